@@ -1,0 +1,102 @@
+//! What travels with a call, whichever surface it came from and whichever server answers it.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use crate::error::CallError;
+
+pub type Args = Map<String, Value>;
+
+/// A call as it arrived. Nothing in it has been checked.
+#[derive(Debug)]
+pub struct Call {
+    pub tool: String,
+    pub args: Args,
+    /// The content of an upload that came as a stream instead of an argument.
+    pub body: Option<File>,
+}
+
+impl Call {
+    pub fn new(tool: impl Into<String>, args: Args) -> Self {
+        Self { tool: tool.into(), args, body: None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    /// A token's name or `--as`: the only part that a policy sees.
+    pub who: String,
+    /// Self-reported labels, for the log.
+    pub client: Option<String>,
+    pub harness: Option<String>,
+    pub transport: Transport,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Transport {
+    Stdio,
+    Cli,
+    Hook,
+    /// MCP over HTTP.
+    Http,
+    /// The plain JSON routes.
+    Api,
+}
+
+/// The caller's hold on work in flight.
+#[derive(Clone, Default)]
+pub struct Work {
+    pub cancel: CancellationToken,
+    pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+impl Work {
+    pub fn report(&self, progress: Progress) {
+        if let Some(on_progress) = &self.on_progress {
+            on_progress(progress);
+        }
+    }
+}
+
+/// How far the current step has come. A new step may start from zero again.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Progress {
+    pub message: String,
+    pub done: u64,
+    pub total: Option<u64>,
+}
+
+/// A call that succeeded.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub value: Value,
+    pub warnings: Vec<Warning>,
+}
+
+impl Reply {
+    pub fn of(result: &impl Serialize, warnings: Vec<Warning>) -> Result<Self, CallError> {
+        match serde_json::to_value(result) {
+            Ok(value) => Ok(Self { value, warnings }),
+            Err(error) => Err(CallError::failed("encode the result", error)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub struct Warning {
+    pub code: String,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into() }
+    }
+}

@@ -1,0 +1,3 @@
+//! Every tool, declared once.
+
+pub mod models;

@@ -1,0 +1,1 @@
+//! The JVMs that run Ghidra.

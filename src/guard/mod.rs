@@ -1,0 +1,5 @@
+//! The way of a call.
+
+mod permit;
+
+pub use permit::{Backend, Permit};

@@ -1,0 +1,62 @@
+//! The proof that a call was allowed and logged, and the servers that demand it.
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+
+use crate::call::{Args, Caller, Reply, Work};
+use crate::error::CallError;
+use crate::resolve::{Inventory, Reach};
+
+/// What answers permitted calls: our own engine, or an upstream server.
+#[async_trait]
+pub trait Backend: Inventory {
+    async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError>;
+
+    /// Saves what is unsaved and ends every child process.
+    async fn shut_down(&self);
+}
+
+/// Leave to perform one call. Only the guard can make one, and running the call uses it up.
+#[derive(Debug)]
+#[must_use]
+pub struct Permit {
+    pub(super) call: String,
+    pub(super) caller: Caller,
+    pub(super) tool: String,
+    pub(super) args: Args,
+    pub(super) reach: Reach,
+    pub(super) may_delete: bool,
+}
+
+impl Permit {
+    /// The call's id in the audit log.
+    pub fn call(&self) -> &str {
+        &self.call
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// The arguments as they were judged: checked, coerced, with defaults and without nulls.
+    pub fn args(&self) -> &Args {
+        &self.args
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, CallError> {
+        T::deserialize(&self.args).map_err(|error| CallError::failed("read the arguments", error))
+    }
+
+    pub fn reach(&self) -> &Reach {
+        &self.reach
+    }
+
+    /// Without this, the call must fail as `denied` rather than remove or replace anything.
+    pub fn may_delete(&self) -> bool {
+        self.may_delete
+    }
+}

@@ -1,0 +1,1 @@
+//! Finding and installing Ghidra and a JDK that suits it.

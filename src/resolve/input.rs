@@ -1,0 +1,87 @@
+//! What a call reaches, held so that what was checked is what gets used.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::error::CallError;
+use crate::text::quoted;
+
+#[derive(Debug, Default)]
+pub struct Reach {
+    /// Host files to import, in the caller's order, with folders expanded and repeats dropped.
+    pub inputs: Vec<Input>,
+    /// The programs that the call names or, for `"*"` and listings, those that the caller may see.
+    pub programs: Vec<String>,
+    pub script: Option<Script>,
+    pub upload: Option<Upload>,
+}
+
+/// An open regular file. Its content is only handed out while it has the hash that was judged.
+#[derive(Debug)]
+pub struct Input {
+    /// Where the file was, with links resolved. For naming only: never open it again.
+    pub path: PathBuf,
+    pub size: u64,
+    pub sha256: String,
+    /// Permitted debug files from the same folder, to be staged beside this one.
+    pub neighbours: Vec<Input>,
+    file: File,
+}
+
+impl Input {
+    pub(super) fn new(path: PathBuf, file: File) -> io::Result<Self> {
+        let (size, sha256) = copy_hashing(&file, &mut io::sink())?;
+        Ok(Self { path, size, sha256, neighbours: Vec::new(), file })
+    }
+
+    /// Writes the content to `out`. After an error, what was written must be thrown away.
+    pub fn copy_to(&self, out: &mut impl Write) -> Result<(), CallError> {
+        let name = || quoted(self.path.to_string_lossy());
+        let (_, sha256) = copy_hashing(&self.file, out)
+            .map_err(|error| CallError::failed(format!("copy {}", name()), error))?;
+        if sha256 == self.sha256 {
+            Ok(())
+        } else {
+            Err(CallError::denied(format!("{} changed after it was checked; call again", name())))
+        }
+    }
+}
+
+fn copy_hashing(file: &File, out: &mut impl Write) -> io::Result<(u64, String)> {
+    let mut buffer = vec![0; 64 << 10];
+    let mut hasher = Sha256::new();
+    let mut size = 0;
+    loop {
+        let read = file.read_at(&mut buffer, size)?;
+        let Some(chunk @ [_, ..]) = buffer.get(..read) else {
+            return Ok((size, hex::encode(hasher.finalize())));
+        };
+        hasher.update(chunk);
+        out.write_all(chunk)?;
+        size += read as u64;
+    }
+}
+
+#[derive(Debug)]
+pub struct Script {
+    /// A bare file name, with its extension.
+    pub name: String,
+    pub source: Vec<u8>,
+    pub sha256: String,
+    /// One of Ghidra's own, which may use its neighbours there.
+    pub bundled: bool,
+}
+
+#[derive(Debug)]
+pub struct Upload {
+    /// The checked name, with odd characters replaced.
+    pub filename: String,
+    /// Where it is, or would be, stored.
+    pub destination: PathBuf,
+    /// The decoded content, not empty and within the cap. `None` for a deletion.
+    pub content: Option<Input>,
+}

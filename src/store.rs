@@ -1,0 +1,62 @@
+//! Files that the guard keeps: private, replaced whole or not at all, and versioned.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// A JSON object kept in a file, with the version of its format under `v`.
+pub trait Stored: Serialize + DeserializeOwned {
+    const VERSION: u32;
+
+    /// `None` when there is no such file. A newer format is an error, never an empty value.
+    fn load(path: &Path) -> io::Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Header {
+            v: u32,
+        }
+
+        let bytes = match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            read => read?,
+        };
+        let Header { v } = serde_json::from_slice(&bytes)?;
+        if v > Self::VERSION {
+            return Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                format!("its format {v} is from a newer ghidra-guard; upgrade this one"),
+            ));
+        }
+        Ok(Some(serde_json::from_slice(&bytes)?))
+    }
+
+    fn save(&self, path: &Path) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Versioned<'a, T> {
+            v: u32,
+            #[serde(flatten)]
+            value: &'a T,
+        }
+
+        replace(path, &serde_json::to_vec_pretty(&Versioned { v: Self::VERSION, value: self })?)
+    }
+}
+
+/// Writes `path`, readable by its owner alone, so that a crash leaves the old content or the new.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    File::open(folder)?.sync_all()
+}
+
+/// Creates `folder` and its missing parents, for their owner alone.
+pub fn private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}

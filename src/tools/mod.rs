@@ -1,0 +1,1 @@
+//! The tools, on our own engine.

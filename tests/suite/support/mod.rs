@@ -1,0 +1,7 @@
+//! A user's machine in a temporary folder, and a client for the server that runs on it.
+
+mod client;
+mod world;
+
+pub use client::{Client, Era, Refusal, Response};
+pub use world::{World, fixture, stderr, stdout};
