@@ -1,0 +1,160 @@
+//! `setup`: find or install Ghidra, and register the server with a client.
+
+mod registration;
+
+use std::ffi::OsString;
+use std::io::Write;
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+
+pub(super) use self::registration::Registration;
+use super::Failure;
+use crate::error::CallError;
+use crate::install::{self, Ghidra, Installation, Layout, NotFound, Source};
+use crate::settings::Settings;
+use crate::text::{visible, visible_lines};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ghidra-guard setup                       Use the Ghidra that is here, or download one
+  ghidra-guard setup --client claude-code  The same, and register the server
+  ghidra-guard setup --from ghidra.zip     Install without a network")]
+pub struct Options {
+    /// Install from here even if a Ghidra is found; repeat it to give fallbacks
+    ///
+    /// `release` is the official zip, and `maven` an old Ghidra as one jar. FILE is a release's
+    /// zip, such a jar, or the folder of an unpacked release.
+    #[arg(long, value_name = "release|maven|FILE")]
+    #[arg(value_parser = OsStringValueParser::new().map(source))]
+    from: Vec<Source>,
+    /// The SHA-256 that the file must have, in place of the built-in one
+    #[arg(long, value_name = "HEX", requires = "from", value_parser = sha256)]
+    sha256: Option<String>,
+    /// The name that clients know the server by
+    #[arg(long, default_value = Registration::DEFAULT_NAME, value_parser = server_name)]
+    name: String,
+}
+
+fn source(text: OsString) -> Source {
+    match text.to_str() {
+        Some("release") => Source::Release,
+        Some("maven") => Source::Maven,
+        _ => Source::File(text.into()),
+    }
+}
+
+fn sha256(text: &str) -> Result<String, &'static str> {
+    let bytes = hex::decode(text).ok().filter(|bytes| bytes.len() == 32);
+    bytes.map(hex::encode).ok_or("expected 64 hexadecimal digits")
+}
+
+fn server_name(text: &str) -> Result<String, &'static str> {
+    let plain = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    plain.then(|| text.to_owned()).ok_or("expected letters, digits, `-` and `_`")
+}
+
+pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Failure> {
+    let installation = provide(&options.from, options.sha256.as_deref(), settings).await?;
+    let Installation { ghidra, jdk } = &installation;
+    let mut out = anstream::stdout();
+    writeln!(out, "Ghidra {} at {}", ghidra.version, visible(&ghidra.path.to_string_lossy()))?;
+    writeln!(out, "JDK {} at {}", jdk.major, visible(&jdk.home.to_string_lossy()))?;
+    for Shortfall { what, fix } in shortfalls(&installation) {
+        eprintln!("warning: {}", visible_lines(&format!("{what}; {fix}")));
+    }
+    if !options.from.is_empty() && settings.ghidra_install_dir.is_some() {
+        eprintln!("warning: GHIDRA_INSTALL_DIR wins over this Ghidra for as long as it is set");
+    }
+
+    let registration = Registration::of_this_program(&options.name)?;
+    writeln!(out, "\n{}", registration.instructions())?;
+    Ok(())
+}
+
+/// Installs from the first of `sources` that works, and records the result. Without sources it
+/// takes the Ghidra that is here, or else tries the release and the jar.
+pub(super) async fn provide(
+    sources: &[Source],
+    sha256: Option<&str>,
+    settings: &Settings,
+) -> Result<Installation, Failure> {
+    let installation = match (sources, install::find_ghidra(settings)) {
+        ([], Ok((ghidra, _))) => {
+            let jdk = install::find_jdk(&ghidra, settings).map_err(CallError::from)?;
+            Installation { ghidra, jdk }
+        }
+        ([], Err(NotFound::Ghidra)) => {
+            install_first(&[Source::Release, Source::Maven], None, settings).await?
+        }
+        ([], Err(wrong)) | (_, Err(wrong @ NotFound::Record { .. })) => {
+            return Err(Failure::Usage(CallError::from(wrong).message));
+        }
+        (sources, _) => install_first(sources, sha256, settings).await?,
+    };
+    installation.record(settings)?;
+    Ok(installation)
+}
+
+async fn install_first(
+    sources: &[Source],
+    sha256: Option<&str>,
+    settings: &Settings,
+) -> Result<Installation, Failure> {
+    let mut failure = String::new();
+    for source in sources {
+        if !failure.is_empty() {
+            eprintln!("warning: {}", visible_lines(&failure));
+        }
+        match install::install(source, sha256, settings).await {
+            Ok(installation) => return Ok(installation),
+            Err(error) => failure = error.message,
+        }
+    }
+    if !matches!(sources.last(), Some(Source::File(_))) {
+        failure += "\nA release's zip that you fetch yourself is installed with \
+                    `ghidra-guard setup --from FILE`.";
+    }
+    Err(Failure::Failed(failure))
+}
+
+/// Something that a working installation cannot do.
+pub(super) struct Shortfall {
+    pub what: String,
+    pub fix: String,
+}
+
+pub(super) fn shortfalls(installation: &Installation) -> impl Iterator<Item = Shortfall> {
+    let ghidra = &installation.ghidra;
+    [old_jar(ghidra), no_decompiler(ghidra), no_scripts(installation)].into_iter().flatten()
+}
+
+pub(super) fn old_jar(ghidra: &Ghidra) -> Option<Shortfall> {
+    (ghidra.layout == Layout::Jar && ghidra.version.major < 11).then(|| Shortfall {
+        what: format!(
+            "Ghidra {} is old, and cannot open projects of newer versions",
+            ghidra.version
+        ),
+        fix: "with JDK 21 or newer, `ghidra-guard setup --from release` installs a current one"
+            .into(),
+    })
+}
+
+pub(super) fn no_decompiler(ghidra: &Ghidra) -> Option<Shortfall> {
+    let fix = match ghidra.layout {
+        Layout::Folder => "build one with `./gradlew buildNatives` in its `support/gradle` folder",
+        Layout::Jar => "install a release with `ghidra-guard setup --from release`",
+    };
+    (!ghidra.has_native_decompiler()).then(|| Shortfall {
+        what: "this Ghidra has no decompiler for this system".into(),
+        fix: fix.into(),
+    })
+}
+
+pub(super) fn no_scripts(Installation { ghidra, jdk }: &Installation) -> Option<Shortfall> {
+    (!ghidra.runs_scripts_on(jdk.major)).then(|| Shortfall {
+        what: format!("Ghidra {} cannot run scripts on JDK {}", ghidra.version, jdk.major),
+        fix: "install JDK 21, or Ghidra 12 with `ghidra-guard setup --from release`".into(),
+    })
+}

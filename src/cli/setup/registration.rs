@@ -1,0 +1,65 @@
+//! How a client has to start this server.
+
+use std::env;
+use std::io;
+use std::path::{self, Path};
+
+use crate::text::visible;
+
+/// These move the guard's folders, and some clients start a server without them.
+const PASSED_ON: [&str; 5] = [
+    "GHIDRA_GUARD_CACHE",
+    "GHIDRA_GUARD_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+];
+
+pub struct Registration {
+    pub name: String,
+    /// Absolute, since a client that is started from a desktop has a short `PATH`.
+    pub command: String,
+    pub env: Vec<(&'static str, String)>,
+}
+
+impl Registration {
+    pub const DEFAULT_NAME: &str = "ghidra";
+    const PROGRAM: &str = "ghidra-guard";
+
+    pub fn of_this_program(name: &str) -> io::Result<Self> {
+        let program = env::current_exe()?.canonicalize()?;
+        // A package manager's link outlives the versioned file behind it.
+        let link = which::which(Self::PROGRAM).ok();
+        let link = link.filter(|link| link.canonicalize().is_ok_and(|file| file == program));
+        let value = |name| path::absolute(env::var_os(name)?).ok()?.to_str().map(String::from);
+        Ok(Self {
+            name: name.to_owned(),
+            command: link.unwrap_or(program).to_string_lossy().into_owned(),
+            env: PASSED_ON.into_iter().filter_map(|name| Some((name, value(name)?))).collect(),
+        })
+    }
+
+    /// Whether an existing entry with this command is an earlier registration of ours.
+    pub fn may_replace(&self, command: &str) -> bool {
+        command == self.command || Path::new(command).ends_with(Self::PROGRAM)
+    }
+
+    pub fn instructions(&self) -> String {
+        let variables = self.env.iter().map(|(name, value)| format!("--env={name}={value}"));
+        let mut words = vec![self.name.clone()];
+        words.extend(variables.chain(["--".into(), self.command.clone(), "serve".into()]));
+        let program = shell_words([self.command.as_str()]);
+        let words = shell_words(words.iter().map(String::as_str));
+        format!(
+            "Register the server with your client (claude-code, codex, gemini, cursor or vscode):\n\
+             \n  {program} setup --client NAME\n\n\
+             or through the client's own command, such as:\n\
+             \n  claude mcp add --transport stdio --scope user {words}"
+        )
+    }
+}
+
+fn shell_words<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    // Fails only on a NUL, which no path or variable holds.
+    visible(&shlex::try_join(words).unwrap_or_default()).into_owned()
+}
