@@ -1,0 +1,62 @@
+package ghidraguard;
+
+import ghidra.app.script.GhidraScript;
+import ghidra.app.script.GhidraState;
+import ghidra.app.script.ScriptControls;
+import ghidra.app.util.importer.ProgramLoader;
+import ghidra.app.util.opinion.LoadResults;
+import ghidra.app.util.opinion.Loader;
+import ghidra.program.model.address.Address;
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.DataTypeManager;
+import ghidra.program.model.lang.CompilerSpec;
+import ghidra.program.model.listing.CommentType;
+import ghidra.program.model.listing.Listing;
+import ghidra.program.model.listing.Program;
+import ghidra.util.task.TaskMonitor;
+import java.io.File;
+import java.io.PrintWriter;
+import java.util.function.Predicate;
+
+/** What differs between Ghidra's versions, for 12.x. Its twin is in {@code before12}. */
+public final class Compat {
+  /** Whether a headless script's {@code println} skips the script's writer. */
+  public static final boolean SCRIPTS_PRINT_ONLY_TO_LOG = false;
+
+  private Compat() {}
+
+  /** Loads a file as a program outside any project, which {@code consumer} must release. */
+  public static Program load(
+      File file,
+      Predicate<Loader> loaders,
+      CompilerSpec target,
+      Object consumer,
+      TaskMonitor monitor)
+      throws Exception {
+    ProgramLoader.Builder loader =
+        ProgramLoader.builder().source(file).loaders(loaders).monitor(monitor);
+    if (target != null) {
+      loader.language(target.getLanguage()).compiler(target);
+    }
+    try (LoadResults<Program> results = loader.load()) {
+      return results.getPrimaryDomainObject(consumer);
+    }
+  }
+
+  /** Sets the comment in a slot: {@code EOL}, {@code PRE}, {@code POST} and so on. */
+  public static void setComment(Listing listing, Address address, String slot, String comment) {
+    listing.setComment(address, CommentType.valueOf(slot), comment);
+  }
+
+  /** Removes a type, and tells whether it went. */
+  public static boolean removeType(DataTypeManager types, DataType type) {
+    return types.remove(type);
+  }
+
+  /** Runs a script to its end. */
+  public static void execute(
+      GhidraScript script, GhidraState state, TaskMonitor monitor, PrintWriter output)
+      throws Exception {
+    script.execute(state, new ScriptControls(output, output, true, monitor));
+  }
+}

@@ -1,0 +1,105 @@
+package ghidraguard;
+
+import ghidraguard.edit.Batch;
+import ghidraguard.project.AnalysisOptions;
+import ghidraguard.project.Imports;
+import ghidraguard.project.ProgramInfo;
+import ghidraguard.project.Programs;
+import ghidraguard.project.Store;
+import ghidraguard.read.Bytes;
+import ghidraguard.read.Decompiling;
+import ghidraguard.read.Functions;
+import ghidraguard.read.Graphs;
+import ghidraguard.read.Instructions;
+import ghidraguard.read.SymbolRoles;
+import ghidraguard.read.Symbols;
+import ghidraguard.read.Types;
+import ghidraguard.read.Xrefs;
+import ghidraguard.script.BundledScripts;
+import ghidraguard.script.ScriptRun;
+import ghidraguard.wire.Op;
+import ghidraguard.wire.Request;
+import java.util.HashMap;
+import java.util.Map;
+
+/** Every op of the protocol, by name. */
+final class Ops {
+  private final Map<String, Op> table = new HashMap<>();
+  private final Store store = new Store();
+  private final Programs programs = new Programs(store);
+
+  Ops() {
+    addProjectOps();
+    addReadingOps();
+    addEditingOps();
+    addScriptOps();
+  }
+
+  Map<String, Op> table() {
+    return Map.copyOf(table);
+  }
+
+  private void addProjectOps() {
+    Imports imports = new Imports(store, programs);
+    table.put("hello", request -> Startup.hello());
+    table.put("status", request -> programs.status());
+    table.put("programs", request -> store.list());
+    table.put("import", imports::importFile);
+    table.put("reanalyze", imports::reanalyze);
+    table.put("delete", imports::delete);
+    action("open_project", store::open);
+    action("close_project", request -> programs.closeProject());
+    action("unpack", imports::unpack);
+    reader("pack", Imports::pack);
+  }
+
+  private void addReadingOps() {
+    reader("info", context -> ProgramInfo.of(context.program()));
+    reader("function", Functions::find);
+    reader("function_at", Functions::at);
+    reader("functions", Functions::list);
+    reader("decompile", Decompiling::some);
+    reader("decompile_all", Decompiling::all);
+    reader("disassemble", Instructions::disassemble);
+    reader("instructions", Instructions::list);
+    reader("bytes", Bytes::read);
+    reader("search_memory", Bytes::search);
+    reader("xrefs", Xrefs::list);
+    reader("cfg", Graphs::controlFlow);
+    reader("calls", Graphs::calls);
+    reader("strings", Symbols::strings);
+    reader("symbols", Symbols::list);
+    reader("symbol_roles", SymbolRoles::find);
+    reader("type", Types::describe);
+    reader("types", Types::list);
+    table.put("analysis_options", request -> programs.onCopy(request, AnalysisOptions::list));
+  }
+
+  private void addEditingOps() {
+    table.put("edit", request -> programs.write(request, Batch::apply));
+    table.put("replaced_types", request -> programs.onCopy(request, Batch::replacedTypes));
+  }
+
+  private void addScriptOps() {
+    table.put("bundled_script", BundledScripts::source);
+    table.put("run_script", ScriptRun::run);
+  }
+
+  private void reader(String name, Programs.Work work) {
+    table.put(name, request -> programs.read(request, work));
+  }
+
+  private void action(String name, Action action) {
+    table.put(
+        name,
+        request -> {
+          action.run(request);
+          return null;
+        });
+  }
+
+  /** An op without a result. */
+  private interface Action {
+    void run(Request request) throws Exception;
+  }
+}

@@ -1,0 +1,72 @@
+package ghidraguard;
+
+import ghidra.GhidraApplicationLayout;
+import ghidra.GhidraJarApplicationLayout;
+import ghidra.framework.Application;
+import ghidra.framework.ApplicationConfiguration;
+import ghidra.framework.HeadlessGhidraApplicationConfiguration;
+import ghidra.util.Msg;
+import ghidraguard.wire.Log;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.Proxy;
+import java.net.ProxySelector;
+import java.net.SocketAddress;
+import java.net.URI;
+import java.util.List;
+
+/** Brings Ghidra up without a window, from the single jar or the install on the class path. */
+final class Startup {
+  private static final int PROTOCOL = 1;
+
+  record Hello(int protocol, String ghidra, String java, boolean decompiler) {}
+
+  private Startup() {}
+
+  static void initializeGhidra() {
+
+    Msg.setErrorLogger(Log.INSTANCE);
+    ProxySelector.setDefault(new NoNetwork());
+
+    ApplicationConfiguration configuration = new HeadlessGhidraApplicationConfiguration();
+    configuration.setInitializeLogging(false);
+    try {
+      boolean singleJar = Startup.class.getResource("/_Root/Ghidra/application.properties") != null;
+      Application.initializeApplication(
+          singleJar ? new GhidraJarApplicationLayout() : new GhidraApplicationLayout(),
+          configuration);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  static Hello hello() {
+    return new Hello(
+        PROTOCOL,
+        Application.getApplicationVersion(),
+        System.getProperty("java.version"),
+        hasDecompiler());
+  }
+
+  private static boolean hasDecompiler() {
+    try {
+      return Application.getOSFile("Decompiler", "decompile").canExecute();
+    } catch (FileNotFoundException e) {
+      return false;
+    }
+  }
+
+  /** Keeps analyzers away from symbol servers on systems that have no sandbox to do so. */
+  private static final class NoNetwork extends ProxySelector {
+    @Override
+    public List<Proxy> select(URI uri) {
+      throw new IllegalArgumentException("the engine makes no network connections");
+    }
+
+    @Override
+    public void connectFailed(URI uri, SocketAddress address, IOException cause) {
+      // No proxy is ever offered, so none can fail.
+    }
+  }
+}

@@ -1,0 +1,89 @@
+package ghidraguard.edit;
+
+import ghidra.program.model.data.CategoryPath;
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.DataTypeComponent;
+import ghidra.program.model.data.DataTypeManager;
+import ghidra.program.model.data.Pointer;
+import ghidra.program.model.data.Structure;
+import ghidra.program.model.data.StructureDataType;
+import ghidra.program.model.listing.Function;
+import ghidra.program.model.pcode.HighSymbol;
+import ghidra.util.exception.UsrException;
+import ghidraguard.project.Context;
+import ghidraguard.read.TypeNames;
+import ghidraguard.wire.Args;
+import ghidraguard.wire.Kind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Infers a struct from how a pointer is used, and makes the variable point to it. */
+final class StructFilling {
+  private StructFilling() {}
+
+  static String fill(Context context, Variables variables, Args edit) throws UsrException {
+    Function function = variables.function(edit);
+    String variable = edit.text("variable");
+    HighSymbol symbol = variables.symbol(function, variable);
+    Map<Integer, DataType> accesses = FieldAccesses.of(context, symbol.getHighVariable());
+    if (accesses.isEmpty()) {
+      throw Kind.BAD_ARGUMENT.because(
+          "no field accesses were seen through `%s`; choose a variable that is used as a pointer",
+          variable);
+    }
+
+    DataTypeManager types = context.program().getDataTypeManager();
+    Structure existing = pointee(symbol.getDataType(), types);
+    Structure struct = existing != null ? existing : create(types);
+    if (edit.has("name")) {
+      name(struct, edit.text("name"));
+    }
+    accesses.forEach((offset, type) -> addIfFree(struct, offset, type));
+    if (existing == null) {
+      variables.update(function, variable, null, types.getPointer(struct));
+    }
+    return String.format(
+        "`%s` points to `%s` (%d bytes, %d fields)",
+        variable, struct.getPathName(), struct.getLength(), struct.getNumDefinedComponents());
+  }
+
+  private static Structure pointee(DataType type, DataTypeManager types) {
+    return TypeNames.base(type) instanceof Pointer pointer
+            && TypeNames.base(pointer.getDataType()) instanceof Structure struct
+        ? (Structure) types.resolve(struct, null)
+        : null;
+  }
+
+  private static Structure create(DataTypeManager types) {
+    CategoryPath category = new CategoryPath("/auto_structs");
+    String name = "astruct";
+    for (int number = 1; types.getDataType(category, name) != null; number++) {
+      name = "astruct_" + number;
+    }
+    return (Structure) types.addDataType(new StructureDataType(category, name, 0, types), null);
+  }
+
+  private static void name(Structure struct, String name) throws UsrException {
+    List<DataType> namesakes = new ArrayList<>();
+    struct.getDataTypeManager().findDataTypes(name, namesakes);
+    if (!name.equals(struct.getName()) && !namesakes.isEmpty()) {
+      throw Kind.BAD_ARGUMENT.because(
+          "`%s` already exists; choose another name, or extend it by first giving the variable"
+              + " that type",
+          namesakes.get(0).getPathName());
+    }
+    struct.setName(name);
+  }
+
+  /** Fields that are already defined stay as they are, and where they are. */
+  private static void addIfFree(Structure struct, int offset, DataType type) {
+    for (DataTypeComponent field : struct.getDefinedComponents()) {
+      if (field.getOffset() < offset + type.getLength() && offset <= field.getEndOffset()) {
+        return;
+      }
+    }
+    struct.setPackingEnabled(false);
+    MemberEdits.put(struct, offset, type, null, null);
+  }
+}

@@ -1,0 +1,170 @@
+package ghidraguard.edit;
+
+import ghidra.app.util.cparser.C.CParser;
+import ghidra.app.util.cparser.C.TokenMgrError;
+import ghidra.program.model.data.BuiltInDataType;
+import ghidra.program.model.data.BuiltInDataTypeManager;
+import ghidra.program.model.data.CategoryPath;
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.DataTypeConflictHandler;
+import ghidra.program.model.data.DataTypeManager;
+import ghidra.program.model.data.Pointer;
+import ghidra.program.model.listing.Program;
+import ghidra.util.exception.DuplicateNameException;
+import ghidraguard.Compat;
+import ghidraguard.read.TypeNames;
+import ghidraguard.wire.Args;
+import ghidraguard.wire.Failure;
+import ghidraguard.wire.Kind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Defines and deletes types: the two edits that can destroy something. */
+final class TypeEdits {
+  /** The names that Ghidra's C parser gives to types that have none. */
+  private static final Pattern ANONYMOUS = Pattern.compile("(_struct|_union|_func|enum)_\\d+");
+
+  private final Program program;
+  private final DataTypeManager types;
+  private final boolean mayDelete;
+  private String lastReplaced;
+
+  TypeEdits(Program program, boolean mayDelete) {
+    this.program = program;
+    this.types = program.getDataTypeManager();
+    this.mayDelete = mayDelete;
+  }
+
+  /** Returns the path of a type that the latest definition replaced, or null. */
+  String lastReplaced() {
+    return lastReplaced;
+  }
+
+  String define(Args edit) throws DuplicateNameException {
+    String source = edit.text("c").strip().replaceFirst(";?$", ";");
+    StandardTypes.declareUsed(program, source);
+    CParser parser =
+        new CParser(
+            types, false, new DataTypeManager[] {BuiltInDataTypeManager.getDataTypeManager()});
+    DataType type = parse(parser, source);
+
+    CategoryPath category = category(edit.text("category", "/"));
+    List<DataType> declared = declared(parser, type);
+    List<String> taken = new ArrayList<>();
+    for (DataType each : declared) {
+      each.setCategoryPath(category);
+      if (!ANONYMOUS.matcher(each.getName()).matches()
+          && types.getDataType(category, each.getName()) != null) {
+        taken.add(each.getPathName());
+      }
+    }
+    List<String> replaced = toReplace(taken, edit.text("on_conflict", "error"));
+    DataType added = types.addDataType(type, new ReplaceOnly(replaced));
+    for (DataType each : declared) {
+      if (types.getDataType(category, each.getName()) == null) {
+        types.addDataType(each, new ReplaceOnly(replaced));
+      }
+    }
+    lastReplaced = replaced.isEmpty() ? null : replaced.get(0);
+    return String.format(
+        "%s `%s` (%d bytes)",
+        replaced.isEmpty() ? "defined" : "replaced", added.getPathName(), added.getLength());
+  }
+
+  String delete(Args edit) {
+    if (!mayDelete) {
+      throw Kind.DENIED.because("deleting a type needs the `delete` effect");
+    }
+    DataType type = TypeNames.resolve(program, edit.text("type"));
+    String path = type.getPathName();
+    if (type instanceof BuiltInDataType && !(type instanceof Pointer)
+        || !types.contains(type)
+        || !Compat.removeType(types, type)) {
+      throw Kind.BAD_ARGUMENT.because("`%s` is not one of this program's own types", path);
+    }
+    return String.format("deleted `%s`", path);
+  }
+
+  private List<String> toReplace(List<String> taken, String onConflict) {
+    if (!List.of("error", "replace", "rename").contains(onConflict)) {
+      throw Kind.BAD_ARGUMENT.because("unknown `on_conflict` `%s`", onConflict);
+    }
+    if (taken.isEmpty() || onConflict.equals("rename")) {
+      return List.of();
+    }
+    if (onConflict.equals("error")) {
+      throw Kind.BAD_ARGUMENT.because(
+          "`%s` already exists; set on_conflict to `replace` or `rename`", taken.get(0));
+    }
+    if (!mayDelete) {
+      throw Kind.DENIED.because("replacing `%s` needs the `delete` effect", taken.get(0));
+    }
+    return taken;
+  }
+
+  private DataType parse(CParser parser, String source) {
+    DataType type;
+    try {
+      type = parser.parse(source);
+    } catch (ghidra.app.util.cparser.C.ParseException | TokenMgrError | RuntimeException e) {
+      String reason = Failure.reason(e).replaceFirst(" Was expecting.*", "");
+      throw Kind.BAD_ARGUMENT.because("cannot parse the declaration: %s", reason);
+    }
+    if (type == null || type instanceof BuiltInDataType || types.contains(type)) {
+      throw Kind.BAD_ARGUMENT.because(
+          "`c` declares no new type; give a struct, union, enum or typedef");
+    }
+    return type;
+  }
+
+  /** Returns every type that the text brought in, such as the struct inside a typedef. */
+  private List<DataType> declared(CParser parser, DataType last) {
+    return Stream.concat(
+            Stream.of(last),
+            Stream.of(
+                    parser.getComposites(),
+                    parser.getEnums(),
+                    parser.getTypes(),
+                    parser.getFunctions())
+                .flatMap(table -> table.values().stream()))
+        .filter(type -> !(type instanceof BuiltInDataType) && !types.contains(type))
+        .distinct()
+        .toList();
+  }
+
+  private static CategoryPath category(String path) {
+    try {
+      return new CategoryPath(("/" + path).replaceAll("/+", "/").replaceFirst("(?<=.)/$", ""));
+    } catch (IllegalArgumentException e) {
+      throw Kind.BAD_ARGUMENT.because("`%s` is no valid category: %s", path, Failure.reason(e));
+    }
+  }
+
+  /** Replaces the types at the given paths, and keeps both sides of any other clash. */
+  private static final class ReplaceOnly extends DataTypeConflictHandler {
+    private final List<String> paths;
+
+    ReplaceOnly(List<String> paths) {
+      this.paths = paths;
+    }
+
+    @Override
+    public ConflictResult resolveConflict(DataType added, DataType existing) {
+      return paths.contains(existing.getPathName())
+          ? ConflictResult.REPLACE_EXISTING
+          : ConflictResult.RENAME_AND_ADD;
+    }
+
+    @Override
+    public boolean shouldUpdate(DataType source, DataType local) {
+      return false;
+    }
+
+    @Override
+    public DataTypeConflictHandler getSubsequentHandler() {
+      return this;
+    }
+  }
+}

@@ -1,0 +1,168 @@
+package ghidraguard.edit;
+
+import ghidra.program.model.address.Address;
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.Parameter;
+import ghidra.program.model.listing.Variable;
+import ghidra.program.model.pcode.HighFunctionDBUtil;
+import ghidra.program.model.pcode.HighSymbol;
+import ghidra.program.model.symbol.SourceType;
+import ghidra.util.exception.UsrException;
+import ghidraguard.project.Context;
+import ghidraguard.read.Lookup;
+import ghidraguard.wire.Args;
+import ghidraguard.wire.Failure;
+import ghidraguard.wire.Kind;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * Renames and retypes variables. The decompiler numbers the ones it makes up afresh after every
+ * change, so a batch first records what their names meant to the caller.
+ */
+final class Variables {
+  private static final Set<String> KINDS =
+      Set.of("rename_variable", "set_variable_type", "fill_struct");
+  private static final int NAMES_SHOWN = 40;
+
+  private final Context context;
+  private final Lookup lookup;
+
+  /** The decompiler's variables before the batch, by function entry. */
+  private final Map<Address, Map<String, HighSymbol>> seen = new HashMap<>();
+
+  /** What this batch has renamed variables to. */
+  private final Map<Former, String> renamed = new HashMap<>();
+
+  private record Former(Address function, String name) {}
+
+  Variables(Context context) {
+    this.context = context;
+    lookup = Lookup.forWriting(context);
+  }
+
+  /** Decompiles the functions whose made-up variables the edits name. */
+  void remember(List<Args> edits) {
+    Map<String, String> formerFunctionNames = new HashMap<>();
+    for (Args edit : edits) {
+      try {
+        String kind = edit.text("kind");
+        if (kind.equals("rename_function")) {
+          String target = edit.text("target");
+          formerFunctionNames.put(
+              edit.text("new_name"), formerFunctionNames.getOrDefault(target, target));
+        } else if (KINDS.contains(kind)) {
+          String name = edit.text("function");
+          Function function = lookup.function(formerFunctionNames.getOrDefault(name, name));
+          if (stored(function, edit.text("variable")) == null) {
+            seen.computeIfAbsent(function.getEntryPoint(), unused -> decompiled(function));
+          }
+        }
+      } catch (Failure failure) {
+        // The edit meets the same failure in its turn, and reports it in its row.
+      }
+    }
+  }
+
+  String rename(Args edit) throws UsrException {
+    Function function = function(edit);
+    String old = edit.text("variable");
+    String name = edit.text("new_name");
+    update(function, old, name, null);
+    renamed.put(new Former(function.getEntryPoint(), old), name);
+    renamed.remove(new Former(function.getEntryPoint(), name));
+    return String.format("renamed `%s` to `%s` in `%s`", old, name, function.getName());
+  }
+
+  String retype(Args edit) throws UsrException {
+    Function function = function(edit);
+    String name = edit.text("variable");
+    DataType type = StandardTypes.resolve(context.program(), edit.text("type"));
+    update(function, name, null, type);
+    return String.format("`%s` in `%s` is now `%s`", name, function.getName(), type.getName());
+  }
+
+  Function function(Args edit) {
+    return lookup.function(edit.text("function"));
+  }
+
+  /** Gives a variable a new name or a new type; the other is null. */
+  void update(Function function, String given, String newName, DataType type) throws UsrException {
+    String name = currentName(function, given);
+    Variable variable = stored(function, name);
+    if (variable == null) {
+      HighSymbol symbol = symbol(function, name);
+      if (symbol.isParameter()) {
+        Prototypes.settleConvention(function);
+      }
+      HighFunctionDBUtil.updateDBVariable(symbol, newName, type, SourceType.USER_DEFINED);
+    } else if (newName != null) {
+      variable.setName(newName, SourceType.USER_DEFINED);
+    } else if (variable instanceof Parameter) {
+      Prototypes.settleConvention(function);
+      variable.setDataType(type, SourceType.USER_DEFINED);
+    } else {
+      // As in the GUI, a local that grows takes the place of those that it covers.
+      variable.setDataType(type, false, true, SourceType.USER_DEFINED);
+    }
+  }
+
+  /** Returns the decompiler's view of a variable. */
+  HighSymbol symbol(Function function, String given) {
+    String name = currentName(function, given);
+    HighSymbol earlier =
+        stored(function, name) == null
+            ? seen.getOrDefault(function.getEntryPoint(), Map.of()).get(name)
+            : null;
+    if (earlier != null && !earlier.isParameter()) {
+      return earlier;
+    }
+    // Storing a parameter stores the whole signature, which must not be one from before the batch.
+    Map<String, HighSymbol> now = decompiled(function);
+    Optional<HighSymbol> found =
+        earlier == null
+            ? Optional.ofNullable(now.get(name))
+            : now.values().stream()
+                .filter(
+                    it -> it.isParameter() && it.getCategoryIndex() == earlier.getCategoryIndex())
+                .findFirst();
+    return found.orElseThrow(
+        () ->
+            Kind.NOT_FOUND.because(
+                "no variable named `%s` in `%s`, which has %s; for a global use rename_data or"
+                    + " apply_type",
+                given, function.getName(), now.keySet().stream().limit(NAMES_SHOWN).toList()));
+  }
+
+  private String currentName(Function function, String given) {
+    String name = given;
+    while (renamed.containsKey(new Former(function.getEntryPoint(), name))) {
+      name = renamed.get(new Former(function.getEntryPoint(), name));
+    }
+    return name;
+  }
+
+  private static Variable stored(Function function, String name) {
+    return Stream.of(function.getAllVariables())
+        .filter(variable -> variable.getName().equals(name))
+        .findFirst()
+        .orElse(null);
+  }
+
+  private Map<String, HighSymbol> decompiled(Function function) {
+    Map<String, HighSymbol> symbols = new TreeMap<>();
+    context
+        .decompile(function)
+        .getHighFunction()
+        .getLocalSymbolMap()
+        .getSymbols()
+        .forEachRemaining(symbol -> symbols.put(symbol.getName(), symbol));
+    return symbols;
+  }
+}

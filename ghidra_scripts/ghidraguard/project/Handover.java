@@ -1,0 +1,67 @@
+package ghidraguard.project;
+
+import ghidra.framework.model.DomainFile;
+import ghidra.framework.model.DomainFolder;
+import ghidra.program.model.listing.Program;
+import ghidra.util.InvalidNameException;
+import ghidra.util.task.TaskMonitor;
+import java.io.IOException;
+import java.util.List;
+
+/**
+ * Puts a new program into the project so that a crash at any point leaves the old one or the new.
+ * The file's name says how far it got: being written, written, in place.
+ */
+final class Handover {
+  private static final String SAVING = ".guard-saving";
+  private static final String SAVED = ".guard-saved";
+
+  private Handover() {}
+
+  static boolean isTemporary(String name) {
+    return name.endsWith(SAVING) || name.endsWith(SAVED);
+  }
+
+  /** Writes the program beside its future place. It must be closed before {@link #finish}. */
+  static DomainFile begin(DomainFolder folder, String name, Program program) throws Exception {
+    deleteIfPresent(folder, name + SAVING);
+    deleteIfPresent(folder, name + SAVED);
+    return folder.createFile(name + SAVING, program, TaskMonitor.DUMMY);
+  }
+
+  static void finish(DomainFile written, String name) throws IOException, InvalidNameException {
+    putInPlace(written.setName(name + SAVED));
+  }
+
+  /** Completes or discards what a crash interrupted. */
+  static void recover(List<DomainFile> files) throws IOException, InvalidNameException {
+    for (DomainFile file : files) {
+      if (file.getName().endsWith(SAVING)) {
+        file.delete();
+      } else if (file.getName().endsWith(SAVED)) {
+        putInPlace(file);
+      }
+    }
+  }
+
+  private static void putInPlace(DomainFile saved) throws IOException, InvalidNameException {
+    String name = saved.getName().substring(0, saved.getName().length() - SAVED.length());
+    try {
+      deleteIfPresent(saved.getParent(), name);
+    } catch (IOException e) {
+      // The caller is told that nothing was replaced, so a later recovery must not do it either.
+      if (saved.getParent().getFile(name) != null) {
+        saved.delete();
+      }
+      throw e;
+    }
+    saved.setName(name);
+  }
+
+  private static void deleteIfPresent(DomainFolder folder, String name) throws IOException {
+    DomainFile file = folder.getFile(name);
+    if (file != null) {
+      file.delete();
+    }
+  }
+}

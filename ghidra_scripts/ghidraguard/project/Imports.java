@@ -1,0 +1,133 @@
+package ghidraguard.project;
+
+import ghidra.framework.model.DomainFile;
+import ghidra.framework.model.DomainFolder;
+import ghidra.program.model.listing.Program;
+import ghidra.util.MD5Utilities;
+import ghidra.util.exception.CancelledException;
+import ghidraguard.wire.Args;
+import ghidraguard.wire.Kind;
+import ghidraguard.wire.Request;
+import java.io.File;
+import java.io.IOException;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** The ops that add, replace and remove whole programs. */
+public final class Imports {
+  /** Ghidra's rule, with room left for a {@link Handover} suffix. */
+  private static final Pattern PROGRAM_NAME =
+      Pattern.compile("(?!\\.)[ -\\xff&&[^/\\\\'`\"*:<>?|]]{1,240}");
+
+  private final Store store;
+  private final Programs programs;
+
+  public Imports(Store store, Programs programs) {
+    this.store = store;
+    this.programs = programs;
+  }
+
+  /** Loads, analyses and saves a file. The project is touched only once all of that has worked. */
+  public ProgramInfo importFile(Request request) throws Exception {
+    String name = request.args().text("name");
+    if (!PROGRAM_NAME.matcher(name).matches() || Handover.isTemporary(name)) {
+      throw Kind.BAD_ARGUMENT.because("a program cannot be named `%s`", name);
+    }
+    return programs.exclusively(request, name, "imported", slot -> importInto(slot, request));
+  }
+
+  /** Runs the analysis again, keeping what users have added. */
+  public ProgramInfo reanalyze(Request request) throws Exception {
+    return programs.exclusively(
+        request,
+        request.args().text("program"),
+        "analysed",
+        slot -> {
+          try {
+            Program program = slot.open(request);
+            Analysis.run(program, request);
+            slot.save();
+            return ProgramInfo.of(program);
+          } finally {
+            slot.close();
+          }
+        });
+  }
+
+  /** Deletes a program. */
+  public Map<String, Integer> delete(Request request) throws Exception {
+    return programs.exclusively(
+        request,
+        request.args().text("program"),
+        null,
+        slot -> {
+          slot.close();
+          slot.file().delete();
+          return Map.of("remaining", store.fileCount());
+        });
+  }
+
+  /** Writes a packed copy of a program. */
+  public static Void pack(Context context) throws IOException, CancelledException {
+    // Packing takes the database's lock and fails instead of waiting for it.
+    synchronized (context.decompilers()) {
+      context.program().saveToPackedFile(new File(context.args().text("path")), context.monitor());
+    }
+    return null;
+  }
+
+  /** Takes a packed copy in place of the program that it was made from. */
+  public void unpack(Request request) throws Exception {
+    programs.exclusively(
+        request,
+        request.args().text("program"),
+        null,
+        slot -> {
+          DomainFolder folder = slot.file().getParent();
+          DomainFile written;
+          try (Loading loading = Loading.packed(new File(request.args().text("path")), request)) {
+            request.checkRunning();
+            written = Handover.begin(folder, slot.name(), loading.program());
+          }
+          slot.close();
+          Handover.finish(written, slot.name());
+          return null;
+        });
+  }
+
+  private ProgramInfo importInto(Slot slot, Request request) throws Exception {
+    Args args = request.args();
+    DomainFile old = store.root().getProjectData().getFile(slot.path);
+    if (old != null && (!args.flag("replace") || store.programAt(slot.path) == null)) {
+      throw Kind.DENIED.because("the project already holds `%s`", slot.name());
+    }
+    File file = new File(args.text("path"));
+    DomainFile written;
+    ProgramInfo info;
+    try (Loading loading = Loading.binary(file, request)) {
+      request.checkRunning();
+      Program program = loading.program();
+      // Until analysis is over the program keeps the staged path, beside which its debug files lie.
+      Analysis.run(program, request);
+      label(program, slot.name(), args.text("origin", file.getPath()), file);
+      written = Handover.begin(old == null ? store.root() : old.getParent(), slot.name(), program);
+      info = ProgramInfo.of(program);
+    }
+    slot.close();
+    Handover.finish(written, slot.name());
+    return info;
+  }
+
+  private static void label(Program program, String name, String origin, File file)
+      throws IOException {
+    int transaction = program.startTransaction("Record origin");
+    try {
+      if (program.getName().equals(file.getName())) {
+        program.setName(name);
+      }
+      Provenance.recordOrigin(program, origin, MD5Utilities.getMD5Hash(file));
+    } finally {
+      program.endTransaction(transaction, true);
+    }
+  }
+}

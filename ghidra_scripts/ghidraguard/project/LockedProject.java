@@ -1,0 +1,91 @@
+package ghidraguard.project;
+
+import ghidra.framework.client.RepositoryAdapter;
+import ghidra.framework.model.Project;
+import ghidra.framework.model.ProjectLocator;
+import ghidra.framework.project.DefaultProject;
+import ghidra.framework.store.LockException;
+import ghidra.util.NotOwnerException;
+import ghidra.util.SystemUtilities;
+import ghidraguard.wire.Kind;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.reflect.Field;
+import java.nio.file.Files;
+import java.util.Properties;
+import utilities.util.FileUtilities;
+
+/** A Ghidra project whose lock this process holds until it is closed. */
+final class LockedProject extends DefaultProject {
+  private static final String OWNED_BY = "Project is owned by ";
+
+  private LockedProject(ProjectLocator locator, boolean resetOwner) throws Exception {
+    super(null, locator, resetOwner);
+  }
+
+  private LockedProject(ProjectLocator locator) throws IOException, LockException {
+    super(null, locator, (RepositoryAdapter) null);
+  }
+
+  static Project open(ProjectLocator locator, boolean create) throws Exception {
+    try {
+      if (!locator.getProjectDir().exists()) {
+        if (!create) {
+          throw Kind.NOT_FOUND.because("there is no project `%s` yet", locator.getName());
+        }
+        create(locator);
+      }
+      if (!locator.getMarkerFile().exists()) {
+        Files.createFile(locator.getMarkerFile().toPath());
+      }
+      return openAsOwner(locator);
+    } catch (LockException e) {
+      throw Kind.BUSY.because(
+          "project `%s` is open in another Ghidra%s; close it there and try again",
+          locator.getName(), holder(locator));
+    }
+  }
+
+  /** Builds the project under another name, so that a crash cannot leave half of one. */
+  private static void create(ProjectLocator locator) throws IOException, LockException {
+    Files.createDirectories(locator.getProjectDir().toPath().getParent());
+    ProjectLocator draft = new ProjectLocator(locator.getLocation(), "ghidra-guard-draft");
+    FileUtilities.deleteDir(draft.getProjectDir());
+    Files.deleteIfExists(draft.getMarkerFile().toPath());
+    new LockedProject(draft).close();
+    Files.delete(draft.getMarkerFile().toPath());
+    Files.move(draft.getProjectDir().toPath(), locator.getProjectDir().toPath());
+  }
+
+  /**
+   * Ghidra refuses a project that was made under another user name, as happens in containers. Going
+   * by that name, instead of taking the project over, keeps it open to its maker too.
+   */
+  private static Project openAsOwner(ProjectLocator locator) throws Exception {
+    try {
+      return new LockedProject(locator, false);
+    } catch (NotOwnerException e) {
+      if (!e.getMessage().startsWith(OWNED_BY)) {
+        throw e;
+      }
+      String owner = e.getMessage().substring(OWNED_BY.length());
+      System.setProperty("user.name", owner);
+      Field cachedName = SystemUtilities.class.getDeclaredField("userName");
+      cachedName.setAccessible(true);
+      cachedName.set(null, owner);
+      return new LockedProject(locator, false);
+    }
+  }
+
+  private static String holder(ProjectLocator locator) {
+    Properties lock = new Properties();
+    try (InputStream input = Files.newInputStream(locator.getProjectLockFile().toPath())) {
+      lock.load(input);
+    } catch (IOException e) {
+      return "";
+    }
+    return String.format(
+        " (user %s on %s, since %s)",
+        lock.get("Username"), lock.get("Hostname"), lock.get("Timestamp"));
+  }
+}

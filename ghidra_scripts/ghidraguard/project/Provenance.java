@@ -1,0 +1,43 @@
+package ghidraguard.project;
+
+import ghidra.framework.options.Options;
+import ghidra.program.model.listing.Program;
+import ghidra.program.util.GhidraProgramUtilities;
+import ghidraguard.wire.Request;
+
+/** What we record in a program about where it came from and how far its analysis got. */
+final class Provenance {
+  static final String SOURCE_MD5 = "Imported File MD5";
+  static final String CUT_SHORT = "Analysis Cut Short";
+
+  private Provenance() {}
+
+  static void recordOrigin(Program program, String origin, String sourceMd5) {
+    program.setExecutablePath(origin);
+    Options facts = program.getOptions(Program.PROGRAM_INFO);
+    facts.setString(SOURCE_MD5, sourceMd5);
+    // This one names the staged copy, which is about to go.
+    facts.removeOption("FSRL");
+  }
+
+  static void recordAnalysis(Program program, boolean complete) {
+    Options facts = program.getOptions(Program.PROGRAM_INFO);
+    if (complete) {
+      facts.removeOption(CUT_SHORT);
+      GhidraProgramUtilities.markProgramAnalyzed(program);
+    } else {
+      facts.setBoolean(CUT_SHORT, true);
+    }
+  }
+
+  static void warnIfIncomplete(Program program, Request request) {
+    Options facts = program.getOptions(Program.PROGRAM_INFO);
+    if (facts.contains(CUT_SHORT) && facts.getBoolean(CUT_SHORT, false)) {
+      request.warn(
+          "analysis_incomplete",
+          "the analysis of `%s` was cut short by its deadline, so functions, strings and"
+              + " references may be missing; run reanalyze with a longer ANALYZE_TIMEOUT_S",
+          request.args().text(request.args().has("program") ? "program" : "name"));
+    }
+  }
+}

@@ -1,0 +1,161 @@
+package ghidraguard.project;
+
+import ghidra.framework.model.DomainFile;
+import ghidra.framework.model.DomainFolder;
+import ghidra.framework.model.Project;
+import ghidra.framework.model.ProjectLocator;
+import ghidraguard.wire.Args;
+import ghidraguard.wire.Failure;
+import ghidraguard.wire.Kind;
+import ghidraguard.wire.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+
+/** The project's files: what programs there are, and what they are called. */
+public final class Store {
+  private volatile Project project;
+
+  /** Reading a file's metadata opens its database, so it is kept for each revision. */
+  private final Map<String, Map<String, String>> metadata = new ConcurrentHashMap<>();
+
+  /** A program as its file describes it. */
+  public record Entry(
+      String name,
+      String internalName,
+      String md5,
+      String sha256,
+      String origin,
+      String sourceMd5,
+      boolean complete,
+      String revision) {}
+
+  /** Opens the project and takes its lock. */
+  public synchronized void open(Request request) throws Exception {
+    Args args = request.args();
+    ProjectLocator locator;
+    try {
+      locator = new ProjectLocator(args.text("location"), args.text("name"));
+    } catch (IllegalArgumentException e) {
+      throw Kind.BAD_ARGUMENT.because("Ghidra refuses the project's path: %s", Failure.reason(e));
+    }
+    if (project != null) {
+      if (!project.getProjectLocator().equals(locator)) {
+        throw Kind.BUSY.because("project `%s` is still open", project.getName());
+      }
+      return;
+    }
+    Project opened = LockedProject.open(locator, args.flag("create"));
+    try {
+      Handover.recover(files(opened.getProjectData().getRootFolder()));
+    } catch (Exception e) {
+      opened.close();
+      throw e;
+    }
+    project = opened;
+  }
+
+  /** Lists the programs by name. */
+  public List<Entry> list() {
+    List<Entry> entries = new ArrayList<>();
+    programsByName().forEach((name, file) -> entries.add(describe(name, file)));
+    metadata.keySet().retainAll(entries.stream().map(Entry::revision).collect(Collectors.toSet()));
+    return entries;
+  }
+
+  synchronized void close() {
+    if (project != null) {
+      project.close();
+      project = null;
+    }
+  }
+
+  boolean isOpen() {
+    return project != null;
+  }
+
+  /** Returns the project path of the program of that name, or the one that it would be given. */
+  String pathOf(String name) {
+    if (isProgram(root().getFile(name))) {
+      return "/" + name;
+    }
+    DomainFile nested = programsByName().get(name);
+    if (nested != null) {
+      return nested.getPathname();
+    }
+    // One spelling for each program, or a rule about its name could be sidestepped.
+    if (name.isEmpty() || name.contains("/")) {
+      throw unknown(name);
+    }
+    return "/" + name;
+  }
+
+  /** Returns the program at a project path, or null. */
+  DomainFile programAt(String path) {
+    DomainFile file = root().getProjectData().getFile(path);
+    return isProgram(file) ? file : null;
+  }
+
+  DomainFolder root() {
+    Project open = project;
+    if (open == null) {
+      throw Kind.NOT_FOUND.because("no project is open");
+    }
+    return open.getProjectData().getRootFolder();
+  }
+
+  int fileCount() {
+    return files(root()).size();
+  }
+
+  static Failure unknown(String name) {
+    return Kind.NOT_FOUND.because("no program named `%s`; see list_programs", name);
+  }
+
+  private Map<String, DomainFile> programsByName() {
+    Map<String, List<DomainFile>> namesakes =
+        files(root()).stream()
+            .filter(Store::isProgram)
+            .collect(Collectors.groupingBy(DomainFile::getName));
+    Map<String, DomainFile> programs = new TreeMap<>();
+    namesakes.forEach(
+        (name, files) ->
+            files.forEach(
+                file ->
+                    programs.put(
+                        files.size() == 1 ? name : file.getPathname().substring(1), file)));
+    return programs;
+  }
+
+  private Entry describe(String name, DomainFile file) {
+    String revision = file.getFileID() + "-" + file.getLastModifiedTime();
+    Map<String, String> facts = metadata.computeIfAbsent(revision, unused -> file.getMetadata());
+    String md5 = facts.get("Executable MD5");
+    return new Entry(
+        name,
+        facts.getOrDefault("Program Name", file.getName()),
+        md5,
+        facts.get("Executable SHA256"),
+        facts.get("Executable Location"),
+        facts.getOrDefault(Provenance.SOURCE_MD5, md5),
+        !Boolean.parseBoolean(facts.get(Provenance.CUT_SHORT)),
+        revision);
+  }
+
+  private static boolean isProgram(DomainFile file) {
+    return file != null
+        && "Program".equals(file.getContentType())
+        && !Handover.isTemporary(file.getName());
+  }
+
+  private static List<DomainFile> files(DomainFolder folder) {
+    List<DomainFile> files = new ArrayList<>(List.of(folder.getFiles()));
+    for (DomainFolder child : folder.getFolders()) {
+      files.addAll(files(child));
+    }
+    return files;
+  }
+}

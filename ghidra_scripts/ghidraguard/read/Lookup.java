@@ -1,0 +1,174 @@
+package ghidraguard.read;
+
+import ghidra.program.model.address.Address;
+import ghidra.program.model.address.AddressFactory;
+import ghidra.program.model.address.AddressFormatException;
+import ghidra.program.model.address.AddressOutOfBoundsException;
+import ghidra.program.model.address.AddressSpace;
+import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.FunctionManager;
+import ghidra.program.model.listing.Program;
+import ghidra.program.model.symbol.Symbol;
+import ghidraguard.project.Context;
+import ghidraguard.wire.Kind;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Finds what a caller means by an address or a name. */
+public final class Lookup {
+  private static final int CANDIDATES_SHOWN = 10;
+
+  private final Program program;
+  private final FunctionNames names;
+  private final Consumer<String> onAmbiguity;
+
+  /** A place, how it was found ({@code address}, {@code function}, {@code symbol}) and by whom. */
+  public record Target(Address address, String kind, Function function) {}
+
+  private Lookup(Program program, Consumer<String> onAmbiguity) {
+    this.program = program;
+    this.names = new FunctionNames(program);
+    this.onAmbiguity = onAmbiguity;
+  }
+
+  /** Returns a lookup that takes the first of several candidates, and warns. */
+  public static Lookup forReading(Context context) {
+    return new Lookup(
+        context.program(),
+        choices ->
+            context
+                .request()
+                .warn(
+                    "ambiguous_name",
+                    "%s; the first was used, give an address for another",
+                    choices));
+  }
+
+  /** Returns a lookup that refuses to choose between candidates. */
+  public static Lookup forWriting(Context context) {
+    return new Lookup(
+        context.program(),
+        choices -> {
+          throw Kind.BAD_ARGUMENT.because("%s; give an address or a qualified name", choices);
+        });
+  }
+
+  /** Finds a function by its entry address or its name. */
+  public Function function(String text) {
+    Address address = parseAddress(text);
+    FunctionManager functions = program.getFunctionManager();
+    Function found = address == null ? null : functions.getFunctionAt(address);
+    if (found == null || found.isExternal()) {
+      found = choose(text, names.exactly(text));
+    }
+    if (found == null) {
+      found = choose(text, names.ignoringCase(text));
+    }
+    if (found != null) {
+      return found;
+    }
+    Function around = address == null ? null : functions.getFunctionContaining(address);
+    if (around != null && !around.isExternal()) {
+      throw Kind.NOT_FOUND.because(
+          "no function starts at `%s`; it lies inside `%s` at %s",
+          text, around.getName(), around.getEntryPoint());
+    }
+    throw Kind.NOT_FOUND.because("function not found: `%s`; see list_functions", text);
+  }
+
+  /** Finds an address in memory, a function or any other symbol. */
+  public Target target(String text) {
+    Address address = parseAddress(text);
+    if (address != null && program.getMemory().contains(address)) {
+      return new Target(address, "address", null);
+    }
+    Function function = choose(text, names.exactly(text));
+    if (function == null) {
+      Symbol symbol = symbol(text);
+      if (symbol != null) {
+        return new Target(symbol.getAddress(), "symbol", null);
+      }
+      function = choose(text, names.ignoringCase(text));
+    }
+    if (function != null) {
+      return new Target(function.getEntryPoint(), "function", function);
+    }
+    if (address != null && isKnown(address)) {
+      return new Target(address, "address", null);
+    }
+    throw Kind.NOT_FOUND.because(
+        "cannot resolve `%s`: it is no address in memory, function or symbol", text);
+  }
+
+  /** Reads text that can only be an address, mapped or not. */
+  Address address(String text) {
+    Address address = parseAddress(text);
+    if (address == null) {
+      throw Kind.BAD_ARGUMENT.because("`%s` is not an address; give hex such as `00401000`", text);
+    }
+    return address;
+  }
+
+  /** Parses an address as Ghidra prints it or with {@code 0x}, or returns null. */
+  private Address parseAddress(String given) {
+    String text = given.strip();
+    AddressFactory factory = program.getAddressFactory();
+    try {
+      if (text.startsWith(AddressSpace.EXTERNAL_SPACE.getName() + ":")) {
+        return AddressSpace.EXTERNAL_SPACE.getAddress(text);
+      }
+      Address exact = factory.getAddress(text);
+      return exact != null
+          ? exact
+          : Stream.of(factory.getAllAddresses(text, false)).findFirst().orElse(null);
+    } catch (AddressFormatException | AddressOutOfBoundsException | IllegalArgumentException e) {
+      return null;
+    }
+  }
+
+  /** Imports and unmapped places appear in listings, so their addresses are taken back. */
+  private boolean isKnown(Address address) {
+    return (address.isMemoryAddress() || address.isExternalAddress())
+        && (program.getSymbolTable().getPrimarySymbol(address) != null
+            || program.getReferenceManager().hasReferencesTo(address));
+  }
+
+  private Function choose(String text, List<Function> candidates) {
+    if (candidates.size() > 1) {
+      reportAmbiguity(text, candidates.stream().map(Function::getSymbol).toList());
+    }
+    return candidates.isEmpty() ? null : candidates.get(0);
+  }
+
+  private Symbol symbol(String text) {
+    Map<Address, Symbol> inMemory = new TreeMap<>();
+    Map<Address, Symbol> imported = new TreeMap<>();
+    for (Symbol symbol : Names.symbols(program, text)) {
+      if (symbol.getAddress().isMemoryAddress()) {
+        inMemory.putIfAbsent(symbol.getAddress(), symbol);
+      } else if (symbol.getAddress().isExternalAddress()) {
+        imported.putIfAbsent(symbol.getAddress(), symbol);
+      }
+    }
+    List<Symbol> candidates = List.copyOf((inMemory.isEmpty() ? imported : inMemory).values());
+    if (candidates.size() > 1) {
+      reportAmbiguity(text, candidates);
+    }
+    return candidates.isEmpty() ? null : candidates.get(0);
+  }
+
+  private void reportAmbiguity(String text, List<Symbol> candidates) {
+    String shown =
+        candidates.stream()
+            .limit(CANDIDATES_SHOWN)
+            .map(symbol -> "`" + Names.qualified(symbol) + "` at " + symbol.getAddress())
+            .collect(Collectors.joining(", "));
+    int more = candidates.size() - CANDIDATES_SHOWN;
+    onAmbiguity.accept(
+        "`" + text + "` is ambiguous: " + shown + (more > 0 ? " and " + more + " more" : ""));
+  }
+}

@@ -1,0 +1,143 @@
+package ghidraguard.read;
+
+import ghidra.program.model.data.Array;
+import ghidra.program.model.data.ArrayDataType;
+import ghidra.program.model.data.BuiltInDataTypeManager;
+import ghidra.program.model.data.Composite;
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.DataTypeManager;
+import ghidra.program.model.data.Enum;
+import ghidra.program.model.data.InvalidDataTypeException;
+import ghidra.program.model.data.Pointer;
+import ghidra.program.model.data.PointerDataType;
+import ghidra.program.model.data.TypeDef;
+import ghidra.program.model.listing.Program;
+import ghidra.util.data.DataTypeParser;
+import ghidra.util.exception.CancelledException;
+import ghidraguard.wire.Failure;
+import ghidraguard.wire.Kind;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Finds the data type that a path or a piece of C stands for. */
+public final class TypeNames {
+  private static final Pattern SUFFIX = Pattern.compile("(.+?)\\s*(?:\\*|\\[(\\d{1,9})])");
+  private static final Pattern IGNORED_WORDS =
+      Pattern.compile("\\b(?:const|volatile|restrict|struct|union|enum)\\b\\s*");
+
+  private TypeNames() {}
+
+  /** Resolves {@code /category/name}, or C such as {@code char *} and {@code int[4]}. */
+  public static DataType resolve(Program program, String given) {
+    String text = given.strip();
+    DataTypeManager types = program.getDataTypeManager();
+    if (!text.startsWith("/")) {
+      return parse(types, text);
+    }
+    DataType type = byPath(types, text);
+    if (type == null) {
+      throw Kind.NOT_FOUND.because("no type at `%s`; see list_types", text);
+    }
+    return type;
+  }
+
+  /** Drops the C keywords that Ghidra's types do not record and its parsers refuse. */
+  public static String withoutQualifiers(String text) {
+    return IGNORED_WORDS.matcher(text).replaceAll("").strip();
+  }
+
+  /** Looks through typedefs. */
+  public static DataType base(DataType type) {
+    return type instanceof TypeDef alias ? alias.getBaseDataType() : type;
+  }
+
+  private static DataType byPath(DataTypeManager types, String path) {
+    DataType stored = stored(types, path);
+    Matcher suffixed = SUFFIX.matcher(path);
+    if (stored != null || !suffixed.matches()) {
+      return stored;
+    }
+    DataType element = byPath(types, suffixed.group(1));
+    if (element == null) {
+      return null;
+    }
+    if (suffixed.group(2) == null) {
+      return new PointerDataType(element, types);
+    }
+    try {
+      int count = Integer.parseInt(suffixed.group(2));
+      return new ArrayDataType(element, count, element.getLength(), types);
+    } catch (IllegalArgumentException e) {
+      throw Kind.BAD_ARGUMENT.because("`%s` is no valid array: %s", path, Failure.reason(e));
+    }
+  }
+
+  private static DataType stored(DataTypeManager types, String path) {
+    try {
+      DataType type = types.getDataType(path);
+      return type != null ? type : BuiltInDataTypeManager.getDataTypeManager().getDataType(path);
+    } catch (IllegalArgumentException e) {
+      return null;
+    }
+  }
+
+  private static DataType parse(DataTypeManager types, String text) {
+    DataType whole = byName(types, text);
+    if (whole != null) {
+      return whole;
+    }
+    String plain = withoutQualifiers(text);
+    DataType element = byName(types, plain.replaceFirst("\\s*[*\\[].*", ""));
+    try {
+      DataTypeParser parser =
+          new DataTypeParser(
+              BuiltInDataTypeManager.getDataTypeManager(),
+              types,
+              null,
+              DataTypeParser.AllowedDataTypes.ALL);
+      DataType type = element == null ? parser.parse(plain) : parser.parse(plain, element);
+      if (type != null) {
+        return type;
+      }
+    } catch (InvalidDataTypeException | CancelledException | IllegalArgumentException e) {
+      throw Kind.BAD_ARGUMENT.because(
+          "unknown type `%s` (%s); see list_types, or add it with define_type",
+          text, Failure.reason(e));
+    }
+    throw Kind.BAD_ARGUMENT.because("unknown type `%s`", text);
+  }
+
+  /** Returns the program's type of that name, or null. Namesakes have to agree. */
+  private static DataType byName(DataTypeManager types, String name) {
+    List<DataType> found = new ArrayList<>();
+    types.findDataTypes(name, found);
+    found.removeIf(
+        type -> !type.getName().equals(name) || type instanceof Pointer || type instanceof Array);
+    found.sort(Comparator.comparing(type -> type.getPathName().length()));
+    if (found.isEmpty()) {
+      return null;
+    }
+    DataType first = found.get(0);
+    boolean agree =
+        found.stream()
+            .allMatch(
+                other ->
+                    base(other) == base(first)
+                        || !isEditable(base(other))
+                            && !isEditable(base(first))
+                            && other.getLength() == first.getLength());
+    if (!agree) {
+      throw Kind.BAD_ARGUMENT.because(
+          "the type name `%s` is ambiguous; give one of %s",
+          name, found.stream().map(DataType::getPathName).toList());
+    }
+    return first;
+  }
+
+  private static boolean isEditable(DataType type) {
+    return type instanceof Composite || type instanceof Enum;
+  }
+}

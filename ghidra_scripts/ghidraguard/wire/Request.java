@@ -1,0 +1,95 @@
+package ghidraguard.wire;
+
+import ghidra.util.exception.UsrException;
+import ghidra.util.task.TaskMonitor;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** One request in flight: its arguments, its monitor, and what it sends besides a result. */
+public final class Request {
+  private final long id;
+  private final Args args;
+  private final Channel channel;
+  private final ProgressMonitor monitor;
+  private final Set<Warning> warnings = new LinkedHashSet<>();
+  private final AtomicReference<Kind> stopped = new AtomicReference<>();
+
+  private record Warning(String code, String message) {}
+
+  Request(long id, Args args, Channel channel) {
+    this.id = id;
+    this.args = args;
+    this.channel = channel;
+    this.monitor = new ProgressMonitor(progress -> send("progress", progress));
+  }
+
+  public Args args() {
+    return args;
+  }
+
+  /** Returns the monitor that reports this request's progress and stops Ghidra's work on it. */
+  public TaskMonitor monitor() {
+    return monitor;
+  }
+
+  /** Starts a table, to be sent in parts. */
+  public Table table() {
+    return new Table(this);
+  }
+
+  /** Adds a warning to the reply. */
+  public synchronized void warn(String code, String format, Object... values) {
+    warnings.add(new Warning(code, String.format(format, values)));
+  }
+
+  public boolean timedOut() {
+    return stopped.get() == Kind.TIMEOUT;
+  }
+
+  /** Fails if the request was cancelled or is past its deadline. */
+  public void checkRunning() {
+    if (stopped.get() != null) {
+      throw stopFailure();
+    }
+  }
+
+  /** Turns whatever was thrown into an error for the caller. */
+  public Failure explain(Throwable thrown) {
+    Exit.ifOutOfMemory(thrown);
+    if (thrown instanceof Failure failure) {
+      return failure;
+    }
+    if (thrown instanceof ExecutionException && thrown.getCause() != null) {
+      return explain(thrown.getCause());
+    }
+    if (stopped.get() != null) {
+      return stopFailure();
+    }
+    if (!(thrown instanceof UsrException)) {
+      Log.INSTANCE.error(this, "request failed", thrown);
+    }
+    return Kind.GHIDRA_ERROR.because("%s", Failure.reason(thrown));
+  }
+
+  void stop(Kind why) {
+    stopped.compareAndSet(null, why);
+    monitor.cancel();
+  }
+
+  void send(String key, Object value) {
+    channel.send(id, key, value, List.of());
+  }
+
+  synchronized List<?> warnings() {
+    return List.copyOf(warnings);
+  }
+
+  private Failure stopFailure() {
+    return timedOut()
+        ? Kind.TIMEOUT.because("the deadline passed before Ghidra finished")
+        : Kind.CANCELLED.because("the request was cancelled");
+  }
+}
