@@ -30,6 +30,7 @@ pub struct Settings {
     pub analyze_timeout: Duration,
     pub query_timeout: Duration,
     pub project_lock_wait: Duration,
+    pub release_after: Duration,
 }
 
 impl Settings {
@@ -55,7 +56,8 @@ impl Settings {
             max_stream_upload_bytes: number("MAX_STREAM_UPLOAD_BYTES").unwrap_or(128 << 20),
             analyze_timeout: Duration::from_secs(number("ANALYZE_TIMEOUT_S").unwrap_or(1800)),
             query_timeout: Duration::from_secs(number("QUERY_TIMEOUT_S").unwrap_or(600)),
-            project_lock_wait: Duration::from_secs(number("PROJECT_LOCK_WAIT_S").unwrap_or(3600)),
+            project_lock_wait: Duration::from_secs(number("PROJECT_LOCK_WAIT_S").unwrap_or(10)),
+            release_after: Duration::from_secs(number("GHIDRA_GUARD_RELEASE_S").unwrap_or(60)),
             project_location,
             user_home,
             working_dir,
