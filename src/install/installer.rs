@@ -44,7 +44,7 @@ pub async fn install(
     settings: &Settings,
 ) -> Result<Installation, CallError> {
     let ghidra = match source {
-        Source::File(folder) if folder.is_dir() => {
+        Source::File(folder) if folder.is_dir() && sha256.is_none() => {
             Ghidra::open(folder).map_err(|why| cannot_install(folder, why))?
         }
         Source::File(file) => Shelf::lock(settings)?.copy(file, sha256)?,

@@ -1,5 +1,6 @@
 //! `setup`: find or install Ghidra, and register the server with a client.
 
+mod clients;
 mod registration;
 
 use std::ffi::OsString;
@@ -7,6 +8,7 @@ use std::io::Write;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
+use self::clients::Client;
 pub(super) use self::registration::Registration;
 use super::Failure;
 use crate::error::CallError;
@@ -31,6 +33,9 @@ pub struct Options {
     /// The SHA-256 that the file must have, in place of the built-in one
     #[arg(long, value_name = "HEX", requires = "from", value_parser = sha256)]
     sha256: Option<String>,
+    /// Add the server to this client's settings; repeatable
+    #[arg(long, value_name = "NAME")]
+    client: Vec<Client>,
     /// The name that clients know the server by
     #[arg(long, default_value = Registration::DEFAULT_NAME, value_parser = server_name)]
     name: String,
@@ -69,7 +74,14 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
     }
 
     let registration = Registration::of_this_program(&options.name)?;
-    writeln!(out, "\n{}", registration.instructions())?;
+    if options.client.is_empty() {
+        writeln!(out, "\n{}", registration.instructions())?;
+    }
+    for client in options.client {
+        let file = client.register(&registration, settings).map_err(Failure::Failed)?;
+        let file = file.to_string_lossy();
+        writeln!(out, "Registered in {}; restart {client} to load it", visible(&file))?;
+    }
     Ok(())
 }
 
