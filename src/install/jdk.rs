@@ -62,8 +62,8 @@ impl Jdk {
         self.home.join("bin/javac")
     }
 
-    /// What a sandbox must let it read: its home, and the files and folders elsewhere that its
-    /// links lead to. Distributions keep a JDK's configuration in `/etc`.
+    /// What a sandbox must let it read: its home, the libraries that came with it, and the files
+    /// and folders that its links lead to. Distributions keep a JDK's configuration in `/etc`.
     pub fn folders(&self) -> Vec<PathBuf> {
         let entries = ["conf", "lib"]
             .into_iter()
@@ -71,12 +71,21 @@ impl Jdk {
         let targets: BTreeSet<_> =
             entries.flatten().filter_map(|entry| entry.path().canonicalize().ok()).collect();
         let mut readable = vec![self.home.clone()];
-        for target in targets {
+        for target in self.libraries().into_iter().chain(targets) {
             if !readable.iter().any(|folder| target.starts_with(folder)) {
                 readable.push(target);
             }
         }
         readable
+    }
+
+    /// Conda, Homebrew, Nix and Guix link a JDK against their own libraries, not the system's.
+    fn libraries(&self) -> Option<PathBuf> {
+        self.home.ancestors().find_map(|folder| {
+            let is_store = ["Cellar", "nix/store", "gnu/store"].map(|end| folder.ends_with(end));
+            let conda = folder.join("conda-meta").is_dir().then(|| folder.join("lib"));
+            is_store.contains(&true).then(|| folder.to_owned()).or(conda)
+        })
     }
 }
 
@@ -100,5 +109,14 @@ mod tests {
 
         let jdk = Jdk { home: root.join("jdk"), major: 21 };
         assert_eq!(jdk.folders(), ["jdk", "etc/java", "etc/jvm.cfg"].map(|path| root.join(path)));
+    }
+
+    #[test]
+    fn a_sandbox_is_told_of_the_libraries_of_a_conda_environment() {
+        let folder = tempfile::tempdir().unwrap();
+        let jdk = Jdk { home: folder.path().join("lib/jvm"), major: 21 };
+        assert_eq!(jdk.libraries(), None);
+        fs::create_dir(folder.path().join("conda-meta")).unwrap();
+        assert!(jdk.folders().contains(&folder.path().join("lib")));
     }
 }

@@ -7,6 +7,7 @@ mod jdk;
 mod maven;
 mod probe;
 mod release;
+pub mod shortfall;
 mod unpack;
 
 use std::path::Path;

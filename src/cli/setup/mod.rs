@@ -12,7 +12,8 @@ use self::clients::Client;
 pub(super) use self::registration::Registration;
 use super::Failure;
 use crate::error::CallError;
-use crate::install::{self, Ghidra, Installation, Layout, NotFound, Source};
+use crate::install::shortfall::{Shortfall, no_decompiler, no_scripts, old_jar};
+use crate::install::{self, Installation, NotFound, Source};
 use crate::settings::Settings;
 use crate::text::{visible, visible_lines};
 
@@ -66,9 +67,7 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
     let mut out = anstream::stdout();
     writeln!(out, "Ghidra {} at {}", ghidra.version, visible(&ghidra.path.to_string_lossy()))?;
     writeln!(out, "JDK {} at {}", jdk.major, visible(&jdk.home.to_string_lossy()))?;
-    for Shortfall { what, fix } in shortfalls(&installation) {
-        eprintln!("warning: {}", visible_lines(&format!("{what}; {fix}")));
-    }
+    warn_of_shortfalls(&installation);
     if !options.from.is_empty() && settings.ghidra_install_dir.is_some() {
         eprintln!("warning: GHIDRA_INSTALL_DIR wins over this Ghidra for as long as it is set");
     }
@@ -131,42 +130,10 @@ async fn install_first(
     Err(Failure::Failed(failure))
 }
 
-/// Something that a working installation cannot do.
-pub(super) struct Shortfall {
-    pub what: String,
-    pub fix: String,
-}
-
-pub(super) fn shortfalls(installation: &Installation) -> impl Iterator<Item = Shortfall> {
+pub(super) fn warn_of_shortfalls(installation: &Installation) {
     let ghidra = &installation.ghidra;
-    [old_jar(ghidra), no_decompiler(ghidra), no_scripts(installation)].into_iter().flatten()
-}
-
-pub(super) fn old_jar(ghidra: &Ghidra) -> Option<Shortfall> {
-    (ghidra.layout == Layout::Jar && ghidra.version.major < 11).then(|| Shortfall {
-        what: format!(
-            "Ghidra {} is old, and cannot open projects of newer versions",
-            ghidra.version
-        ),
-        fix: "with JDK 21 or newer, `ghidra-guard setup --from release` installs a current one"
-            .into(),
-    })
-}
-
-pub(super) fn no_decompiler(ghidra: &Ghidra) -> Option<Shortfall> {
-    let fix = match ghidra.layout {
-        Layout::Folder => "build one with `./gradlew buildNatives` in its `support/gradle` folder",
-        Layout::Jar => "install a release with `ghidra-guard setup --from release`",
-    };
-    (!ghidra.has_native_decompiler()).then(|| Shortfall {
-        what: "this Ghidra has no decompiler for this system".into(),
-        fix: fix.into(),
-    })
-}
-
-pub(super) fn no_scripts(Installation { ghidra, jdk }: &Installation) -> Option<Shortfall> {
-    (!ghidra.runs_scripts_on(jdk.major)).then(|| Shortfall {
-        what: format!("Ghidra {} cannot run scripts on JDK {}", ghidra.version, jdk.major),
-        fix: "install JDK 21, or Ghidra 12 with `ghidra-guard setup --from release`".into(),
-    })
+    let shortfalls = [old_jar(ghidra), no_decompiler(ghidra), no_scripts(installation)];
+    for Shortfall { what, fix } in shortfalls.into_iter().flatten() {
+        eprintln!("warning: {what}; {fix}");
+    }
 }
