@@ -1,1 +1,40 @@
-//! The JVMs that run Ghidra.
+//! The JVMs that run Ghidra, and the project that they work on.
+//!
+//! Ghidra parses hostile files and runs callers' scripts, so a JVM is not trusted: it may write
+//! its scratch folder and, if it is the resident one, Ghidra's database. The locks, the index and
+//! everything else in the project folder are written from here. `docs/engine.md` has the protocol.
+
+mod cache;
+mod classes;
+mod folder;
+mod frames;
+mod index;
+mod jvm;
+mod launch;
+mod lock;
+mod process;
+mod resident;
+mod scratch;
+mod session;
+mod turns;
+
+pub use cache::{Cache, Key};
+pub use folder::ProjectFolder;
+pub use index::Entry;
+pub use jvm::{Answer, Jvm, Request};
+pub use launch::Launcher;
+pub use resident::{IfAbsent, Resident};
+pub use scratch::{Held, Lent, Scratch};
+pub use session::Session;
+pub use turns::{Turn, Turns};
+
+use crate::error::CallError;
+
+/// Runs slow file work or a long computation away from the threads that answer pings.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, CallError> + Send + 'static,
+) -> Result<T, CallError> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| CallError::failed("finish the call", error))?
+}

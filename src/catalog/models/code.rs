@@ -14,6 +14,8 @@ pub struct FunctionSummary {
     pub calling_convention: Option<String>,
     pub is_thunk: bool,
     pub is_external: bool,
+    /// The class, namespace or library that holds it.
+    pub namespace: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
@@ -36,6 +38,7 @@ pub struct FunctionDetail {
     pub is_external: bool,
     pub queried_address: String,
     pub is_entry_point: bool,
+    pub namespace: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
@@ -45,9 +48,10 @@ pub struct Decompilation {
     pub address: String,
     pub signature: Option<String>,
     pub c: String,
+    pub namespace: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 pub struct DecompilationResult {
     pub target: String,
     pub name: Option<String>,
@@ -56,6 +60,7 @@ pub struct DecompilationResult {
     pub c: Option<String>,
     pub error: Option<String>,
     pub error_kind: Option<ErrorKind>,
+    pub namespace: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
@@ -90,7 +95,7 @@ pub struct BytesRead {
     pub ascii: String,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 pub struct BytesReadResult {
     pub target: String,
     pub address: Option<String>,

@@ -40,6 +40,7 @@ pub struct XrefList {
 pub struct CallGraphNode {
     pub id: String,
     pub name: String,
+    pub address: String,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

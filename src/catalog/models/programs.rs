@@ -107,4 +107,7 @@ pub struct ScriptResult {
     pub exit_code: i64,
     pub script_error: Option<String>,
     pub stdout_tail: String,
+    /// Where the files that the script wrote are kept, if it wrote any.
+    pub output_dir: Option<String>,
+    pub files: Vec<String>,
 }

@@ -32,7 +32,7 @@ pub struct InstructionSearchResults {
     pub failures: Vec<ProgramFailure>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 pub struct CodeMatch {
     pub function: String,
     pub address: String,

@@ -1,0 +1,108 @@
+//! The Java half of the engine, compiled once for each Ghidra.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use include_dir::{Dir, include_dir};
+use sha2::{Digest, Sha256};
+
+use super::{blocking, launch};
+use crate::error::CallError;
+use crate::install::Installation;
+use crate::sandbox::{self, Access, Rules};
+use crate::store;
+use crate::text::{prefix, visible_lines};
+
+static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/ghidra_scripts");
+
+/// The folder of class files for `installation`. It appears whole or not at all.
+pub async fn compiled(
+    cache: &Path,
+    installation: &Installation,
+    rules: &Rules,
+) -> Result<PathBuf, CallError> {
+    let sources = sources_for(installation.ghidra.version.major);
+    let class_path = launch::class_path(installation, None)?;
+    let engines = cache.join("engine");
+    let classes = engines.join(identity(&sources, installation, &class_path));
+    if classes.is_dir() {
+        return Ok(classes);
+    }
+
+    let building = engines.join("building");
+    let _alone = blocking(move || lock(&engines).map_err(failed)).await?;
+    if classes.is_dir() {
+        return Ok(classes);
+    }
+    unpack(&sources, &building).map_err(failed)?;
+    let access = Access { read: launch::readable(installation), write: vec![building.clone()] };
+    let mut javac = sandbox::command(&installation.jdk.javac(), &access, rules)?;
+    javac.current_dir(&building).stdin(Stdio::null()).env("LC_ALL", "C.UTF-8");
+    javac.args(["-J-XX:-UsePerfData", "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1"]);
+    javac.args(["-proc:none", "-encoding", "UTF-8", "-nowarn", "-d", "classes", "-cp"]);
+    javac.arg(class_path).args(sources.iter().map(|source| source.path()));
+    let output = javac.output().await.map_err(failed)?;
+    if !output.status.success() {
+        let Installation { ghidra, .. } = installation;
+        let complaints = String::from_utf8_lossy(&output.stderr);
+        return Err(CallError::failed(
+            format!("compile the engine for Ghidra {}", ghidra.version),
+            format!("run `ghidra-guard doctor`\n{}", visible_lines(prefix(&complaints, 2000))),
+        ));
+    }
+    fs::rename(building.join("classes"), &classes).map_err(failed)?;
+    let _ = fs::remove_dir_all(building);
+    Ok(classes)
+}
+
+type Source = include_dir::File<'static>;
+
+fn sources_for(major: u32) -> Vec<&'static Source> {
+    let seam = if major < 12 { "compat/before12" } else { "compat/since12" };
+    let mut folders: Vec<_> =
+        ["ghidraguard", seam].iter().filter_map(|name| SOURCES.get_dir(name)).collect();
+    let mut sources = Vec::new();
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        let is_java = |file: &&Source| file.path().extension().is_some_and(|end| end == "java");
+        sources.extend(folder.files().filter(is_java));
+    }
+    sources
+}
+
+fn identity(sources: &[&Source], installation: &Installation, class_path: &OsStr) -> String {
+    let versions = format!("{}-jdk{}", installation.ghidra.version, installation.jdk.major);
+    let mut hasher = Sha256::new();
+    hasher.update(class_path.as_bytes());
+    for source in sources {
+        hasher.update(source.contents());
+    }
+    format!("{versions}-{}", prefix(&hex::encode(hasher.finalize()), 16))
+}
+
+fn lock(engines: &Path) -> io::Result<File> {
+    store::private_folder(engines)?;
+    let file = File::create(engines.join("lock"))?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn unpack(sources: &[&Source], building: &Path) -> io::Result<()> {
+    // A process that was killed may have left half a build.
+    let _ = fs::remove_dir_all(building);
+    fs::create_dir_all(building.join("classes"))?;
+    for source in sources {
+        let path = building.join(source.path());
+        fs::create_dir_all(path.parent().unwrap_or(building))?;
+        fs::write(path, source.contents())?;
+    }
+    Ok(())
+}
+
+fn failed(error: io::Error) -> CallError {
+    CallError::failed("compile the engine into `GHIDRA_GUARD_CACHE`", error)
+}

@@ -1,0 +1,96 @@
+//! The lines that a JVM writes.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+
+use crate::call::{Progress, Warning};
+use crate::error::{CallError, ErrorKind};
+
+pub const MOST_FRAME_BYTES: u64 = 64 << 20;
+
+#[derive(Debug)]
+pub enum Event {
+    Progress(Progress),
+    Rows(Box<RawValue>),
+    Done(Box<RawValue>, Vec<Warning>),
+    Failed(CallError),
+    OutOfMemory,
+}
+
+#[derive(Deserialize)]
+struct Frame {
+    id: u64,
+    progress: Option<Progress>,
+    rows: Option<Box<RawValue>>,
+    ok: Option<Box<RawValue>>,
+    #[serde(default)]
+    warnings: Vec<Warning>,
+    error: Option<Failure>,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    kind: String,
+    message: String,
+}
+
+/// The request that `line` belongs to, and what happened to it.
+pub fn parse(line: &[u8]) -> Option<(u64, Event)> {
+    let frame: Frame = serde_json::from_slice(line).ok()?;
+    let event = match frame {
+        Frame { error: Some(failure), .. } => failure.into(),
+        Frame { rows: Some(rows), .. } => Event::Rows(rows),
+        Frame { progress: Some(mut progress), .. } => {
+            progress.total.take_if(|total| *total == 0);
+            Event::Progress(progress)
+        }
+        Frame { ok, warnings, .. } => {
+            Event::Done(ok.unwrap_or_else(|| RawValue::NULL.to_owned()), warnings)
+        }
+    };
+    Some((frame.id, event))
+}
+
+impl From<Failure> for Event {
+    fn from(Failure { kind, message }: Failure) -> Self {
+        // A JVM cannot pass for the guard by naming one of the guard's own kinds.
+        let kind = match kind.as_str() {
+            "out_of_memory" => return Self::OutOfMemory,
+            "bad_argument" => ErrorKind::BadArgument,
+            "busy" => ErrorKind::Busy,
+            "cancelled" => ErrorKind::Cancelled,
+            "denied" => ErrorKind::Denied,
+            "ghidra_error" => ErrorKind::GhidraError,
+            "not_found" => ErrorKind::NotFound,
+            "timeout" => ErrorKind::Timeout,
+            _ => ErrorKind::Error,
+        };
+        Self::Failed(CallError::new(kind, message))
+    }
+}
+
+/// The next line with its line feed, or its first `most` bytes. `None` at the end.
+pub async fn next_line(input: &mut (impl AsyncBufRead + Unpin), most: u64) -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    let read = input.take(most).read_until(b'\n', &mut line).await;
+    read.is_ok_and(|bytes| bytes > 0).then_some(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_endless_line_is_read_only_up_to_the_bound() {
+        let mut endless = tokio::io::BufReader::new(tokio::io::repeat(b'x'));
+        assert_eq!(next_line(&mut endless, 10).await.unwrap(), b"xxxxxxxxxx");
+    }
+
+    #[test]
+    fn a_jvm_cannot_ask_for_an_approval() {
+        let line = br#"{"id": 7, "error": {"kind": "approval_required", "message": "m"}}"#;
+        let Some((7, Event::Failed(error))) = parse(line) else { panic!() };
+        assert_eq!(error.kind, ErrorKind::Error);
+    }
+}

@@ -1,0 +1,212 @@
+//! Requests to one JVM, any number at a time.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::process::Command;
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+
+use super::Scratch;
+use super::frames::Event;
+use super::process::Process;
+use crate::call::{Warning, Work};
+use crate::error::{CallError, ErrorKind};
+
+const GRACE: Duration = Duration::from_secs(20);
+/// For starting, opening and closing: long enough for any machine, however loaded.
+const HOUSEKEEPING: Duration = Duration::from_secs(300);
+const MOST_TABLE_BYTES: usize = 1 << 30;
+
+pub struct Request {
+    pub op: &'static str,
+    pub args: Value,
+    pub work: Work,
+    pub timeout: Duration,
+    /// How long the JVM has to stop after the timeout, and again after a cancel, before it is killed.
+    pub grace: Duration,
+}
+
+impl Request {
+    pub fn new(op: &'static str, args: Value, work: &Work, timeout: Duration) -> Self {
+        Self { op, args, work: work.clone(), timeout, grace: GRACE }
+    }
+
+    /// A step that no caller may cancel.
+    pub fn housekeeping(op: &'static str, args: Value) -> Self {
+        Self::new(op, args, &Work::default(), HOUSEKEEPING)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer<T> {
+    pub value: T,
+    pub warnings: Vec<Warning>,
+    /// Its size on the wire, which stands for its size in memory.
+    pub bytes: usize,
+}
+
+impl<T> Answer<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Answer<U> {
+        Answer { value: change(self.value), warnings: self.warnings, bytes: self.bytes }
+    }
+}
+
+/// Dropping it kills the process.
+pub struct Jvm {
+    process: Arc<Process>,
+    input: mpsc::UnboundedSender<String>,
+    next_id: AtomicU64,
+    pub scratch: Arc<Scratch>,
+}
+
+impl Jvm {
+    pub(super) fn spawn(command: Command, scratch: Arc<Scratch>) -> Result<Self, CallError> {
+        let (input, lines) = mpsc::unbounded_channel();
+        let process = Process::spawn(command, lines, Arc::clone(&scratch))?;
+        Ok(Self { process, input, next_id: 1.into(), scratch })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.process.is_alive()
+    }
+
+    /// Returns once the process is gone. Requests in flight fail with `because`.
+    pub async fn kill(&self, because: CallError) {
+        self.process.kill(because);
+        self.process.ended.wait().await;
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<Answer<T>, CallError> {
+        self.exchange(request, |_| Ok(())).await
+    }
+
+    pub async fn table<Row: DeserializeOwned>(
+        &self,
+        request: Request,
+    ) -> Result<Answer<Vec<Row>>, CallError> {
+        let (mut table, mut total) = (Vec::new(), 0);
+        let collect = |rows: Vec<Row>, bytes| {
+            total += bytes;
+            table.extend(rows);
+            if total > MOST_TABLE_BYTES {
+                let message = "the program has too many of these to list";
+                return Err(CallError::new(ErrorKind::TooLarge, message));
+            }
+            Ok(())
+        };
+        let answer = self.stream(request, collect).await?;
+        Ok(answer.map(|()| table))
+    }
+
+    /// Hands each part of a table to `on_rows` as it arrives, with its size in bytes.
+    pub async fn stream<Row: DeserializeOwned>(
+        &self,
+        request: Request,
+        mut on_rows: impl FnMut(Vec<Row>, usize) -> Result<(), CallError>,
+    ) -> Result<Answer<()>, CallError> {
+        let on_rows = |rows: &RawValue| on_rows(decode(rows)?, rows.get().len());
+        Ok(self.exchange::<IgnoredAny>(request, on_rows).await?.map(drop))
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        mut on_rows: impl FnMut(&RawValue) -> Result<(), CallError>,
+    ) -> Result<Answer<T>, CallError> {
+        let Request { op, args, work, timeout, grace } = request;
+        if work.cancel.is_cancelled() {
+            return Err(CallError::cancelled());
+        }
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let (listener, mut events) = mpsc::channel(16);
+        self.process.listeners.lock().insert(id, listener);
+        let mut pending = Pending { jvm: self, id, answered: false };
+        let timeout_s = timeout.as_secs_f64().max(0.001);
+        self.send(&json!({"id": id, "op": op, "args": args, "timeout_s": timeout_s}));
+
+        let stopped =
+            || if work.cancel.is_cancelled() { CallError::cancelled() } else { overdue(timeout) };
+        let ignores_cancel = async {
+            work.cancel.run_until_cancelled(sleep(timeout.saturating_add(grace))).await;
+            self.send(&json!({"cancel": id}));
+            sleep(grace).await;
+        };
+        tokio::pin!(ignores_cancel);
+        let mut bytes = 0;
+        loop {
+            let event = tokio::select! {
+                biased;
+                () = &mut ignores_cancel => break,
+                Some(event) = events.recv() => event,
+                cause = self.process.ended.wait() => return Err(cause.clone()),
+            };
+            match event {
+                Event::Progress(progress) => work.report(progress),
+                Event::Rows(rows) => {
+                    bytes += rows.get().len();
+                    on_rows(&rows)?;
+                }
+                Event::Done(value, warnings) => {
+                    pending.answered = true;
+                    bytes += value.get().len();
+                    return Ok(Answer { value: decode(&value)?, warnings, bytes });
+                }
+                Event::Failed(error) => {
+                    pending.answered = true;
+                    return Err(if error.kind == ErrorKind::Cancelled { stopped() } else { error });
+                }
+                Event::OutOfMemory => {}
+            }
+        }
+        drop(events);
+        let message = "Ghidra was restarted because another call's work would not stop; call again";
+        self.kill(CallError::new(ErrorKind::GhidraError, message)).await;
+        Err(stopped())
+    }
+
+    /// A JVM that no longer reads is noticed by its end.
+    fn send(&self, frame: &Value) {
+        let _ = self.input.send(format!("{frame}\n"));
+    }
+}
+
+impl Drop for Jvm {
+    fn drop(&mut self) {
+        self.process.kill(CallError::cancelled());
+    }
+}
+
+/// A request in flight, which is cancelled when nobody waits for it any more.
+struct Pending<'a> {
+    jvm: &'a Jvm,
+    id: u64,
+    answered: bool,
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        self.jvm.process.listeners.lock().remove(&self.id);
+        if !self.answered {
+            self.jvm.send(&json!({"cancel": self.id}));
+        }
+    }
+}
+
+fn decode<T: DeserializeOwned>(json: &RawValue) -> Result<T, CallError> {
+    serde_json::from_str(json.get())
+        .map_err(|error| CallError::failed("read Ghidra's answer", error))
+}
+
+fn overdue(timeout: Duration) -> CallError {
+    let message = format!(
+        "Ghidra was stopped after its {:.0} s; ask for less, or raise `QUERY_TIMEOUT_S` or \
+         `ANALYZE_TIMEOUT_S`",
+        timeout.as_secs_f64()
+    );
+    CallError::new(ErrorKind::Timeout, message)
+}

@@ -1,0 +1,94 @@
+//! The project while it is open.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::folder::VIEW_NAME;
+use super::index::Index;
+use super::{Cache, Entry, Jvm, Lent, ProjectFolder, Request, blocking};
+use crate::error::CallError;
+
+/// The project stays open, and locked against other processes, while anyone holds this.
+pub struct Session {
+    pub jvm: Arc<Jvm>,
+    pub cache: Arc<Cache>,
+    folder: ProjectFolder,
+    programs: Mutex<Arc<[Entry]>>,
+    /// The index as it is on disk. Held while listing, so that an older list never wins.
+    stored: tokio::sync::Mutex<Index>,
+    _view: Lent,
+}
+
+impl Session {
+    /// Opens the project, after creating it if need be. The caller holds its lock.
+    pub(super) async fn open(
+        jvm: Arc<Jvm>,
+        folder: ProjectFolder,
+        cache: Arc<Cache>,
+    ) -> Result<Self, CallError> {
+        if !folder.exists() {
+            let template = jvm.scratch.new_folder()?.lend()?;
+            open_project(&jvm, &template, true).await?;
+            close_project(&jvm).await?;
+            folder.adopt(&template.take_back()?).map_err(|error| folder.failed("create", error))?;
+        }
+        let view = jvm.scratch.new_folder()?;
+        folder.show_in(&view).map_err(|error| folder.failed("open", error))?;
+        let view = view.lend()?;
+        open_project(&jvm, &view, false).await?;
+
+        let stored = Index::current(&folder)?.unwrap_or_default().into();
+        let session = Self { jvm, cache, folder, programs: Mutex::default(), stored, _view: view };
+        session.list_again().await?;
+        Ok(session)
+    }
+
+    /// Every program, sorted by name.
+    pub fn programs(&self) -> Arc<[Entry]> {
+        self.programs.lock().clone()
+    }
+
+    pub fn has(&self, program: &str) -> bool {
+        self.programs.lock().iter().any(|entry| entry.name == program)
+    }
+
+    /// Asks Ghidra for the programs and stores the index. Returns the project's fingerprint.
+    pub async fn list_again(&self) -> Result<String, CallError> {
+        let mut stored = self.stored.lock().await;
+        let fingerprint = self.folder.fingerprint();
+        let listing = Request::housekeeping("programs", json!({}));
+        let mut programs: Vec<Entry> = self.jvm.ask(listing).await?.value;
+        programs.sort_by(|a, b| a.name.cmp(&b.name));
+        *self.programs.lock() = programs.as_slice().into();
+
+        let index = Index { fingerprint: fingerprint.clone(), programs };
+        if *stored != index {
+            let folder = self.folder.clone();
+            // Without its index the project is only slower to list, so the call stands.
+            match blocking(move || Ok(index.store(&folder).map(|()| index))).await? {
+                Ok(index) => *stored = index,
+                Err(error) => tracing::warn!("{}", self.folder.failed("index", error)),
+            }
+        }
+        Ok(fingerprint)
+    }
+
+    /// Returns the fingerprint of the project that the cache is true to.
+    pub(super) async fn close(&self) -> Result<String, CallError> {
+        let fingerprint = self.list_again().await?;
+        close_project(&self.jvm).await?;
+        Ok(fingerprint)
+    }
+}
+
+async fn open_project(jvm: &Jvm, view: &Lent, create: bool) -> Result<(), CallError> {
+    let args = json!({"location": view.path(), "name": VIEW_NAME, "create": create});
+    jvm.ask::<IgnoredAny>(Request::housekeeping("open_project", args)).await.map(drop)
+}
+
+async fn close_project(jvm: &Jvm) -> Result<(), CallError> {
+    jvm.ask::<IgnoredAny>(Request::housekeeping("close_project", json!({}))).await.map(drop)
+}

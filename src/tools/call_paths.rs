@@ -1,0 +1,160 @@
+//! The ways from one function to another.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde::Deserialize;
+
+use super::args::count;
+use super::call_graph::Graph;
+use super::context::Context;
+use crate::catalog::models::{CallPaths, PathStep};
+use crate::error::CallError;
+
+/// There can be exponentially many paths, and as many dead ends.
+const MOST_CALLS_FOLLOWED: usize = 2_000_000;
+const MOST_STEPS_RETURNED: usize = 100_000;
+
+#[derive(Debug, Eq, PartialEq)]
+enum End {
+    Exhausted,
+    MorePaths,
+    GaveUp,
+}
+
+pub async fn find_call_paths(cx: &Context) -> Result<CallPaths, CallError> {
+    #[derive(Deserialize)]
+    struct Args {
+        program: String,
+        source: String,
+        target: String,
+        max_depth: i64,
+        max_paths: i64,
+    }
+
+    let Args { program, source, target, max_depth, max_paths } = cx.args()?;
+    let program = cx.program(&program).await?;
+    let shared = Graph::of(&program).await?;
+    let graph = &shared.value;
+    let ends = (graph.find(&program, &source).await?, graph.find(&program, &target).await?);
+    let (max_depth, searched) = (count(max_depth), shared.clone());
+    let (paths, end) =
+        cx.compute(move |_| Ok(search(&searched.value, ends, max_depth, count(max_paths)))).await?;
+    if end == End::GaveUp {
+        let advice = "lower `max_depth` or `max_paths`, or choose functions that are closer";
+        cx.warn("search_incomplete", format!("there are too many paths to follow; {advice}"));
+    }
+    let step = |index: &usize| {
+        let node = graph.node(*index);
+        PathStep { name: node.name.clone(), address: node.address.clone() }
+    };
+    Ok(CallPaths {
+        program: program.name,
+        source: graph.node(ends.0).name.clone(),
+        target: graph.node(ends.1).name.clone(),
+        max_depth,
+        path_count: paths.len(),
+        truncated: end != End::Exhausted,
+        paths: paths.iter().map(|path| path.iter().map(step).collect()).collect(),
+    })
+}
+
+/// Depth first, entering only functions from which the target is still near enough.
+fn search(
+    graph: &Graph,
+    (source, target): (usize, usize),
+    max_depth: usize,
+    max_paths: usize,
+) -> (Vec<Vec<usize>>, End) {
+    let distances = distances_to(graph, target);
+    let (mut paths, mut steps) = (Vec::new(), 0);
+    let mut path = vec![(source, graph.node(source).callees.iter())];
+    let mut on_path = HashSet::from([source]);
+    for _ in 0..MOST_CALLS_FOLLOWED {
+        let calls = path.len();
+        let Some((current, callees)) = path.last_mut().filter(|_| source != target) else {
+            return (paths, End::Exhausted);
+        };
+        let Some(&next) = callees.next() else {
+            on_path.remove(current);
+            path.pop();
+            continue;
+        };
+        if distances.get(&next).is_none_or(|rest| calls + rest > max_depth) {
+            continue;
+        }
+        if next != target {
+            if on_path.insert(next) {
+                path.push((next, graph.node(next).callees.iter()));
+            }
+        } else if paths.len() == max_paths {
+            return (paths, End::MorePaths);
+        } else if steps > MOST_STEPS_RETURNED {
+            break;
+        } else {
+            steps += calls + 1;
+            paths.push(path.iter().map(|(node, _)| *node).chain([target]).collect());
+        }
+    }
+    (paths, End::GaveUp)
+}
+
+/// The fewest calls from each function that reaches `target`.
+fn distances_to(graph: &Graph, target: usize) -> HashMap<usize, usize> {
+    let mut distances = HashMap::from([(target, 0)]);
+    let mut queue = VecDeque::from([(target, 0)]);
+    while let Some((callee, distance)) = queue.pop_front() {
+        for &caller in &graph.node(callee).callers {
+            distances.entry(caller).or_insert_with(|| {
+                queue.push_back((caller, distance + 1));
+                distance + 1
+            });
+        }
+    }
+    distances
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::{btree_set, vec};
+    use proptest::prelude::*;
+
+    use super::super::call_graph::Calls;
+    use super::*;
+
+    fn graph(callees: &[Vec<usize>]) -> Graph {
+        let function = |(index, callees): (usize, &Vec<usize>)| Calls {
+            name: index.to_string(),
+            label: index.to_string(),
+            address: index.to_string(),
+            callees: callees.iter().map(usize::to_string).collect(),
+        };
+        Graph::new(&callees.iter().enumerate().map(function).collect::<Vec<_>>(), &HashSet::new())
+    }
+
+    fn plain_search(callees: &[Vec<usize>], path: &[usize], depth: usize) -> Vec<Vec<usize>> {
+        match path[path.len() - 1] {
+            1 => vec![path.to_vec()],
+            _ if depth == 0 => Vec::new(),
+            last => (callees[last].iter().filter(|next| !path.contains(next)))
+                .flat_map(|next| plain_search(callees, &[path, &[*next]].concat(), depth - 1))
+                .collect(),
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn pruning_loses_no_path(sets in vec(btree_set(0..7usize, 0..5), 7), depth in 1..7usize) {
+            let callees: Vec<Vec<_>> = sets.into_iter().map(Vec::from_iter).collect();
+            let expected = (plain_search(&callees, &[0], depth), End::Exhausted);
+            prop_assert_eq!(search(&graph(&callees), (0, 1), depth, usize::MAX), expected);
+        }
+    }
+
+    #[test]
+    fn gives_up_in_a_knot_whose_only_exit_is_the_way_in() {
+        let knot: Vec<_> = [0].into_iter().chain(2..30).collect();
+        let mut callees = vec![knot; 30];
+        (callees[0], callees[1]) = (vec![1, 2], vec![]);
+        assert_eq!(search(&graph(&callees), (0, 1), 100, 20), (vec![vec![0, 1]], End::GaveUp));
+    }
+}

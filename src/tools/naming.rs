@@ -1,0 +1,129 @@
+//! Which name an imported file gets.
+
+use std::path::Path;
+
+use crate::engine::Entry;
+use crate::error::CallError;
+use crate::text::{prefix, quoted};
+
+/// Ghidra takes 254, and a clash adds to a name.
+const MOST_CHARS: usize = 200;
+
+/// What tells one file's bytes from another's.
+#[derive(Clone)]
+pub struct Content {
+    pub md5: String,
+    pub sha256: String,
+}
+
+impl Content {
+    pub fn is_in(&self, program: &Entry) -> bool {
+        let is_ours = |md5: &Option<String>| md5.as_ref() == Some(&self.md5);
+        if is_ours(&program.md5) {
+            // Files can be made to share an MD5, and malware is.
+            program.sha256.as_ref().is_none_or(|sha256| *sha256 == self.sha256)
+        } else {
+            is_ours(&program.source_md5)
+        }
+    }
+}
+
+#[derive(Debug, Eq, PartialEq)]
+pub enum Placement {
+    /// This program already holds the same bytes.
+    Present(String),
+    New(String),
+    /// The plain name belongs to other bytes.
+    Renamed(String),
+}
+
+pub fn program_name(file: &Path, chat_uploads: Option<&Path>) -> String {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let in_chat = chat_uploads.and_then(|folder| folder.canonicalize().ok());
+    let name = match split_upload_id(&name) {
+        Some((_, rest)) if in_chat.as_deref() == file.parent() => rest,
+        _ => &name,
+    };
+    let unpacked = name.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("gzf"));
+    legal(unpacked.map_or(name, |(stem, _)| stem))
+}
+
+/// `name` as Ghidra can store it. Letters that it cannot are spelled out rather than dropped, so
+/// that different names stay different.
+pub fn legal(name: &str) -> String {
+    let mut legal = String::new();
+    for c in name.trim().chars() {
+        match c {
+            '.' if legal.is_empty() => legal.push('_'),
+            c if c.is_control() || "/\\'`\"*:<>?|".contains(c) => legal.push('_'),
+            '\u{100}'.. => legal += &format!("u{:04x}", u32::from(c)),
+            c => legal.push(c),
+        }
+    }
+    if legal.is_empty() { "_".to_owned() } else { prefix(&legal, MOST_CHARS).trim().to_owned() }
+}
+
+/// OpenWebUI stores a file as `<uuid>_<name>`.
+pub fn split_upload_id(name: &str) -> Option<(&str, &str)> {
+    let (id, rest) = name.split_once('_')?;
+    let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && id.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f' | '-'));
+    (is_uuid && !rest.is_empty()).then_some((id, rest))
+}
+
+/// Where `content` goes among `programs` without replacing any.
+pub fn place(name: &str, content: &Content, programs: &[Entry]) -> Result<Placement, CallError> {
+    let find = |name: &str| programs.iter().find(|program| program.name == name);
+    let Some(namesake) = find(name).or_else(|| find(name.rsplit_once('.')?.0)) else {
+        return Ok(Placement::New(name.to_owned()));
+    };
+    if content.is_in(namesake) {
+        return Ok(Placement::Present(namesake.name.clone()));
+    }
+    let tag = prefix(&content.md5, 8);
+    let tagged = match name.split_once('.') {
+        Some((stem, endings)) => format!("{stem}_{tag}.{endings}"),
+        None => format!("{name}_{tag}"),
+    };
+    match find(&tagged) {
+        None => Ok(Placement::Renamed(tagged)),
+        Some(earlier) if content.is_in(earlier) => Ok(Placement::Present(tagged)),
+        Some(_) => Err(CallError::bad_argument(format!(
+            "the name {} belongs to other bytes; import the file under another name",
+            quoted(name)
+        ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_become_ones_that_ghidra_takes() {
+        let name = |file: &str| program_name(Path::new(file), None);
+        assert_eq!(name("/x/a.exe.GZF"), "a.exe");
+        assert_eq!(name("/x/it's `a`*?\n.bin"), "it_s _a____.bin");
+        assert_eq!(name("/x/.hidden"), "_hidden");
+        assert_eq!(name("/x/.gzf"), "_");
+        assert_eq!(name("/x/é да"), "é u0434u0430");
+        assert_eq!(name(&"я".repeat(100)).len(), MOST_CHARS);
+    }
+
+    #[test]
+    fn files_that_share_only_an_md5_are_different_programs() {
+        let md5 = "0123456789abcdef0123456789abcdef".to_owned();
+        let programs = [Entry {
+            name: "a.x.y".into(),
+            md5: Some(md5.clone()),
+            sha256: Some("one".into()),
+            source_md5: Some(md5.clone()),
+            origin: None,
+        }];
+        let placed = |sha256: &str| {
+            place("a.x.y", &Content { md5: md5.clone(), sha256: sha256.into() }, &programs).unwrap()
+        };
+        assert_eq!(placed("one"), Placement::Present("a.x.y".into()));
+        assert_eq!(placed("two"), Placement::Renamed("a_01234567.x.y".into()));
+    }
+}

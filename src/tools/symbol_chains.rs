@@ -1,0 +1,126 @@
+//! Following a symbol from the programs that import it to the one that implements it.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::args::OneOr;
+use super::context::Context;
+use super::program::Program;
+use crate::catalog::models::{SymbolChain, SymbolLocation, SymbolResolution};
+use crate::error::CallError;
+use crate::text::quoted;
+
+/// What one program makes of each name.
+#[derive(Deserialize)]
+struct Searched {
+    #[serde(default)]
+    program: String,
+    internal_name: Option<String>,
+    symbols: Vec<Roles>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Roles {
+    roles: Vec<String>,
+    address: Option<String>,
+    library: Option<String>,
+    thunk_target: Option<String>,
+    thunk_library: Option<String>,
+    is_thunk: bool,
+}
+
+pub async fn resolve_symbol(cx: &Context) -> Result<SymbolResolution, CallError> {
+    #[derive(Deserialize)]
+    struct Args {
+        name: OneOr<String>,
+    }
+
+    let Args { name } = cx.args()?;
+    let names = name.as_slice();
+    let search = |program: Program| async move {
+        let searched = program.ask("symbol_roles", json!({"names": names})).await?;
+        Ok(Searched { program: program.name, ..searched })
+    };
+    let (searched, failures) = cx.each_program(search).await?;
+    let results = names.iter().enumerate().map(|(index, name)| chain(name, index, &searched));
+    Ok(SymbolResolution { programs_searched: searched.len(), results: results.collect(), failures })
+}
+
+fn chain(name: &str, index: usize, searched: &[Searched]) -> SymbolChain {
+    let (mut layers, mut absent_from) = (Vec::new(), Vec::new());
+    for program in searched {
+        match program.symbols.get(index).filter(|symbol| !symbol.roles.is_empty()) {
+            Some(symbol) => layers.push(layer(program, symbol.clone(), searched)),
+            None => absent_from.push(program.program.clone()),
+        }
+    }
+    absent_from.sort();
+    layers.sort_by_key(|layer| (rank(&layer.roles), layer.program.clone()));
+
+    let terminals = layers.iter().filter(|layer| layer.is_terminal);
+    let terminals: Vec<_> = terminals.map(|layer| layer.program.clone()).collect();
+    let terminal_program = terminals.first().filter(|_| terminals.len() == 1).cloned();
+    let mut notes = Vec::new();
+    for layer in &mut layers {
+        if let Some(library) = layer.library.as_ref().filter(|library| is_api_set(library)) {
+            layer.library_program = layer.library_program.take().or(terminal_program.clone());
+            notes.push(format!(
+                "{} imports it from the API set {}, a name that Windows maps to a real library \
+                 when it loads the program",
+                quoted(&layer.program),
+                quoted(library)
+            ));
+        }
+    }
+    if terminals.len() > 1 {
+        let all = terminals.iter().map(quoted).collect::<Vec<_>>().join(", ");
+        notes.push(format!("several programs implement it: {all}"));
+    } else if terminals.is_empty() && !layers.is_empty() {
+        notes
+            .push("no searched program exports its own code for it; import its library".to_owned());
+    }
+    SymbolChain { name: name.to_owned(), layers, terminal_program, absent_from, notes }
+}
+
+fn layer(program: &Searched, symbol: Roles, searched: &[Searched]) -> SymbolLocation {
+    let is_library = |candidate: &&Searched| {
+        let names = [Some(&candidate.program), candidate.internal_name.as_ref()];
+        let library = symbol.library.as_ref();
+        names.iter().flatten().any(|name| library.is_some_and(|l| l.eq_ignore_ascii_case(name)))
+    };
+    SymbolLocation {
+        program: program.program.clone(),
+        internal_name: program.internal_name.clone(),
+        library_program: searched.iter().find(is_library).map(|library| library.program.clone()),
+        is_terminal: rank(&symbol.roles) == Rank::Implements,
+        roles: symbol.roles,
+        address: symbol.address,
+        library: symbol.library,
+        thunk_target: symbol.thunk_target,
+        thunk_library: symbol.thunk_library,
+        is_thunk: symbol.is_thunk,
+    }
+}
+
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+enum Rank {
+    Imports,
+    Forwards,
+    Implements,
+    Local,
+}
+
+fn rank(roles: &[String]) -> Rank {
+    let has = |role: &str| roles.iter().any(|held| held == role);
+    match (has("import"), has("export")) {
+        (true, false) => Rank::Imports,
+        (true, true) => Rank::Forwards,
+        (false, true) => Rank::Implements,
+        (false, false) => Rank::Local,
+    }
+}
+
+fn is_api_set(library: &str) -> bool {
+    let library = library.to_ascii_lowercase();
+    library.starts_with("api-ms-") || library.starts_with("ext-ms-")
+}
