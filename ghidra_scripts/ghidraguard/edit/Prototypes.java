@@ -63,8 +63,8 @@ final class Prototypes {
   }
 
   private static FunctionDefinitionDataType parse(Function function, String text) {
-    // The parser takes a star that touches the name for a part of it.
-    String spaced = text.replaceAll("\\*(?=\\w)", "* ");
+    // The parser takes brackets or a star that touch a name for a part of it.
+    String spaced = text.replaceAll("(\\w+)\\s*\\[\\d*]", "*$1").replaceAll("\\*(?=\\w)", "* ");
     try {
       return new FunctionSignatureParser(function.getProgram().getDataTypeManager(), null)
           .parse(function.getSignature(), spaced);

@@ -5,10 +5,14 @@ import ghidra.app.util.cparser.C.TokenMgrError;
 import ghidra.program.model.data.BuiltInDataType;
 import ghidra.program.model.data.BuiltInDataTypeManager;
 import ghidra.program.model.data.CategoryPath;
+import ghidra.program.model.data.Composite;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeConflictHandler;
 import ghidra.program.model.data.DataTypeManager;
+import ghidra.program.model.data.Enum;
+import ghidra.program.model.data.FunctionDefinition;
 import ghidra.program.model.data.Pointer;
+import ghidra.program.model.data.TypeDef;
 import ghidra.program.model.listing.Program;
 import ghidra.util.exception.DuplicateNameException;
 import ghidraguard.Compat;
@@ -112,24 +116,32 @@ final class TypeEdits {
       String reason = Failure.reason(e).replaceFirst(" Was expecting.*", "");
       throw Kind.BAD_ARGUMENT.because("cannot parse the declaration: %s", reason);
     }
-    if (type == null || type instanceof BuiltInDataType || types.contains(type)) {
+    if (type == null || !isNew(type)) {
       throw Kind.BAD_ARGUMENT.because(
           "`c` declares no new type; give a struct, union, enum or typedef");
     }
     return type;
   }
 
-  /** Returns every type that the text brought in, such as the struct inside a typedef. */
+  private boolean isNew(DataType type) {
+    boolean nameable =
+        type instanceof Composite
+            || type instanceof Enum
+            || type instanceof TypeDef
+            || type instanceof FunctionDefinition;
+    return nameable && !types.contains(type);
+  }
+
+  /**
+   * Returns the types that the text brought in, such as the struct inside a typedef. The signature
+   * behind a function pointer shares its typedef's name, so it stays where the parser files it.
+   */
   private List<DataType> declared(CParser parser, DataType last) {
     return Stream.concat(
             Stream.of(last),
-            Stream.of(
-                    parser.getComposites(),
-                    parser.getEnums(),
-                    parser.getTypes(),
-                    parser.getFunctions())
+            Stream.of(parser.getComposites(), parser.getEnums(), parser.getTypes())
                 .flatMap(table -> table.values().stream()))
-        .filter(type -> !(type instanceof BuiltInDataType) && !types.contains(type))
+        .filter(this::isNew)
         .distinct()
         .toList();
   }

@@ -3,6 +3,7 @@ package ghidraguard.project;
 import ghidra.framework.model.DomainFile;
 import ghidra.framework.model.DomainFolder;
 import ghidra.program.model.listing.Program;
+import ghidra.program.model.mem.Memory;
 import ghidra.util.MD5Utilities;
 import ghidra.util.exception.CancelledException;
 import ghidraguard.wire.Args;
@@ -67,12 +68,9 @@ public final class Imports {
         });
   }
 
-  /** Writes a packed copy of a program. */
-  public static Void pack(Context context) throws IOException, CancelledException {
-    // Packing takes the database's lock and fails instead of waiting for it.
-    synchronized (context.decompilers()) {
-      context.program().saveToPackedFile(new File(context.args().text("path")), context.monitor());
-    }
+  /** Writes a packed copy. Packing fails instead of waiting for another, so it takes turns. */
+  public static synchronized Void pack(Context context) throws IOException, CancelledException {
+    context.program().saveToPackedFile(new File(context.args().text("path")), context.monitor());
     return null;
   }
 
@@ -107,6 +105,7 @@ public final class Imports {
     try (Loading loading = Loading.binary(file, request)) {
       request.checkRunning();
       Program program = loading.program();
+      checkContents(program, request);
       // Until analysis is over the program keeps the staged path, beside which its debug files lie.
       Analysis.run(program, request);
       label(program, slot.name(), args.text("origin", file.getPath()), file);
@@ -116,6 +115,19 @@ public final class Imports {
     slot.close();
     Handover.finish(written, slot.name());
     return info;
+  }
+
+  /** Ghidra's loaders make what they can of a damaged file, and seldom fail. */
+  private static void checkContents(Program program, Request request) {
+    Memory memory = program.getMemory();
+    if (memory.getLoadedAndInitializedAddressSet().isEmpty()) {
+      throw Kind.GHIDRA_ERROR.because(
+          "Ghidra read the file as %s but found nothing to load; it may be damaged or cut off",
+          program.getExecutableFormat());
+    }
+    if (memory.getExecuteSet().intersect(memory.getAllInitializedAddressSet()).isEmpty()) {
+      request.warn("no_code", "the file holds no executable code; it may be damaged or cut off");
+    }
   }
 
   private static void label(Program program, String name, String origin, File file)

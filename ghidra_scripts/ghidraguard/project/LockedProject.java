@@ -5,19 +5,23 @@ import ghidra.framework.model.Project;
 import ghidra.framework.model.ProjectLocator;
 import ghidra.framework.project.DefaultProject;
 import ghidra.framework.store.LockException;
-import ghidra.util.NotOwnerException;
 import ghidra.util.SystemUtilities;
+import ghidra.util.xml.XmlUtilities;
 import ghidraguard.wire.Kind;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.reflect.Field;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import utilities.util.FileUtilities;
 
 /** A Ghidra project whose lock this process holds until it is closed. */
 final class LockedProject extends DefaultProject {
-  private static final String OWNED_BY = "Project is owned by ";
+  private static final String USER = System.getProperty("user.name");
+  private static final Pattern OWNER = Pattern.compile("NAME=\"OWNER\"[^>]*VALUE=\"([^\"]+)\"");
 
   private LockedProject(ProjectLocator locator, boolean resetOwner) throws Exception {
     super(null, locator, resetOwner);
@@ -33,12 +37,14 @@ final class LockedProject extends DefaultProject {
         if (!create) {
           throw Kind.NOT_FOUND.because("there is no project `%s` yet", locator.getName());
         }
+        goBy(USER);
         create(locator);
       }
       if (!locator.getMarkerFile().exists()) {
         Files.createFile(locator.getMarkerFile().toPath());
       }
-      return openAsOwner(locator);
+      goBy(owner(locator));
+      return new LockedProject(locator, false);
     } catch (LockException e) {
       throw Kind.BUSY.because(
           "project `%s` is open in another Ghidra%s; close it there and try again",
@@ -61,20 +67,17 @@ final class LockedProject extends DefaultProject {
    * Ghidra refuses a project that was made under another user name, as happens in containers. Going
    * by that name, instead of taking the project over, keeps it open to its maker too.
    */
-  private static Project openAsOwner(ProjectLocator locator) throws Exception {
-    try {
-      return new LockedProject(locator, false);
-    } catch (NotOwnerException e) {
-      if (!e.getMessage().startsWith(OWNED_BY)) {
-        throw e;
-      }
-      String owner = e.getMessage().substring(OWNED_BY.length());
-      System.setProperty("user.name", owner);
-      Field cachedName = SystemUtilities.class.getDeclaredField("userName");
-      cachedName.setAccessible(true);
-      cachedName.set(null, owner);
-      return new LockedProject(locator, false);
-    }
+  private static void goBy(String user) throws ReflectiveOperationException {
+    System.setProperty("user.name", user);
+    Field cachedName = SystemUtilities.class.getDeclaredField("userName");
+    cachedName.setAccessible(true);
+    cachedName.set(null, null);
+  }
+
+  private static String owner(ProjectLocator locator) throws IOException {
+    Path properties = locator.getProjectDir().toPath().resolve("project.prp");
+    Matcher owner = OWNER.matcher(Files.exists(properties) ? Files.readString(properties) : "");
+    return owner.find() ? XmlUtilities.unEscapeElementEntities(owner.group(1)) : USER;
   }
 
   private static String holder(ProjectLocator locator) {

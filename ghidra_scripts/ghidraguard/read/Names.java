@@ -8,10 +8,14 @@ import ghidra.program.model.symbol.SymbolTable;
 import ghidra.program.model.symbol.SymbolUtilities;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** Bare and qualified symbol names. A leading {@code ::} stands for the global namespace. */
 final class Names {
   private static final String SEPARATOR = Namespace.DELIMITER;
+
+  /** Automatic names that Ghidra cannot read back, such as {@code table[2].size}. */
+  private static final Pattern MAYBE_AUTOMATIC = Pattern.compile("[.+\\[]|_\\p{XDigit}{4,}$");
 
   private Names() {}
 
@@ -41,9 +45,18 @@ final class Names {
         : endsWith(full, SEPARATOR + text, ignoreCase);
   }
 
-  /** Returns the symbols that match the text, through the program's index. */
+  /** Returns the symbols that match the text. */
   static List<Symbol> symbols(Program program, String text) {
-    return related(program, text).stream().filter(it -> matches(it, text, false)).toList();
+    List<Symbol> found = new ArrayList<>(related(program, text));
+    found.removeIf(symbol -> !matches(symbol, text, false));
+    if (found.isEmpty() && MAYBE_AUTOMATIC.matcher(text).find()) {
+      for (Symbol symbol : program.getSymbolTable().getAllSymbols(true)) {
+        if (symbol.isDynamic() && symbol.getName().equals(text)) {
+          found.add(symbol);
+        }
+      }
+    }
+    return found;
   }
 
   /** Returns the symbols whose bare name ends the text, and those at an address that it spells. */

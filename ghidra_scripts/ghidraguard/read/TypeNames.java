@@ -7,6 +7,7 @@ import ghidra.program.model.data.Composite;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeManager;
 import ghidra.program.model.data.Enum;
+import ghidra.program.model.data.FunctionDefinition;
 import ghidra.program.model.data.InvalidDataTypeException;
 import ghidra.program.model.data.Pointer;
 import ghidra.program.model.data.PointerDataType;
@@ -116,6 +117,10 @@ public final class TypeNames {
     types.findDataTypes(name, found);
     found.removeIf(
         type -> !type.getName().equals(name) || type instanceof Pointer || type instanceof Array);
+    if (found.stream().anyMatch(TypeDef.class::isInstance)) {
+      // A function pointer's typedef and the signature behind it have the same name.
+      found.removeIf(FunctionDefinition.class::isInstance);
+    }
     found.sort(Comparator.comparing(type -> type.getPathName().length()));
     if (found.isEmpty()) {
       return null;

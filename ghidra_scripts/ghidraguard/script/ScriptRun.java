@@ -48,6 +48,7 @@ public final class ScriptRun {
 
     try (Loading loading = Loading.packed(new File(args.text("packed")), request)) {
       Program program = loading.program();
+      program.getDomainFile().setName(args.text("program").replaceFirst(".*/", ""));
       long before = program.getModificationNumber();
       String error = execute(script, program);
       request.checkRunning();

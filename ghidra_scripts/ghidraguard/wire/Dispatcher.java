@@ -33,6 +33,7 @@ public final class Dispatcher {
     Exit.beforeOutOfMemoryExit(this::reportOutOfMemory);
     Thread.setDefaultUncaughtExceptionHandler(
         (thread, thrown) -> Log.INSTANCE.error(thread, "uncaught exception", thrown));
+    HeapWatch.start(deadlines);
     for (String line = channel.receive(); line != null; line = channel.receive()) {
       accept(line);
     }

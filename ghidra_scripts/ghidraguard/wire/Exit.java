@@ -24,7 +24,7 @@ final class Exit {
     }
   }
 
-  private static synchronized void outOfMemory() {
+  static synchronized void outOfMemory() {
     reserve = null;
     try {
       lastWords.run();
