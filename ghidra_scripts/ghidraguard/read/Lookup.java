@@ -16,7 +16,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Finds what a caller means by an address or a name. */
 public final class Lookup {
@@ -118,13 +117,17 @@ public final class Lookup {
     String text = given.strip();
     AddressFactory factory = program.getAddressFactory();
     try {
-      if (text.startsWith(AddressSpace.EXTERNAL_SPACE.getName() + ":")) {
-        return AddressSpace.EXTERNAL_SPACE.getAddress(text);
-      }
       Address exact = factory.getAddress(text);
-      return exact != null
-          ? exact
-          : Stream.of(factory.getAllAddresses(text, false)).findFirst().orElse(null);
+      int colon = text.indexOf(':');
+      if (exact != null || colon < 0) {
+        return exact;
+      }
+      for (AddressSpace space : factory.getAllAddressSpaces()) {
+        if (space.getName().equalsIgnoreCase(text.substring(0, colon))) {
+          return space.getAddress(text.substring(colon + 1));
+        }
+      }
+      return null;
     } catch (AddressFormatException | AddressOutOfBoundsException | IllegalArgumentException e) {
       return null;
     }
