@@ -7,11 +7,12 @@ use std::path::{self, Path};
 use crate::text::visible;
 
 /// These move the guard's folders, and some clients start a server without them.
-const PASSED_ON: [&str; 5] = [
+const PASSED_ON: [&str; 6] = [
     "GHIDRA_GUARD_CACHE",
     "GHIDRA_GUARD_HOME",
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
     "XDG_STATE_HOME",
 ];
 
