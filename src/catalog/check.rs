@@ -1,0 +1,222 @@
+//! Checking arguments against their declaration, and bringing them into the one form that is both
+//! judged and used.
+
+use serde_json::{Value, json};
+
+use super::{EDIT_KINDS, EditKind, Need, Param, Role, Shape, Tool};
+use crate::call::Args;
+use crate::error::{CallError, ErrorKind};
+use crate::json;
+use crate::text::{nearest, quoted};
+
+pub const MAX_STRING_BYTES: usize = 1 << 20;
+pub const MAX_LIST_ITEMS: usize = 1000;
+const MAX_PROBLEMS_SHOWN: usize = 20;
+
+/// One thing wrong with one argument.
+struct Problem {
+    kind: ErrorKind,
+    /// The name that pydantic gives this fault, which clients of the HTTP routes look for.
+    code: &'static str,
+    message: String,
+}
+
+impl Problem {
+    fn invalid(code: &'static str, message: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::InvalidArguments, code, message: message.into() }
+    }
+
+    fn bad(message: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::BadArgument, code: "value_error", message: message.into() }
+    }
+
+    fn too_large(message: String) -> Self {
+        Self { kind: ErrorKind::TooLarge, code: "too_long", message }
+    }
+}
+
+impl Tool {
+    /// The arguments coerced to their types, with defaults filled in and nulls left out.
+    pub fn check(&self, mut given: Args) -> Result<Args, CallError> {
+        let (mut checked, mut problems) = take_declared(&self.params, &mut given);
+        if self.open_ended {
+            checked.extend(given);
+        } else {
+            problems.extend(given.keys().map(|name| (name.clone(), self.undeclared(name))));
+        }
+        if problems.is_empty() { Ok(checked) } else { Err(report(&problems)) }
+    }
+
+    fn undeclared(&self, name: &str) -> Problem {
+        let declared: Vec<_> = self.params.iter().map(|param| param.name.as_str()).collect();
+        let help = match nearest(name, declared.iter().copied()) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None if declared.is_empty() => "it takes none".to_owned(),
+            None => format!("it takes {}", declared.join(", ")),
+        };
+        Problem::invalid(
+            "extra_forbidden",
+            format!("is not an argument of `{}`; {help}", self.name),
+        )
+    }
+}
+
+fn take_declared(params: &[Param], given: &mut Args) -> (Args, Vec<(String, Problem)>) {
+    let (mut checked, mut problems) = (Args::new(), Vec::new());
+    for param in params {
+        let value = match (given.shift_remove(&param.name), &param.need) {
+            (None | Some(Value::Null), Need::Optional) => continue,
+            (None | Some(Value::Null), Need::Default(default)) => Ok(default.clone()),
+            (None, Need::Required) => Err(Problem::invalid("missing", "is required")),
+            (Some(value), _) => coerce(param, value).and_then(|value| bound(param, value)),
+        };
+        match value {
+            Ok(Value::Null) => {}
+            Ok(value) => _ = checked.insert(param.name.clone(), value),
+            Err(problem) => problems.push((param.name.clone(), problem)),
+        }
+    }
+    (checked, problems)
+}
+
+fn report(problems: &[(String, Problem)]) -> CallError {
+    let any = |kind| problems.iter().any(|(_, problem)| problem.kind == kind);
+    let kind = [ErrorKind::InvalidArguments, ErrorKind::TooLarge].into_iter().find(|&k| any(k));
+    let detail = problems.iter().take(MAX_PROBLEMS_SHOWN).map(|(name, problem)| {
+        json!({"type": problem.code, "loc": [name], "msg": problem.message, "input": null})
+    });
+    CallError::new(kind.unwrap_or(ErrorKind::BadArgument), sentences(problems))
+        .with("detail", detail.collect::<Value>())
+}
+
+fn sentences(problems: &[(String, Problem)]) -> String {
+    let shown = problems.iter().take(MAX_PROBLEMS_SHOWN);
+    let shown = shown.map(|(name, problem)| format!("{} {}", quoted(name), problem.message));
+    shown.collect::<Vec<_>>().join("\n")
+}
+
+fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
+    match (param.shape, decode(param, value)) {
+        (_, Value::Null) if param.need == Need::Optional => Ok(Value::Null),
+        (_, Value::Array(items)) if items.len() > MAX_LIST_ITEMS => Err(Problem::too_large(
+            format!("has {} items; send at most {MAX_LIST_ITEMS} in one call", items.len()),
+        )),
+        (Shape::String, Value::String(content)) if param.role == Role::UploadContent => {
+            Ok(content.into())
+        }
+        (Shape::String, value) => string(value),
+        (Shape::Boolean, value) => boolean(&value),
+        (Shape::OneOrMoreIntegers, Value::Array(items)) => items.iter().map(integer).collect(),
+        (Shape::IntegerOrString, value @ Value::String(_)) => string(value),
+        (Shape::IntegerOrString, value) if value.is_u64() => Ok(value),
+        (Shape::Integer | Shape::OneOrMoreIntegers | Shape::IntegerOrString, value) => {
+            integer(&value)
+        }
+        (Shape::OneOrMoreStrings, Value::Array(items)) => {
+            items.into_iter().filter(|item| item != "").map(string).collect()
+        }
+        (Shape::OneOrMoreStrings, value) => string(value),
+        (Shape::Strings, Value::Array(items)) => items.into_iter().map(string).collect(),
+        (Shape::Edits, Value::Array(items)) => items.into_iter().enumerate().map(edit).collect(),
+        (Shape::Strings | Shape::Edits, _) => Err(Problem::invalid("list_type", "must be a list")),
+        (Shape::Options, Value::Object(options)) if options.values().all(is_scalar) => {
+            Ok(options.into())
+        }
+        (Shape::Options, _) => Err(Problem::invalid(
+            "dict_type",
+            "must be an object whose values are booleans, numbers or strings",
+        )),
+    }
+}
+
+/// Some clients can only send strings, so a list or an object may come as JSON text.
+fn decode(param: &Param, value: Value) -> Value {
+    let Value::String(text) = &value else { return value };
+    let is_json = match param.shape {
+        Shape::String | Shape::IntegerOrString => false,
+        Shape::OneOrMoreStrings => text.trim_start().starts_with('['),
+        _ => text == "null" || text.trim_start().starts_with(['[', '{']),
+    };
+    is_json.then(|| json::parse(text.as_bytes()).ok()).flatten().unwrap_or(value)
+}
+
+fn is_scalar(value: &Value) -> bool {
+    value.is_boolean() || value.is_number() || value.is_string()
+}
+
+fn string(value: Value) -> Result<Value, Problem> {
+    match value.as_str().map(str::len) {
+        Some(0..=MAX_STRING_BYTES) => Ok(value),
+        Some(bytes) => Err(Problem::too_large(format!(
+            "has {bytes} bytes; a string may have {MAX_STRING_BYTES}"
+        ))),
+        None => Err(Problem::invalid("string_type", "must be a string")),
+    }
+}
+
+fn integer(value: &Value) -> Result<Value, Problem> {
+    let whole =
+        |number: f64| (number.fract() == 0.0 && number.abs() < 9e15).then_some(number as i64);
+    let parsed = match value {
+        Value::Number(number) => number.as_i64().or_else(|| number.as_f64().and_then(whole)),
+        Value::String(digits) => digits.trim().parse().ok(),
+        _ => None,
+    };
+    parsed.map(Value::from).ok_or(Problem::invalid("int_parsing", "must be a 64-bit integer"))
+}
+
+fn boolean(value: &Value) -> Result<Value, Problem> {
+    let word = value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase);
+    match word.as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true.into()),
+        "false" | "no" | "off" | "0" => Ok(false.into()),
+        _ => Err(Problem::invalid("bool_parsing", "must be true or false")),
+    }
+}
+
+fn bound(param: &Param, value: Value) -> Result<Value, Problem> {
+    let is_empty = value == "" || value.as_array().is_some_and(Vec::is_empty);
+    let needs_one = matches!(param.shape, Shape::OneOrMoreStrings | Shape::OneOrMoreIntegers);
+    if is_empty && (param.non_empty || needs_one) {
+        return Err(Problem::bad("must not be empty"));
+    }
+    if let Some(min) = param.min
+        && json::items(&value).iter().filter_map(Value::as_i64).any(|number| number < min)
+    {
+        return Err(Problem::bad(format!("must be at least {min}")));
+    }
+    if let Some(text) = value.as_str()
+        && !param.choices.is_empty()
+        && !param.choices.contains(&text)
+    {
+        let message = format!("must be one of {}, not {}", param.choices.join(", "), quoted(text));
+        return Err(if param.choices_are_type {
+            Problem::invalid("literal_error", message)
+        } else {
+            Problem::bad(message)
+        });
+    }
+    Ok(value)
+}
+
+/// Fields that the edit's kind does not have are dropped, so neither policy nor engine sees them.
+fn edit((index, edit): (usize, Value)) -> Result<Value, Problem> {
+    let Value::Object(mut given) = edit else {
+        return Err(Problem::invalid("dict_type", format!("item {index} must be an object")));
+    };
+    let named = given.get("kind").and_then(Value::as_str).unwrap_or_default();
+    let Some(kind) = EditKind::named(named) else {
+        let known = EDIT_KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
+        let named = quoted(named);
+        return Err(Problem::bad(format!("item {index} has unknown `kind` {named}; use {known}")));
+    };
+    let (fields, problems) = take_declared(&kind.fields, &mut given);
+    if !problems.is_empty() {
+        return Err(Problem::bad(format!(
+            "item {index} ({}): {}",
+            kind.name,
+            sentences(&problems)
+        )));
+    }
+    Ok([("kind".to_owned(), kind.name.into())].into_iter().chain(fields).collect::<Args>().into())
+}

@@ -1,0 +1,152 @@
+//! What is declared about an argument.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Effect;
+
+/// What an argument means to the guard. The role decides, never how a value looks: a comment that
+/// mentions `~/.ssh` is text.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// A name, address, pattern, number or switch. It is never opened or run.
+    Plain,
+    /// The name of a program in the project.
+    Program,
+    /// Like `Program`, but `"*"` or no value at all stands for every program.
+    Programs,
+    /// A host file to read.
+    File,
+    /// Host files to read, or folders of them.
+    FilesOrFolders,
+    /// A host file to write.
+    Destination,
+    /// Strings that a script or an unknown tool may take for paths.
+    Guessed,
+    ScriptName,
+    UploadName,
+    UploadContent,
+    /// A list of edits, each one of [`super::EDIT_KINDS`].
+    Edits,
+    /// When true, what is in the way gets replaced.
+    Replace,
+    /// When false, a folder is refused instead of expanded.
+    Recursive,
+    /// When false, a script's changes are kept.
+    ReadOnly,
+    /// When true, an upload is imported too.
+    Analyze,
+    /// When false, an upload is not stored.
+    Keep,
+}
+
+impl Role {
+    /// What an argument in this role can add to its tool's own effect.
+    pub(super) fn added_effect(self) -> Option<Effect> {
+        match self {
+            Self::Replace | Self::Edits => Some(Effect::Delete),
+            Self::ReadOnly => Some(Effect::Edit),
+            Self::File | Self::FilesOrFolders => Some(Effect::Import),
+            Self::Destination => Some(Effect::Export),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Shape {
+    String,
+    Integer,
+    Boolean,
+    /// One string or a list, kept in the form given. Empty strings are dropped.
+    OneOrMoreStrings,
+    OneOrMoreIntegers,
+    /// Always a list.
+    Strings,
+    IntegerOrString,
+    /// Names with a boolean, number or string each.
+    Options,
+    Edits,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Need {
+    Required,
+    Optional,
+    Default(Value),
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: String,
+    pub description: String,
+    pub shape: Shape,
+    pub role: Role,
+    pub need: Need,
+    pub choices: &'static [&'static str],
+    /// Whether a value outside `choices` is `invalid_arguments` rather than `bad_argument`.
+    pub(super) choices_are_type: bool,
+    pub(super) min: Option<i64>,
+    pub(super) non_empty: bool,
+}
+
+impl Param {
+    pub fn new(name: &str, shape: Shape, role: Role, description: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            shape,
+            role,
+            need: Need::Required,
+            choices: &[],
+            choices_are_type: false,
+            min: None,
+            non_empty: false,
+        }
+    }
+
+    pub(super) fn text(name: &str, description: &str) -> Self {
+        Self::new(name, Shape::String, Role::Plain, description)
+    }
+
+    pub(super) fn texts(name: &str, description: &str) -> Self {
+        Self::new(name, Shape::OneOrMoreStrings, Role::Plain, description)
+    }
+
+    pub(super) fn integer(name: &str, description: &str) -> Self {
+        Self::new(name, Shape::Integer, Role::Plain, description)
+    }
+
+    pub(super) fn flag(name: &str, description: &str) -> Self {
+        Self::new(name, Shape::Boolean, Role::Plain, description).or(false)
+    }
+
+    pub fn optional(self) -> Self {
+        Self { need: Need::Optional, ..self }
+    }
+
+    pub fn or(self, default: impl Into<Value>) -> Self {
+        Self { need: Need::Default(default.into()), ..self }
+    }
+
+    pub(super) fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    pub(super) fn one_of(self, choices: &'static [&'static str]) -> Self {
+        Self { choices, ..self }
+    }
+
+    pub(super) fn enumeration(self, choices: &'static [&'static str]) -> Self {
+        Self { choices, choices_are_type: true, ..self }
+    }
+
+    pub(super) fn at_least(self, min: i64) -> Self {
+        Self { min: Some(min), ..self }
+    }
+
+    pub(super) fn non_empty(self) -> Self {
+        Self { non_empty: true, ..self }
+    }
+}

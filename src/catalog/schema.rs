@@ -1,0 +1,145 @@
+//! JSON Schemas for a tool's arguments and result.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
+use serde_json::{Map, Value, json};
+
+use super::tool::Model;
+use super::{EDIT_KINDS, Need, Param, Role, Shape, Tool};
+use crate::call::Warning;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Dialect {
+    /// One type for each property, since several MCP clients drop a tool that has `anyOf`. An
+    /// argument with two forms shows the commoner one, and still takes both.
+    Portable,
+    /// Every form that is taken.
+    Exact,
+}
+
+impl Tool {
+    pub fn input_schema(&self, dialect: Dialect) -> Map<String, Value> {
+        let properties = self.params.iter().map(|p| (p.name.clone(), property(p, dialect).into()));
+        let required = self.params.iter().filter(|param| param.need == Need::Required);
+        let mut schema = object(properties.collect(), required.map(|param| param.name.as_str()));
+        if dialect == Dialect::Exact {
+            schema.insert("additionalProperties".into(), self.open_ended.into());
+        }
+        schema
+    }
+
+    /// The schema of the result itself.
+    pub fn result_schema(&self) -> Map<String, Value> {
+        match self.returns.as_slice() {
+            [only] => result(*only),
+            several => {
+                let shapes: Value = several.iter().copied().map(result).collect();
+                fields(json!({"type": "object", "anyOf": shapes}))
+            }
+        }
+    }
+
+    /// The schema of MCP's `structuredContent`.
+    pub fn output_schema(&self) -> Map<String, Value> {
+        let schema = self.result_schema();
+        if self.wraps_result() {
+            object(fields(json!({"result": schema})), ["result"])
+        } else {
+            schema
+        }
+    }
+}
+
+fn fields(object: Value) -> Map<String, Value> {
+    if let Value::Object(fields) = object { fields } else { Map::new() }
+}
+
+fn object<'a>(
+    properties: Map<String, Value>,
+    required: impl IntoIterator<Item = &'a str>,
+) -> Map<String, Value> {
+    let required: Value = required.into_iter().collect();
+    fields(json!({"type": "object", "properties": properties, "required": required}))
+}
+
+fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
+    let string = || json!({"type": "string"});
+    let integer = || match param.min {
+        Some(min) => json!({"type": "integer", "minimum": min}),
+        None => json!({"type": "integer"}),
+    };
+    let list = |items: Value| json!({"type": "array", "items": items});
+    let either = |commoner: Value, other: Value| match dialect {
+        Dialect::Portable => commoner,
+        Dialect::Exact => json!({"anyOf": [commoner, other]}),
+    };
+    let mostly_many = param.role == Role::FilesOrFolders || param.need == Need::Optional;
+
+    let mut schema = fields(match param.shape {
+        Shape::String => string(),
+        Shape::Integer => integer(),
+        Shape::Boolean => json!({"type": "boolean"}),
+        Shape::OneOrMoreStrings if mostly_many => either(list(string()), string()),
+        Shape::OneOrMoreStrings => either(string(), list(string())),
+        Shape::OneOrMoreIntegers => either(integer(), list(integer())),
+        Shape::Strings => list(string()),
+        Shape::IntegerOrString => either(string(), integer()),
+        Shape::Options => json!({"type": "object"}),
+        Shape::Edits => list(edit(dialect).into()),
+    });
+    schema.insert("description".into(), param.description.as_str().into());
+    if !param.choices.is_empty() {
+        schema.insert("enum".into(), param.choices.into());
+    }
+    if let Need::Default(default) = &param.need {
+        schema.insert("default".into(), default.clone());
+    }
+    schema
+}
+
+/// One flat object with the fields of every kind; `kind` says which belong together.
+fn edit(dialect: Dialect) -> Map<String, Value> {
+    let usage = EDIT_KINDS.iter().map(|kind| {
+        let fields = kind.fields.iter().map(|field| {
+            let mark = if field.need == Need::Required { "" } else { "?" };
+            format!("{}{mark}", field.name)
+        });
+        format!("{}({}): {}", kind.name, fields.collect::<Vec<_>>().join(", "), kind.description)
+    });
+    let mut properties = fields(json!({"kind": {
+        "type": "string",
+        "description": usage.collect::<Vec<_>>().join("\n"),
+        "enum": EDIT_KINDS.iter().map(|kind| kind.name).collect::<Value>(),
+    }}));
+    for field in EDIT_KINDS.iter().flat_map(|kind| &kind.fields) {
+        let merged =
+            properties.entry(&field.name).or_insert_with(|| property(field, dialect).into());
+        if let Some(Value::Array(choices)) = merged.get_mut("enum") {
+            let new = field.choices.iter().filter(|&&choice| !choices.contains(&choice.into()));
+            choices.extend(new.map(|&choice| Value::from(choice)).collect::<Vec<_>>());
+        }
+    }
+    object(properties, ["kind"])
+}
+
+fn result(model: Model) -> Map<String, Value> {
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    let mut generator = settings.with(|s| s.inline_subschemas = true).into_generator();
+    let mut schema = model(&mut generator);
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.insert("warnings".into(), Vec::<Warning>::json_schema(&mut generator).into());
+    }
+    RecursiveTransform(simplify).transform(&mut schema);
+    fields(schema.into())
+}
+
+/// Removes what clients choke on or gain nothing from.
+fn simplify(schema: &mut Schema) {
+    if schema.as_bool() == Some(true) {
+        schema.insert("type".into(), json!(["boolean", "number", "string", "null"]));
+    }
+    for noise in ["format", "minimum", "title", "description", "default", "additionalProperties"] {
+        schema.remove(noise);
+    }
+}

@@ -1,0 +1,149 @@
+//! What is declared about a tool.
+
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+
+use super::{OWN_SERVER, Param, Role};
+
+/// What an act does. Policies are written in these terms.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Reading a program.
+    Read,
+    /// Changing a program.
+    Edit,
+    /// Reading a host file.
+    Import,
+    /// Writing a host file.
+    Export,
+    /// Running code.
+    Script,
+    /// Removing or replacing something.
+    Delete,
+    Network,
+    /// Whatever a tool that no catalog describes may do.
+    Unknown,
+}
+
+impl Effect {
+    pub const ALL: [Self; 8] = [
+        Self::Read,
+        Self::Edit,
+        Self::Import,
+        Self::Export,
+        Self::Script,
+        Self::Delete,
+        Self::Network,
+        Self::Unknown,
+    ];
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub(super) type Model = fn(&mut SchemaGenerator) -> Schema;
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub name: String,
+    pub server: String,
+    /// Other names that a rule's `tool` meets, such as that of our own tool that does the same.
+    pub aliases: Vec<String>,
+    pub description: String,
+    /// What every call does. The roles of the arguments can add more: see [`Self::effects`].
+    pub effect: Effect,
+    pub params: Vec<Param>,
+    /// Whether arguments beyond `params` are passed on, as guessed paths, instead of refused.
+    pub open_ended: bool,
+    /// Whether the result names every program, so that denied ones must be left out.
+    pub lists_programs: bool,
+    /// For a client's own tool, of which only the paths are judged: what it may do to them.
+    pub paths_only: Vec<Effect>,
+    pub(super) returns: Vec<Model>,
+}
+
+impl Tool {
+    pub fn new(name: &str, effect: Effect, description: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            server: OWN_SERVER.to_owned(),
+            aliases: Vec::new(),
+            description: description.to_owned(),
+            effect,
+            params: Vec::new(),
+            open_ended: false,
+            lists_programs: false,
+            paths_only: Vec::new(),
+            returns: Vec::new(),
+        }
+    }
+
+    /// A tool of `server` about which nothing is known.
+    pub fn unknown(server: &str, name: &str) -> Self {
+        Self { server: server.to_owned(), open_ended: true, ..Self::new(name, Effect::Unknown, "") }
+    }
+
+    pub(super) fn takes(mut self, params: impl IntoIterator<Item = Param>) -> Self {
+        self.params.extend(params);
+        self
+    }
+
+    /// Called twice for a tool whose result has two shapes.
+    pub(super) fn returns<T: JsonSchema>(mut self) -> Self {
+        self.returns.push(T::json_schema);
+        self
+    }
+
+    pub(super) fn listing_programs(self) -> Self {
+        Self { lists_programs: true, ..self }
+    }
+
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(move |param| param.role == role)
+    }
+
+    pub fn has_role(&self, role: Role) -> bool {
+        self.with_role(role).next().is_some()
+    }
+
+    /// Every effect that some call of this tool can have.
+    pub fn effects(&self) -> Vec<Effect> {
+        let added = self.params.iter().filter_map(|param| param.role.added_effect());
+        let mut effects = vec![self.effect];
+        for effect in added {
+            if !effects.contains(&effect) {
+                effects.push(effect);
+            }
+        }
+        effects
+    }
+
+    /// MCP wants an object at the top of a schema, so a result of two shapes goes under `result`.
+    pub fn wraps_result(&self) -> bool {
+        self.returns.len() > 1
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.effects() == [Effect::Read]
+    }
+
+    /// Whether some call can lose what was there before.
+    pub fn is_destructive(&self) -> bool {
+        let keeps = |effect| matches!(effect, Effect::Read | Effect::Edit | Effect::Import);
+        !self.effects().into_iter().all(keeps)
+    }
+
+    pub fn is_open_world(&self) -> bool {
+        matches!(self.effect, Effect::Script | Effect::Network | Effect::Unknown)
+    }
+}

@@ -1,0 +1,46 @@
+//! The declarations of our own tools, and the arguments that several of them share.
+
+mod editing;
+mod graphs;
+mod programs;
+mod reading;
+mod searching;
+mod uploads;
+
+use super::{Param, Role, Tool};
+
+type Group = (&'static str, fn() -> Vec<Tool>);
+
+pub(super) const GROUPS: [Group; 6] = [
+    ("Programs", programs::tools),
+    ("Reading", reading::tools),
+    ("References and graphs", graphs::tools),
+    ("Searching", searching::tools),
+    ("Editing and scripts", editing::tools),
+    ("Uploads", uploads::tools),
+];
+
+fn program() -> Param {
+    Param::text("program", "A name from `list_programs`.").role(Role::Program)
+}
+
+fn program_or_several() -> Param {
+    Param::texts("program", "A program, a JSON array of several, or `*` for all.")
+        .role(Role::Programs)
+}
+
+fn programs() -> Param {
+    Param::texts("programs", "Omit for every program.").role(Role::Programs).optional()
+}
+
+fn pattern(of: &str) -> Param {
+    Param::text("pattern", &format!("A regex to find in {of}, in any case.")).optional()
+}
+
+fn limit(default: i64) -> Param {
+    Param::integer("limit", "The most rows to return.").or(default)
+}
+
+fn offset() -> Param {
+    Param::integer("offset", "Rows to skip.").or(0)
+}
