@@ -1,0 +1,130 @@
+//! From settings to a policy: the base, the layers on it, and the guard's own files.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
+
+use sha2::{Digest, Sha256};
+
+use super::self_test::{self, TestReport};
+use super::sources::{Origin, Stamps, Written};
+use super::{WORKSPACE_POLICY, lint, own_files};
+use crate::catalog::{self, Tool};
+use crate::policy::syntax::Fault;
+use crate::policy::{Layer, Policy};
+use crate::settings::Settings;
+
+#[derive(Clone)]
+pub struct Loader {
+    pub(super) settings: Arc<Settings>,
+    /// What the policy's `tool` and `args` are checked against.
+    pub(super) tools: Vec<Arc<Tool>>,
+    /// Whether the base is the user's `policy.toml` even when that is gone.
+    insists_on_users_policy: bool,
+}
+
+#[derive(Debug)]
+pub struct Loaded {
+    pub policy: Arc<Policy>,
+    /// The base first, and each layer before what it extends.
+    pub files: Vec<String>,
+    /// Rules that can never decide.
+    pub warnings: Vec<Fault>,
+}
+
+impl Loader {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self { settings, tools: catalog::own_tools().to_vec(), insists_on_users_policy: false }
+    }
+
+    pub fn load(&self) -> Result<Loaded, Fault> {
+        self.load_stamping(&mut Stamps::default())
+    }
+
+    /// Runs the `[[test]]`s of every layer, the shipped ones too.
+    pub fn test(&self) -> Result<Vec<TestReport>, Fault> {
+        let layers = self.read_layers(&mut Stamps::default())?;
+        let reports = layers.iter().map(|layer| self_test::run(&layer.document, self));
+        Ok(reports.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// From now on, the loss of the user's policy is a fault rather than a return to the default.
+    pub(super) fn insist_on_base(&mut self) {
+        self.insists_on_users_policy = is_there(&self.settings.config_dir.join("policy.toml"));
+    }
+
+    pub(super) fn load_stamping(&self, stamps: &mut Stamps) -> Result<Loaded, Fault> {
+        let layers = self.read_layers(stamps)?;
+        let loaded = self.compile(&layers, stamps)?;
+        for layer in layers.iter().filter(|layer| matches!(layer.origin, Origin::File(_))) {
+            let reports = self_test::run(&layer.document, self)?;
+            reports.into_iter().find_map(|report| report.failure).map_or(Ok(()), Err)?;
+        }
+        Ok(loaded)
+    }
+
+    pub(super) fn read_layers(&self, stamps: &mut Stamps) -> Result<Vec<Written>, Fault> {
+        let settings = &self.settings;
+        let named = |name: &String| Origin::named(name, &settings.working_dir);
+        let mut origins: Vec<_> = settings.policies.iter().map(named).collect();
+        let mut optional = |file: &Path| {
+            stamps.watch(file);
+            is_there(file).then(|| Origin::File(file.to_owned()))
+        };
+        if origins.is_empty() {
+            let users = settings.config_dir.join("policy.toml");
+            let found =
+                optional(&users).or(self.insists_on_users_policy.then_some(Origin::File(users)));
+            origins.push(found.unwrap_or_else(|| named(&"default".to_owned())));
+        }
+        let workspace =
+            settings.workspace.as_ref().and_then(|w| optional(&w.join(WORKSPACE_POLICY)));
+        let workspace = workspace.filter(|origin| !origins.contains(origin));
+        origins.extend(workspace.clone());
+        origins.extend(optional(&settings.system_policy).filter(|o| !origins.contains(o)));
+
+        let mut layers = Vec::new();
+        for origin in origins {
+            if Some(&origin) == workspace.as_ref() {
+                layers.push(Written::read_workspace(origin, stamps)?);
+            } else {
+                layers.push(Written::read(origin, &[], stamps)?);
+            }
+        }
+        Ok(layers)
+    }
+
+    pub(super) fn compile(&self, written: &[Written], stamps: &Stamps) -> Result<Loaded, Fault> {
+        if let Some(base) = written.first().filter(|base| base.document.default.is_none()) {
+            let message = "the base policy does not say what happens when no rule matches";
+            let fault =
+                base.document.keys.first().map_or(Fault::new(message), |k| k.spot.fault(message));
+            return Err(fault.help("add `extends = \"default\"`, or `default = \"deny\"`"));
+        }
+        let places = self.settings.site().places;
+        let (mut layers, mut warnings) = (Vec::new(), Vec::new());
+        for Written { document, .. } in written {
+            layers.push(Layer::compile(document, &places)?);
+            warnings.extend(lint::check(document, &self.tools)?);
+        }
+        let own = own_files::OwnFiles::of(&self.settings, stamps.files());
+        layers.push(Layer::guarding(&own.patterns(), &places)?);
+
+        let sources: Vec<_> = written.iter().flat_map(|layer| &layer.sources).collect();
+        let mut hasher = Sha256::new();
+        hasher.update(format!("{:?}", (&places.home, &places.workspace, &places.upload_folders)));
+        for (_, text) in &sources {
+            hasher.update(Sha256::digest(text));
+        }
+        let policy = Policy::new(layers, hex::encode(hasher.finalize()));
+        own.keep_out_of(&policy.sandbox.extra)?;
+        let files = sources.into_iter().map(|(name, _)| name.clone()).collect();
+        Ok(Loaded { policy: Arc::new(policy), files, warnings })
+    }
+}
+
+/// A file that cannot be looked at may be there, and then its rules must not be passed over.
+fn is_there(file: &Path) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    !fs::symlink_metadata(file).is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
+}

@@ -1,0 +1,97 @@
+//! Policies on disk: which files count, loading and testing them, and following their changes.
+
+mod cases;
+mod lint;
+mod load;
+mod own_files;
+mod self_test;
+mod sources;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use cases::run_cases;
+pub use load::{Loaded, Loader};
+use parking_lot::Mutex;
+pub use self_test::TestReport;
+pub use sources::{SHIPPED, WORKSPACE_POLICY};
+
+use self::sources::Stamps;
+use crate::policy::Policy;
+use crate::policy::syntax::Fault;
+
+/// How long changed files must rest before they are read. Half of a policy can be a looser one.
+const SETTLE: Duration = Duration::from_millis(100);
+const MOST_SETTLING_ROUNDS: usize = 30;
+
+/// The policy in force.
+pub struct Rulebook {
+    loader: Loader,
+    state: Mutex<State>,
+    reloading: tokio::sync::Mutex<()>,
+}
+
+struct State {
+    loaded: Arc<Loaded>,
+    /// The files as the last attempt to load them found them.
+    stamps: Stamps,
+    /// Why that attempt failed, if it did.
+    fault: Option<Fault>,
+}
+
+impl Rulebook {
+    pub fn open(mut loader: Loader) -> Result<Self, Fault> {
+        let mut stamps = Stamps::default();
+        let loaded = Arc::new(loader.load_stamping(&mut stamps)?);
+        loader.insist_on_base();
+        let state = Mutex::new(State { loaded, stamps, fault: None });
+        Ok(Self { loader, state, reloading: tokio::sync::Mutex::default() })
+    }
+
+    pub fn loaded(&self) -> Arc<Loaded> {
+        Arc::clone(&self.state.lock().loaded)
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        Arc::clone(&self.state.lock().loaded.policy)
+    }
+
+    /// Why the files on disk are not the policy in force, if they are not.
+    pub fn fault(&self) -> Option<Fault> {
+        self.state.lock().fault.clone()
+    }
+
+    /// Loads the files again if one has changed, and returns how that went. A bad policy leaves
+    /// the old one in force.
+    pub async fn refresh(&self) -> Option<Result<Arc<Loaded>, Fault>> {
+        let is_current = || self.state.lock().stamps.are_current();
+        if is_current() {
+            return None;
+        }
+        let _alone = self.reloading.lock().await;
+        if is_current() {
+            return None;
+        }
+        let mut seen = self.state.lock().stamps.clone();
+        for _ in 0..MOST_SETTLING_ROUNDS {
+            seen = seen.renewed();
+            tokio::time::sleep(SETTLE).await;
+            if seen.are_current() {
+                break;
+            }
+        }
+
+        let mut stamps = Stamps::default();
+        let outcome = self.loader.load_stamping(&mut stamps).map(Arc::new);
+        let mut state = self.state.lock();
+        state.stamps = stamps;
+        state.fault = outcome.as_ref().err().cloned();
+        if let Ok(loaded) = &outcome {
+            state.loaded = Arc::clone(loaded);
+        }
+        Some(outcome)
+    }
+}
+
+#[cfg(test)]
+mod tests;

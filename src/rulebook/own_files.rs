@@ -1,0 +1,61 @@
+//! The files that no call may reach, under any policy and mode.
+
+use std::path::{Path, PathBuf};
+
+use crate::policy::Pattern;
+use crate::policy::syntax::Fault;
+use crate::resolve::real_path;
+use crate::sandbox::Access;
+use crate::settings::Settings;
+use crate::text::quoted;
+
+pub(super) struct OwnFiles<'a> {
+    settings: &'a Settings,
+    /// All but the project folder.
+    files: Vec<PathBuf>,
+}
+
+impl<'a> OwnFiles<'a> {
+    pub(super) fn of<'b>(settings: &'a Settings, policies: impl Iterator<Item = &'b Path>) -> Self {
+        let fixed = [&settings.home, &settings.cache, &settings.config_dir, &settings.config_file];
+        let files = fixed.into_iter().cloned().chain(policies.map(Path::to_owned)).collect();
+        Self { settings, files }
+    }
+
+    /// Lists of denied patterns, each with its exceptions.
+    pub(super) fn patterns(&self) -> Vec<(Vec<Pattern>, Vec<Pattern>)> {
+        let Settings { project_location: project, project_name: name, .. } = self.settings;
+        let stored =
+            ["gpr", "rep", "lock", "lock~"].map(|suffix| project.join(format!("{name}.{suffix}")));
+        let mut always: Vec<_> =
+            self.files.iter().chain(&stored).map(|f| Pattern::exactly(f)).collect();
+        let name = globset::escape(name);
+        always.extend(
+            [format!("{name}.*.json"), format!(".{name}.*")].map(|g| Pattern::below(project, &g)),
+        );
+
+        // A project that is kept in the workspace itself must not put all of that out of reach.
+        let holds_workspace =
+            self.settings.workspace.iter().any(|w| real_path(w).starts_with(real_path(project)));
+        let folder = if holds_workspace { project.join("cache") } else { project.clone() };
+        let shared =
+            [&self.settings.upload_dir, &project.join("outputs")].map(|f| Pattern::exactly(f));
+        vec![(always, Vec::new()), (vec![Pattern::exactly(&folder)], shared.into())]
+    }
+
+    /// A sandbox can only grant whole folders, so none of them may hold the guard's own files.
+    pub(super) fn keep_out_of(&self, granted: &Access) -> Result<(), Fault> {
+        let Settings { project_location, project_name, .. } = self.settings;
+        let programs = project_location.join(format!("{project_name}.rep"));
+        for folder in granted.read.iter().chain(&granted.write) {
+            let mut own = self.files.iter().chain([&programs]).map(|file| real_path(file));
+            if let Some(own) = own.find(|own| own.starts_with(folder) || folder.starts_with(own)) {
+                let (folder, own) =
+                    (quoted(folder.to_string_lossy()), quoted(own.to_string_lossy()));
+                let fault = Fault::new(format!("the [sandbox] folder {folder} would expose {own}"));
+                return Err(fault.help("name a folder that holds none of the guard's own files"));
+            }
+        }
+        Ok(())
+    }
+}
