@@ -1,5 +1,6 @@
 //! What travels with a call, whichever surface it came from and whichever server answers it.
 
+use std::fmt;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -12,18 +13,23 @@ use crate::error::CallError;
 
 pub type Args = Map<String, Value>;
 
-/// A call as it arrived. Nothing in it has been checked.
+/// A name for a call, a question or a connection, which no one can guess.
+pub fn new_id() -> Result<String, CallError> {
+    let random = getrandom::u64().map_err(|error| CallError::failed("make an id", error))?;
+    Ok(format!("{random:016x}"))
+}
+
+/// What a caller sent to a tool. Nothing in it has been checked.
 #[derive(Debug)]
 pub struct Call {
-    pub tool: String,
     pub args: Args,
     /// The content of an upload that came as a stream instead of an argument.
     pub body: Option<File>,
 }
 
 impl Call {
-    pub fn new(tool: impl Into<String>, args: Args) -> Self {
-        Self { tool: tool.into(), args, body: None }
+    pub fn new(args: Args) -> Self {
+        Self { args, body: None }
     }
 }
 
@@ -35,6 +41,14 @@ pub struct Caller {
     pub client: Option<String>,
     pub harness: Option<String>,
     pub transport: Transport,
+    /// Set on stdio, where a `session` grant lasts as long as the connection does.
+    pub connection: Option<String>,
+}
+
+impl Caller {
+    pub fn new(who: &str, transport: Transport) -> Self {
+        Self { who: who.to_owned(), client: None, harness: None, transport, connection: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -71,6 +85,15 @@ pub struct Progress {
     pub message: String,
     pub done: u64,
     pub total: Option<u64>,
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.total {
+            Some(total @ 1..) => write!(f, "{} ({}/{total})", self.message, self.done),
+            _ => f.write_str(&self.message),
+        }
+    }
 }
 
 /// A call that succeeded.

@@ -1,20 +1,32 @@
 //! An MCP server that gives agents all of Ghidra, behind a policy, a sandbox and an audit log.
 //!
 //! The product is the `ghidra-guard` command; `docs/architecture.md` maps the modules.
-#![allow(dead_code, unused_imports)]
 
+mod approval;
+mod audit;
 mod call;
 mod catalog;
 mod cli;
+mod console;
+mod credentials;
 mod engine;
 mod error;
 mod guard;
+mod hook;
 mod install;
+mod json;
+mod output;
+mod policy;
 mod resolve;
+mod rulebook;
 mod sandbox;
+mod serve;
 mod settings;
 mod store;
 mod text;
+mod tokens;
 mod tools;
+#[doc(hidden)]
+pub mod unstable;
 
 pub use cli::main;

@@ -24,6 +24,18 @@ pub fn visible_lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| (c.is_control() && c != '\n' && c != '\t') || is_hidden(c))
 }
 
+/// JSON text that means the same, with what a terminal would act on or hide written as `\uXXXX`.
+pub fn inert_json(json: &str) -> Cow<'_, str> {
+    let is_active = |c: char| (c.is_control() && c != '\n') || is_hidden(c);
+    let escaped =
+        |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|u| format!("\\u{u:04x}")).collect();
+    if json.contains(is_active) {
+        json.chars().map(|c| if is_active(c) { escaped(c) } else { c.to_string() }).collect()
+    } else {
+        json.into()
+    }
+}
+
 fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
     if !text.contains(&needs_escape) {
         return text.into();
@@ -82,6 +94,14 @@ mod tests {
         assert_eq!(visible("a\u{202e}b\x1b[2J\n"), "a\\u{202e}b\\u{1b}[2J\\n");
         assert_eq!(visible_lines("a\n\tb\r"), "a\n\tb\\r");
         assert_eq!(visible("пример \"é\" C:\\x"), "пример \"é\" C:\\x");
+    }
+
+    #[test]
+    fn inert_json_keeps_its_meaning() {
+        let value = serde_json::json!("a\u{9b}\u{202e}\u{e0041}é");
+        let inert = inert_json(&value.to_string()).into_owned();
+        assert_eq!(inert, r#""a\u009b\u202e\udb40\udc41é""#);
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&inert).unwrap(), value);
     }
 
     #[test]

@@ -1,33 +1,76 @@
 //! The command line.
 
+mod approvals;
+mod audit;
+mod call;
+mod console;
 mod demo;
 mod doctor;
+mod hook;
+mod policy;
+mod serve;
 mod setup;
+mod token;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::error::CallError;
-use crate::settings::Settings;
+use crate::policy::syntax::Fault;
+use crate::settings::{Flags, Settings};
 use crate::text::visible_lines;
 
 /// Gives agents all of Ghidra, behind a policy, a sandbox and an audit log.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Examples:
+  ghidra-guard demo
+  ghidra-guard setup --client claude-code
+  ghidra-guard serve --policy strict
+  ghidra-guard policy explain analyze_binary binary_path=~/.ssh/id_ed25519")]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Options,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Offer Ghidra over MCP, on standard input and output or HTTP (the default)
+    Serve(serve::Options),
+    /// Make one guarded call, and print its result as JSON
+    Call(call::Options),
+    /// Describe every tool
+    Tools,
     /// Analyse a small binary under the guard, step by step
     Demo(demo::Options),
     /// Find or install Ghidra
     Setup(setup::Options),
     /// Check the installation and name the fix for each fault
     Doctor(doctor::Options),
+    /// Write, check, test and explain policies
+    Policy(policy::Options),
+    /// Answer the guard's questions
+    Approvals(approvals::Options),
+    /// Answer questions and watch calls in a browser
+    Console(console::Options),
+    /// Read, verify and export the log
+    Audit(audit::Options),
+    /// Manage the tokens of HTTP callers
+    Token(token::Options),
+    /// Apply the policy in an agent's pre-tool hook
+    Hook(hook::Options),
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Confine(crate::sandbox::Confinement),
 }
 
 /// Why a command ends with a status other than 0.
@@ -47,35 +90,95 @@ impl From<CallError> for Failure {
     }
 }
 
-impl From<std::io::Error> for Failure {
-    fn from(error: std::io::Error) -> Self {
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Usage(fault.to_string())
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
         // A reader such as `head` has seen enough.
-        let closed = error.kind() == std::io::ErrorKind::BrokenPipe;
+        let closed = error.kind() == io::ErrorKind::BrokenPipe;
         if closed { Self::Reported } else { Self::Failed(error.to_string()) }
     }
 }
 
 /// Runs the `ghidra-guard` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let (status, message) = match run(Cli::parse()) {
+    let cli = Cli::parse();
+    let (status, message) = match run(cli.command.unwrap_or(Command::Serve(cli.serve))) {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Reported) => return ExitCode::FAILURE,
         Err(Failure::Failed(message)) => (1, message),
         Err(Failure::Usage(message)) => (2, message),
     };
-    eprintln!("error: {}", visible_lines(&message));
+    // The status has to get out even when stderr is closed.
+    let _ = writeln!(io::stderr(), "error: {}", visible_lines(&message));
     ExitCode::from(status)
 }
 
-fn run(cli: Cli) -> Result<(), Failure> {
-    let settings = Settings::load().map_err(Failure::Usage)?;
-    // Fails only when a provider is already in place.
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    tokio::runtime::Runtime::new()?.block_on(async {
-        match cli.command {
-            Command::Demo(options) => demo::run(options, &settings).await,
-            Command::Setup(options) => setup::run(options, &settings).await,
-            Command::Doctor(options) => doctor::run(options, &settings).await,
+fn run(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Serve(options) => {
+            with_settings(&options.flags.clone(), |s| serve::run(options, s))
         }
-    })
+        Command::Call(options) => with_settings(&options.flags.clone(), |s| call::run(options, s)),
+        Command::Tools => serve::print_tools(),
+        Command::Demo(options) => {
+            with_settings(&Flags::default(), async |s| demo::run(options, &s).await)
+        }
+        Command::Setup(options) => {
+            with_settings(&Flags::default(), async |s| setup::run(options, &s).await)
+        }
+        Command::Doctor(options) => {
+            with_settings(&options.flags.clone(), |s| doctor::run(options, s))
+        }
+        Command::Policy(options) => with_settings(&options.flags(), |s| policy::run(options, s)),
+        Command::Approvals(options) => {
+            with_settings(&options.flags(), |s| approvals::run(options, s))
+        }
+        Command::Console(options) => with_settings(&options.flags(), |s| console::run(options, s)),
+        Command::Audit(options) => with_settings(&options.flags(), |s| audit::run(options, s)),
+        Command::Token(options) => with_settings(&options.flags(), |s| token::run(options, s)),
+        Command::Hook(options) => hook::run(&options),
+        #[cfg(target_os = "linux")]
+        Command::Confine(confinement) => {
+            let Err(error) = crate::sandbox::confine(confinement);
+            Err(Failure::Failed(format!("could not start a program in the sandbox: {error}")))
+        }
+    }
+}
+
+fn with_settings(
+    flags: &Flags,
+    command: impl AsyncFnOnce(Arc<Settings>) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    block_on(command(Arc::new(Settings::load(flags).map_err(Failure::Usage)?)))?
+}
+
+/// Prepares the process, and runs its one command.
+fn block_on<T>(command: impl Future<Output = T>) -> io::Result<T> {
+    // Other crates would print what callers send as it is.
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
+    let stderr =
+        tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(io::stderr);
+    tracing_subscriber::registry().with(stderr.log_internal_errors(false)).with(ours).init();
+    // Fails only when a provider is already in place.
+    #[expect(
+        deprecated,
+        reason = "the other provider takes minutes to build, and needs more tools"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // The files of a folder stay open from their check to their import. Without the room, such a
+    // call fails with the system's own error.
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = current.map(|current| current.max(maximum.unwrap_or(u64::MAX).min(10_240)));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(command);
+    // A read from standard input cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    Ok(result)
 }

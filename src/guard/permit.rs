@@ -12,6 +12,11 @@ use crate::resolve::{Inventory, Reach};
 pub trait Backend: Inventory {
     async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError>;
 
+    /// `stopped`, `starting`, `ready` or `busy`. Never waits.
+    fn state(&self) -> &'static str {
+        "ready"
+    }
+
     /// Saves what is unsaved and ends every child process.
     async fn shut_down(&self);
 }

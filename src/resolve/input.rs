@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
+use super::sniff;
 use crate::error::CallError;
+use crate::policy::Content;
 use crate::text::quoted;
 
 #[derive(Debug, Default)]
@@ -33,15 +35,20 @@ pub struct Input {
 }
 
 impl Input {
-    pub(super) fn new(path: PathBuf, file: File) -> io::Result<Self> {
-        let (size, sha256) = copy_hashing(&file, &mut io::sink())?;
-        Ok(Self { path, size, sha256, neighbours: Vec::new(), file })
+    /// Hashes and sniffs in one pass, so that both are about the same bytes.
+    pub(super) fn read(path: PathBuf, file: File) -> io::Result<(Self, Content)> {
+        let mut head = Vec::new();
+        let (size, sha256) = each_chunk(&file, |chunk| {
+            head.extend(chunk.iter().take(sniff::HEAD_BYTES - head.len()));
+            Ok(())
+        })?;
+        Ok((Self { path, size, sha256, neighbours: Vec::new(), file }, sniff::content(&head)))
     }
 
     /// Writes the content to `out`. After an error, what was written must be thrown away.
     pub fn copy_to(&self, out: &mut impl Write) -> Result<(), CallError> {
         let name = || quoted(self.path.to_string_lossy());
-        let (_, sha256) = copy_hashing(&self.file, out)
+        let (_, sha256) = each_chunk(&self.file, |chunk| out.write_all(chunk))
             .map_err(|error| CallError::failed(format!("copy {}", name()), error))?;
         if sha256 == self.sha256 {
             Ok(())
@@ -51,17 +58,22 @@ impl Input {
     }
 }
 
-fn copy_hashing(file: &File, out: &mut impl Write) -> io::Result<(u64, String)> {
+/// Returns the size and hash of what `take` was given. A file that keeps growing is not followed.
+fn each_chunk(
+    file: &File,
+    mut take: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<(u64, String)> {
+    let length = file.metadata()?.len();
     let mut buffer = vec![0; 64 << 10];
     let mut hasher = Sha256::new();
     let mut size = 0;
     loop {
-        let read = file.read_at(&mut buffer, size)?;
+        let read = if size < length { file.read_at(&mut buffer, size)? } else { 0 };
         let Some(chunk @ [_, ..]) = buffer.get(..read) else {
             return Ok((size, hex::encode(hasher.finalize())));
         };
         hasher.update(chunk);
-        out.write_all(chunk)?;
+        take(chunk)?;
         size += read as u64;
     }
 }

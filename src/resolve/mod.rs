@@ -1,7 +1,93 @@
 //! Turns a call into the acts that it would perform.
+//!
+//! First comes an [`Outline`], from the arguments alone. Only if the policy does not already deny
+//! that are files opened, folders and `"*"` expanded, and the server's inventory asked.
 
+mod files;
+mod guess;
 mod input;
 mod inventory;
+mod locate;
+mod lookup;
+mod outline;
+mod script;
+mod sniff;
+mod upload;
+mod walk;
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use input::{Input, Reach, Script, Upload};
 pub use inventory::{Inventory, Program};
+pub use outline::Outline;
+pub use walk::real_path;
+
+use self::locate::Locator;
+use self::lookup::Lookup;
+use crate::call::Args;
+use crate::catalog::Tool;
+use crate::error::CallError;
+use crate::policy::{Act, Decision, Fact, Places, Policy, Request, Verdict};
+
+/// The machine on which calls are resolved.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub places: Places,
+    pub scripts_dir: Option<PathBuf>,
+    pub upload_dir: PathBuf,
+    pub max_upload_bytes: u64,
+}
+
+/// A call whose arguments have been checked, with the policy that judges it.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    pub policy: Arc<Policy>,
+    pub who: String,
+    pub tool: Arc<Tool>,
+    pub args: Args,
+}
+
+impl Checked {
+    pub fn decide(&self, acts: &[Act]) -> Decision {
+        self.policy.decide(&request(&self.who, &self.tool, Fact::Known(&self.args)), acts)
+    }
+}
+
+pub fn request<'a>(who: &'a str, tool: &'a Tool, args: Fact<&'a Args>) -> Request<'a> {
+    Request { who, server: &tool.server, tool: &tool.name, aliases: &tool.aliases, args }
+}
+
+#[derive(Debug)]
+pub struct Resolved {
+    pub acts: Vec<Act>,
+    /// An error when resolving stopped early: at a denial, or at an input that cannot be used.
+    pub reach: Result<Reach, CallError>,
+}
+
+/// Without an `inventory`, as in front of a server that is not ours to ask, whatever could be
+/// replaced is taken to exist and `"*"` is judged as every program at once.
+pub async fn resolve(
+    call: &Arc<Checked>,
+    body: Option<&File>,
+    site: &Arc<Site>,
+    inventory: Option<Arc<dyn Inventory>>,
+) -> Resolved {
+    let outline = match Outline::on_disk(call, site) {
+        Ok(outline) => outline,
+        Err(error) => return Resolved { acts: Vec::new(), reach: Err(error) },
+    };
+    let acts = outline.acts();
+    if call.decide(&acts).verdict == Verdict::Deny {
+        return Resolved { acts, reach: Err(stopped_at_denial()) };
+    }
+    match Lookup::new(call, site, inventory).complete(outline, body).await {
+        Ok(resolved) => resolved,
+        Err(error) => Resolved { acts, reach: Err(error) },
+    }
+}
+
+fn stopped_at_denial() -> CallError {
+    CallError::denied("the policy denies this call")
+}

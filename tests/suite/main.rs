@@ -3,8 +3,13 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 #![allow(clippy::string_slice, dead_code, unused_imports)]
 
+mod approvals;
+mod audit;
 mod demo;
 mod engine;
+mod guard;
+mod http;
+mod proxy;
 mod setup;
 mod support;
 mod tools;

@@ -1,0 +1,175 @@
+//! A question, its answer, and exactly what a yes covers.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::wording::wording;
+use crate::call::{Caller, new_id};
+use crate::error::CallError;
+use crate::policy::{Act, Decision};
+use crate::resolve::{Checked, Script};
+use crate::store::Stored;
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Session,
+    Deny,
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    Elicitation,
+    Terminal,
+    Queue,
+}
+
+impl fmt::Display for Via {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What a grant is bound to.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Scope {
+    pub who: String,
+    pub connection: Option<String>,
+    pub policy: String,
+    pub server: String,
+    pub tool: String,
+    /// A hash for each asked act: of its effect, and of the file or script that was shown.
+    subjects: BTreeSet<String>,
+    /// A hash of the arguments.
+    args: String,
+}
+
+pub(super) fn after(lifetime: Duration) -> Timestamp {
+    Timestamp::now().checked_add(lifetime).unwrap_or(Timestamp::MIN)
+}
+
+fn digest(value: &serde_json::Value) -> String {
+    hex::encode(Sha256::digest(value.to_string()))
+}
+
+impl Scope {
+    pub fn of(caller: &Caller, call: &Checked, acts: &[Act], decision: &Decision) -> Self {
+        let subject = |act: &Act| {
+            let path = act.path.known().map(|path| &path.resolved);
+            // Approving a script is approving its code, on whichever program it then runs.
+            let program = act.program.known().filter(|_| act.sha256.is_absent());
+            digest(&json!([act.effect, path, act.script.known(), act.sha256.known(), program]))
+        };
+        // `once` also covers no other files than those that the call had when it was asked.
+        let hashes: Vec<_> =
+            decision.standing(acts).filter_map(|(act, _)| act.sha256.known()).collect();
+        let mut args = json!([call.args, hashes]);
+        args.sort_all_objects();
+        Self {
+            who: caller.who.clone(),
+            connection: caller.connection.clone(),
+            policy: call.policy.hash.clone(),
+            server: call.tool.server.clone(),
+            tool: call.tool.name.clone(),
+            subjects: decision.deciding(acts).map(|(act, _)| subject(act)).collect(),
+            args: digest(&args),
+        }
+    }
+
+    fn includes(&self, other: &Self) -> bool {
+        (&self.who, &self.policy, &self.server, &self.tool)
+            == (&other.who, &other.policy, &other.server, &other.tool)
+            && self.subjects.is_superset(&other.subjects)
+    }
+
+    pub(super) fn is_same_call(&self, other: &Self) -> bool {
+        self.includes(other) && self.args == other.args
+    }
+
+    pub(super) fn is_same_session(&self, other: &Self) -> bool {
+        self.includes(other) && self.connection == other.connection
+    }
+}
+
+/// Once answered with a yes, it is the grant.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Question {
+    pub id: String,
+    /// The latest call that asked it.
+    pub call: String,
+    pub scope: Scope,
+    /// The rule that asks, with its place.
+    pub rule: String,
+    /// For the approver. Safe to print.
+    pub text: String,
+    pub via_queue: bool,
+    pub self_approval: bool,
+    pub asked: Timestamp,
+    pub expires: Timestamp,
+    pub settled: Option<Settled>,
+}
+
+impl Stored for Question {
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Settled {
+    pub answer: Answer,
+    pub approver: String,
+    pub via: Via,
+}
+
+impl Question {
+    /// How long it waits for an answer, and then how long `once` waits to be used.
+    pub const LIFETIME: Duration = Duration::from_mins(10);
+
+    pub fn new(
+        call_id: &str,
+        caller: &Caller,
+        call: &Checked,
+        acts: &[Act],
+        decision: &Decision,
+        script: Option<&Script>,
+    ) -> Result<Self, CallError> {
+        Ok(Self {
+            id: new_id()?,
+            call: call_id.to_owned(),
+            scope: Scope::of(caller, call, acts, decision),
+            rule: decision.rule.as_ref().map(ToString::to_string).unwrap_or_default(),
+            text: wording(caller, call, acts, decision, script),
+            via_queue: call.policy.approval.via_queue,
+            self_approval: call.policy.approval.self_approval,
+            asked: Timestamp::now(),
+            expires: after(Self::LIFETIME),
+            settled: None,
+        })
+    }
+
+    pub(super) fn answer(&self) -> Option<Answer> {
+        self.settled.as_ref().map(|settled| settled.answer)
+    }
+
+    pub(super) fn lifetime_after(&self, answer: Answer) -> Duration {
+        match (answer, &self.scope.connection) {
+            // The connection's end removes it. This is for a guard that was killed.
+            (Answer::Session, Some(_)) => Duration::from_hours(30 * 24),
+            (Answer::Session, None) => Duration::from_hours(1),
+            _ => Self::LIFETIME,
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What an approver reads. All that came from the caller is shown with nothing hidden.
+
+use serde_json::Value;
+
+use crate::call::Caller;
+use crate::catalog::Role;
+use crate::policy::{Act, Decision};
+use crate::resolve::{Checked, Script};
+use crate::sandbox;
+use crate::text::{quoted, visible, visible_lines};
+
+pub fn wording(
+    caller: &Caller,
+    call: &Checked,
+    acts: &[Act],
+    decision: &Decision,
+    script: Option<&Script>,
+) -> String {
+    let client = caller.client.as_ref().map(|client| format!(" (client {})", quoted(client)));
+    let (who, tool) = (quoted(&caller.who), quoted(&call.tool.name));
+    let mut lines = vec![format!("{who}{} asks to call {tool}.", client.unwrap_or_default())];
+
+    let mut rules = Vec::new();
+    for rule in decision.deciding(acts).filter_map(|(_, ruling)| ruling.enforced.as_ref()) {
+        if !rules.contains(&rule) {
+            let why = rule.why.as_ref().map(|why| format!(" {}", visible(why))).unwrap_or_default();
+            lines.push(format!("Asked by {rule}.{why}"));
+            rules.push(rule);
+        }
+    }
+
+    lines.push("\nIt needs approval to:".to_owned());
+    lines.extend(decision.deciding(acts).map(|(act, _)| format!("  {}", describe_act(act))));
+    lines.push("\nArguments:".to_owned());
+    for (name, value) in &call.args {
+        let is_bulk = call.tool.param(name).is_some_and(|param| param.role == Role::UploadContent);
+        let shown = if is_bulk { "(the file)".to_owned() } else { Value::to_string(value) };
+        lines.push(format!("  {} = {}", visible(name), visible(&shown)));
+    }
+
+    if let Some(script) = script {
+        let confinement = match sandbox::unavailable() {
+            Some(why) => format!("It runs WITHOUT a sandbox: {why}."),
+            None => "It runs in a sandbox, on a copy of the program.".to_owned(),
+        };
+        let whose = if script.bundled { ", one of Ghidra's own" } else { "" };
+        lines.push(format!("\n{confinement}\nSource of {}{whose}:", quoted(&script.name)));
+        let source = String::from_utf8_lossy(&script.source).replace("\r\n", "\n");
+        // The bar keeps a script from passing its text off as part of the question.
+        lines.extend(visible_lines(&source).lines().map(|line| format!("  | {line}")));
+        if source.contains("\\u") {
+            lines.push(
+                "Java reads `\\uXXXX` as that character everywhere, even in a comment.".into(),
+            );
+        }
+    }
+    lines.join("\n")
+}
+
+/// One line, with the path as resolved and in full.
+pub fn describe_act(act: &Act) -> String {
+    let mut words = vec![act.effect.to_string()];
+    words.extend(act.edit.as_ref().map(|edit| format!("as `{}`", edit.tool)));
+    words.extend(act.script.known().map(quoted));
+    let path = act.path.known().map(|path| path.resolved.as_ref().unwrap_or(&path.given));
+    words.extend(path.map(|path| format!("`{}`", visible(path))));
+    words.extend(act.program.known().map(|program| format!("on program {}", quoted(program))));
+
+    let content = act.content.known().map(|content| format!("content: {content}"));
+    let facts: Vec<_> =
+        content.into_iter().chain(act.sha256.known().map(|h| format!("sha256:{h}"))).collect();
+    words.extend((!facts.is_empty()).then(|| format!("({})", facts.join(", "))));
+    words.join(" ")
+}

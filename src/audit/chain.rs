@@ -1,0 +1,104 @@
+//! The parts of a line that make the chain, and the files that hold the lines.
+//!
+//! ```text
+//! {"v":1,"seq":7,"time":"…","event":"…",…,"prev":"<64 hex>","hash":"<64 hex>"}
+//! └──────────────────── what `hash` is the SHA-256 of ─────┘
+//! ```
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+pub(super) const VERSION: u32 = 1;
+
+/// The `prev` of the first record.
+pub(super) const GENESIS: &str = "0000000000000000000000000000000000000000000000000000000000000000";
+
+/// The last record of a log.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Head {
+    pub seq: u64,
+    pub hash: String,
+}
+
+impl Default for Head {
+    fn default() -> Self {
+        Self { seq: 0, hash: GENESIS.to_owned() }
+    }
+}
+
+impl Head {
+    /// Adds the next record to `out`, and becomes it. `event` is a JSON object.
+    pub(super) fn extend(&mut self, event: &str, out: &mut Vec<u8>) {
+        let fields = event.strip_prefix('{').and_then(|e| e.strip_suffix('}')).unwrap_or(event);
+        self.seq += 1;
+        let (seq, time, prev) = (self.seq, Timestamp::now(), &self.hash);
+        let hashed =
+            format!(r#"{{"v":{VERSION},"seq":{seq},"time":"{time:.6}",{fields},"prev":"{prev}""#);
+        self.hash = hex::encode(Sha256::digest(&hashed));
+        out.extend([&hashed, r#","hash":""#, &self.hash, "\"}\n"].map(str::as_bytes).concat());
+    }
+}
+
+/// A line that has the shape of a record, which says nothing about whether it is intact.
+pub(super) struct Link<'a> {
+    pub(super) v: u32,
+    pub(super) seq: u64,
+    pub(super) prev: &'a str,
+    pub(super) hash: &'a str,
+    hashed: &'a [u8],
+}
+
+impl<'a> Link<'a> {
+    /// `line` is without its line feed.
+    pub(super) fn of(line: &'a [u8]) -> Option<Self> {
+        let (v, rest) = number(line.strip_prefix(br#"{"v":"#)?)?;
+        let (seq, _) = number(rest.strip_prefix(br#","seq":"#)?)?;
+        let (hashed, hash) = last_hash(line.strip_suffix(b"}")?, br#","hash":""#)?;
+        let (_, prev) = last_hash(hashed, br#","prev":""#)?;
+        Some(Self { v: v.try_into().ok()?, seq, prev, hash, hashed })
+    }
+
+    pub(super) fn is_intact(&self) -> bool {
+        let mut digits = [0; 64];
+        hex::encode_to_slice(Sha256::digest(self.hashed), &mut digits).is_ok()
+            && digits == self.hash.as_bytes()
+    }
+
+    pub(super) fn head(&self) -> Head {
+        Head { seq: self.seq, hash: self.hash.to_owned() }
+    }
+}
+
+fn number(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let (digits, rest) = bytes.split_at(bytes.iter().position(|byte| !byte.is_ascii_digit())?);
+    Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))
+}
+
+/// What comes before the last field, which starts with `key`, and that field's hash.
+fn last_hash<'a>(bytes: &'a [u8], key: &[u8]) -> Option<(&'a [u8], &'a str)> {
+    let (before, hash) = bytes.strip_suffix(b"\"")?.split_last_chunk::<64>()?;
+    Some((before.strip_suffix(key)?, str::from_utf8(hash).ok()?))
+}
+
+/// Each file is named after its first record, so that names sort as records do.
+pub(super) fn segment_name(first_seq: u64) -> String {
+    format!("{first_seq:012}.jsonl")
+}
+
+/// The log's files, oldest first. A folder that is not there yet holds none.
+pub fn segments(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| {
+        let stem = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"));
+        stem.is_some_and(|stem| stem.len() == 12 && stem.bytes().all(|b| b.is_ascii_digit()))
+    });
+    files.sort();
+    Ok(files)
+}

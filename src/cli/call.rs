@@ -1,0 +1,125 @@
+//! `call`: one guarded call from a shell.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use indicatif::ProgressBar;
+use serde_json::{Value, json};
+
+use super::Failure;
+use crate::approval::{Answer, Asked, Asker, Question, Via};
+use crate::call::{Args, Call, Caller, Progress, Transport, Work};
+use crate::error::CallError;
+use crate::guard::Visit;
+use crate::serve::{self, Service};
+use crate::settings::{Flags, Settings};
+use crate::text::{quoted, visible};
+use crate::{json, text};
+
+/// A call as it is typed.
+#[derive(clap::Args)]
+pub struct Typed {
+    /// The tool; `ghidra-guard tools` describes them all
+    pub tool: String,
+    /// An argument; repeat a key, or write JSON, for a list
+    #[arg(value_name = "KEY=VALUE")]
+    pairs: Vec<String>,
+    /// The arguments as a JSON object, or `-` to read it from standard input
+    #[arg(long, value_name = "ARGS")]
+    json: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard call analyze_binary binary_path=/usr/bin/ls
+  ghidra-guard call decompile_function program=ls function=entry | jq -r .c
+  ghidra-guard call read_bytes --json '{\"program\": \"ls\", \"address\": [\"entry\"]}'")]
+pub struct Options {
+    #[command(flatten)]
+    call: Typed,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+impl Typed {
+    /// Values stay strings here. The catalog knows their types, and coerces them.
+    pub(super) fn args(&self) -> Result<Args, Failure> {
+        let object = match self.json.as_deref() {
+            Some("-") => io::read_to_string(io::stdin())?,
+            given => given.unwrap_or("{}").to_owned(),
+        };
+        let mut args = match json::parse(object.as_bytes()) {
+            Ok(Value::Object(args)) => args,
+            Ok(_) => return Err(Failure::Usage("`--json` takes a JSON object".into())),
+            Err(error) => return Err(Failure::Usage(format!("`--json` is not valid: {error}"))),
+        };
+        let mut typed = Args::new();
+        for pair in &self.pairs {
+            let usage = || Failure::Usage(format!("{} is not KEY=VALUE", quoted(pair)));
+            let (key, value) = pair.split_once('=').ok_or_else(usage)?;
+            if args.contains_key(key) {
+                return Err(Failure::Usage(format!("{} is also in `--json`", quoted(key))));
+            }
+            match typed.get_mut(key) {
+                None => _ = typed.insert(key.to_owned(), value.into()),
+                Some(Value::Array(list)) => list.push(value.into()),
+                Some(first) => *first = json!([first, value]),
+            }
+        }
+        args.append(&mut typed);
+        Ok(args)
+    }
+}
+
+pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
+    let call = Call::new(options.call.args()?);
+    let service = Service::start(settings, serve::Options::default())?;
+    let result = perform(&service, &options.call.tool, call).await;
+    service.shut_down().await;
+
+    let printed = result.as_ref().map_or_else(|error| json!({"error": error}), Value::clone);
+    writeln!(io::stdout(), "{}", text::inert_json(&format!("{printed:#}")))?;
+    Ok(result.map(drop)?)
+}
+
+async fn perform(service: &Service, tool: &str, call: Call) -> Result<Value, CallError> {
+    let caller = Caller::new(&service.settings.who, Transport::Cli);
+    let tool = service.tool(tool, &caller).await?;
+
+    let bar = ProgressBar::new_spinner();
+    let shown = bar.clone();
+    let on_progress = Arc::new(move |progress: Progress| {
+        shown.set_message(visible(&progress.to_string()).into_owned());
+    });
+    let work = Work { on_progress: Some(on_progress), ..Work::default() };
+    let cancel = work.cancel.clone();
+    tokio::spawn(serve::termination().map(move |()| cancel.cancel()));
+
+    let finished = service.call(&tool, call, Visit { caller, asker: &Terminal, work }).await;
+    bar.finish_and_clear();
+    finished.map(|finished| finished.value)
+}
+
+struct Terminal;
+
+#[async_trait]
+impl Asker for Terminal {
+    async fn ask(&self, question: &Question) -> Asked {
+        // What arrives through a pipe, such as the output of `yes`, is not a person's answer.
+        if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            return Asked::Nobody;
+        }
+        eprint!("{}\n\nAllow? [once, session, deny] ", question.text);
+        let typed = tokio::task::spawn_blocking(|| io::stdin().lines().next()?.ok());
+        let answer = typed.map(|line| {
+            Some(match line.ok().flatten().unwrap_or_default().trim().to_lowercase().as_str() {
+                "o" | "once" => Answer::Once,
+                "s" | "session" => Answer::Session,
+                _ => Answer::Deny,
+            })
+        });
+        Asked::Pending { via: Via::Terminal, answer: answer.boxed() }
+    }
+}

@@ -1,0 +1,62 @@
+//! `hook`. Clients run the tool after any failure but exit status 2, so every failure here is that.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, panic, process, thread};
+
+use super::Failure;
+use crate::hook::{self, Client, ToolUse};
+use crate::json;
+use crate::rulebook::{Loader, Rulebook};
+use crate::settings::{Flags, Settings};
+
+/// Shorter than any client's own limit, after which it would let the call run.
+const DEADLINE: Duration = Duration::from_secs(20);
+const MAX_INPUT_BYTES: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(long, value_name = "NAME")]
+    client: Client,
+    /// An MCP server to judge as Ghidra's, besides those with "ghidra" in their name
+    #[arg(long, value_name = "NAME")]
+    server: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub(super) fn run(options: &Options) -> Result<(), Failure> {
+    let block = |why: &str| -> ! {
+        let _ = writeln!(io::stderr(), "error: the call is blocked, as ghidra-guard {why}");
+        process::exit(2)
+    };
+    panic::set_hook(Box::new(move |panic| block(&panic.to_string())));
+    thread::spawn(move || {
+        thread::sleep(DEADLINE);
+        block("could not judge it in time")
+    });
+    judge(options).map_err(|why| Failure::Usage(format!("ghidra-guard blocks the call: {why}")))
+}
+
+fn judge(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
+    let mut input = Vec::new();
+    io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut input)?;
+    let used: ToolUse = json::parse(&input)
+        .and_then(serde_json::from_value)
+        .map_err(|error| format!("the hook's input is not a tool call: {error}"))?;
+
+    // A hook starts wherever the agent last went, which must not become the workspace.
+    if let Some(project) = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].iter().find_map(env::var_os)
+    {
+        env::set_current_dir(project)?;
+    }
+    let settings = Arc::new(Settings::load(&options.flags)?);
+    let rulebook =
+        Rulebook::open(Loader::new(Arc::clone(&settings))).map_err(|fault| fault.to_string())?;
+    let answer = hook::answer(options.client, used, &options.server, &settings, rulebook);
+    if let Some(answer) = super::block_on(answer)?? {
+        writeln!(io::stdout(), "{answer}")?;
+    }
+    Ok(())
+}

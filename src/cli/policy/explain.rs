@@ -1,0 +1,97 @@
+//! `policy explain`: each act of a call, each spelling, each rule that matched, and the verdict.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use crate::approval::describe_act;
+use crate::catalog::{self, OWN_SERVER, Tool};
+use crate::cli::Failure;
+use crate::cli::call::Typed;
+use crate::guard::Backend;
+use crate::policy::{Act, Basis, Fact, Ruling, Verdict};
+use crate::resolve::{Checked, Resolved, resolve};
+use crate::rulebook::Loader;
+use crate::settings::Settings;
+use crate::text::{quoted, visible};
+use crate::tools::Toolbox;
+
+pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Failure> {
+    let loaded = Loader::new(Arc::clone(&settings)).load()?;
+    let mut out = io::stdout();
+    writeln!(out, "policy: {}", visible(&loaded.files.join(", ")))?;
+    let tool = match catalog::own_tool(&typed.tool) {
+        Some(tool) => Arc::clone(tool),
+        None => {
+            writeln!(
+                out,
+                "{} is no known tool, so it is judged as `unknown`",
+                quoted(&typed.tool)
+            )?;
+            Arc::new(Tool::unknown(OWN_SERVER, &typed.tool))
+        }
+    };
+    let args = tool.check(typed.args()?)?;
+    let toolbox = Arc::new(Toolbox::new(
+        Arc::clone(&settings),
+        watch::channel(loaded.policy.sandbox.clone()).1,
+    ));
+    let call = Arc::new(Checked { policy: loaded.policy, who: settings.who.clone(), tool, args });
+    let Resolved { acts, reach } =
+        resolve(&call, None, &Arc::new(settings.site()), Some(toolbox.clone())).await;
+    toolbox.shut_down().await;
+
+    let decision = call.decide(&acts);
+    for (number, (act, ruling)) in (1..).zip(acts.iter().zip(&decision.rulings)) {
+        writeln!(out, "\nact {number}: {}", describe_act(act))?;
+        for (label, text) in details(act, ruling) {
+            writeln!(out, "  {label:<9} {}", visible(&text))?;
+        }
+    }
+    writeln!(out)?;
+    if let Some(rule) = &decision.observed {
+        writeln!(out, "observed: {} by {rule}", rule.verdict)?;
+    }
+    match (reach, &decision.rule) {
+        (Err(error), _) if decision.verdict != Verdict::Deny => {
+            writeln!(out, "the call would fail as {}: {}", error.kind, visible(&error.message))?;
+        }
+        (_, Some(rule)) => writeln!(out, "verdict: {} by {rule}", decision.verdict)?,
+        (_, None) => writeln!(out, "verdict: {}, as no layer in force objects", decision.verdict)?,
+    }
+    Ok(())
+}
+
+fn details(act: &Act, ruling: &Ruling) -> Vec<(&'static str, String)> {
+    let mut lines = Vec::from_iter(act.argument.clone().map(|argument| ("argument", argument)));
+    let basis = match act.basis {
+        Basis::Direct => None,
+        Basis::Guess => Some("a word that could be a path"),
+        Basis::Folder => Some("a folder that is expanded"),
+        Basis::Origin => Some("where the program was imported from"),
+    };
+    lines.extend(basis.map(|basis| ("path is", format!("{basis}; only deny rules see it"))));
+    if let Some(path) = act.path.known() {
+        lines.push(("given", path.given.clone()));
+        lines.extend(path.resolved.clone().map(|resolved| ("resolved", resolved)));
+        lines.extend(path.flaw.clone().map(|flaw| ("flaw", flaw)));
+        lines.extend(path.spellings.iter().map(|spelling| ("spelling", spelling.clone())));
+    }
+    if act.content == Fact::Open && act.basis == Basis::Direct {
+        lines.push(("content", "not looked at".to_owned()));
+    }
+    lines.extend(
+        ruling.matched.iter().map(|rule| ("matched", format!("{} by {rule}", rule.verdict))),
+    );
+    lines.extend(
+        ruling
+            .limits
+            .iter()
+            .map(|limit| ("limit", format!("`{}` ({}:{})", limit.name, limit.file, limit.line))),
+    );
+    let decided = ruling.enforced.as_ref().map(|rule| format!("{} by {rule}", rule.verdict));
+    lines.push(("decided", decided.unwrap_or_else(|| "no objection".to_owned())));
+    lines.extend(ruling.skipped.then(|| ("skipped", "the call goes on without it".to_owned())));
+    lines
+}

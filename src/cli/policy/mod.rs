@@ -1,0 +1,149 @@
+//! `policy`: writing and trying out policies.
+
+mod explain;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use walkdir::WalkDir;
+
+use super::Failure;
+use super::call::Typed;
+use crate::policy::syntax::Fault;
+use crate::rulebook::{Loader, SHIPPED, TestReport, run_cases};
+use crate::settings::{Flags, Settings};
+use crate::text::{quoted, visible};
+
+const STARTER: &str = include_str!("../../../policies/starter.toml");
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Write a policy to start from
+    Init {
+        /// Where [default: policy.toml in the config folder, which every guard then uses]
+        file: Option<PathBuf>,
+        /// Copy a shipped policy instead of extending the default
+        #[arg(long, value_name = "NAME", value_parser = SHIPPED.map(|(name, _)| name))]
+        from: Option<String>,
+    },
+    /// Load a policy, run its tests, and warn of rules that can never decide
+    Check {
+        /// The policy and its layers [default: the policy in force here]
+        #[arg(value_name = "NAME|FILE")]
+        policies: Vec<String>,
+    },
+    /// Run the policy's own tests, and case files against real files in a temporary folder
+    Test {
+        /// Case files, or folders of them [default: ./cases, if there is one]
+        cases: Vec<PathBuf>,
+    },
+    /// Show how the policy sees a call, without making it
+    Explain(Typed),
+}
+
+impl Options {
+    pub(super) fn flags(&self) -> Flags {
+        let mut flags = self.flags.clone();
+        if let Command::Check { policies } = &self.command {
+            flags.policy.extend_from_slice(policies);
+        }
+        flags
+    }
+}
+
+pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
+    let loader = Loader::new(Arc::clone(&settings));
+    match options.command {
+        Command::Init { file, from } => {
+            init(&file.unwrap_or_else(|| settings.config_dir.join("policy.toml")), from.as_deref())
+        }
+        Command::Check { .. } => check(&loader),
+        Command::Test { cases } => test(cases, &loader).await,
+        Command::Explain(call) => explain::run(&call, settings).await,
+    }
+}
+
+fn init(file: &Path, from: Option<&str>) -> Result<(), Failure> {
+    let text =
+        SHIPPED.iter().find(|(name, _)| Some(*name) == from).map_or(STARTER, |(_, text)| text);
+    let name = quoted(file.to_string_lossy());
+    let created =
+        fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| File::create_new(file));
+    created.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| {
+        match error.kind() {
+            io::ErrorKind::AlreadyExists => {
+                Failure::Failed(format!("{name} exists, and is left as it is"))
+            }
+            _ => Failure::Failed(format!("could not write {name}: {error}")),
+        }
+    })?;
+    Ok(writeln!(io::stdout(), "wrote {name}")?)
+}
+
+fn failed(fault: Fault) -> Failure {
+    Failure::Failed(fault.to_string())
+}
+
+fn check(loader: &Loader) -> Result<(), Failure> {
+    let loaded = loader.load().map_err(failed)?;
+    let tests = loader.test().map_err(failed)?;
+    tests
+        .iter()
+        .find_map(|test| test.failure.clone())
+        .map_or(Ok(()), |fault| Err(failed(fault)))?;
+    for warning in &loaded.warnings {
+        writeln!(io::stderr(), "warning: {warning}\n")?;
+    }
+    let (files, tests, warnings) = (loaded.files.join(", "), tests.len(), loaded.warnings.len());
+    Ok(writeln!(
+        io::stdout(),
+        "ok: {} (tests passed: {tests}, warnings: {warnings})",
+        visible(&files)
+    )?)
+}
+
+async fn test(mut cases: Vec<PathBuf>, loader: &Loader) -> Result<(), Failure> {
+    if cases.is_empty() && Path::new("cases").is_dir() {
+        cases.push("cases".into());
+    }
+    let mut reports = loader.test().map_err(failed)?;
+    for named in &cases {
+        let files =
+            WalkDir::new(named).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>();
+        let mut files = files.map_err(|error| Failure::Usage(error.to_string()))?;
+        let is_toml = |path: &Path| path.extension().is_some_and(|extension| extension == "toml");
+        files.retain(|file| {
+            !file.file_type().is_dir() && (file.depth() == 0 || is_toml(file.path()))
+        });
+        if files.is_empty() {
+            return Err(Failure::Usage(format!(
+                "{} holds no case files",
+                quoted(named.to_string_lossy())
+            )));
+        }
+        for file in files {
+            reports.extend(run_cases(file.path(), loader).await.map_err(failed)?);
+        }
+    }
+
+    let mut out = io::stdout().lock();
+    let mut failures = 0;
+    for TestReport { title, failure } in &reports {
+        if let Some(fault) = failure {
+            failures += 1;
+            writeln!(out, "FAILED {}\n{fault}\n", visible(title))?;
+        }
+    }
+    writeln!(out, "{} passed, {failures} failed", reports.len() - failures)?;
+    if failures == 0 { Ok(()) } else { Err(Failure::Reported) }
+}

@@ -1,0 +1,68 @@
+//! Looking over a result before the agent sees it.
+
+mod bound;
+mod suspicion;
+
+use serde_json::Value;
+
+use crate::call::{Args, Reply, Warning};
+use crate::credentials;
+use crate::error::CallError;
+use crate::json::each_string_mut;
+use crate::policy::OutputRules;
+use crate::text::prefix;
+
+/// A result with its warnings inside it, in both of the forms that a client may show.
+#[derive(Debug)]
+pub struct Finished {
+    pub value: Value,
+    pub text: String,
+}
+
+/// `is_bounded` is for results that go into a model's context.
+pub fn finish(reply: Reply, args: &Args, rules: &OutputRules, is_bounded: bool) -> Finished {
+    let Reply { mut value, mut warnings } = reply;
+    // Before cutting, which could leave half a key that no longer looks like one.
+    if rules.redact {
+        let mut masked = 0;
+        each_string_mut(&mut value, &mut |text| masked += usize::from(credentials::mask(text)));
+        warnings.iter_mut().for_each(|warning| _ = credentials::mask(&mut warning.message));
+        if masked > 0 {
+            let message = format!("the policy masked credentials in {masked} of the values");
+            warnings.push(Warning::new("redacted", message));
+        }
+    }
+
+    let mut text = value.to_string();
+    let mut found = suspicion::warnings(&value, &text);
+    let notes = warnings
+        .iter()
+        .chain(&found)
+        .map(|warning| warning.code.len() + warning.message.len() + 32);
+    let room = rules.max_chars.saturating_sub(notes.sum());
+    if is_bounded && text.len() > room && text.chars().count() > room {
+        warnings.extend(bound::cut(&mut value, room, args));
+    }
+    warnings.append(&mut found);
+
+    if let (Value::Object(fields), false) = (&mut value, warnings.is_empty()) {
+        fields.insert("warnings".into(), serde_json::json!(warnings));
+        text = value.to_string();
+    }
+    Finished { value, text }
+}
+
+/// An error can quote a binary too.
+pub fn finish_error(mut error: CallError, rules: &OutputRules) -> CallError {
+    if rules.redact {
+        credentials::mask(&mut error.message);
+        for detail in error.details.values_mut() {
+            each_string_mut(detail, &mut |text| _ = credentials::mask(text));
+        }
+    }
+    error.message.truncate(prefix(&error.message, rules.max_chars).len());
+    error
+}
+
+#[cfg(test)]
+mod tests;

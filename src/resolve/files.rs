@@ -1,0 +1,180 @@
+//! Opening the host files that a call imports.
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::locate::Located;
+use super::outline::Given;
+use super::{Input, Locator, Lookup, walk};
+use crate::catalog::{Effect, Role};
+use crate::error::{CallError, ErrorKind};
+use crate::policy::{Act, Basis, Fact};
+use crate::text::quoted;
+
+/// In one call. Each stays open until it is imported.
+pub(super) const MAX_FILES: usize = 1000;
+/// In one folder, counting subfolders and what is skipped.
+const MAX_FOLDER_ENTRIES: usize = 20_000;
+const MAX_FILE_BYTES: u64 = 4 << 30;
+
+impl Lookup {
+    pub(super) fn add_input(
+        &mut self,
+        act: Act,
+        found: Option<(PathBuf, Metadata)>,
+        takes_folders: bool,
+    ) -> Result<(), CallError> {
+        let given = given(&act);
+        let call = Given { tool: &self.call.tool, args: &self.call.args };
+        match found {
+            Some((path, found)) if found.is_file() => self.add_file(act, path, &found),
+            Some((path, found)) if found.is_dir() && takes_folders => {
+                if let Some(switch) = call.switch(Role::Recursive, false) {
+                    let help = format!("set `{switch}` to import every file below it");
+                    return Err(CallError::bad_argument(format!("{given} is a directory; {help}")));
+                }
+                self.add_folder(act, &path)
+            }
+            Some((_, found)) if found.is_dir() => Err(CallError::not_found(format!(
+                "binary not found: {given} is a directory; `analyze_binaries` imports those"
+            ))),
+            Some(_) => Err(CallError::not_found(format!(
+                "binary not found: {given} is a pipe, socket or device, not a regular file"
+            ))),
+            None => Err(CallError::not_found(format!(
+                "binary not found: {given}; relative paths start at {}",
+                quoted(self.site.places.working_dir.to_string_lossy())
+            ))),
+        }
+    }
+
+    fn add_folder(&mut self, act: Act, folder: &Path) -> Result<(), CallError> {
+        let too_many = format!("{} has over {MAX_FOLDER_ENTRIES} entries", given(&act));
+        self.admit(vec![act.clone()]);
+        let (call, site) = (self.call.clone(), self.site.clone());
+        let locator = Locator::on_disk(&site.places, &call.policy);
+
+        let mut members = Vec::new();
+        let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
+        for seen in 0.. {
+            let Some(entry) = entries.next() else { break };
+            if seen == MAX_FOLDER_ENTRIES {
+                return Err(CallError::new(
+                    ErrorKind::TooLarge,
+                    too_many + "; name a smaller folder",
+                ));
+            }
+            let entry = entry.map_err(|error| unreadable(&act, error))?;
+            let Located { path, found } = locator.locate_path(entry.path());
+            let member = Act { path: Fact::Known(path), member: self.next_member(), ..act.clone() };
+            if !entry.file_type().is_dir() {
+                members.push((entry.into_path(), Act { basis: Basis::Direct, ..member }, found));
+            } else if self.denies(std::slice::from_ref(&member)) {
+                self.admit(vec![member]);
+                entries.skip_current_dir();
+            }
+        }
+
+        members.sort_by(|(a, ..), (b, ..)| a.cmp(b));
+        for (_, member, found) in members {
+            match found {
+                Some((path, found)) if found.is_file() => self.add_file(member, path, &found)?,
+                // A link to a folder is not followed, and a pipe or device is not a member.
+                Some(_) => {}
+                None => _ = self.admit(vec![member]),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, mut act: Act, path: PathBuf, found: &Metadata) -> Result<(), CallError> {
+        if act.program == Fact::Open {
+            act.program = Fact::Known(self.program_name(&path));
+        }
+        let replaced = self.replaced_program(&act);
+        let Some(mut input) = self.open(act.clone(), replaced, path, found)? else { return Ok(()) };
+        if self.opened.insert(input.path.clone()) {
+            if self.opened.len() > MAX_FILES {
+                let message = format!("one call imports at most {MAX_FILES} files; name fewer");
+                return Err(CallError::new(ErrorKind::TooLarge, message));
+            }
+            input.neighbours = self.neighbours(&act, &input.path);
+            self.reach.inputs.push(input);
+        }
+        Ok(())
+    }
+
+    pub(super) fn program_name(&self, file: &Path) -> String {
+        match &self.inventory {
+            Some(inventory) => inventory.program_name(file),
+            None => file.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        }
+    }
+
+    /// The delete that a forced `import` amounts to, if its program is already there.
+    pub(super) fn replaced_program(&self, import: &Act) -> Option<Act> {
+        let argument = Some(self.replace.clone()?);
+        let program = import.program.known().filter(|program| self.may_exist(program))?;
+        let program = Fact::Known(program.clone());
+        Some(Act { argument, program, member: import.member, ..Act::new(Effect::Delete) })
+    }
+
+    /// Judges a file before opening it, and again with what it holds. None if it is denied.
+    fn open(
+        &mut self,
+        act: Act,
+        also: Option<Act>,
+        path: PathBuf,
+        found: &Metadata,
+    ) -> Result<Option<Input>, CallError> {
+        let unopened: Vec<_> = [act.clone()].into_iter().chain(also.clone()).collect();
+        if self.denies(&unopened) {
+            self.admit(unopened);
+            return Ok(None);
+        }
+        if found.len() > MAX_FILE_BYTES {
+            let message = format!("{} has over {MAX_FILE_BYTES} bytes", given(&act));
+            return Err(CallError::new(ErrorKind::TooLarge, message));
+        }
+        let read = walk::open(&path, found).and_then(|file| Input::read(path, file));
+        let (input, content) = read.map_err(|error| unreadable(&act, error))?;
+        let act =
+            Act { content: Fact::Known(content), sha256: Fact::Known(input.sha256.clone()), ..act };
+        Ok(self.admit([act].into_iter().chain(also).collect()).then_some(input))
+    }
+
+    /// The debug files beside `binary`. Each is optional, so one that cannot be used is left out.
+    fn neighbours(&mut self, act: &Act, binary: &Path) -> Vec<Input> {
+        let (call, site) = (self.call.clone(), self.site.clone());
+        let locator = Locator::on_disk(&site.places, &call.policy);
+        let mut names = vec![binary.with_extension("pdb"), binary.with_extension("dbg")];
+        names.extend([binary.with_extension("debug"), binary.with_added_extension("debug")]);
+        names.dedup();
+
+        let mut neighbours = Vec::new();
+        for name in names.into_iter().filter(|name| name != binary) {
+            let Located { path, found: Some((real, found)) } = locator.locate_path(&name) else {
+                continue;
+            };
+            let act = Act { path: Fact::Known(path), member: self.next_member(), ..act.clone() };
+            if found.is_file()
+                && let Ok(Some(mut input)) = self.open(act, None, real, &found)
+            {
+                // Ghidra looks for it under this name, wherever a link led.
+                input.path = name;
+                neighbours.push(input);
+            }
+        }
+        neighbours
+    }
+}
+
+fn given(act: &Act) -> String {
+    quoted(act.path.known().map_or("", |path| &path.given))
+}
+
+fn unreadable(act: &Act, cause: impl std::fmt::Display) -> CallError {
+    CallError::denied(format!("{} cannot be read, so it cannot be judged: {cause}", given(act)))
+}

@@ -1,0 +1,181 @@
+//! Finding out what an outline leaves open, without ever touching what the policy denies.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::outline::Pending;
+use super::{Checked, Inventory, Locator, Outline, Program, Reach, Resolved, Site, script};
+use crate::error::CallError;
+use crate::policy::{Act, Basis, EVERY_PROGRAM, Fact, Verdict};
+
+pub(super) struct Lookup {
+    pub(super) call: Arc<Checked>,
+    pub(super) site: Arc<Site>,
+    pub(super) inventory: Option<Arc<dyn Inventory>>,
+    /// Sorted by name. Fetched only for a call that needs them.
+    programs: Vec<Program>,
+    /// The argument that asks for what is in the way to be replaced, if one does.
+    pub(super) replace: Option<String>,
+    pub(super) reach: Reach,
+    pub(super) opened: HashSet<PathBuf>,
+    acts: Vec<Act>,
+    members: usize,
+    is_denied: bool,
+}
+
+impl Lookup {
+    pub(super) fn new(
+        call: &Arc<Checked>,
+        site: &Arc<Site>,
+        inventory: Option<Arc<dyn Inventory>>,
+    ) -> Self {
+        Self {
+            call: Arc::clone(call),
+            site: Arc::clone(site),
+            inventory,
+            programs: Vec::new(),
+            replace: None,
+            reach: Reach::default(),
+            opened: HashSet::new(),
+            acts: Vec::new(),
+            members: 0,
+            is_denied: false,
+        }
+    }
+
+    pub(super) async fn complete(
+        mut self,
+        outline: Outline,
+        body: Option<&File>,
+    ) -> Result<Resolved, CallError> {
+        let Outline { mut steps, script, replace } = outline;
+        if let Some(name) = script {
+            let sha256 = self.find_script(&name).await?;
+            for (act, _) in steps.iter_mut().filter(|(act, _)| !act.script.is_absent()) {
+                act.sha256 = sha256.clone().into();
+            }
+        }
+        let is_about_programs = |p: &Pending| matches!(p, Pending::Origin | Pending::EveryProgram);
+        if let Some(inventory) = &self.inventory
+            && !self.is_denied
+            && (replace.is_some() || steps.iter().any(|(_, pending)| is_about_programs(pending)))
+        {
+            self.programs = inventory.programs().await?;
+        }
+        self.replace = replace;
+
+        for (act, pending) in steps {
+            match pending {
+                _ if self.is_denied => break,
+                Pending::Nothing => self.acts.push(act),
+                Pending::Origin => self.add_program(act),
+                Pending::EveryProgram => self.add_every_program(act),
+                Pending::File { found, takes_folders } => {
+                    self = self
+                        .blocking(move |this| this.add_input(act, found, takes_folders))
+                        .await?;
+                }
+                Pending::Upload(named) => {
+                    let body = body.map(File::try_clone).transpose();
+                    let body = body.map_err(|error| CallError::failed("read the upload", error))?;
+                    self = self.blocking(move |this| this.add_upload(act, named, body)).await?;
+                }
+                Pending::TypeInTheWay { edit, follows_definition } => {
+                    // The type may not exist yet, but will by the time this edit runs.
+                    let may_come = follows_definition && !self.denies(std::slice::from_ref(&act));
+                    let is_in_the_way = match (&self.inventory, act.program.known()) {
+                        (Some(inventory), Some(program)) if !may_come => {
+                            inventory.replaces_type(program, &edit).await?
+                        }
+                        _ => true,
+                    };
+                    if is_in_the_way {
+                        self.admit(vec![act]);
+                    }
+                }
+            }
+        }
+        let reach = if self.is_denied { Err(super::stopped_at_denial()) } else { Ok(self.reach) };
+        Ok(Resolved { acts: self.acts, reach })
+    }
+
+    async fn blocking(
+        mut self,
+        step: impl FnOnce(&mut Self) -> Result<(), CallError> + Send + 'static,
+    ) -> Result<Self, CallError> {
+        let done = tokio::task::spawn_blocking(move || step(&mut self).map(|()| self)).await;
+        done.map_err(|error| CallError::failed("read the call's files", error))?
+    }
+
+    /// Whether one of `acts` is denied, be it a member's or the call's own.
+    pub(super) fn denies(&self, acts: &[Act]) -> bool {
+        self.call.decide(acts).rulings.iter().any(|ruling| ruling.verdict() == Verdict::Deny)
+    }
+
+    /// Adds the acts on one file or program to the call, and says whether it may be reached.
+    pub(super) fn admit(&mut self, acts: Vec<Act>) -> bool {
+        let is_denied = self.denies(&acts);
+        self.is_denied |= is_denied && acts.iter().any(|act| act.member.is_none());
+        self.acts.extend(acts);
+        !is_denied
+    }
+
+    pub(super) fn next_member(&mut self) -> Option<usize> {
+        self.members += 1;
+        Some(self.members)
+    }
+
+    fn program(&self, name: &str) -> Option<&Program> {
+        let at = self.programs.binary_search_by(|program| program.name.as_str().cmp(name));
+        self.programs.get(at.ok()?)
+    }
+
+    pub(super) fn may_exist(&self, program: &str) -> bool {
+        self.inventory.is_none() || self.program(program).is_some()
+    }
+
+    fn add_program(&mut self, act: Act) {
+        let name = act.program.known().cloned().unwrap_or_default();
+        let origin = self.program(&name).and_then(|program| program.origin.as_deref());
+        let origin = origin.map(|origin| Act {
+            basis: Basis::Origin,
+            path: Fact::Known(Locator::as_written(&self.site.places).locate_path(origin).path),
+            content: Fact::Open,
+            ..act.clone()
+        });
+        let is_admitted = self.admit([act].into_iter().chain(origin).collect());
+        if is_admitted && !self.reach.programs.contains(&name) {
+            self.reach.programs.push(name);
+        }
+    }
+
+    fn add_every_program(&mut self, act: Act) {
+        if self.inventory.is_none() && !self.call.tool.lists_programs {
+            self.admit(vec![Act { program: Fact::Known(EVERY_PROGRAM.to_owned()), ..act }]);
+            return;
+        }
+        self.acts.push(act.clone());
+        for name in self.programs.iter().map(|program| program.name.clone()).collect::<Vec<_>>() {
+            let member = self.next_member();
+            self.add_program(Act { program: Fact::Known(name), member, ..act.clone() });
+        }
+    }
+
+    /// Returns the script's hash. Another server's script need not be among ours.
+    async fn find_script(&mut self, name: &str) -> Result<Option<String>, CallError> {
+        let found = match (self.read_own_script(name)?, &self.inventory) {
+            (Some(own), _) => Some(own),
+            (None, Some(inventory)) if !self.is_denied => {
+                let source = inventory.bundled_script(name).await?;
+                let source = source.ok_or_else(|| script::not_found(name, &self.site))?;
+                Some(super::Script::new(name, source, true))
+            }
+            (None, _) => None,
+        };
+        let sha256 = found.as_ref().map(|script| script.sha256.clone());
+        self.reach.script = found;
+        Ok(sha256)
+    }
+}

@@ -1,0 +1,1 @@
+//! What the benchmarks need from inside. It is no part of the interface, and may change at any time.
