@@ -40,8 +40,8 @@ impl Agent {
         let started = Instant::now();
         let result = self.send(tool, args).await??;
         let took = match started.elapsed() {
-            short if short.as_secs() == 0 => format!("in {} ms", short.as_millis()),
-            long => format!("in {:.1} s", long.as_secs_f64()),
+            short if short.as_secs() == 0 => format!("{} ms", short.as_millis()),
+            long => format!("{:.1} s", long.as_secs_f64()),
         };
         transcript::verdict(ALLOWED, &took)?;
         serde_json::from_str(&result).map_err(|error| lost(error, &self.server_log))
@@ -52,7 +52,7 @@ impl Agent {
         match self.send(tool, args).await? {
             Err(CallError { kind: ErrorKind::Denied, message, .. }) => {
                 transcript::verdict(REFUSED, "before it reached Ghidra")?;
-                Ok(transcript::quote(&message)?)
+                Ok(transcript::quote_prose(&message)?)
             }
             Err(other) => Err(other.into()),
             Ok(_) => Err(Failure::Failed(format!("the guard did not refuse `{tool}`"))),

@@ -69,7 +69,7 @@ fn absolute_file(path: &Path) -> Result<String, Failure> {
 async fn play(stage: &Stage, own_binary: Option<&str>) -> Result<(), Failure> {
     let agent = Agent::start(stage).await?;
 
-    heading("1. The agent imports a binary")?;
+    heading("1. The agent imports a binary, which starts Ghidra and has it analysed")?;
     let binary = json!({"binary_path": own_binary.unwrap_or(CRACKME)});
     let AnalysisResult { program, info, .. } = agent.call("analyze_binary", binary).await?;
     let format = info.executable_format.unwrap_or_default();

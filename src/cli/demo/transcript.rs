@@ -34,7 +34,7 @@ pub fn prompt(sign: char, line: &str) -> io::Result<()> {
 
 pub fn verdict(Label(word, colour): Label, note: &str) -> io::Result<()> {
     let style = colour.on_default().bold();
-    writeln!(anstream::stdout(), "  {style}{word}{style:#} {DIM}{note}{DIM:#}")
+    writeln!(anstream::stdout(), "  {style}{word}{style:#} {DIM}({note}){DIM:#}")
 }
 
 /// What the server or a binary said, indented, inert, and cut when it is long.
@@ -50,4 +50,20 @@ pub fn quote(text: &str) -> io::Result<()> {
         0 => Ok(()),
         more => writeln!(out, "    {DIM}and {more} more lines{DIM:#}"),
     }
+}
+
+/// Like [`quote`], for sentences: they are broken between words.
+pub fn quote_prose(text: &str) -> io::Result<()> {
+    const COLUMNS: usize = 96;
+    let (mut broken, mut column) = (String::new(), 0);
+    for word in text.split_whitespace() {
+        let width = word.chars().count();
+        if column > 0 && column + width > COLUMNS {
+            broken.push('\n');
+            column = 0;
+        }
+        broken.extend([word, " "]);
+        column += width + 1;
+    }
+    quote(&broken)
 }
