@@ -12,7 +12,7 @@ mod unpack;
 
 use std::path::Path;
 
-pub use find::{Installation, NotFound, Origin, find, find_ghidra, find_jdk};
+pub use find::{Installation, NotFound, find, find_ghidra, find_jdk};
 pub use ghidra::{Ghidra, Layout, Version};
 pub use installer::{Source, install};
 pub use jdk::Jdk;

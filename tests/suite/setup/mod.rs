@@ -1,6 +1,7 @@
 //! `setup` and `doctor`.
 
 mod clients;
+mod doctor;
 mod fakes;
 mod finding;
 mod installing;

@@ -1,0 +1,183 @@
+//! The checks. None of them creates a project or writes to the log.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustix::fs::Access;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tokio::sync::watch;
+
+use super::Finding;
+use crate::engine::{Launcher, ProjectFolder, Request, Scratch};
+use crate::error::CallError;
+use crate::install::shortfall::{self, Shortfall};
+use crate::install::{self, Ghidra, Installation, NotFound};
+use crate::rulebook::Loader;
+use crate::settings::Settings;
+use crate::text::quoted;
+use crate::{audit, sandbox};
+
+pub(super) async fn run_all(
+    settings: &Arc<Settings>,
+    mut report: impl FnMut(&'static str, Finding) -> io::Result<()>,
+) -> io::Result<()> {
+    let (finding, ghidra) = ghidra(settings);
+    report("ghidra", finding)?;
+    let (finding, has_jdk) =
+        ghidra.as_ref().map_or((Finding::skipped(), false), |ghidra| jdk(ghidra, settings));
+    report("jdk", finding)?;
+    report("decompiler", ghidra.as_ref().map_or(Finding::skipped(), decompiler))?;
+
+    let (finding, rules) = policy(settings);
+    report("policy", finding)?;
+    let is_required = rules.as_ref().is_some_and(|rules| rules.required);
+    report("sandbox", sandbox(sandbox::unavailable(), is_required))?;
+    match rules.filter(|_| has_jdk) {
+        Some(rules) => report("engine", engine(settings, rules).await)?,
+        None => report("engine", Finding::skipped())?,
+    }
+
+    report("project", project(settings))?;
+    report("log", log(settings))
+}
+
+fn ghidra(settings: &Settings) -> (Finding, Option<Ghidra>) {
+    match install::find_ghidra(settings) {
+        Ok((ghidra, origin)) => {
+            let detail = format!("{} at {}, {origin}", ghidra.version, ghidra.path.display());
+            (working(detail, shortfall::old_jar(&ghidra)), Some(ghidra))
+        }
+        Err(missing) => (not_found(&missing), None),
+    }
+}
+
+fn jdk(ghidra: &Ghidra, settings: &Settings) -> (Finding, bool) {
+    match install::find_jdk(ghidra, settings) {
+        Ok(jdk) => {
+            let detail = format!("{} at {}", jdk.major, jdk.home.display());
+            let installation = Installation { ghidra: ghidra.clone(), jdk };
+            (working(detail, shortfall::no_scripts(&installation)), true)
+        }
+        Err(missing) => (not_found(&missing), false),
+    }
+}
+
+fn working(detail: String, shortfall: Option<Shortfall>) -> Finding {
+    match shortfall {
+        Some(Shortfall { what, fix }) => Finding::warning(format!("{detail}\n{what}"), fix),
+        None => Finding::ok(detail),
+    }
+}
+
+fn not_found(missing: &NotFound) -> Finding {
+    Finding::failed(missing, missing.fix())
+}
+
+fn decompiler(ghidra: &Ghidra) -> Finding {
+    match shortfall::no_decompiler(ghidra) {
+        Some(Shortfall { what, fix }) => Finding::failed(what, fix),
+        None => Finding::ok("built for this system"),
+    }
+}
+
+fn policy(settings: &Arc<Settings>) -> (Finding, Option<sandbox::Rules>) {
+    let loaded = match Loader::new(Arc::clone(settings)).load() {
+        Ok(loaded) => loaded,
+        Err(fault) => return (Finding::failed(fault, "correct the policy, or name another"), None),
+    };
+    let files = loaded.files.join(", ");
+    let finding = if loaded.warnings.is_empty() {
+        Finding::ok(files)
+    } else {
+        let warnings = loaded.warnings.iter().map(|warning| format!("\n{warning}"));
+        Finding::warning(files + &warnings.collect::<String>(), "change or remove those rules")
+    };
+    (finding, Some(loaded.policy.sandbox.clone()))
+}
+
+fn sandbox(unavailable: Option<&str>, is_required: bool) -> Finding {
+    let Some(why) = unavailable else { return Finding::ok("Landlock and seccomp") };
+    let fix = "run the guard on Linux 5.19 or newer with Landlock enabled, if need be in a virtual machine";
+    if is_required {
+        Finding::failed(format!("the policy requires one, and there is none: {why}"), fix)
+    } else {
+        Finding::warning(format!("Ghidra and scripts run unconfined: {why}"), fix)
+    }
+}
+
+/// Compiles the engine if need be, and starts it as a call would.
+async fn engine(settings: &Arc<Settings>, rules: sandbox::Rules) -> Finding {
+    let started = Instant::now();
+    let launcher = Launcher::new(Arc::clone(settings), watch::channel(rules).1);
+    let greeted = async {
+        let scratch = Scratch::new()?;
+        let jvm = launcher.throwaway(Arc::clone(&scratch), &scratch.home()).await?;
+        let answer = jvm.ask::<IgnoredAny>(Request::housekeeping("hello", json!({}))).await;
+        jvm.kill(CallError::cancelled()).await;
+        answer
+    };
+    match greeted.await {
+        Ok(_) => Finding::ok(format!("started in {:.1} s", started.elapsed().as_secs_f64())),
+        Err(error) => Finding::failed(
+            error,
+            "add a folder that the JDK could not read to the policy's `[sandbox] read`, set \
+             JAVA_HOME to another JDK, or reinstall with `ghidra-guard setup --from release`",
+        ),
+    }
+}
+
+fn project(settings: &Settings) -> Finding {
+    let Settings { project_location: folder, project_name: name, .. } = settings;
+    if let Err(why) = can_write(folder) {
+        return Finding::failed(why, "set PROJECT_LOCATION to a folder that you can write");
+    }
+    let exists = ProjectFolder::new(settings).exists();
+    let note = if exists { "" } else { ", to be created by the first import" };
+    Finding::ok(format!("{name} in {}{note}", folder.display()))
+}
+
+fn log(settings: &Settings) -> Finding {
+    const ELSEWHERE: &str = "set GHIDRA_GUARD_HOME to a folder that you can write";
+    let folder = settings.audit_dir();
+    if let Err(why) = can_write(&folder) {
+        return Finding::failed(why, ELSEWHERE);
+    }
+    match audit::verify(&folder) {
+        Err(error) => Finding::failed(format!("{}: {error}", folder.display()), ELSEWHERE),
+        Ok(found) => match found.fault {
+            None => Finding::ok(format!("{} records in {}", found.head.seq, folder.display())),
+            Some(fault) => Finding::failed(
+                fault,
+                "find out who changed it; moving its folder aside keeps the evidence and starts a new log",
+            ),
+        },
+    }
+}
+
+/// Whether `folder` can be written, or created.
+fn can_write(folder: &Path) -> Result<(), String> {
+    let nearest = folder.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(folder);
+    let name = quoted(nearest.to_string_lossy());
+    if !nearest.is_dir() {
+        return Err(format!("{name} is not a folder"));
+    }
+    rustix::fs::access(nearest, Access::WRITE_OK | Access::EXEC_OK)
+        .map_err(|error| format!("{name} cannot be written: {}", io::Error::from(error)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Status;
+    use super::*;
+
+    #[test]
+    fn a_missing_sandbox_is_a_fault_only_where_one_is_required() {
+        let status = |unavailable, is_required| sandbox(unavailable, is_required).status;
+        assert!(status(None, true) == Status::Ok);
+        assert!(status(Some("too old"), false) == Status::Warning);
+        assert!(status(Some("too old"), true) == Status::Failed);
+    }
+}
