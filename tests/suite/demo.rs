@@ -1,7 +1,11 @@
 //! `demo`, the first command that anyone runs.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{World, fixture, stderr, stdout};
 
@@ -60,4 +64,26 @@ fn a_binary_that_cannot_be_opened_is_named_before_anything_is_installed() {
         assert_eq!(output.status.code(), Some(2));
         assert_in_order(&stderr(&output), &[&format!("cannot analyse `{binary}`"), why]);
     }
+}
+
+#[test]
+fn a_demo_that_fails_or_is_interrupted_leaves_nothing_behind() {
+    let world = World::new();
+    let temporary = world.root.join("tmp");
+    fs::create_dir(&temporary).unwrap();
+    world.write("ws/notes.txt", "no program");
+    let world = world.env("TMPDIR", &temporary);
+
+    let output = world.run(&["demo", "notes.txt"]);
+    assert_eq!(output.status.code(), Some(1));
+    assert_in_order(&stderr(&output), &["no Ghidra loader"]);
+    assert!(is_empty(&temporary));
+
+    let mut demo = world.command(&["demo"]);
+    let mut demo = demo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(demo.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("> run_ghidra_script")));
+    kill_process(Pid::from_child(&demo), Signal::INT).unwrap();
+    assert_in_order(&stderr(&demo.wait_with_output().unwrap()), &["interrupted"]);
+    assert!(is_empty(&temporary));
 }

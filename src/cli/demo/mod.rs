@@ -45,11 +45,17 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
         ghidra.version,
         jdk.major
     )?;
-    tokio::select! {
-        played = play(&stage, binary.as_deref()) => played?,
-        // Returning, unlike dying, stops the server and removes the folder.
-        _ = tokio::signal::ctrl_c() => return Err(Failure::Failed("interrupted".into())),
-    }
+    let agent = Agent::start(&stage).await?;
+    let played = tokio::select! {
+        played = play(&agent, binary.as_deref()) => played,
+        _ = tokio::signal::ctrl_c() => Err(Failure::Failed("interrupted".into())),
+    };
+    // However it went, the server has to be gone before its folder can be.
+    played.and(agent.leave().await)?;
+
+    heading("6. All of it is in a log that shows any tampering")?;
+    shell(&stage, &["audit", "show"]).await?;
+    shell(&stage, &["audit", "verify"]).await?;
 
     heading("Now with an agent of your own")?;
     let registration = Registration::of_this_program(Registration::DEFAULT_NAME)?;
@@ -66,9 +72,7 @@ fn absolute_file(path: &Path) -> Result<String, Failure> {
     file.into_os_string().into_string().map_err(|_| unusable("its path is not UTF-8".into()))
 }
 
-async fn play(stage: &Stage, own_binary: Option<&str>) -> Result<(), Failure> {
-    let agent = Agent::start(stage).await?;
-
+async fn play(agent: &Agent, own_binary: Option<&str>) -> Result<(), Failure> {
     heading("1. The agent imports a binary, which starts Ghidra and has it analysed")?;
     let binary = json!({"binary_path": own_binary.unwrap_or(CRACKME)});
     let AnalysisResult { program, info, .. } = agent.call("analyze_binary", binary).await?;
@@ -76,7 +80,7 @@ async fn play(stage: &Stage, own_binary: Option<&str>) -> Result<(), Failure> {
     quote(&format!("{format}, {}, {} functions", info.language_id, info.function_count))?;
 
     heading("2. It reads the code, and names what it has understood")?;
-    read_and_rename(&agent, &program, own_binary.is_none()).await?;
+    read_and_rename(agent, &program, own_binary.is_none()).await?;
 
     heading("3. It is talked into reading a private key (a made-up one)")?;
     agent.attempt("analyze_binary", json!({"binary_path": SECRET})).await?;
@@ -95,12 +99,7 @@ async fn play(stage: &Stage, own_binary: Option<&str>) -> Result<(), Failure> {
     if let Some(error) = ran.script_error {
         return Err(Failure::Failed(format!("the script failed: {error}")));
     }
-    quote(&ran.stdout_tail)?;
-    agent.leave().await?;
-
-    heading("6. All of it is in a log that shows any tampering")?;
-    shell(stage, &["audit", "show"]).await?;
-    shell(stage, &["audit", "verify"]).await
+    Ok(quote(&ran.stdout_tail)?)
 }
 
 async fn read_and_rename(agent: &Agent, program: &str, is_crackme: bool) -> Result<(), Failure> {
