@@ -131,7 +131,7 @@ impl Ghidra {
         self.native_decompiler
     }
 
-    /// Before Ghidra 12, a script that Java 22 or newer compiled cannot be loaded.
+    /// Before Ghidra 12, scripts load on Java 21 but not on 25; those between are not relied on.
     pub fn runs_scripts_on(&self, java: u32) -> bool {
         self.version.major >= 12 || java <= 21
     }
