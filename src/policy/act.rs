@@ -68,6 +68,9 @@ pub struct Act {
     pub argument: Option<String>,
     #[serde(default, skip_serializing_if = "Fact::is_absent")]
     pub program: Fact<String>,
+    /// Other spellings of `program`, such as an upstream's `/foo-abc123` for `foo`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     #[serde(default, skip_serializing_if = "Fact::is_absent")]
     pub path: Fact<HostPath>,
     #[serde(default, skip_serializing_if = "Fact::is_absent")]
@@ -92,6 +95,7 @@ impl Act {
             basis: Basis::Direct,
             argument: None,
             program: Fact::Absent,
+            aliases: Vec::new(),
             path: Fact::Absent,
             content: Fact::Absent,
             script: Fact::Absent,

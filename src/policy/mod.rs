@@ -32,6 +32,8 @@ pub struct Policy {
     pub approval: ApprovalRules,
     pub output: OutputRules,
     pub sandbox: sandbox::Rules,
+    /// The requests that an upstream server may pass on to the client.
+    pub relay: Vec<&'static str>,
 }
 
 impl Policy {
@@ -42,6 +44,7 @@ impl Policy {
             approval: ApprovalRules::strictest(&tables),
             output: OutputRules::strictest(&tables),
             sandbox: tables::strictest_sandbox(&tables),
+            relay: tables::common_relay(&tables),
             layers,
             hash,
         }

@@ -1,4 +1,4 @@
-//! `[approval]`, `[output]` and `[sandbox]`: the obligations that travel with a decision.
+//! `[approval]`, `[output]`, `[sandbox]` and `[upstream]`: what travels with a decision.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,6 +18,7 @@ pub struct Tables {
     pub sandbox_read: Option<Vec<PathBuf>>,
     pub sandbox_write: Option<Vec<PathBuf>>,
     pub sandbox_required: Option<bool>,
+    pub relay: Option<Vec<&'static str>>,
 }
 
 impl Tables {
@@ -32,6 +33,7 @@ impl Tables {
             sandbox_read: self.sandbox_read.or(parent.sandbox_read),
             sandbox_write: self.sandbox_write.or(parent.sandbox_write),
             sandbox_required: self.sandbox_required.or(parent.sandbox_required),
+            relay: self.relay.or(parent.relay),
         }
     }
 
@@ -100,6 +102,13 @@ pub(super) fn strictest_sandbox(layers: &[&Tables]) -> sandbox::Rules {
         },
         required: layers.iter().any(|tables| tables.sandbox_required == Some(true)),
     }
+}
+
+/// Only the base can grant a relay.
+pub(super) fn common_relay(layers: &[&Tables]) -> Vec<&'static str> {
+    let mut relay = layers.first().and_then(|base| base.relay.clone()).unwrap_or_default();
+    relay.retain(|kind| layers.iter().flat_map(|t| &t.relay).all(|kinds| kinds.contains(kind)));
+    relay
 }
 
 fn intersect(these: Vec<PathBuf>, those: &[PathBuf]) -> Vec<PathBuf> {

@@ -110,7 +110,9 @@ impl Index {
             tool,
             caller: self.callers.hits([request.who]),
             server: self.servers.hits([request.server]),
-            program: act.program.map(|name| self.programs.hits([name.as_str()])),
+            program: act.program.map(|name| {
+                self.programs.hits(act.aliases.iter().chain([name]).map(String::as_str))
+            }),
             script: act.script.map(|name| self.scripts.hits([name.as_str()])),
             spellings: act.path.map(|path| self.spellings.hits(&path.spellings)),
             resolved: act.path.map(|path| self.resolved.hits(path.resolved.as_slice())),

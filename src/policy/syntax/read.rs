@@ -16,9 +16,9 @@ use crate::text::quoted;
 
 const VERSION: u32 = 1;
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "version", "extends", "default", "mode", "paths", "allow", "ask", "deny", "limit", "test",
-    "approval", "output", "sandbox",
+    "approval", "output", "sandbox", "upstream",
 ];
 
 impl Document {
@@ -156,6 +156,10 @@ fn tables(top: Table<'_>) -> Result<Tables, Fault> {
         tables.sandbox_read = sandbox.optional("read", folders)?;
         tables.sandbox_write = sandbox.optional("write", folders)?;
         tables.sandbox_required = sandbox.optional("required", Node::boolean)?;
+    }
+    if let Some(upstream) = top.optional("upstream", |node| node.table(&["relay"]))? {
+        let kind = |node: Node<'_>| node.choice("request", &["elicitation", "sampling", "roots"]);
+        tables.relay = upstream.optional("relay", |node| node.each(kind))?;
     }
     Ok(tables)
 }
