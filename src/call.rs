@@ -7,6 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::CallError;
@@ -43,11 +44,20 @@ pub struct Caller {
     pub transport: Transport,
     /// Set on stdio, where a `session` grant lasts as long as the connection does.
     pub connection: Option<String>,
+    /// The way back to its MCP client, while a call lasts.
+    pub relay: Option<mpsc::Sender<Relayed>>,
 }
 
 impl Caller {
     pub fn new(who: &str, transport: Transport) -> Self {
-        Self { who: who.to_owned(), client: None, harness: None, transport, connection: None }
+        Self {
+            who: who.to_owned(),
+            client: None,
+            harness: None,
+            transport,
+            connection: None,
+            relay: None,
+        }
     }
 }
 
@@ -68,6 +78,14 @@ pub enum Transport {
 pub struct Work {
     pub cancel: CancellationToken,
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+/// An upstream's request to the client, which the policy has let through.
+pub struct Relayed {
+    /// The capability that the client needs for it.
+    pub kind: &'static str,
+    pub request: Value,
+    pub answer: oneshot::Sender<Value>,
 }
 
 impl Work {

@@ -15,6 +15,7 @@ mod guard;
 mod hook;
 mod install;
 mod json;
+mod lines;
 mod output;
 mod policy;
 mod resolve;
@@ -28,5 +29,6 @@ mod tokens;
 mod tools;
 #[doc(hidden)]
 pub mod unstable;
+mod upstream;
 
 pub use cli::main;

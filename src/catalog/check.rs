@@ -65,6 +65,10 @@ fn take_declared(params: &[Param], given: &mut Args) -> (Args, Vec<(String, Prob
     let (mut checked, mut problems) = (Args::new(), Vec::new());
     for param in params {
         let value = match (given.shift_remove(&param.name), &param.need) {
+            (Some(Value::Null), _) if param.shape == Shape::Any => {
+                checked.insert(param.name.clone(), Value::Null);
+                continue;
+            }
             (None | Some(Value::Null), Need::Optional) => continue,
             (None | Some(Value::Null), Need::Default(default)) => Ok(default.clone()),
             (None, Need::Required) => Err(Problem::invalid("missing", "is required")),
@@ -97,6 +101,13 @@ fn sentences(problems: &[(String, Problem)]) -> String {
 
 fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
     match (param.shape, decode(param, value)) {
+        (Shape::Any, value) => Ok(value),
+        // An empty name or path is how many clients leave one out.
+        (Shape::String, value)
+            if value == "" && param.need == Need::Optional && param.role != Role::Plain =>
+        {
+            Ok(Value::Null)
+        }
         (_, Value::Null) if param.need == Need::Optional => Ok(Value::Null),
         (_, Value::Array(items)) if items.len() > MAX_LIST_ITEMS => Err(Problem::too_large(
             format!("has {} items; send at most {MAX_LIST_ITEMS} in one call", items.len()),
@@ -133,7 +144,7 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
 fn decode(param: &Param, value: Value) -> Value {
     let Value::String(text) = &value else { return value };
     let is_json = match param.shape {
-        Shape::String | Shape::IntegerOrString => false,
+        Shape::String | Shape::IntegerOrString | Shape::Any => false,
         Shape::OneOrMoreStrings => text.trim_start().starts_with('['),
         _ => text == "null" || text.trim_start().starts_with(['[', '{']),
     };

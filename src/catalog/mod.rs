@@ -3,6 +3,7 @@
 
 mod check;
 mod edits;
+mod foreign;
 pub mod models;
 mod param;
 mod reference;
@@ -13,6 +14,7 @@ mod tools;
 use std::sync::{Arc, LazyLock};
 
 pub use edits::{EDIT_KINDS, EditKind};
+pub use foreign::{Also, Form, Host, Published, program_name};
 pub use param::{Need, Param, Role, Shape};
 pub use reference::reference;
 pub use schema::Dialect;
@@ -21,16 +23,18 @@ pub use tool::{Effect, Tool};
 /// What policies and the log call our own engine.
 pub const OWN_SERVER: &str = "ghidra";
 
-/// What an agent is told once, before it sees any tool.
-pub const INSTRUCTIONS: &str = "\
+/// What an agent is told of our own tools, before it sees any.
+pub const TOOL_INSTRUCTIONS: &str = "\
 Ghidra, behind a policy. The usual order of work: `list_programs` shows what is already imported, \
 and `analyze_binary` imports a file and returns the `program` name that the other tools take. Get \
 your bearings with `list_strings`, `list_symbols` and `list_functions`; follow a lead with \
 `list_xrefs_to` or `search_code`; read with `decompile_function`. Record what you learn with \
 `apply_edits`, since names and types improve every later decompilation. Edits are saved at once. \
 Any name or address in a result can be passed back as it is. Read `warnings`: they say when a \
-result was cut and how to go on.
+result was cut and how to go on.";
 
+/// What it is told of the guard, whichever server is behind that.
+pub const GUARD_INSTRUCTIONS: &str = "\
 Every call is judged and logged. `denied` is the operator's decision, not a fault: do not try \
 another spelling or another tool, but go on without it or tell the user which rule refused. \
 `approval_required` means that a person has been asked: tell the user its id, and repeat the same \

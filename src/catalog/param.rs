@@ -25,6 +25,8 @@ pub enum Role {
     /// Strings that a script or an unknown tool may take for paths.
     Guessed,
     ScriptName,
+    /// The source of a script.
+    Code,
     UploadName,
     UploadContent,
     /// A list of edits, each one of [`super::EDIT_KINDS`].
@@ -49,6 +51,7 @@ impl Role {
             Self::ReadOnly => Some(Effect::Edit),
             Self::File | Self::FilesOrFolders => Some(Effect::Import),
             Self::Destination => Some(Effect::Export),
+            Self::Code => Some(Effect::Script),
             _ => None,
         }
     }
@@ -68,6 +71,8 @@ pub enum Shape {
     /// Names with a boolean, number or string each.
     Options,
     Edits,
+    /// Whatever another server's schema allows. It is passed on as it came.
+    Any,
 }
 
 #[derive(Clone, Debug, PartialEq)]

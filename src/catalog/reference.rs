@@ -63,6 +63,7 @@ fn row(param: &Param) -> String {
         Shape::OneOrMoreIntegers => "integer or list".to_owned(),
         Shape::Strings => "list of strings".to_owned(),
         Shape::IntegerOrString => "integer or string".to_owned(),
+        Shape::Any => "any".to_owned(),
         Shape::Options => "object".to_owned(),
         Shape::Edits => "list of [edits](#kinds-of-edit)".to_owned(),
     };

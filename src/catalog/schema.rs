@@ -1,12 +1,12 @@
 //! JSON Schemas for a tool's arguments and result.
 
 use schemars::generate::SchemaSettings;
-use schemars::transform::{RecursiveTransform, Transform};
+use schemars::transform::{RecursiveTransform, Transform, transform_subschemas};
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value, json};
 
 use super::tool::Model;
-use super::{EDIT_KINDS, Need, Param, Role, Shape, Tool};
+use super::{EDIT_KINDS, Form, Host, Need, Param, Role, Shape, Tool};
 use crate::call::Warning;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -20,6 +20,9 @@ pub enum Dialect {
 
 impl Tool {
     pub fn input_schema(&self, dialect: Dialect) -> Map<String, Value> {
+        if let Form::Published(published) = &self.form {
+            return published.input.clone();
+        }
         let properties = self.params.iter().map(|p| (p.name.clone(), property(p, dialect).into()));
         let required = self.params.iter().filter(|param| param.need == Need::Required);
         let mut schema = object(properties.collect(), required.map(|param| param.name.as_str()));
@@ -31,6 +34,10 @@ impl Tool {
 
     /// The schema of the result itself.
     pub fn result_schema(&self) -> Map<String, Value> {
+        if let Form::Published(published) = &self.form {
+            return published.output.clone().unwrap_or_default();
+        }
+        let result = |model| result(model, self.host);
         match self.returns.as_slice() {
             [only] => result(*only),
             several => {
@@ -85,6 +92,7 @@ fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
         Shape::OneOrMoreIntegers => either(integer(), list(integer())),
         Shape::Strings => list(string()),
         Shape::IntegerOrString => either(string(), integer()),
+        Shape::Any => json!({}),
         Shape::Options => json!({"type": "object"}),
         Shape::Edits => list(edit(dialect).into()),
     });
@@ -123,7 +131,7 @@ fn edit(dialect: Dialect) -> Map<String, Value> {
     object(properties, ["kind"])
 }
 
-fn result(model: Model) -> Map<String, Value> {
+fn result(model: Model, host: Host) -> Map<String, Value> {
     let settings = SchemaSettings::draft2020_12().for_serialize();
     let mut generator = settings.with(|s| s.inline_subschemas = true).into_generator();
     let mut schema = model(&mut generator);
@@ -131,7 +139,17 @@ fn result(model: Model) -> Map<String, Value> {
         properties.insert("warnings".into(), Vec::<Warning>::json_schema(&mut generator).into());
     }
     RecursiveTransform(simplify).transform(&mut schema);
+    if host != Host::Own {
+        transform_subschemas(&mut RecursiveTransform(allow_null), &mut schema);
+    }
     fields(schema.into())
+}
+
+/// What a translated upstream cannot supply is null.
+fn allow_null(schema: &mut Schema) {
+    if let Some(only @ Value::String(_)) = schema.get_mut("type") {
+        *only = json!([only, "null"]);
+    }
 }
 
 /// Removes what clients choke on or gain nothing from.

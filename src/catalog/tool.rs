@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use super::{OWN_SERVER, Param, Role};
+use super::{Also, Form, Host, OWN_SERVER, Param, Role};
 
 /// What an act does. Policies are written in these terms.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -66,6 +67,14 @@ pub struct Tool {
     /// For a client's own tool, of which only the paths are judged: what it may do to them.
     pub paths_only: Vec<Effect>,
     pub(super) returns: Vec<Model>,
+
+    pub host: Host,
+    pub form: Form,
+    /// The start of `name` that its server does not know.
+    pub prefix: String,
+    pub also: Vec<Also>,
+    /// What its server appends to the name of a program.
+    pub program_suffix: Option<Regex>,
 }
 
 impl Tool {
@@ -81,6 +90,11 @@ impl Tool {
             lists_programs: false,
             paths_only: Vec::new(),
             returns: Vec::new(),
+            host: Host::Own,
+            form: Form::Ours,
+            prefix: String::new(),
+            also: Vec::new(),
+            program_suffix: None,
         }
     }
 
@@ -120,7 +134,7 @@ impl Tool {
     pub fn effects(&self) -> Vec<Effect> {
         let added = self.params.iter().filter_map(|param| param.role.added_effect());
         let mut effects = vec![self.effect];
-        for effect in added {
+        for effect in added.chain(self.also.iter().map(|also| also.effect)) {
             if !effects.contains(&effect) {
                 effects.push(effect);
             }
@@ -130,7 +144,7 @@ impl Tool {
 
     /// MCP wants an object at the top of a schema, so a result of two shapes goes under `result`.
     pub fn wraps_result(&self) -> bool {
-        self.returns.len() > 1
+        self.returns.len() > 1 && matches!(self.form, Form::Ours)
     }
 
     pub fn is_read_only(&self) -> bool {

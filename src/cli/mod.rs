@@ -7,7 +7,9 @@ mod console;
 mod demo;
 mod doctor;
 mod hook;
+mod pins;
 mod policy;
+mod proxy;
 mod serve;
 mod setup;
 mod token;
@@ -46,6 +48,8 @@ struct Cli {
 enum Command {
     /// Offer Ghidra over MCP, on standard input and output or HTTP (the default)
     Serve(serve::Options),
+    /// Stand in front of another MCP server
+    Proxy(proxy::Options),
     /// Make one guarded call, and print its result as JSON
     Call(call::Options),
     /// Describe every tool
@@ -66,6 +70,8 @@ enum Command {
     Audit(audit::Options),
     /// Manage the tokens of HTTP callers
     Token(token::Options),
+    /// Review upstream tools whose definitions have changed
+    Pins(pins::Options),
     /// Apply the policy in an agent's pre-tool hook
     Hook(hook::Options),
     #[cfg(target_os = "linux")]
@@ -124,6 +130,12 @@ fn run(command: Command) -> Result<(), Failure> {
             with_settings(&options.flags.clone(), |s| serve::run(options, s))
         }
         Command::Call(options) => with_settings(&options.flags.clone(), |s| call::run(options, s)),
+        Command::Proxy(options) => {
+            with_settings(&options.flags.clone(), |s| proxy::run(options, s))
+        }
+        Command::Pins(options) => {
+            with_settings(&options.flags.clone(), async |s| pins::run(options, &s))
+        }
         Command::Tools => serve::print_tools(),
         Command::Demo(options) => {
             with_settings(&Flags::default(), async |s| demo::run(options, &s).await)

@@ -85,7 +85,13 @@ impl Guard {
             reply.warnings.append(&mut warnings);
             let is_for_a_model =
                 matches!(visit.caller.transport, Transport::Stdio | Transport::Http);
-            Ok(output::finish(reply, &checked.args, &self.rulebook.policy().output, is_for_a_model))
+            Ok(output::finish_for(
+                tool,
+                reply,
+                &checked.args,
+                &self.rulebook.policy().output,
+                is_for_a_model,
+            ))
         };
         let result =
             AssertUnwindSafe(way).catch_unwind().await.unwrap_or_else(|_| Err(refusal::panicked()));
@@ -172,7 +178,7 @@ impl Guard {
         let permit = Permit {
             call: id.to_owned(),
             caller: caller.clone(),
-            tool: call.tool.name.clone(),
+            tool: Arc::clone(&call.tool),
             args: call.args.clone(),
             reach,
             may_delete: has(|effect| effect == Effect::Delete),
@@ -265,6 +271,18 @@ impl Guard {
         if let Err(error) = self.log.record(event) {
             tracing::error!("{error}");
         }
+    }
+
+    /// Whether the policy denies this call on sight, so that a listing can leave its subject out.
+    pub async fn hides(&self, who: &str, tool: &Arc<Tool>, args: Args) -> bool {
+        let call = Checked {
+            policy: self.policy().await,
+            who: who.to_owned(),
+            tool: Arc::clone(tool),
+            args,
+        };
+        Outline::on_disk(&call, &self.site)
+            .is_ok_and(|o| call.decide(&o.acts()).verdict == Verdict::Deny)
     }
 
     /// Whether some call of `tool` by `who` could get past the policy.

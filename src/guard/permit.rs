@@ -1,9 +1,12 @@
 //! The proof that a call was allowed and logged, and the servers that demand it.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
 use crate::call::{Args, Caller, Reply, Work};
+use crate::catalog::Tool;
 use crate::error::CallError;
 use crate::resolve::{Inventory, Reach};
 
@@ -27,7 +30,7 @@ pub trait Backend: Inventory {
 pub struct Permit {
     pub(super) call: String,
     pub(super) caller: Caller,
-    pub(super) tool: String,
+    pub(super) tool: Arc<Tool>,
     pub(super) args: Args,
     pub(super) reach: Reach,
     pub(super) may_delete: bool,
@@ -43,7 +46,12 @@ impl Permit {
         &self.caller
     }
 
+    /// The tool's name as its server knows it.
     pub fn tool(&self) -> &str {
+        self.tool.name.strip_prefix(&self.tool.prefix).unwrap_or(&self.tool.name)
+    }
+
+    pub fn declared(&self) -> &Tool {
         &self.tool
     }
 

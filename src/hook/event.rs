@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::call::Args;
-use crate::catalog::{self, Effect, Tool};
+use crate::catalog::{self, Also, Effect, Host, Need, Role, Tool};
+use crate::upstream;
 
 /// What policies and the log call the server of a client's own tools.
 const CLIENT_SERVER: &str = "client";
@@ -98,16 +99,31 @@ impl ToolUse {
                 known.or_else(|| splits().find(|(server, _)| is_ghidra(server)))?
             }
         };
-        let mut tool = match catalog::own_tool(tool) {
-            // Another server's tool of the same name can take other arguments, and do other things.
-            Some(own) if self.tool_input.keys().all(|key| own.param(key).is_some()) => {
-                Tool::clone(own)
-            }
-            _ => Tool::unknown(server, tool),
-        };
-        tool.server = server.to_owned();
-        is_ghidra(server).then_some(tool)
+        is_ghidra(server).then(|| described(server, tool, &self.tool_input))
     }
+}
+
+/// Our tool of that name if it takes these arguments, else that of a shipped profile.
+fn described(server: &str, name: &str, args: &Args) -> Tool {
+    let own = catalog::own_tool(name);
+    let fits = |tool: &Tool| args.keys().all(|key| tool.param(key).is_some());
+    let mut tool = match (own, upstream::recognise(server, name, args)) {
+        (Some(own), _) if fits(own) => Tool::clone(own),
+        (_, Some(profiled)) if own.is_none() || !profiled.has_role(Role::Guessed) => profiled,
+        // Servers drop an argument that they do not know, so one must not hide what the rest do.
+        (Some(own), _) => {
+            let mut tool = Tool::clone(own);
+            tool.params
+                .iter_mut()
+                .filter(|p| p.need == Need::Required)
+                .for_each(|p| p.need = Need::Optional);
+            (tool.open_ended, tool.also) = (true, vec![Also::always(Effect::Unknown)]);
+            tool
+        }
+        (None, _) => Tool::unknown(server, name),
+    };
+    (tool.server, tool.host) = (server.to_owned(), Host::Local);
+    tool
 }
 
 /// The files that a patch names in its headers. Its body is only text.

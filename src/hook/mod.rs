@@ -37,6 +37,7 @@ pub async fn answer(
     let working_dir = folder.map_or(settings.working_dir.clone(), |f| settings.working_dir.join(f));
     let guard =
         Guard::new(&Settings { working_dir, unattended: true, ..settings.clone() }, rulebook);
+    guard.announce_policy();
     let label =
         clap::ValueEnum::to_possible_value(&client).map(|value| value.get_name().to_owned());
     let caller = Caller { client: label, ..Caller::new(&settings.who, Transport::Hook) };

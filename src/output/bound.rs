@@ -48,7 +48,7 @@ impl Cut {
     }
 }
 
-fn size(value: &Value) -> usize {
+pub(super) fn size(value: &Value) -> usize {
     value.to_string().chars().count()
 }
 

@@ -1,11 +1,13 @@
 //! Looking over a result before the agent sees it.
 
 mod bound;
+mod published;
 mod suspicion;
 
 use serde_json::Value;
 
 use crate::call::{Args, Reply, Warning};
+use crate::catalog::{Form, Tool};
 use crate::credentials;
 use crate::error::CallError;
 use crate::json::each_string_mut;
@@ -19,20 +21,25 @@ pub struct Finished {
     pub text: String,
 }
 
-/// `is_bounded` is for results that go into a model's context.
-pub fn finish(reply: Reply, args: &Args, rules: &OutputRules, is_bounded: bool) -> Finished {
-    let Reply { mut value, mut warnings } = reply;
-    // Before cutting, which could leave half a key that no longer looks like one.
-    if rules.redact {
-        let mut masked = 0;
-        each_string_mut(&mut value, &mut |text| masked += usize::from(credentials::mask(text)));
-        warnings.iter_mut().for_each(|warning| _ = credentials::mask(&mut warning.message));
-        if masked > 0 {
-            let message = format!("the policy masked credentials in {masked} of the values");
-            warnings.push(Warning::new("redacted", message));
-        }
+/// Only a result for a model's context is cut.
+pub fn finish_for(
+    tool: &Tool,
+    reply: Reply,
+    args: &Args,
+    rules: &OutputRules,
+    is_for_a_model: bool,
+) -> Finished {
+    match tool.form {
+        Form::Ours => finish(reply, args, rules, is_for_a_model),
+        Form::Published(_) if is_for_a_model => published::finish(reply, args, rules),
+        Form::Published(_) => finish(published::bare(reply), args, rules, false),
+        Form::Method => finish(reply, args, rules, false),
     }
+}
 
+fn finish(reply: Reply, args: &Args, rules: &OutputRules, is_bounded: bool) -> Finished {
+    let Reply { mut value, mut warnings } = reply;
+    redact(&mut value, &mut warnings, rules);
     let mut text = value.to_string();
     let mut found = suspicion::warnings(&value, &text);
     let notes = warnings
@@ -50,6 +57,22 @@ pub fn finish(reply: Reply, args: &Args, rules: &OutputRules, is_bounded: bool) 
         text = value.to_string();
     }
     Finished { value, text }
+}
+
+/// Comes before cutting, which could leave half a key that no longer looks like one.
+fn redact(value: &mut Value, warnings: &mut Vec<Warning>, rules: &OutputRules) {
+    if !rules.redact {
+        return;
+    }
+    let mut masked = 0;
+    each_string_mut(value, &mut |text| masked += usize::from(credentials::mask(text)));
+    warnings.iter_mut().for_each(|warning| _ = credentials::mask(&mut warning.message));
+    if masked > 0 {
+        warnings.push(Warning::new(
+            "redacted",
+            format!("the policy masked credentials in {masked} of the values"),
+        ));
+    }
 }
 
 /// An error can quote a binary too.

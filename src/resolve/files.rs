@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::given::Given;
 use super::locate::Located;
-use super::outline::Given;
 use super::{Input, Locator, Lookup, walk};
 use crate::catalog::{Effect, Role};
 use crate::error::{CallError, ErrorKind};
@@ -100,6 +100,9 @@ impl Lookup {
                 let message = format!("one call imports at most {MAX_FILES} files; name fewer");
                 return Err(CallError::new(ErrorKind::TooLarge, message));
             }
+            if let (Some(_), Some(path)) = (act.member, act.path.known()) {
+                input.listed_as = path.given.clone().into();
+            }
             input.neighbours = self.neighbours(&act, &input.path);
             self.reach.inputs.push(input);
         }
@@ -114,18 +117,23 @@ impl Lookup {
     }
 
     /// The delete that a forced `import` amounts to, if its program is already there.
-    pub(super) fn replaced_program(&self, import: &Act) -> Option<Act> {
-        let argument = Some(self.replace.clone()?);
-        let program = import.program.known().filter(|program| self.may_exist(program))?;
-        let program = Fact::Known(program.clone());
-        Some(Act { argument, program, member: import.member, ..Act::new(Effect::Delete) })
+    pub(super) fn replaced_program(&self, import: &Act) -> Vec<Act> {
+        let program = import.program.known().filter(|program| self.may_exist(program));
+        let (Some(program), Some(_)) = (program, &self.replace) else { return Vec::new() };
+        let (argument, program) = (self.replace.clone(), Fact::Known(program.clone()));
+        self.with_origins(Act {
+            argument,
+            program,
+            member: import.member,
+            ..Act::new(Effect::Delete)
+        })
     }
 
     /// Judges a file before opening it, and again with what it holds. None if it is denied.
     fn open(
         &mut self,
         act: Act,
-        also: Option<Act>,
+        also: Vec<Act>,
         path: PathBuf,
         found: &Metadata,
     ) -> Result<Option<Input>, CallError> {
@@ -160,7 +168,7 @@ impl Lookup {
             };
             let act = Act { path: Fact::Known(path), member: self.next_member(), ..act.clone() };
             if found.is_file()
-                && let Ok(Some(mut input)) = self.open(act, None, real, &found)
+                && let Ok(Some(mut input)) = self.open(act, Vec::new(), real, &found)
             {
                 // Ghidra looks for it under this name, wherever a link led.
                 input.path = name;

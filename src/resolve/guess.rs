@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::error::{CallError, ErrorKind};
-use crate::json::each_string;
+use crate::json::{self, each_string};
 
 const MAX_GUESSES: usize = 100_000;
 
@@ -23,7 +23,10 @@ const HARMLESS: [&str; 7] = [
 /// Each string in `value`, each of its words, and each part after `=`.
 pub(super) fn paths(value: &Value) -> Result<BTreeSet<String>, CallError> {
     let mut guesses = BTreeSet::new();
-    each_string(value, &mut |text| {
+    let mut decoded = Vec::new();
+    // Python servers take a string that holds JSON for what it holds.
+    each_string(value, &mut |text| decoded.extend(json::parse(text.as_bytes()).ok()));
+    let mut add = |text: &str| {
         let is_separator = |c: char| c.is_whitespace() || "\"'`;,|&<>()[]".contains(c);
         // As a shell would split it too, which joins `.e'n'v` and keeps `"a b"` whole.
         let unquoted = shlex::split(text).unwrap_or_default();
@@ -33,7 +36,8 @@ pub(super) fn paths(value: &Value) -> Result<BTreeSet<String>, CallError> {
             let parts = values.map(|(_, value)| value).chain([word]);
             guesses.extend(parts.filter_map(as_path));
         }
-    });
+    };
+    decoded.iter().chain([value]).for_each(|value| each_string(value, &mut add));
     if guesses.len() > MAX_GUESSES {
         let message = format!("the arguments hold over {MAX_GUESSES} different words; send less");
         return Err(CallError::new(ErrorKind::TooLarge, message));

@@ -20,6 +20,19 @@ pub struct Reach {
     pub programs: Vec<String>,
     pub script: Option<Script>,
     pub upload: Option<Upload>,
+    /// Whether a member of a folder or of `"*"` was left out.
+    pub has_skipped: bool,
+    /// Each path as it was given, with where it leads.
+    pub(super) paths: Vec<(String, String)>,
+}
+
+impl Reach {
+    /// The path that was judged in place of `given`.
+    pub fn resolved(&self, given: &str) -> Result<&str, CallError> {
+        let found =
+            self.paths.iter().find(|(judged, _)| judged == given).map(|(_, to)| to.as_str());
+        found.ok_or_else(|| CallError::denied(format!("{} was not judged", quoted(given))))
+    }
 }
 
 /// An open regular file. Its content is only handed out while it has the hash that was judged.
@@ -27,6 +40,8 @@ pub struct Reach {
 pub struct Input {
     /// Where the file was, with links resolved. For naming only: never open it again.
     pub path: PathBuf,
+    /// Like `path`, but a link in a folder keeps its place there.
+    pub listed_as: PathBuf,
     pub size: u64,
     pub sha256: String,
     /// Permitted debug files from the same folder, to be staged beside this one.
@@ -42,7 +57,10 @@ impl Input {
             head.extend(chunk.iter().take(sniff::HEAD_BYTES - head.len()));
             Ok(())
         })?;
-        Ok((Self { path, size, sha256, neighbours: Vec::new(), file }, sniff::content(&head)))
+        Ok((
+            Self { listed_as: path.clone(), path, size, sha256, neighbours: Vec::new(), file },
+            sniff::content(&head),
+        ))
     }
 
     /// Writes the content to `out`. After an error, what was written must be thrown away.

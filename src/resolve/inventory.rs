@@ -17,6 +17,11 @@ pub struct Program {
 /// Asked only about calls that nothing else has denied. No method changes anything.
 #[async_trait]
 pub trait Inventory: Send + Sync {
+    /// False for a server that cannot list them. Nothing else is asked of that one.
+    fn knows_programs(&self) -> bool {
+        true
+    }
+
     /// Every program, sorted by name. Most calls ask, so this must be cheap while nothing changes.
     async fn programs(&self) -> Result<Vec<Program>, CallError>;
 

@@ -28,7 +28,7 @@ pub(super) struct Locator<'a> {
     places: &'a Places,
     /// None to go by the text alone.
     disk: Option<&'a Policy>,
-    linked: OnceCell<HashMap<(u64, u64), PathBuf>>,
+    linked: OnceCell<HashMap<(u64, u64), Vec<PathBuf>>>,
 }
 
 impl<'a> Locator<'a> {
@@ -98,13 +98,15 @@ impl<'a> Locator<'a> {
             && found.nlink() > 1
         {
             let linked = self.linked.get_or_init(|| self.linked_files(policy));
-            readings.extend(linked.get(&(found.dev(), found.ino())).map(PathBuf::as_path));
+            readings.extend(
+                linked.get(&(found.dev(), found.ino())).into_iter().flatten().map(PathBuf::as_path),
+            );
         }
         located(given, &readings, end)
     }
 
     /// The files in the policy's fixed places that have a second name.
-    fn linked_files(&self, policy: &Policy) -> HashMap<(u64, u64), PathBuf> {
+    fn linked_files(&self, policy: &Policy) -> HashMap<(u64, u64), Vec<PathBuf>> {
         let is_uploads = |path: &Path| self.places.upload_folders.iter().any(|up| up == path);
         let is_virtual = |place: &Path| ["/proc", "/sys"].iter().any(|top| place.starts_with(top));
         let entries = policy.fixed_places().filter(|place| !is_virtual(place)).flat_map(|place| {
@@ -116,7 +118,9 @@ impl<'a> Locator<'a> {
             let is_own_name = entry.depth() == 0 || !entry.path_is_symlink();
             is_own_name.then(|| ((file.dev(), file.ino()), entry.into_path()))
         });
-        linked.collect()
+        let mut names: HashMap<_, Vec<_>> = HashMap::new();
+        linked.for_each(|(file, name)| names.entry(file).or_default().push(name));
+        names
     }
 }
 

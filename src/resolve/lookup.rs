@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::outline::Pending;
-use super::{Checked, Inventory, Locator, Outline, Program, Reach, Resolved, Site, script};
+use super::{Checked, Inventory, Locator, Outline, Program, Reach, Resolved, Script, Site, script};
+use crate::catalog::Host;
 use crate::error::CallError;
 use crate::policy::{Act, Basis, EVERY_PROGRAM, Fact, Verdict};
 
@@ -50,7 +51,15 @@ impl Lookup {
         outline: Outline,
         body: Option<&File>,
     ) -> Result<Resolved, CallError> {
-        let Outline { mut steps, script, replace } = outline;
+        let Outline { mut steps, script, code, replace } = outline;
+        self.reach.script = code;
+        self.reach.paths = steps
+            .iter()
+            .filter_map(|(act, _)| {
+                let path = act.path.known().filter(|_| act.basis != Basis::Guess)?;
+                Some((path.given.clone(), path.resolved.clone()?))
+            })
+            .collect();
         if let Some(name) = script {
             let sha256 = self.find_script(&name).await?;
             for (act, _) in steps.iter_mut().filter(|(act, _)| !act.script.is_absent()) {
@@ -118,6 +127,7 @@ impl Lookup {
     pub(super) fn admit(&mut self, acts: Vec<Act>) -> bool {
         let is_denied = self.denies(&acts);
         self.is_denied |= is_denied && acts.iter().any(|act| act.member.is_none());
+        self.reach.has_skipped |= is_denied;
         self.acts.extend(acts);
         !is_denied
     }
@@ -127,25 +137,32 @@ impl Lookup {
         Some(self.members)
     }
 
-    fn program(&self, name: &str) -> Option<&Program> {
-        let at = self.programs.binary_search_by(|program| program.name.as_str().cmp(name));
-        self.programs.get(at.ok()?)
+    /// An upstream can have several programs of one name.
+    fn named(&self, name: &str) -> impl Iterator<Item = &Program> {
+        let first = self.programs.partition_point(|program| program.name.as_str() < name);
+        self.programs.iter().skip(first).take_while(move |program| program.name == name)
     }
 
+    /// How another server names what it imports is not known, so there anything may exist.
     pub(super) fn may_exist(&self, program: &str) -> bool {
-        self.inventory.is_none() || self.program(program).is_some()
+        self.call.tool.host != Host::Own || self.named(program).next().is_some()
     }
 
-    fn add_program(&mut self, act: Act) {
-        let name = act.program.known().cloned().unwrap_or_default();
-        let origin = self.program(&name).and_then(|program| program.origin.as_deref());
-        let origin = origin.map(|origin| Act {
+    /// `act`, and the same again for each path that its program was imported from.
+    pub(super) fn with_origins(&self, act: Act) -> Vec<Act> {
+        let programs = act.program.known().into_iter().flat_map(|name| self.named(name));
+        let origins = programs.filter_map(|program| program.origin.as_deref()).map(|origin| Act {
             basis: Basis::Origin,
             path: Fact::Known(Locator::as_written(&self.site.places).locate_path(origin).path),
             content: Fact::Open,
             ..act.clone()
         });
-        let is_admitted = self.admit([act].into_iter().chain(origin).collect());
+        [act.clone()].into_iter().chain(origins).collect()
+    }
+
+    fn add_program(&mut self, act: Act) {
+        let name = act.program.known().cloned().unwrap_or_default();
+        let is_admitted = self.admit(self.with_origins(act));
         if is_admitted && !self.reach.programs.contains(&name) {
             self.reach.programs.push(name);
         }
@@ -163,19 +180,19 @@ impl Lookup {
         }
     }
 
-    /// Returns the script's hash. Another server's script need not be among ours.
+    /// Returns the script's hash. None if it is denied.
     async fn find_script(&mut self, name: &str) -> Result<Option<String>, CallError> {
-        let found = match (self.read_own_script(name)?, &self.inventory) {
-            (Some(own), _) => Some(own),
+        self.reach.script = match (self.read_own_script(name)?, &self.inventory) {
             (None, Some(inventory)) if !self.is_denied => {
                 let source = inventory.bundled_script(name).await?;
-                let source = source.ok_or_else(|| script::not_found(name, &self.site))?;
-                Some(super::Script::new(name, source, true))
+                Some(Script::new(
+                    name,
+                    source.ok_or_else(|| script::not_found(name, &self.site))?,
+                    true,
+                ))
             }
-            (None, _) => None,
+            (own, _) => own,
         };
-        let sha256 = found.as_ref().map(|script| script.sha256.clone());
-        self.reach.script = found;
-        Ok(sha256)
+        Ok(self.reach.script.as_ref().map(|script| script.sha256.clone()))
     }
 }

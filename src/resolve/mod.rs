@@ -4,6 +4,7 @@
 //! that are files opened, folders and `"*"` expanded, and the server's inventory asked.
 
 mod files;
+mod given;
 mod guess;
 mod input;
 mod inventory;
@@ -82,6 +83,7 @@ pub async fn resolve(
     if call.decide(&acts).verdict == Verdict::Deny {
         return Resolved { acts, reach: Err(stopped_at_denial()) };
     }
+    let inventory = inventory.filter(|inventory| inventory.knows_programs());
     match Lookup::new(call, site, inventory).complete(outline, body).await {
         Ok(resolved) => resolved,
         Err(error) => Resolved { acts, reach: Err(error) },

@@ -5,17 +5,24 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Checked, Locator, Site, guess, script, upload};
+use super::given::Given;
+use super::{Checked, Locator, Script, Site, guess, script, upload};
 use crate::call::Args;
-use crate::catalog::{EditKind, Effect, Role, Tool};
+use crate::catalog::{self, EditKind, Effect, Host, Role, Tool};
 use crate::error::CallError;
 use crate::json;
 use crate::policy::{Act, Basis, Content, EVERY_PROGRAM, Fact, SingleEdit};
 
+/// The name of a script that has none.
+const INLINE: &str = "(inline)";
+
 #[derive(Debug)]
 pub struct Outline {
     pub(super) steps: Vec<(Act, Pending)>,
+    /// The name of a script that is ours to find.
     pub(super) script: Option<String>,
+    /// A script that came in the call.
+    pub(super) code: Option<Script>,
     /// The argument that asks for what is in the way to be replaced, if one does.
     pub(super) replace: Option<String>,
 }
@@ -41,7 +48,10 @@ pub(super) enum Pending {
 }
 
 impl Outline {
-    pub(super) fn on_disk(call: &Checked, site: &Site) -> Result<Self, CallError> {
+    pub fn on_disk(call: &Checked, site: &Site) -> Result<Self, CallError> {
+        if call.tool.host == Host::Remote {
+            return Self::as_written(&call.tool, &call.args, site);
+        }
         Self::draw(&call.tool, &call.args, site, &Locator::on_disk(&site.places, &call.policy))
     }
 
@@ -62,7 +72,7 @@ impl Outline {
             program: open_if(has_file || has_program),
             path: open_if(has_file || has(&[Role::UploadName, Role::Destination])),
             content: open_if(has_file),
-            script: open_if(has(&[Role::ScriptName])),
+            script: open_if(has(&[Role::ScriptName, Role::Code])),
             sha256: Fact::Open,
             ..Act::new(tool.effect)
         }
@@ -106,24 +116,40 @@ impl Outline {
         locator: &Locator<'_>,
     ) -> Result<Self, CallError> {
         let call = Given { tool, args };
-        let script =
-            call.strings(Role::ScriptName).next().map(|(_, name)| script::checked_name(name));
-        let script = script.transpose()?;
-        let mut outline =
-            Self { steps: Vec::new(), script, replace: call.switch(Role::Replace, true) };
+        let name = call
+            .strings(Role::ScriptName)
+            .next()
+            .map(|(_, name)| script::checked_name(name))
+            .transpose()?;
+        let code = call
+            .strings(Role::Code)
+            .next()
+            .map(|(_, code)| Script::new(INLINE, code.into(), false));
+        let (script, sha256) = match (&code, &name) {
+            (Some(code), _) => (Some(code.name.clone()), Fact::Known(code.sha256.clone())),
+            (None, Some(_)) if tool.host == Host::Own => (name.clone(), Fact::Open),
+            // What another server has under that name, we cannot see.
+            (None, _) => (name.clone(), Fact::Absent),
+        };
+        let replace = call.switch(Role::Replace, true);
+        let mut outline = Self {
+            steps: Vec::new(),
+            script: name.filter(|_| sha256 == Fact::Open),
+            code,
+            replace,
+        };
 
-        let programs = call.programs();
+        let programs =
+            call.programs(&Act { script: script.into(), sha256, ..Act::new(tool.effect) });
         // Acts on paths and edits belong to the call's program, if it names one.
         let own = Act {
-            program: programs.first().map_or(Fact::Absent, |(_, program)| program.clone()),
-            script: outline.script.clone().into(),
-            sha256: if outline.script.is_some() { Fact::Open } else { Fact::Absent },
-            ..Act::new(tool.effect)
+            argument: None,
+            ..programs.first().cloned().unwrap_or_else(|| Act::new(tool.effect))
         };
-        for (argument, program) in programs {
+        for act in programs.into_iter().filter(|act| !act.program.is_absent()) {
             let pending =
-                if program == Fact::Open { Pending::EveryProgram } else { Pending::Origin };
-            outline.steps.push((Act { argument, program, ..own.clone() }, pending));
+                if act.program == Fact::Open { Pending::EveryProgram } else { Pending::Origin };
+            outline.steps.push((act, pending));
         }
         outline.add_paths(&call, &own, locator);
         if let Some(named) = upload::Named::of(&call, site)? {
@@ -133,9 +159,24 @@ impl Outline {
         if !has_own_effect && tool.paths_only.is_empty() {
             outline.steps.insert(0, (own.clone(), Pending::Nothing));
         }
-        if let Some(argument) = call.switch(Role::ReadOnly, false) {
-            let edit = Act { effect: Effect::Edit, argument: Some(argument), ..own.clone() };
-            outline.steps.push((edit, Pending::Origin));
+        let also = tool
+            .also
+            .iter()
+            .filter(|also| also.applies(args))
+            .map(|also| (also.effect, also.when.clone()));
+        let edits =
+            call.switch(Role::ReadOnly, false).map(|argument| (Effect::Edit, Some(argument)));
+        let runs_code = (outline.code.is_some() && tool.effect != Effect::Script)
+            .then_some((Effect::Script, None));
+        for (effect, argument) in also.chain(edits).chain(runs_code) {
+            let act = Act { effect, argument, ..own.clone() };
+            outline.steps.push(match act.program {
+                Fact::Known(_) => (act, Pending::Origin),
+                Fact::Open => {
+                    (Act { program: Fact::Known(EVERY_PROGRAM.into()), ..act }, Pending::Nothing)
+                }
+                Fact::Absent => (act, Pending::Nothing),
+            });
         }
         outline.add_edits(&call, &own);
         outline.add_guesses(&call, &own, locator)?;
@@ -149,7 +190,7 @@ impl Outline {
                 let (argument, path) = (Some(argument.to_owned()), Fact::Known(located.path));
                 let mut act = Act { effect: Effect::Export, argument, path, ..own.clone() };
                 if role == Role::Destination {
-                    if located.found.is_some() {
+                    if located.found.is_some() || call.tool.host == Host::Remote {
                         self.steps.push((
                             Act { effect: Effect::Delete, ..act.clone() },
                             Pending::Nothing,
@@ -163,6 +204,10 @@ impl Outline {
                 if act.program.is_absent() && call.tool.effect == Effect::Import {
                     act.program = Fact::Open;
                 }
+                if call.tool.host == Host::Remote {
+                    self.add_unseen(act, call);
+                    continue;
+                }
                 let takes_folders = role == Role::FilesOrFolders;
                 if takes_folders && located.found.as_ref().is_some_and(|(_, found)| found.is_dir())
                 {
@@ -173,6 +218,25 @@ impl Outline {
                 self.steps.push((act, Pending::File { found: located.found, takes_folders }));
             }
         }
+    }
+
+    /// A file on another machine has no content that we could judge, and may replace anything.
+    fn add_unseen(&mut self, import: Act, call: &Given<'_>) {
+        let name = import.path.known().map(|path| catalog::program_name(&path.given, None));
+        let program =
+            if import.program == Fact::Open { name.into() } else { import.program.clone() };
+        if let Some(argument) = call.switch(Role::Replace, true) {
+            let delete = Act {
+                argument: Some(argument),
+                program: program.clone(),
+                ..Act::new(Effect::Delete)
+            };
+            self.steps.push((delete, Pending::Nothing));
+        }
+        self.steps.push((
+            Act { program, content: Fact::Absent, sha256: Fact::Absent, ..import },
+            Pending::Nothing,
+        ));
     }
 
     fn add_edits(&mut self, call: &Given<'_>, own: &Act) {
@@ -222,52 +286,5 @@ impl Outline {
             }
         }
         Ok(())
-    }
-}
-
-/// A call's arguments, by role.
-pub(super) struct Given<'a> {
-    pub(super) tool: &'a Tool,
-    pub(super) args: &'a Args,
-}
-
-impl<'a> Given<'a> {
-    pub(super) fn values(
-        &self,
-        role: Role,
-    ) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
-        let args = self.args;
-        self.tool
-            .with_role(role)
-            .filter_map(|param| Some((param.name.as_str(), args.get(&param.name)?)))
-    }
-
-    pub(super) fn strings(&self, role: Role) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        self.values(role).flat_map(|(name, value)| {
-            json::items(value).iter().filter_map(move |item| Some((name, item.as_str()?)))
-        })
-    }
-
-    /// The name of the switch in this role, if it is set to `state`.
-    pub(super) fn switch(&self, role: Role, state: bool) -> Option<String> {
-        self.values(role).find(|(_, value)| **value == state).map(|(name, _)| name.to_owned())
-    }
-
-    /// The programs that are named, each once, with their argument; or one open fact for all.
-    fn programs(&self) -> Vec<(Option<String>, Fact<String>)> {
-        let several: Vec<_> = self.strings(Role::Programs).collect();
-        let means_all = several.iter().all(|(_, name)| *name == EVERY_PROGRAM);
-        let param = self.tool.with_role(Role::Programs).next();
-        if self.tool.lists_programs || (param.is_some() && means_all) {
-            return vec![(param.map(|param| param.name.clone()), Fact::Open)];
-        }
-        let mut programs = Vec::new();
-        for (argument, name) in self.strings(Role::Program).chain(several) {
-            let program = Fact::Known(name.to_owned());
-            if programs.iter().all(|(_, named)| *named != program) {
-                programs.push((Some(argument.to_owned()), program));
-            }
-        }
-        programs
     }
 }

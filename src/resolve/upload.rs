@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::given::Given;
 use super::locate::Located;
-use super::outline::Given;
 use super::{Input, Locator, Lookup, Site, Upload, walk};
-use crate::catalog::{Effect, Role};
+use crate::catalog::{Effect, Host, Role};
 use crate::error::CallError;
 use crate::policy::{Act, Fact};
 use crate::text::quoted;
@@ -89,7 +89,8 @@ impl Lookup {
             act.content = Fact::Known(kind);
             act.sha256 = Fact::Known(input.sha256.clone());
             act.program = is_analyzed.then(|| self.program_name(&destination)).into();
-            if self.replace.is_some() && is_kept && self.holds_another(&input) {
+            let is_elsewhere = self.call.tool.host != Host::Own;
+            if self.replace.is_some() && is_kept && (is_elsewhere || self.holds_another(&input)) {
                 let (argument, path) = (self.replace.clone(), act.path.clone());
                 deletes.push(Act { argument, path, ..Act::new(Effect::Delete) });
                 deletes.extend(self.replaced_program(&act));
@@ -106,7 +107,7 @@ impl Lookup {
     fn holds_another(&self, upload: &Input) -> bool {
         let locator = Locator::on_disk(&self.site.places, &self.call.policy);
         let Located { found: Some((path, found)), .. } = locator.locate_path(&upload.path) else {
-            return self.inventory.is_none();
+            return false;
         };
         let stored = walk::open(&path, &found).and_then(|file| Input::read(path, file));
         !stored.is_ok_and(|(stored, _)| stored.sha256 == upload.sha256)

@@ -8,6 +8,7 @@ use crate::catalog::{EDIT_KINDS, Effect, Param, Role, Shape, Tool};
 use crate::policy::Verdict;
 use crate::policy::syntax::{Clause, Document, Fault, PathItem, Rule, Spotted};
 use crate::text::{nearest, quoted};
+use crate::upstream::Profile;
 
 /// Fails for an argument that no matching tool has. Returns a warning for each rule that can never
 /// decide.
@@ -82,7 +83,13 @@ fn unknown_tools(rule: &Rule, tools: &[Arc<Tool>]) -> Vec<Fault> {
         };
         name.spot.fault(format!("no known tool matches {}", quoted(name.value))).help(help)
     };
-    unknown_tool_names(rule, tools).into_iter().map(warn).collect()
+    let is_profiled =
+        |name: &str| Profile::shipped().any(|profile| profile.tool_names().any(|t| t == name));
+    unknown_tool_names(rule, tools)
+        .into_iter()
+        .filter(|name| !is_profiled(name.value))
+        .map(warn)
+        .collect()
 }
 
 /// The names by which a condition can reach into `param`, each with what it reaches.

@@ -5,8 +5,8 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{
-    CallToolRequestParams, ClientResult, ElicitRequest, ElicitRequestParams, InputRequest,
-    InputRequiredResult, ProtocolVersion, ServerRequest,
+    ClientResult, ElicitRequest, ElicitRequestParams, InputRequest, InputRequiredResult,
+    InputResponses, ProtocolVersion, ServerRequest,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use serde_json::{Value, json};
@@ -18,22 +18,34 @@ const INPUT_KEY: &str = "approval";
 /// A dialog is no place for more. The queue has all of it.
 const MAX_MESSAGE_CHARS: usize = 20_000;
 
-pub(super) struct Elicitor<'a> {
-    context: &'a RequestContext<RoleServer>,
+/// What a stateless request brings in answer to the result that asked for input.
+#[derive(Default)]
+pub(super) struct Retry {
+    pub(super) state: Option<String>,
+    pub(super) responses: Option<InputResponses>,
+}
+
+impl Retry {
+    /// The state, with the answer to the input called `key`.
+    pub(super) fn answer_to(&self, key: &str) -> Option<(String, Value)> {
+        self.state.clone().zip(self.responses.as_ref()?.get(key).cloned())
+    }
+}
+
+pub(super) struct Elicitor {
+    context: RequestContext<RoleServer>,
     /// The question that a stateless call says it answers, and the answer.
     brought: Option<(String, Value)>,
     deferred: Mutex<Option<InputRequiredResult>>,
 }
 
-impl<'a> Elicitor<'a> {
-    pub(super) fn new(
-        request: &CallToolRequestParams,
-        context: &'a RequestContext<RoleServer>,
-    ) -> Self {
-        let answer =
-            request.input_responses.as_ref().and_then(|responses| responses.get(INPUT_KEY));
-        let brought = request.request_state.clone().zip(answer.cloned());
-        Self { context, brought, deferred: Mutex::new(None) }
+impl Elicitor {
+    pub(super) fn new(retry: &Retry, context: &RequestContext<RoleServer>) -> Self {
+        Self {
+            context: context.clone(),
+            brought: retry.answer_to(INPUT_KEY),
+            deferred: Mutex::new(None),
+        }
     }
 
     /// The question to send back in place of the call's result, if there is one.
@@ -54,12 +66,12 @@ pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
 }
 
 #[async_trait]
-impl Asker for Elicitor<'_> {
+impl Asker for Elicitor {
     async fn ask(&self, question: &Question) -> Asked {
         let Some(form) = form(question).filter(|_| self.can_show_forms()) else {
             return Asked::Nobody;
         };
-        if !is_stateless(self.context) {
+        if !is_stateless(&self.context) {
             let request = ServerRequest::ElicitRequest(form);
             let sent = self
                 .context

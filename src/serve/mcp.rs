@@ -3,25 +3,31 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
-    CustomResult, ErrorCode, ErrorData, Implementation, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ServerCapabilities, ServerConfig, SubscriptionFilter,
-    ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
+    ContentBlock, CustomRequest, CustomResult, ErrorCode, ErrorData, GetPromptRequestParams,
+    GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ServerCapabilities, ServerConfig, SubscriptionFilter, ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
 use serde_json::{Value, json};
-use tokio::sync::watch;
+use tokio::sync::broadcast::{self, error::RecvError};
 
 use super::Service;
-use super::elicit::Elicitor;
+use super::elicit::Retry;
+use super::methods::Methods;
+use super::running::{self, Step};
 use super::screen::Ambiguous;
-use crate::call::{Call, Caller, Progress, Work};
-use crate::catalog::{Dialect, INSTRUCTIONS, Tool};
+use crate::call::Caller;
+use crate::catalog::{Dialect, Form, Tool};
 use crate::error::{CallError, ErrorKind};
-use crate::guard::Visit;
 use crate::output::Finished;
 use crate::text::{prefix, quoted};
+use crate::upstream::Change;
+
+pub(super) type Context = RequestContext<RoleServer>;
+pub(super) type Page = Option<PaginatedRequestParams>;
 
 const MAX_LABEL_CHARS: usize = 100;
 
@@ -36,7 +42,7 @@ impl Handler {
     }
 
     /// A request may carry its own labels, so that one connection can serve several agents.
-    fn caller(&self, context: &RequestContext<RoleServer>) -> Caller {
+    fn caller(&self, context: &Context) -> Caller {
         let label = |text: &str| prefix(text, MAX_LABEL_CHARS).to_owned();
         let own = |key| context.meta.get(key).and_then(Value::as_str).map(label);
         let program = context.client_info();
@@ -48,28 +54,33 @@ impl Handler {
         }
     }
 
-    /// Calls `notify` after each new policy, if that can change the list, until it fails.
-    async fn announce_list_changes(service: &Service, notify: impl AsyncFn() -> bool) {
-        let mut policy = service.guard.watch_policy();
-        while policy.changed().await.is_ok() && (!service.hides_denied || notify().await) {}
+    fn methods<'a>(&'a self, context: &'a Context) -> Methods<'a> {
+        Methods { service: &self.service, caller: self.caller(context), context }
     }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
-        ServerConfig::new(capabilities.build())
+        let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        // The handshake cannot wait to learn what an upstream has, so all that it may have is claimed.
+        let capabilities = if self.service.upstreams.is_empty() {
+            tools.build()
+        } else {
+            let prompts = tools.enable_prompts().enable_prompts_list_changed().enable_completions();
+            prompts.enable_resources().enable_resources_list_changed().build()
+        };
+        ServerConfig::new(capabilities)
             .with_server_info(Implementation::new(
                 env!("CARGO_PKG_NAME"),
                 env!("CARGO_PKG_VERSION"),
             ))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(self.service.instructions())
     }
 
     async fn list_tools(
         &self,
-        _page: Option<PaginatedRequestParams>,
-        context: RequestContext<RoleServer>,
+        _page: Page,
+        context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.service.tools(&self.caller(&context).who).await;
         Ok(ListToolsResult::with_all_items(tools.iter().map(|tool| definition(tool)).collect()))
@@ -78,7 +89,7 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
+        context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = self.caller(&context);
         if let Some(Ambiguous(why)) = attached(&context) {
@@ -86,30 +97,88 @@ impl ServerHandler for Handler {
             self.service.guard.record_malformed(&caller, Some(&request.name), &error);
             return Ok(failure(&error).into());
         }
-        let tool = self.service.tool(&request.name, &caller).await;
-        let tool = tool.map_err(|unknown| ErrorData::invalid_params(unknown.message, None))?;
-
-        let elicitor = Elicitor::new(&request, &context);
-        let (progress, reported) = watch::channel(Progress::default());
-        let on_progress = Arc::new(move |latest| _ = progress.send_replace(latest));
-        let work = Work { cancel: context.ct.clone(), on_progress: Some(on_progress) };
-        let call = Call::new(request.arguments.unwrap_or_default());
-        let result = tokio::select! {
-            biased;
-            result = self.service.call(&tool, call, Visit { caller, asker: &elicitor, work }) => result,
-            never = send_progress(&context, reported) => never,
+        let tool = match self.service.tool(&request.name, &caller).await {
+            Ok(tool) => tool,
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                return Err(ErrorData::invalid_params(error.message, None));
+            }
+            Err(error) => return Ok(failure(&error).into()),
         };
-        Ok(match (result, elicitor.deferred()) {
-            (Ok(finished), _) => success(&tool, finished).into(),
-            (Err(_), Some(question)) => CallToolResponse::InputRequired(question),
-            (Err(error), None) => failure(&error).into(),
+
+        let retry = Retry { state: request.request_state, responses: request.input_responses };
+        let args = request.arguments.unwrap_or_default();
+        Ok(match running::perform(&self.service, &tool, args, caller, &retry, &context).await {
+            Step::Done(result) => {
+                result.and_then(|done| success(&tool, done)).unwrap_or_else(|e| failure(&e)).into()
+            }
+            Step::NeedsInput(input) => CallToolResponse::InputRequired(input),
         })
+    }
+
+    async fn list_resources(
+        &self,
+        page: Page,
+        context: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.methods(&context).list("resources/list", "resources", page).await
+    }
+
+    async fn list_resource_templates(
+        &self,
+        page: Page,
+        context: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        self.methods(&context).list("resources/templates/list", "resourceTemplates", page).await
+    }
+
+    async fn list_prompts(
+        &self,
+        page: Page,
+        context: Context,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        self.methods(&context).list("prompts/list", "prompts", page).await
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let retry = Retry { state: request.request_state, responses: request.input_responses };
+        let fetched = self
+            .methods(&context)
+            .fetch("resources/read", json!({"uri": request.uri}), &retry)
+            .await?;
+        Ok(fetched.map_or_else(ReadResourceResponse::InputRequired, ReadResourceResponse::Complete))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let retry = Retry { state: request.request_state, responses: request.input_responses };
+        let params =
+            json!({"name": request.name, "arguments": request.arguments.unwrap_or_default()});
+        let fetched = self.methods(&context).fetch("prompts/get", params, &retry).await?;
+        Ok(fetched.map_or_else(GetPromptResponse::InputRequired, GetPromptResponse::Complete))
+    }
+
+    async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        context: Context,
+    ) -> Result<CompleteResult, ErrorData> {
+        let params = json!({"ref": request.r#ref, "argument": request.argument, "context": request.context.unwrap_or_default()});
+        let fetched =
+            self.methods(&context).fetch("completion/complete", params, &Retry::default()).await?;
+        Ok(fetched.unwrap_or_default())
     }
 
     async fn on_custom_request(
         &self,
         request: CustomRequest,
-        context: RequestContext<RoleServer>,
+        context: Context,
     ) -> Result<CustomResult, ErrorData> {
         let error = CallError::not_found(format!("unknown method {}", quoted(&request.method)));
         self.service.guard.record_malformed(&self.caller(&context), None, &error);
@@ -117,35 +186,52 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (service, peer) = (Arc::clone(&self.service), context.peer);
-        if service.hides_denied {
-            tokio::spawn(async move {
-                let notify = async move || peer.notify_tool_list_changed().await.is_ok();
-                Self::announce_list_changes(&service, notify).await;
-            });
-        }
+        let (mut changes, peer) = (self.service.changes(), context.peer);
+        tokio::spawn(async move {
+            while let Some(change) = next_change(&mut changes).await {
+                let sent = match change {
+                    Change::Tools => peer.notify_tool_list_changed().await,
+                    Change::Prompts => peer.notify_prompt_list_changed().await,
+                    Change::Resources => peer.notify_resource_list_changed().await,
+                };
+                if sent.is_err() {
+                    return;
+                }
+            }
+        });
     }
 
     fn accepted_subscription_filter(
         &self,
         _wanted: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        Some(SubscriptionFilter::builder().tools_list_changed().build())
+        Some(
+            SubscriptionFilter::builder()
+                .tools_list_changed()
+                .prompts_list_changed()
+                .resources_list_changed()
+                .build(),
+        )
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let sink = subscription.sink().clone();
-        let notify = async move || sink.notify_tool_list_changed().await.is_ok();
-        tokio::select! {
-            () = Self::announce_list_changes(&self.service, notify) => {}
-            () = subscription.cancelled() => {}
+        let (mut changes, sink) = (self.service.changes(), subscription.sink());
+        loop {
+            // It fails for a kind of change that the client did not subscribe to.
+            let _ = tokio::select! {
+                Some(change) = next_change(&mut changes) => match change {
+                    Change::Tools => sink.notify_tool_list_changed().await,
+                    Change::Prompts => sink.notify_prompt_list_changed().await,
+                    Change::Resources => sink.notify_resource_list_changed().await,
+                },
+                () = subscription.cancelled() => return Ok(()),
+            };
         }
-        Ok(())
     }
 }
 
 /// What the transport has put on the request or, over HTTP, on the request that carried it.
-fn attached<T: Clone + Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<&T> {
+fn attached<T: Clone + Send + Sync + 'static>(context: &Context) -> Option<&T> {
     let carrier = context.extensions.get::<axum::http::request::Parts>();
     context.extensions.get().or_else(|| carrier?.extensions.get())
 }
@@ -159,17 +245,31 @@ fn definition(tool: &Tool) -> rmcp::model::Tool {
     let schema = tool.input_schema(Dialect::Portable);
     let mut definition =
         rmcp::model::Tool::new(tool.name.clone(), tool.description.clone(), schema);
-    definition.output_schema = Some(Arc::new(tool.output_schema()));
+    definition.output_schema =
+        Some(tool.output_schema()).filter(|schema| !schema.is_empty()).map(Arc::new);
     definition.annotations = Some(annotations);
     definition
 }
 
 /// Clients show a model either the text or the structured form, so each is complete.
-fn success(tool: &Tool, Finished { value, text }: Finished) -> CallToolResult {
-    let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-    result.structured_content =
-        Some(if tool.wraps_result() { Value::from_iter([("result", value)]) } else { value });
-    result
+fn success(
+    tool: &Tool,
+    Finished { mut value, text }: Finished,
+) -> Result<CallToolResult, CallError> {
+    let (content, structured) = if matches!(tool.form, Form::Published(_)) {
+        let mut take = |key| value.get_mut(key).map(Value::take);
+        let content = take("content").map_or(Ok(Vec::new()), serde_json::from_value);
+        let malformed =
+            |_| CallError::new(ErrorKind::UpstreamError, "the upstream's result is malformed");
+        (content.map_err(malformed)?, take("structuredContent"))
+    } else {
+        let structured =
+            if tool.wraps_result() { Value::from_iter([("result", value)]) } else { value };
+        (vec![ContentBlock::text(text)], Some(structured))
+    };
+    let mut result = CallToolResult::success(content);
+    result.structured_content = structured;
+    Ok(result)
 }
 
 fn failure(error: &CallError) -> CallToolResult {
@@ -181,22 +281,10 @@ fn failure(error: &CallError) -> CallToolResult {
     result
 }
 
-/// MCP wants one number that only rises, but Ghidra's steps each start anew. So the number counts
-/// reports, and the message says how far the step is.
-async fn send_progress(
-    context: &RequestContext<RoleServer>,
-    mut reported: watch::Receiver<Progress>,
-) -> ! {
-    if let Some(token) = context.meta.get_progress_token() {
-        let mut count = 0.0;
-        while reported.changed().await.is_ok() {
-            count += 1.0;
-            let message = reported.borrow_and_update().to_string();
-            let notification =
-                ProgressNotificationParam::new(token.clone(), count).with_message(message);
-            // A client that has gone learns nothing from it anyway.
-            let _ = context.peer.notify_progress(notification).await;
-        }
+/// A listener that has fallen behind is told that the tools may have changed.
+async fn next_change(changes: &mut broadcast::Receiver<Change>) -> Option<Change> {
+    match changes.recv().await {
+        Err(RecvError::Closed) => None,
+        heard => Some(heard.unwrap_or(Change::Tools)),
     }
-    std::future::pending().await
 }

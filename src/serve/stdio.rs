@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::{RoleServer, ServiceExt};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, BufReader};
 use tokio::sync::mpsc;
 
 use super::mcp::Handler;
@@ -15,6 +15,7 @@ use super::{Service, termination};
 use crate::audit::Event;
 use crate::call::{Caller, Transport, new_id};
 use crate::error::{CallError, ErrorKind};
+use crate::lines::{self, Line};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 const QUEUED_MESSAGES: usize = 64;
@@ -39,7 +40,7 @@ pub async fn serve(service: Arc<Service>) -> Result<(), CallError> {
     let (input, output) = rmcp::transport::io::stdio_pipes();
     let (outgoing, to_write) = mpsc::channel(QUEUED_MESSAGES);
     let (screened, incoming) = mpsc::channel(QUEUED_MESSAGES);
-    let writer = tokio::spawn(write_lines(output, to_write));
+    let writer = tokio::spawn(lines::write_all(output, to_write));
     let reader = Reader {
         service: Arc::clone(&service),
         caller: caller.clone(),
@@ -85,22 +86,18 @@ impl Reader {
         let most = MAX_LINE_BYTES.max(self.service.settings.max_upload_bytes.saturating_mul(2));
         let mut input = BufReader::with_capacity(64 << 10, input);
         loop {
-            let mut line = Vec::new();
-            let read = (&mut input).take(most).read_until(b'\n', &mut line).await?;
-            let message = if read == 0 {
-                return Ok(());
-            } else if read as u64 == most && !line.ends_with(b"\n") {
-                while !line.is_empty() && !line.ends_with(b"\n") {
-                    line.clear();
-                    (&mut input).take(most).read_until(b'\n', &mut line).await?;
+            let message = match lines::read(&mut input, most).await? {
+                Line::End => return Ok(()),
+                Line::Whole(line) if line.trim_ascii().is_empty() => continue,
+                Line::Whole(line) => screen(&line),
+                Line::TooLong(_) => {
+                    lines::skip_rest(&mut input).await?;
+                    let error = ErrorData::invalid_request(
+                        format!("the message has over {most} bytes"),
+                        None,
+                    );
+                    Err(Rejected { id: None, error })
                 }
-                let error =
-                    ErrorData::invalid_request(format!("the message has over {most} bytes"), None);
-                Err(Rejected { id: None, error })
-            } else if line.trim_ascii().is_empty() {
-                continue;
-            } else {
-                screen(&line)
             };
             match message {
                 Ok(message) => self.screened.send(message).await.map_err(io::Error::other)?,
@@ -115,18 +112,6 @@ impl Reader {
         let reply = serde_json::json!({"jsonrpc": "2.0", "id": id, "error": error});
         self.outgoing.send(serde_json::to_vec(&reply)?).await.map_err(io::Error::other)
     }
-}
-
-async fn write_lines(
-    mut output: impl AsyncWrite + Unpin,
-    mut lines: mpsc::Receiver<Vec<u8>>,
-) -> io::Result<()> {
-    while let Some(mut line) = lines.recv().await {
-        line.push(b'\n');
-        output.write_all(&line).await?;
-        output.flush().await?;
-    }
-    Ok(())
 }
 
 /// rmcp's side of the two tasks. Its own reader would let the last of two equal keys win.

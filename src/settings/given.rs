@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
 
+use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use crate::text::{self, nearest, quoted};
@@ -56,7 +57,7 @@ impl Given {
         }
     }
 
-    fn fault(&self, what: impl std::fmt::Display) -> String {
+    pub(super) fn fault(&self, what: impl std::fmt::Display) -> String {
         format!("the config file {}: {what}", quoted(self.file.to_string_lossy()))
     }
 
@@ -130,22 +131,31 @@ impl Given {
         Ok(Duration::from_secs(seconds))
     }
 
-    pub(super) fn switch(&mut self, key: &'static str) -> Result<bool, String> {
-        Ok(self.take_as(key, "true or false", |value| value.as_bool())?.unwrap_or_default())
+    pub(super) fn switch(&mut self, key: &'static str) -> Result<Option<bool>, String> {
+        self.take_as(key, "true or false", |value| value.as_bool())
     }
 
-    /// Shipped policies' names as they are, and files as absolute paths.
+    pub(super) fn tables<T: DeserializeOwned>(
+        &mut self,
+        key: &'static str,
+    ) -> Result<Vec<T>, String> {
+        let tables = self.take(key).map_or(Ok(Vec::new()), Value::try_into);
+        tables.map_err(|error| self.fault(format!("in [[{key}]]: {}", error.message())))
+    }
+
+    /// The name of something shipped as it is, and a file as an absolute path.
+    pub(super) fn name_or_file(&self, name: String) -> String {
+        let is_file = name.contains(['/', '.']);
+        if is_file { self.beside_file(&name).to_string_lossy().into_owned() } else { name }
+    }
+
     pub(super) fn policies(&mut self) -> Result<Vec<String>, String> {
         let names =
             self.take_as("policy", "a string or a list of strings", |value| match value {
                 Value::String(only) => Some(vec![only]),
                 several => several.try_into::<Vec<String>>().ok(),
             })?;
-        let place = |name: String| {
-            let is_file = name.contains(['/', '.']);
-            if is_file { self.beside_file(&name).to_string_lossy().into_owned() } else { name }
-        };
-        Ok(names.into_iter().flatten().map(place).collect())
+        Ok(names.into_iter().flatten().map(|name| self.name_or_file(name)).collect())
     }
 
     /// Refuses a key that no setting has, since it is most likely a slip for one.

@@ -4,6 +4,7 @@
 mod given;
 pub mod http;
 pub mod reporting;
+pub mod upstreams;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -73,6 +74,9 @@ pub struct Settings {
     /// `GHIDRA_GUARD_RELEASE_S`: how long an idle project stays locked.
     pub release_after: Duration,
 
+    pub upstreams: Vec<upstreams::Upstream>,
+    /// Whether our own engine is offered beside them. Unless the file says, `serve` does offer it.
+    pub engine: Option<bool>,
     pub http: http::Http,
     pub reporting: reporting::Reporting,
 }
@@ -128,7 +132,7 @@ impl Settings {
                 .or(given.path(None, "scripts")?)
                 .or(user_home.as_ref().map(|home| home.join("ghidra_scripts"))),
             who: flags.who.clone().or(given.text(None, "as")?).unwrap_or("local".into()),
-            unattended: given.switch("unattended")? || flags.unattended,
+            unattended: given.switch("unattended")? == Some(true) || flags.unattended,
             ghidra_install_dir: given.path("GHIDRA_INSTALL_DIR", "ghidra_install_dir")?,
             java_home: given.path("JAVA_HOME", "java_home")?,
             mirror: given.text("GHIDRA_GUARD_MIRROR", "mirror")?,
@@ -149,6 +153,8 @@ impl Settings {
             query_timeout: given.seconds("QUERY_TIMEOUT_S", "query_timeout_s", 600)?,
             project_lock_wait: given.seconds("PROJECT_LOCK_WAIT_S", "project_lock_wait_s", 10)?,
             release_after: given.seconds("GHIDRA_GUARD_RELEASE_S", "release_s", 60)?,
+            upstreams: upstreams::Upstream::read_all(&mut given)?,
+            engine: given.switch("engine")?,
             http: http::Http::read(&mut given)?,
             reporting: reporting::Reporting::read(&mut given)?,
             project_location,
@@ -162,6 +168,10 @@ impl Settings {
 
     pub fn audit_dir(&self) -> PathBuf {
         self.home.join("audit")
+    }
+
+    pub fn pins_dir(&self) -> PathBuf {
+        self.home.join("pins")
     }
 
     pub fn approvals_dir(&self) -> PathBuf {

@@ -1,1 +1,3 @@
-//! Tests.
+//! The guard in front of other servers.
+
+mod real;

@@ -72,6 +72,8 @@ impl World {
         fs::create_dir(&workspace).unwrap();
         let world = Self { _folder: folder, root, home, workspace, variables: Vec::new() };
         let (home, state) = (world.home.clone(), world.root.join("state"));
+        // Nothing listens there, so no test can download a release by accident.
+        let world = world.env("GHIDRA_GUARD_MIRROR", "http://127.0.0.1:9");
         world.env("PATH", env!("PATH")).env("HOME", home).env("GHIDRA_GUARD_HOME", state)
     }
 

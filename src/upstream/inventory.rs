@@ -1,0 +1,77 @@
+//! An upstream's programs, where its profile says how to list them.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::link::upstream_error;
+use super::session::{successful, tool_call};
+use super::{Answer, Upstream};
+use crate::call::{Args, Work};
+use crate::catalog::program_name;
+use crate::error::CallError;
+use crate::resolve::{Inventory, Program};
+
+/// Others can change an upstream's project, and some servers import in the background.
+const FRESH_FOR: Duration = Duration::from_secs(1);
+
+pub(super) struct Listed {
+    at: Instant,
+    programs: Vec<Program>,
+}
+
+#[async_trait]
+impl Inventory for Upstream {
+    fn knows_programs(&self) -> bool {
+        self.current().profile.programs.list.is_some()
+    }
+
+    async fn programs(&self) -> Result<Vec<Program>, CallError> {
+        if let Some(listed) =
+            self.programs.lock().as_ref().filter(|listed| listed.at.elapsed() < FRESH_FOR)
+        {
+            return Ok(listed.programs.clone());
+        }
+        let (work, profile) = (Work::default(), self.current().profile.clone());
+        let unreadable =
+            || upstream_error("the upstream's list of programs is not as its profile says");
+        let listing = profile.programs.list.as_ref().ok_or_else(unreadable)?;
+        let params = tool_call(listing.tools.first().ok_or_else(unreadable)?, Args::new());
+        let patience = self.settings.query_timeout;
+        let result =
+            self.link(&work).await?.request("tools/call", params, None, &work, patience).await?;
+
+        let Answer { structured, texts } = Answer::of(successful(result, &profile)?);
+        let listed = structured
+            .or_else(|| serde_json::from_str(texts.first()?).ok())
+            .ok_or_else(unreadable)?;
+        let program = |row: &Value| {
+            let suffix = profile.programs.suffix.as_ref().map(|suffix| &suffix.0);
+            let origin = listing.origin.as_ref().and_then(|origin| row.pointer(origin)?.as_str());
+            let name = program_name(row.pointer(&listing.name)?.as_str()?, suffix);
+            Some(Program { name, origin: origin.map(Into::into) })
+        };
+        let rows =
+            listed.pointer(&listing.rows).and_then(Value::as_array).ok_or_else(unreadable)?;
+        let mut programs =
+            rows.iter().map(program).collect::<Option<Vec<_>>>().ok_or_else(unreadable)?;
+        programs.sort_by(|a, b| a.name.cmp(&b.name));
+        *self.programs.lock() = Some(Listed { at: Instant::now(), programs: programs.clone() });
+        Ok(programs)
+    }
+
+    fn program_name(&self, file: &Path) -> String {
+        file.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    async fn bundled_script(&self, _name: &str) -> Result<Option<Vec<u8>>, CallError> {
+        Ok(None)
+    }
+
+    /// It cannot be asked, so the worse is assumed.
+    async fn replaces_type(&self, _program: &str, _edit: &Value) -> Result<bool, CallError> {
+        Ok(true)
+    }
+}

@@ -1,0 +1,112 @@
+//! Messages in and out, for the transports that we carry ourselves.
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rmcp::RoleClient;
+use rmcp::model::{ClientJsonRpcMessage, CustomResult, ServerJsonRpcMessage, ServerResult};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::Fate;
+
+const QUEUED_MESSAGES: usize = 64;
+/// More than this in `FLOOD_WINDOW`, apart from answers, is a flood.
+const FLOOD_MESSAGES: usize = 20_000;
+const FLOOD_BYTES: usize = 64 << 20;
+const FLOOD_WINDOW: Duration = Duration::from_secs(10);
+
+/// rmcp's end.
+pub(super) struct Pipe {
+    incoming: mpsc::Receiver<ServerJsonRpcMessage>,
+    outgoing: Option<mpsc::Sender<Vec<u8>>>,
+}
+
+/// The transport's end, for what the upstream sends.
+pub(super) struct Inlet {
+    incoming: mpsc::Sender<ServerJsonRpcMessage>,
+    fate: Arc<Fate>,
+    since: Instant,
+    unasked_messages: usize,
+    unasked_bytes: usize,
+}
+
+/// The third is what the transport has to send.
+pub(super) fn pipe(fate: &Arc<Fate>) -> (Pipe, Inlet, mpsc::Receiver<Vec<u8>>) {
+    let ((inlet, incoming), (outgoing, outlet)) =
+        (mpsc::channel(QUEUED_MESSAGES), mpsc::channel(QUEUED_MESSAGES));
+    let (fate, since) = (Arc::clone(fate), Instant::now());
+    let inlet = Inlet { incoming: inlet, fate, since, unasked_messages: 0, unasked_bytes: 0 };
+    (Pipe { incoming, outgoing: Some(outgoing) }, inlet, outlet)
+}
+
+impl Inlet {
+    /// Returns whether to go on. What is not a message is dropped: servers print to stdout.
+    pub(super) async fn accept(&mut self, bytes: &[u8]) -> bool {
+        let message = parse(bytes);
+        if !matches!(message, Some(ServerJsonRpcMessage::Response(_))) {
+            if self.since.elapsed() > FLOOD_WINDOW {
+                (self.since, self.unasked_messages, self.unasked_bytes) = (Instant::now(), 0, 0);
+            }
+            self.unasked_messages += 1;
+            self.unasked_bytes += bytes.len();
+            if self.unasked_messages > FLOOD_MESSAGES || self.unasked_bytes > FLOOD_BYTES {
+                self.fate.end("it floods the guard with output");
+                return false;
+            }
+        }
+        match message {
+            Some(message) => self.incoming.send(message).await.is_ok(),
+            None => true,
+        }
+    }
+
+    /// Lets the answers that have arrived reach their calls, and then ends the connection.
+    pub(super) async fn end(self, why: String) {
+        self.fate.why.lock().get_or_insert(why);
+        let Self { incoming, fate, .. } = self;
+        drop(incoming);
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        fate.ended.cancel();
+    }
+}
+
+fn parse(bytes: &[u8]) -> Option<ServerJsonRpcMessage> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut message: Value = serde_json::from_slice(bytes).ok()?;
+    // rmcp would copy a tool's result once for each type of result that it might be.
+    if message.pointer("/result/content").is_some() {
+        let id = serde_json::from_value(message.get_mut("id")?.take()).ok()?;
+        let result = ServerResult::CustomResult(CustomResult(message.get_mut("result")?.take()));
+        return Some(ServerJsonRpcMessage::response(result, id));
+    }
+    serde_json::from_value(message).ok()
+}
+
+impl rmcp::transport::Transport<RoleClient> for Pipe {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let outgoing = self.outgoing.clone();
+        async move {
+            let outgoing = outgoing.ok_or(io::ErrorKind::BrokenPipe)?;
+            outgoing
+                .send(serde_json::to_vec(&message)?)
+                .await
+                .map_err(|_| io::ErrorKind::BrokenPipe.into())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        self.incoming.recv().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.outgoing = None;
+        Ok(())
+    }
+}

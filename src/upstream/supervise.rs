@@ -1,0 +1,142 @@
+//! Keeping an upstream connected, and starting it again when it fails.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio::sync::broadcast;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::link::{Confined, Link, Listener, upstream_error};
+use super::{Change, Upstream, session};
+use crate::call::{Args, Work};
+use crate::error::CallError;
+use crate::text::visible_lines;
+
+/// pyghidra-mcp answers only once its JVM is up and its first imports are done.
+const TIME_TO_START: Duration = Duration::from_mins(5);
+const TIME_TO_SAVE: Duration = Duration::from_mins(1);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A call waits for a restart that is this near, and fails at once otherwise.
+const NEAR: Duration = Duration::from_secs(3);
+
+#[derive(Clone)]
+pub(super) enum State {
+    /// The first attempt is under way.
+    Starting,
+    Up(Arc<Link>),
+    /// It stays so during the next attempt, which starts at `retry`.
+    Down {
+        why: String,
+        retry: Instant,
+    },
+}
+
+impl Upstream {
+    pub(super) async fn supervise(self: Arc<Self>) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let started = Instant::now();
+            let Some(why) = self.attend().await else { return };
+            if started.elapsed() > LONGEST_PAUSE * 2 {
+                pause = FIRST_PAUSE;
+            }
+            tracing::error!("{}: {}\nnext attempt in {pause:?}", self.name(), visible_lines(&why));
+            let retry = Instant::now() + pause;
+            self.state.send_replace(State::Down { why, retry });
+            pause = LONGEST_PAUSE.min(pause * 2);
+            if self.stop.run_until_cancelled(sleep_until(retry)).await.is_none() {
+                return;
+            }
+        }
+    }
+
+    /// Sees one connection through, and says why it ended. None if the guard is stopping.
+    async fn attend(&self) -> Option<String> {
+        let (heard, changes) = broadcast::channel(16);
+        let connecting = timeout(TIME_TO_START, self.connect(heard));
+        let link = match self.stop.run_until_cancelled(connecting).await? {
+            Ok(Ok(link)) => Arc::new(link),
+            Ok(Err(why)) => return Some(why),
+            Err(_) => return Some(format!("it did not start in {TIME_TO_START:?}")),
+        };
+        self.programs.lock().take();
+        self.state.send_replace(State::Up(Arc::clone(&link)));
+
+        let why = tokio::select! {
+            why = link.ended() => Some(why),
+            why = self.follow_changes(&link, changes) => Some(why),
+            () = self.stop.cancelled() => None,
+        };
+        if let Some(save) = self.current().profile.save.as_ref().filter(|_| !link.has_ended())
+            && self.has_unsaved_work.load(Ordering::Relaxed)
+        {
+            let params = session::tool_call(save, Args::new());
+            if let Err(error) =
+                link.request("tools/call", params, None, &Work::default(), TIME_TO_SAVE).await
+            {
+                tracing::error!("{} could not save: {error}", self.name());
+            }
+        }
+        link.close().await;
+        why
+    }
+
+    async fn connect(&self, heard: broadcast::Sender<Change>) -> Result<Link, String> {
+        let rules = self.guard.policy().await.sandbox.clone();
+        let confined =
+            self.config.sandbox.then(|| Confined { rules, copies: self.copies.folder().into() });
+        let link =
+            Link::open(&self.config, confined.as_ref(), &Listener::new(&self.guard, heard).await)
+                .await?;
+        self.pin(&link.tools().await?).map_err(|error| error.message)?;
+        Ok(link)
+    }
+
+    /// Returns only when the tools can no longer be held against their pins.
+    async fn follow_changes(&self, link: &Link, mut heard: broadcast::Receiver<Change>) -> String {
+        loop {
+            let followed = tokio::select! {
+                change = heard.recv() => match change {
+                    Ok(other @ (Change::Prompts | Change::Resources)) => {
+                        let _ = self.changes.send(other);
+                        Ok(())
+                    }
+                    _ => link.tools().await.and_then(|tools| self.pin(&tools).map_err(|e| e.message)),
+                },
+                // `pins accept` runs in another process.
+                () = sleep(Duration::from_millis(500)), if !self.current().withheld.is_empty() => {
+                    self.pins.read().map(|pins| self.publish(&pins)).map_err(|error| error.message)
+                }
+            };
+            if let Err(why) = followed {
+                return why;
+            }
+        }
+    }
+
+    /// The live connection. A call waits for at most one attempt to make one.
+    pub(super) async fn link(&self, work: &Work) -> Result<Arc<Link>, CallError> {
+        let mut state = self.state.subscribe();
+        let mut has_waited = false;
+        loop {
+            let now = state.borrow_and_update().clone();
+            match now {
+                State::Up(link) if !link.has_ended() => return Ok(link),
+                State::Down { why, retry } if has_waited || retry > Instant::now() + NEAR => {
+                    return Err(upstream_error(&format!(
+                        "the upstream is down, and the call was not sent: {why}"
+                    )));
+                }
+                State::Up(_) => {}
+                State::Starting | State::Down { .. } => has_waited = true,
+            }
+            tokio::select! {
+                _ = state.changed() => {}
+                () = work.cancel.cancelled() => return Err(CallError::cancelled()),
+                () = self.stop.cancelled() => return Err(CallError::cancelled()),
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Trials against real servers.
