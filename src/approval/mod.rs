@@ -1,6 +1,8 @@
 //! What happens on "ask": the question goes to the caller's client where it can, and always to a
 //! queue. The first answer wins, and anything but a plain yes is a no.
 
+mod announce;
+mod notice;
 mod question;
 mod queue;
 mod wording;
@@ -10,6 +12,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
+pub use notice::Notice;
 pub use question::{Answer, Question, Scope, Settled, Via};
 pub use queue::{Claim, Queue};
 use tokio_util::sync::CancellationToken;

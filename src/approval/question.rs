@@ -111,6 +111,9 @@ pub struct Question {
     pub id: String,
     /// The latest call that asked it.
     pub call: String,
+    /// Those before it. One of them may still be waiting, and be the one that the answer lets pass.
+    #[serde(default)]
+    pub earlier_calls: Vec<String>,
     pub scope: Scope,
     /// The rule that asks, with its place.
     pub rule: String,
@@ -149,6 +152,7 @@ impl Question {
         Ok(Self {
             id: new_id()?,
             call: call_id.to_owned(),
+            earlier_calls: Vec::new(),
             scope: Scope::of(caller, call, acts, decision),
             rule: decision.rule.as_ref().map(ToString::to_string).unwrap_or_default(),
             text: wording(caller, call, acts, decision, script),
@@ -158,6 +162,13 @@ impl Question {
             expires: after(Self::LIFETIME),
             settled: None,
         })
+    }
+
+    pub(super) fn asked_again_by(mut self, call: String) -> Self {
+        const MAX_EARLIER_CALLS: usize = 100;
+        self.earlier_calls.insert(0, std::mem::replace(&mut self.call, call));
+        self.earlier_calls.truncate(MAX_EARLIER_CALLS);
+        self
     }
 
     pub(super) fn answer(&self) -> Option<Answer> {

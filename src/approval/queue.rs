@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::announce::Announcer;
 use super::question::after;
 use super::{Answer, Question, Scope, Settled, Via};
 use crate::audit::{ApprovalEvent, Event, Log};
@@ -21,6 +22,7 @@ const MAX_OPEN_QUESTIONS: usize = 10;
 pub struct Queue {
     folder: PathBuf,
     log: Arc<Log>,
+    announcer: Announcer,
 }
 
 /// What earlier answers say about a call.
@@ -37,7 +39,16 @@ fn broken(error: io::Error) -> CallError {
 
 impl Queue {
     pub fn new(settings: &Settings, log: Arc<Log>) -> Self {
-        Self { folder: settings.approvals_dir(), log }
+        Self {
+            folder: settings.approvals_dir(),
+            log,
+            announcer: Announcer::new(&settings.reporting),
+        }
+    }
+
+    /// For a process that answers questions, and is no guard.
+    pub fn of_approver(settings: &Settings) -> Self {
+        Self::new(settings, Log::new(settings.audit_dir()))
     }
 
     /// Uses up a `once` or a no for this call, or finds a `session` that covers it.
@@ -69,11 +80,11 @@ impl Queue {
 
     /// Queues `new`, unless the same question is still open.
     pub fn ask(&self, new: Question) -> Result<Question, CallError> {
-        let _locked = self.lock()?;
+        let locked = self.lock()?;
         let mut open = self.list()?;
         open.retain(|question| question.settled.is_none() && question.scope.who == new.scope.who);
         let question = match open.iter().find(|question| question.scope == new.scope) {
-            Some(same) => Question { call: new.call, ..same.clone() },
+            Some(same) => same.clone().asked_again_by(new.call),
             None if open.len() < MAX_OPEN_QUESTIONS => new,
             None => {
                 let message = format!(
@@ -84,6 +95,10 @@ impl Queue {
             }
         };
         question.save(&self.file(&question.id)).map_err(broken)?;
+        drop(locked);
+        if question.earlier_calls.is_empty() && question.via_queue {
+            self.announcer.announce(&question);
+        }
         Ok(question)
     }
 
@@ -109,21 +124,52 @@ impl Queue {
             return Err(CallError::denied("the policy takes no approvals from the queue"));
         }
         if answer != Answer::Deny && approver == question.scope.who && !question.self_approval {
-            return Err(CallError::denied("the policy demands an approver other than the caller"));
+            return Err(CallError::denied(format!(
+                "the policy demands an approver other than the caller, {}",
+                quoted(approver)
+            )));
         }
-        self.log.record_durably(&Event::Approval(ApprovalEvent {
-            call: question.call.clone(),
-            answer: answer.to_string(),
-            approver: approver.to_owned(),
-            via: via.to_string(),
-            grant: question.id.clone(),
-        }))?;
+        self.record(&question, &answer.to_string(), approver, via)?;
         question.expires = after(question.lifetime_after(answer));
         question.settled = Some(Settled { answer, approver: approver.to_owned(), via });
         question.save(&self.file(id)).map_err(broken)?;
         Ok(question)
     }
 
+    /// Takes back a yes. That holds even if it then cannot be logged.
+    pub fn revoke(&self, id: &str, approver: &str) -> Result<Question, CallError> {
+        let _locked = self.lock()?;
+        let grant = self.get(id)?.filter(|q| q.answer().is_some_and(|said| said != Answer::Deny));
+        let grant = grant.ok_or_else(|| {
+            CallError::not_found(format!(
+                "no grant {} is in force; see `approvals list`",
+                quoted(id)
+            ))
+        })?;
+        self.unlink(id)?;
+        self.record(&grant, ApprovalEvent::REVOKED, approver, Via::Queue).map(|()| grant)
+    }
+
+    fn record(
+        &self,
+        to: &Question,
+        answer: &str,
+        approver: &str,
+        via: Via,
+    ) -> Result<(), CallError> {
+        self.log.record_durably(&Event::Approval(ApprovalEvent {
+            call: to.call.clone(),
+            who: to.scope.who.clone(),
+            tool: to.scope.tool.clone(),
+            answer: answer.to_owned(),
+            approver: approver.to_owned(),
+            via: via.to_string(),
+            grant: to.id.clone(),
+            earlier_calls: to.earlier_calls.clone(),
+        }))
+    }
+
+    /// Withdraws a question or a grant without a record.
     pub fn remove(&self, id: &str) -> Result<(), CallError> {
         let _locked = self.lock()?;
         self.get(id)?.map_or(Ok(()), |question| self.unlink(&question.id))
@@ -140,10 +186,19 @@ impl Queue {
 
     /// None for a question that has expired, too.
     pub fn get(&self, id: &str) -> Result<Option<Question>, CallError> {
-        if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if id.len() > 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
         }
-        match Question::load(&self.file(id)).map_err(broken)? {
+        let file = self.file(id);
+        let unreadable = |error| {
+            CallError::failed(
+                format!("read the question {}", quoted(file.to_string_lossy())),
+                error,
+            )
+        };
+        match Question::load(&file).map_err(unreadable)? {
+            // A copy of a used `once` under another name could never be used up.
+            Some(question) if question.id != id => Ok(None),
             Some(question) if question.expires <= Timestamp::now() => {
                 self.unlink(id).map(|()| None)
             }

@@ -6,7 +6,8 @@
 //! ```
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::str::FromStr;
+use std::{fmt, fs, io};
 
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
@@ -29,6 +30,26 @@ impl Default for Head {
     }
 }
 
+impl fmt::Display for Head {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.seq, self.hash)
+    }
+}
+
+impl FromStr for Head {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_hash = |hash: &str| hash.len() == 64 && hash.bytes().all(|b| b.is_ascii_hexdigit());
+        let parts = text.trim().split_once(':').filter(|(_, hash)| is_hash(hash));
+        parts
+            .and_then(|(seq, hash)| {
+                Some(Self { seq: seq.parse().ok()?, hash: hash.to_lowercase() })
+            })
+            .ok_or("a head is SEQ:HASH, as `ghidra-guard audit head` prints it")
+    }
+}
+
 impl Head {
     /// Adds the next record to `out`, and becomes it. `event` is a JSON object.
     pub(super) fn extend(&mut self, event: &str, out: &mut Vec<u8>) {
@@ -48,6 +69,8 @@ pub(super) struct Link<'a> {
     pub(super) seq: u64,
     pub(super) prev: &'a str,
     pub(super) hash: &'a str,
+    /// What follows `seq`.
+    pub(super) fields: &'a [u8],
     hashed: &'a [u8],
 }
 
@@ -55,10 +78,10 @@ impl<'a> Link<'a> {
     /// `line` is without its line feed.
     pub(super) fn of(line: &'a [u8]) -> Option<Self> {
         let (v, rest) = number(line.strip_prefix(br#"{"v":"#)?)?;
-        let (seq, _) = number(rest.strip_prefix(br#","seq":"#)?)?;
+        let (seq, fields) = number(rest.strip_prefix(br#","seq":"#)?)?;
         let (hashed, hash) = last_hash(line.strip_suffix(b"}")?, br#","hash":""#)?;
         let (_, prev) = last_hash(hashed, br#","prev":""#)?;
-        Some(Self { v: v.try_into().ok()?, seq, prev, hash, hashed })
+        Some(Self { v: v.try_into().ok()?, seq, prev, hash, fields, hashed })
     }
 
     pub(super) fn is_intact(&self) -> bool {
@@ -88,17 +111,19 @@ pub(super) fn segment_name(first_seq: u64) -> String {
     format!("{first_seq:012}.jsonl")
 }
 
+pub(super) fn first_seq(segment: &Path) -> Option<u64> {
+    let stem = segment.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+    stem.parse().ok().filter(|_| stem.len() == 12 && stem.bytes().all(|b| b.is_ascii_digit()))
+}
+
 /// The log's files, oldest first. A folder that is not there yet holds none.
-pub fn segments(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub(super) fn segments(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
     };
     let mut files = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| {
-        let stem = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"));
-        stem.is_some_and(|stem| stem.len() == 12 && stem.bytes().all(|b| b.is_ascii_digit()))
-    });
+    files.retain(|file| first_seq(file).is_some());
     files.sort();
     Ok(files)
 }

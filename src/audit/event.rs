@@ -1,20 +1,16 @@
 //! What the log records.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
+use super::masking;
 use crate::call::{Args, Caller, Transport};
-use crate::catalog::{Role, Tool};
-use crate::credentials;
+use crate::catalog::{Effect, Tool};
 use crate::error::ErrorKind;
-use crate::json::each_string_mut;
 use crate::policy::{Act, Basis, Decision, Ruling, Verdict};
 use crate::resolve::Checked;
-
-/// A longer string is logged as its size and hash.
-const MAX_LOGGED_BYTES: usize = 4096;
 
 /// One line of the log, as it is read back.
 #[derive(Debug, Deserialize)]
@@ -77,8 +73,14 @@ pub struct DecisionEvent {
     pub transport: Transport,
     pub server: String,
     pub tool: String,
+    /// Other names of the tool that rules meet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     pub args: Args,
     pub acts: Vec<JudgedAct>,
+    /// Stands for the guessed paths that no rule met: every word of a script's arguments is one.
+    #[serde(default, skip_serializing_if = "Guessed::is_empty")]
+    pub guessed: Guessed,
     /// The verdict that was enforced.
     pub verdict: Verdict,
     /// The verdict of the layers that only observe.
@@ -87,6 +89,19 @@ pub struct DecisionEvent {
     pub policy: String,
     /// The approval under which an asked call went ahead.
     pub grant: Option<String>,
+}
+
+/// The arguments whose words were taken for paths, and the effects with which they were judged.
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub struct Guessed {
+    pub arguments: BTreeSet<String>,
+    pub effects: BTreeSet<Effect>,
+}
+
+impl Guessed {
+    pub fn is_empty(&self) -> bool {
+        self.arguments.is_empty()
+    }
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -102,11 +117,25 @@ pub struct JudgedAct {
 #[derive(Debug, Deserialize, Serialize)]
 pub struct ApprovalEvent {
     pub call: String,
-    /// `once`, `session` or `deny`.
+    /// The caller that asked, and for which tool.
+    pub who: String,
+    pub tool: String,
+    /// `once`, `session` or `deny`; or `revoked`, for a yes that was taken back.
     pub answer: String,
     pub approver: String,
     pub via: String,
     pub grant: String,
+    /// Calls before `call` that asked the same question.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_calls: Vec<String>,
+}
+
+impl ApprovalEvent {
+    pub const REVOKED: &str = "revoked";
+
+    pub fn is_yes(&self) -> bool {
+        matches!(self.answer.as_str(), "once" | "session")
+    }
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -146,10 +175,17 @@ impl DecisionEvent {
         decision: &Decision,
         grant: Option<&str>,
     ) -> Self {
-        // Every word of a script's arguments is a guess. Those that no rule met are in `args`.
-        let is_telling = |(act, ruling): &(&Act, &Ruling)| {
-            act.basis != Basis::Guess || !ruling.matched.is_empty()
-        };
+        let args = masking::args(&call.args, &call.tool);
+        let (mut judged, mut guessed) = (Vec::new(), Guessed::default());
+        for (act, ruling) in acts.iter().zip(&decision.rulings) {
+            match &act.argument {
+                Some(argument) if act.basis == Basis::Guess && ruling.matched.is_empty() => {
+                    guessed.arguments.insert(argument.clone());
+                    guessed.effects.insert(act.effect);
+                }
+                _ => judged.push(JudgedAct::new(act, ruling, &call.tool, &args)),
+            }
+        }
         Self {
             call: id.to_owned(),
             who: caller.who.clone(),
@@ -158,13 +194,10 @@ impl DecisionEvent {
             transport: caller.transport,
             server: call.tool.server.clone(),
             tool: call.tool.name.clone(),
-            args: loggable(&call.args, &call.tool),
-            acts: acts
-                .iter()
-                .zip(&decision.rulings)
-                .filter(is_telling)
-                .map(|pair| judged(pair, &call.tool))
-                .collect(),
+            aliases: call.tool.aliases.clone(),
+            args,
+            acts: judged,
+            guessed,
             verdict: decision.verdict,
             observed: decision.observed.as_ref().map(|rule| rule.verdict),
             rule: decision
@@ -178,64 +211,25 @@ impl DecisionEvent {
     }
 }
 
-fn judged((act, ruling): (&Act, &Ruling), tool: &Tool) -> JudgedAct {
-    let mut act = act.clone();
-    if let Some(edit) = &mut act.edit {
-        edit.args = loggable(&edit.args, tool);
+impl JudgedAct {
+    fn new(act: &Act, ruling: &Ruling, tool: &Tool, logged: &Args) -> Self {
+        let mut rules: Vec<_> = ruling.matched.iter().map(|rule| rule.name.clone()).collect();
+        let enforced = ruling.enforced.as_ref().map(|rule| rule.name.clone());
+        rules.extend(enforced.filter(|name| !rules.contains(name)));
+        let act = masking::act(act, tool, logged);
+        Self { act, verdict: ruling.verdict(), rules, skipped: ruling.skipped }
     }
-    if let crate::policy::Fact::Known(path) = &mut act.path
-        && credentials::mask(&mut path.given)
-    {
-        // Once folded, a credential can no longer be recognised.
-        path.spellings.clear();
-        path.resolved = None;
-    }
-    let mut rules: Vec<_> = ruling.matched.iter().map(|rule| rule.name.clone()).collect();
-    rules.extend(
-        ruling.enforced.iter().map(|rule| rule.name.clone()).find(|name| !rules.contains(name)),
-    );
-    JudgedAct { act, verdict: ruling.verdict(), rules, skipped: ruling.skipped }
-}
-
-/// The arguments with bulk replaced by its size and hash, and credentials masked.
-fn loggable(args: &Args, tool: &Tool) -> Args {
-    let one = |(name, value): (&String, &Value)| match (tool.param(name), value) {
-        (Some(param), Value::String(bulk)) if param.role == Role::UploadContent => {
-            (name.clone(), summary(bulk))
-        }
-        _ => (name.clone(), reduced(name, value)),
-    };
-    args.iter().map(one).collect()
-}
-
-fn reduced(name: &str, value: &Value) -> Value {
-    match value {
-        Value::String(_) if credentials::is_label(name) => credentials::MASK.into(),
-        Value::String(bulk) if bulk.len() > MAX_LOGGED_BYTES => summary(bulk),
-        Value::Array(items) => items.iter().map(|item| reduced(name, item)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, field)| (key.clone(), reduced(key, field))).collect()
-        }
-        _ => {
-            let mut value = value.clone();
-            each_string_mut(&mut value, &mut |text| _ = credentials::mask(text));
-            value
-        }
-    }
-}
-
-fn summary(bulk: &str) -> Value {
-    json!({"bytes": bulk.len(), "sha256": hex::encode(Sha256::digest(bulk))})
 }
 
 impl MalformedEvent {
     pub fn new(caller: &Caller, tool: Option<&str>, kind: ErrorKind, message: &str) -> Self {
-        let bounded = |text: &str| {
-            let mut text = crate::text::prefix(text, MAX_LOGGED_BYTES / 4).to_owned();
-            credentials::mask(&mut text);
-            text
-        };
         let (who, transport) = (caller.who.clone(), caller.transport);
-        Self { who, transport, tool: tool.map(bounded), kind, message: bounded(message) }
+        Self {
+            who,
+            transport,
+            tool: tool.map(masking::text),
+            kind,
+            message: masking::text(message),
+        }
     }
 }

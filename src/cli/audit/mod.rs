@@ -1,0 +1,211 @@
+//! `audit`: reading the log.
+
+mod show;
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Failure;
+use crate::audit::report::Report;
+use crate::audit::{self, Filter, Format, Head, Line, Reader, Sieve};
+use crate::settings::{Flags, Settings};
+use crate::text::{inert_json, visible};
+
+const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard audit report --on 'last tuesday'
+  ghidra-guard audit show --since 2h --verdict deny,ask
+  ghidra-guard audit verify --head \"$(cat kept-elsewhere)\"
+  ghidra-guard audit export --format ecs --after 1200 --follow")]
+pub struct Options {
+    #[command(subcommand)]
+    command: Command,
+    /// A file of settings [default: config.toml in the config folder]
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<std::path::PathBuf>,
+}
+
+impl Options {
+    pub(super) fn flags(&self) -> Flags {
+        Flags { config: self.config.clone(), ..Flags::default() }
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print the log, oldest record first
+    Show {
+        /// Print the records as they are stored
+        #[arg(long)]
+        json: bool,
+        /// Go on printing as records are added
+        #[arg(long, short)]
+        follow: bool,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Check that no record was changed, removed, reordered or cut off
+    Verify {
+        /// What `audit head` printed earlier; the log must still hold that record
+        #[arg(long, value_name = "SEQ:HASH")]
+        head: Option<Head>,
+        /// Start after this record, when the files up to it have been archived
+        #[arg(long, value_name = "SEQ:HASH")]
+        from: Option<Head>,
+    },
+    /// Print the last record's number and hash, to be kept where this machine cannot change them
+    Head,
+    /// Say for each caller what it touched, what it was refused, and who approved
+    Report {
+        /// Print one self-contained web page, with a timeline
+        #[arg(long, conflicts_with = "json")]
+        html: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Print the records in a shape that another system takes
+    Export {
+        #[arg(long, value_enum, default_value = "jsonl")]
+        format: Format,
+        /// Resume after the record with this number
+        #[arg(long, value_name = "SEQ", default_value_t = 0)]
+        after: u64,
+        /// Go on printing as records are added
+        #[arg(long, short)]
+        follow: bool,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Send the OpenTelemetry collector what it has not had yet, as a running guard does
+    Send,
+}
+
+pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
+    let folder = settings.audit_dir();
+    match options.command {
+        Command::Show { json: true, follow, filter } => {
+            export(&folder, Format::Jsonl, 0, follow, filter)
+        }
+        Command::Show { json: false, follow, filter } => {
+            let mut listing = show::Listing::new();
+            print(Reader::new(&folder), filter, follow, |line, sieve, out| {
+                listing.write(line, sieve, out)
+            })
+        }
+        Command::Verify { head, from } => {
+            verify(&folder, &from.unwrap_or_default(), &head.unwrap_or_default())
+        }
+        Command::Head => Ok(writeln!(io::stdout(), "{}", audit::head(&folder)?)?),
+        Command::Report { html, json, filter } => {
+            report(&Report::gather(&folder, checked(filter)?)?, html, json)
+        }
+        Command::Export { format, after, follow, filter } => {
+            export(&folder, format, after, follow, filter)
+        }
+        Command::Send => send(&settings).await,
+    }
+}
+
+type Out = BufWriter<io::StdoutLock<'static>>;
+
+fn out() -> Out {
+    BufWriter::with_capacity(64 << 10, io::stdout().lock())
+}
+
+/// An empty answer to a question that was put backwards would pass for "nothing happened".
+pub(super) fn checked(filter: Filter) -> Result<Filter, Failure> {
+    match filter.start().zip(filter.end()) {
+        Some((start, end)) if start >= end => {
+            Err(Failure::Usage("`--since` must be earlier than `--until`".into()))
+        }
+        _ => Ok(filter),
+    }
+}
+
+fn print(
+    mut reader: Reader,
+    filter: Filter,
+    follow: bool,
+    mut write: impl FnMut(&Line<'_>, &Sieve, &mut Out) -> io::Result<()>,
+) -> Result<(), Failure> {
+    let (mut sieve, mut out) = (Sieve::new(checked(filter)?), out());
+    loop {
+        reader
+            .each(|line| if sieve.admits(line) { write(line, &sieve, &mut out) } else { Ok(()) })?;
+        out.flush()?;
+        if let stray @ 1.. = std::mem::take(&mut reader.stray_lines) {
+            tracing::warn!("lines that are no records: {stray}; run `ghidra-guard audit verify`");
+        }
+        if !follow {
+            return Ok(());
+        }
+        std::thread::sleep(FOLLOW_PAUSE);
+    }
+}
+
+fn export(
+    folder: &Path,
+    format: Format,
+    after: u64,
+    follow: bool,
+    filter: Filter,
+) -> Result<(), Failure> {
+    // What resumes an export is appended to it, and needs no second header.
+    if after == 0 {
+        format.write_header(&mut io::stdout())?;
+    } else if let last = audit::head(folder)?.seq
+        && last < after
+    {
+        return Err(Failure::Failed(format!(
+            "the log ends at record {last}, before {after}: it is another log, or was cut off"
+        )));
+    }
+    print(Reader::after(folder, after), filter, follow, |line, _, out| format.write(line, out))
+}
+
+fn verify(folder: &Path, from: &Head, kept: &Head) -> Result<(), Failure> {
+    if kept.seq > 0 && kept.seq <= from.seq && kept != from {
+        return Err(Failure::Usage("`--head` must be a later record than `--from`".into()));
+    }
+    let found = audit::verify_between(folder, from, kept)?;
+    let mut out = io::stdout();
+    for place in &found.torn {
+        writeln!(out, "{}: a line was torn by a crash; the chain goes on", visible(place))?;
+    }
+    match found.fault {
+        Some(fault) => Err(Failure::Failed(fault)),
+        None => {
+            Ok(writeln!(out, "ok: {} records, head {}", found.head.seq - from.seq, found.head)?)
+        }
+    }
+}
+
+fn report(report: &Report, html: bool, json: bool) -> Result<(), Failure> {
+    let mut out = out();
+    if html {
+        report.write_html(&mut out)?;
+    } else if json {
+        writeln!(out, "{}", inert_json(&format!("{:#}", serde_json::json!(report))))?;
+    } else {
+        report.write_text(&mut anstream::stdout())?;
+    }
+    Ok(out.flush()?)
+}
+
+async fn send(settings: &Settings) -> Result<(), Failure> {
+    let collector = settings.reporting.collector.as_ref().ok_or_else(|| {
+        Failure::Usage("there is no collector; set `otlp_endpoint` in the config file".into())
+    })?;
+    match audit::send_pending(&settings.audit_dir(), collector).await {
+        Ok(Some(count)) => Ok(writeln!(io::stdout(), "records sent: {count}")?),
+        Ok(None) => Ok(writeln!(io::stdout(), "a running guard is sending them")?),
+        Err(error) => Err(Failure::Failed(format!("could not send to the collector: {error}"))),
+    }
+}
