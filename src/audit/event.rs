@@ -147,7 +147,7 @@ pub struct OutcomeEvent {
     pub bytes: usize,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct PolicyEvent {
     /// The hash of the policy in force: after an `error`, still the old one.
     pub policy: String,
@@ -155,6 +155,10 @@ pub struct PolicyEvent {
     pub error: Option<String>,
     /// Whether this system can confine Ghidra.
     pub sandboxed: bool,
+    /// What `@workspace` and relative paths meant, which a replay has to know.
+    pub workspace: Option<String>,
+    pub working_dir: Option<String>,
+    pub upload_dir: Option<String>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]

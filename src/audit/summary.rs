@@ -63,7 +63,7 @@ impl Summary {
         }
     }
 
-    pub(super) fn of_decision(decision: &DecisionEvent) -> Self {
+    pub fn of_decision(decision: &DecisionEvent) -> Self {
         Self::new(decision.verdict, &decision.who, &decision.tool, &particulars(decision))
     }
 

@@ -1,5 +1,6 @@
 //! Keeping up with the policy's files, and saying so.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::watch;
@@ -41,11 +42,15 @@ impl Guard {
 
     fn record_policy(&self, fault: Option<&Fault>) {
         let loaded = self.rulebook.loaded();
+        let text = |path: &Path| path.to_string_lossy().into_owned();
         self.record_or_report(&Event::Policy(PolicyEvent {
             policy: loaded.policy.hash.clone(),
             files: loaded.files.clone(),
             error: fault.map(Fault::to_string),
             sandboxed: sandbox::unavailable().is_none(),
+            workspace: self.site.places.workspace.as_deref().map(text),
+            working_dir: Some(text(&self.site.places.working_dir)),
+            upload_dir: Some(text(&self.site.upload_dir)),
         }));
     }
 

@@ -1,5 +1,6 @@
 //! From settings to a policy: the base, the layers on it, and the guard's own files.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
@@ -10,7 +11,7 @@ use super::self_test::{self, TestReport};
 use super::sources::{Origin, Stamps, Written};
 use super::{WORKSPACE_POLICY, lint, own_files};
 use crate::catalog::{self, Tool};
-use crate::policy::syntax::Fault;
+use crate::policy::syntax::{Clause, Fault};
 use crate::policy::{Layer, Policy};
 use crate::settings::Settings;
 
@@ -30,6 +31,8 @@ pub struct Loaded {
     pub files: Vec<String>,
     /// Rules that can never decide.
     pub warnings: Vec<Fault>,
+    /// The `NAME` of every `args.NAME` condition.
+    pub tested_args: BTreeSet<String>,
 }
 
 impl Loader {
@@ -119,8 +122,17 @@ impl Loader {
         let policy = Policy::new(layers, hex::encode(hasher.finalize()));
         own.keep_out_of(&policy.sandbox.extra)?;
         let files = sources.into_iter().map(|(name, _)| name.clone()).collect();
-        Ok(Loaded { policy: Arc::new(policy), files, warnings })
+        Ok(Loaded { policy: Arc::new(policy), files, warnings, tested_args: tested_args(written) })
     }
+}
+
+fn tested_args(layers: &[Written]) -> BTreeSet<String> {
+    let rules = layers.iter().flat_map(|layer| layer.document.all_rules());
+    let names = rules.flat_map(|rule| rule.selection.clauses()).filter_map(|clause| match clause {
+        Clause::Arg { name, .. } => Some(name.value.clone()),
+        _ => None,
+    });
+    names.collect()
 }
 
 /// A file that cannot be looked at may be there, and then its rules must not be passed over.

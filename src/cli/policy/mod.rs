@@ -1,6 +1,9 @@
 //! `policy`: writing and trying out policies.
 
 mod explain;
+mod past;
+mod replay;
+mod suggest;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,6 +14,7 @@ use walkdir::WalkDir;
 
 use super::Failure;
 use super::call::Typed;
+use crate::audit::Filter;
 use crate::policy::syntax::Fault;
 use crate::rulebook::{Loader, SHIPPED, TestReport, run_cases};
 use crate::settings::{Flags, Settings};
@@ -49,12 +53,28 @@ enum Command {
     },
     /// Show how the policy sees a call, without making it
     Explain(Typed),
+    /// List the calls in the log that a policy would decide differently
+    Replay {
+        /// The policy and its layers
+        #[arg(value_name = "NAME|FILE", required = true)]
+        policies: Vec<String>,
+        /// Print a JSON object for each call
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Print a policy that allows the calls in the log and no more, with tests
+    Suggest {
+        #[command(flatten)]
+        filter: Filter,
+    },
 }
 
 impl Options {
     pub(super) fn flags(&self) -> Flags {
         let mut flags = self.flags.clone();
-        if let Command::Check { policies } = &self.command {
+        if let Command::Check { policies } | Command::Replay { policies, .. } = &self.command {
             flags.policy.extend_from_slice(policies);
         }
         flags
@@ -70,6 +90,8 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         Command::Check { .. } => check(&loader),
         Command::Test { cases } => test(cases, &loader).await,
         Command::Explain(call) => explain::run(&call, settings).await,
+        Command::Replay { json, filter, .. } => replay::run(&settings, filter, json),
+        Command::Suggest { filter } => suggest::run(&settings, filter),
     }
 }
 
