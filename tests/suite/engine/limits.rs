@@ -1,0 +1,101 @@
+//! Deadlines, memory, and what a JVM may touch.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::processes::{children, home_of, jvm};
+use crate::support::{World, fixture};
+use crate::tools::lab::{
+    PROJECT, Server, assert_has, eventually, projects, text, warning, world_with_project,
+};
+use crate::tools::scripts::script;
+
+#[test]
+fn a_deadline_ends_a_script_that_never_would() {
+    let world = world_with_project().env("QUERY_TIMEOUT_S", "8");
+    let server = Server::start(&world);
+    let crackme = server.program("crackme");
+    let spins = script(&world, "Spins", "while (true) { Thread.onSpinWait(); }");
+    crackme.fails("run_ghidra_script", spins, "timeout");
+    assert_eq!(children(server.client.pid()).len(), 1);
+    assert!(crackme.has_function("main"));
+}
+
+#[test]
+fn an_analysis_that_was_cut_short_says_so_until_it_is_finished() {
+    let world = World::new().env("ANALYZE_TIMEOUT_S", "1");
+    let server = Server::start(&world);
+    let options = json!({"Decompiler Parameter ID": true});
+    let args = json!({"binary_path": fixture("large"), "analyzer_options": options});
+    // Until the JVM is warm, the second is over before the file is even loaded.
+    eventually("an import gets as far as the analysis", || {
+        let response = server.client.call("analyze_binary", args.clone());
+        if response.0["result"]["isError"] == true {
+            response.fails("timeout");
+            assert_eq!(server.programs(), json!([]));
+            return false;
+        }
+        assert!(warning(&response.ok(), "analysis_incomplete").is_some(), "{:#}", response.0);
+        true
+    });
+    drop(server);
+
+    let world = world.env("ANALYZE_TIMEOUT_S", "1800");
+    let server = Server::start(&world);
+    let large = server.program("large");
+    let is_marked = || warning(&large.ok("list_strings", json!({})), "analysis_incomplete").is_some();
+    assert!(is_marked() && is_marked());
+    large.ok("reanalyze", json!({"analyzer_options": {"Decompiler Parameter ID": false}}));
+    assert!(!is_marked());
+}
+
+#[test]
+fn running_out_of_heap_names_the_setting_and_imports_nothing() {
+    let world = World::new().env("GHIDRA_GUARD_HEAP_MB", "40");
+    let server = Server::start(&world);
+    let args = json!({"binary_path": fixture("large")});
+    server.fails("analyze_binary", args, "ghidra_error").saying("memory").saying("GHIDRA_GUARD_HEAP_MB");
+    assert_eq!(server.programs(), json!([]));
+}
+
+#[test]
+fn decompiler_processes_do_not_pile_up() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    let mut name = "param_1".to_owned();
+    let mut rounds = |range: std::ops::Range<u32>| {
+        for round in range {
+            let new_name = format!("x{round}");
+            let args = json!({"function": "leaf", "variable": name, "new_name": new_name});
+            sample.ok("rename_variable", args);
+            assert_has(&sample.c("leaf"), &new_name);
+            sample.c("left");
+            name = new_name;
+        }
+        children(jvm(&server)).len()
+    };
+    let early = rounds(0..5);
+    assert!((1..=early).contains(&rounds(5..40)));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_script_reaches_neither_the_project_nor_the_resident_jvm() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    server.program("crackme").c("main");
+    let database = projects(&world).join(format!("{PROJECT}.rep"));
+    // The paths are in the source, as the policy would refuse them as arguments.
+    let body = format!(
+        r#"for (String folder : new String[] {{ ".", {database:?}, {:?} }}) {{
+             var file = new java.io.File(folder);
+             print("lists:" + (file.list() != null) + ",writes:" + new java.io.File(file, "x").mkdir() + ";");
+           }}"#,
+        home_of(jvm(&server)),
+    );
+    let ran = server.program("crackme").ok("run_ghidra_script", script(&world, "Looks", &body));
+    let (own, other) = ("lists:true,writes:true;", "lists:false,writes:false;");
+    assert_has(&text(&ran["stdout_tail"]).replace('\n', ""), &format!("{own}{other}{other}"));
+}

@@ -1,0 +1,63 @@
+//! The processes that a server has started.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::support::stdout;
+use crate::tools::lab::Server;
+
+/// The id, parent and command line of every process that has not ended.
+fn running() -> Vec<(u32, u32, String)> {
+    let table = Command::new("ps").args(["-Aww", "-o", "pid=,ppid=,stat=,args="]).output().unwrap();
+    let row = |line: &str| {
+        let mut words = line.split_whitespace();
+        let (id, parent) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+        let is_zombie = words.next()?.starts_with('Z');
+        (!is_zombie).then(|| (id, parent, words.collect::<Vec<_>>().join(" ")))
+    };
+    stdout(&table).lines().filter_map(row).collect()
+}
+
+pub fn is_running(process: u32) -> bool {
+    running().iter().any(|(id, ..)| *id == process)
+}
+
+pub fn children(process: u32) -> Vec<u32> {
+    running().into_iter().filter(|(_, parent, _)| *parent == process).map(|(id, ..)| id).collect()
+}
+
+/// The resident JVM of a server that is running no script.
+#[track_caller]
+pub fn jvm(server: &Server) -> u32 {
+    let [only] = children(server.client.pid())[..] else { panic!("expected one JVM") };
+    only
+}
+
+/// The folder that `jvm` may write.
+pub fn home_of(jvm: u32) -> PathBuf {
+    let (.., command) = running().into_iter().find(|(id, ..)| *id == jvm).unwrap();
+    command.split(' ').find_map(|word| word.strip_prefix("-Duser.home=")).unwrap().into()
+}
+
+pub fn signal(process: u32, signal: Signal) {
+    kill_process(Pid::from_raw(process.try_into().unwrap()).unwrap(), signal).unwrap();
+}
+
+/// Sends a call that reports its progress, and does not wait for it.
+pub fn begin(server: &Server, tool: &str, args: Value) -> u64 {
+    let params = json!({"name": tool, "arguments": args, "_meta": {"progressToken": tool}});
+    server.client.send("tools/call", params)
+}
+
+pub fn cancel(server: &Server, call: u64) {
+    server.client.notify("notifications/cancelled", json!({"requestId": call}));
+}
+
+/// Waits for a report of progress whose message has `text`.
+pub fn await_progress(server: &Server, text: &str) {
+    let says = |report: Value| report["message"].as_str().is_some_and(|said| said.contains(text));
+    while !says(server.client.notification("notifications/progress")) {}
+}

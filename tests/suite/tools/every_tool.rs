@@ -1,0 +1,75 @@
+//! A tool that is listed but cannot be called for real fails here.
+
+use std::collections::BTreeSet;
+
+use base64::prelude::*;
+use serde_json::json;
+
+use super::lab::{Server, at, column, projects, text, world_with_project};
+use crate::support::fixture;
+
+#[test]
+fn every_listed_tool_answers_a_real_call_within_its_schema() {
+    let world = world_with_project();
+    let chat = world.write("chat/note.bin", "x").parent().unwrap().to_owned();
+    let world = world.env("OPENWEBUI_UPLOADS_DIR", chat);
+    let server = Server::start(&world);
+    let on_project = json!({
+        "list_programs": {"refresh": true},
+        "analyze_binary": {"binary_path": fixture("sample")},
+        "analyze_binaries": {"paths": fixture("crackme")},
+        "upload_binary": {"filename": "a.bin", "content_base64": BASE64_STANDARD.encode("a")},
+        "list_uploads": {},
+        "delete_upload": {"filename": "a.bin"},
+        "list_chat_uploads": {},
+        "list_symbols_project": {},
+        "resolve_symbol": {"name": "puts"},
+        "search_code_project": {"query": "puts"},
+    });
+    let on_sample = json!({
+        "get_program_info": {},
+        "list_memory_blocks": {},
+        "list_analysis_options": {},
+        "list_functions": {},
+        "list_strings": {},
+        "list_symbols": {},
+        "list_types": {},
+        "get_type": {"name": "int"},
+        "get_function_at": {"address": at("leaf", 0)},
+        "decompile_function": {"function": "leaf"},
+        "disassemble": {"target": "leaf"},
+        "read_bytes": {"address": "leaf"},
+        "list_xrefs_to": {"target": "leaf"},
+        "list_xrefs_from": {"target": "leaf"},
+        "gen_callgraph": {"function": "main"},
+        "get_cfg": {"function": "main"},
+        "find_call_paths": {"source": "main", "target": "leaf"},
+        "search_constants": {"value": 42},
+        "search_instructions": {"mnemonic": "call"},
+        "search_memory": {"text": "Sample"},
+        "search_code": {"query": "puts"},
+        "clear_code_cache": {},
+        "rename_function": {"target": "answer", "new_name": "forty_two"},
+        "rename_variable": {"function": "leaf", "variable": "param_1", "new_name": "x"},
+        "set_variable_type": {"function": "leaf", "variable": "x", "type": "uint"},
+        "rename_data": {"address": "counter", "new_name": "visits"},
+        "set_function_prototype": {"target": "magic", "prototype": "uint magic(uint x)"},
+        "set_comment": {"address": "leaf", "comment": "a leaf"},
+        "apply_edits": {"edits": [{"kind": "define_type", "c": "enum e { A }"}]},
+        "run_ghidra_script": {"script_name": "HelloWorldScript.java"},
+        "reanalyze": {},
+        "delete_program": {},
+    });
+
+    let mut called = BTreeSet::new();
+    for (tool, args) in on_project.as_object().unwrap() {
+        server.ok(tool, args.clone());
+        called.insert(tool.as_str());
+    }
+    for (tool, args) in on_sample.as_object().unwrap() {
+        server.program("sample").ok(tool, args.clone());
+        called.insert(tool.as_str());
+    }
+    let listed = server.client.tools();
+    assert_eq!(called, listed.iter().map(|tool| text(&tool["name"])).collect());
+}
