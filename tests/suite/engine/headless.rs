@@ -30,7 +30,8 @@ pub fn analyze_headless(world: &World, args: &[&str]) -> String {
     command.env("PATH", format!("{}:{}", jdk.join("bin").display(), env!("PATH")));
     command.env("JAVA_TOOL_OPTIONS", format!("-Duser.home={}", world.home.display()));
     command.arg(plain.path().join("projects")).arg("headless-mcp").args(args);
-    let output = command.arg("-scriptPath").arg(world.home.join("ghidra_scripts")).output().unwrap();
+    let output =
+        command.arg("-scriptPath").arg(world.home.join("ghidra_scripts")).output().unwrap();
     stdout(&output) + &stderr(&output)
 }
 

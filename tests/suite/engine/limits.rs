@@ -44,7 +44,8 @@ fn an_analysis_that_was_cut_short_says_so_until_it_is_finished() {
     let world = world.env("ANALYZE_TIMEOUT_S", "1800");
     let server = Server::start(&world);
     let large = server.program("large");
-    let is_marked = || warning(&large.ok("list_strings", json!({})), "analysis_incomplete").is_some();
+    let is_marked =
+        || warning(&large.ok("list_strings", json!({})), "analysis_incomplete").is_some();
     assert!(is_marked() && is_marked());
     large.ok("reanalyze", json!({"analyzer_options": {"Decompiler Parameter ID": false}}));
     assert!(!is_marked());
@@ -55,7 +56,10 @@ fn running_out_of_heap_names_the_setting_and_imports_nothing() {
     let world = World::new().env("GHIDRA_GUARD_HEAP_MB", "40");
     let server = Server::start(&world);
     let args = json!({"binary_path": fixture("large")});
-    server.fails("analyze_binary", args, "ghidra_error").saying("memory").saying("GHIDRA_GUARD_HEAP_MB");
+    server
+        .fails("analyze_binary", args, "ghidra_error")
+        .saying("memory")
+        .saying("GHIDRA_GUARD_HEAP_MB");
     assert_eq!(server.programs(), json!([]));
 }
 

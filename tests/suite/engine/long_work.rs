@@ -33,7 +33,10 @@ fn an_analysis_outlives_its_call_and_keeps_only_its_own_program_busy() {
     signal(java, Signal::CONT);
     sample.rename("leaf", "twig");
     eventually("the import ends with nobody waiting", || server.programs()[1] == "large");
-    eventually("it is free", || server.client.call("get_program_info", json!({"program": "large"})).0["result"]["isError"] != true);
+    eventually("it is free", || {
+        server.client.call("get_program_info", json!({"program": "large"})).0["result"]["isError"]
+            != true
+    });
     assert!(large.has_function("island"));
     assert_eq!(jvm(&server), java);
 }
@@ -71,14 +74,16 @@ fn imports_of_different_files_may_arrive_together() {
 fn an_interrupted_first_search_loses_no_function_and_holds_nothing_else_up() {
     let large = lab().own("large", "interrupted");
     let search = json!({"program": large.name, "query": "visits|= 5000;", "limit": 0});
-    let params = json!({"name": "search_code", "arguments": search, "_meta": {"progressToken": "first"}});
+    let params =
+        json!({"name": "search_code", "arguments": search, "_meta": {"progressToken": "first"}});
     let first = lab().client.send("tools/call", params);
     while lab().client.notification("notifications/progress")["progressToken"] != "first" {}
     large.ok("list_strings", json!({}));
     cancel(lab(), first);
 
     let resumed = large.ok("search_code", search.clone());
-    let fresh = large.ok("search_code", json!({"query": search["query"], "limit": 0, "refresh": true}));
+    let fresh =
+        large.ok("search_code", json!({"query": search["query"], "limit": 0, "refresh": true}));
     assert_eq!(resumed["returned"], 3);
     let same = ["indexed_functions", "matches", "warnings"];
     assert_eq!(fields(&resumed, same), fields(&fresh, same));

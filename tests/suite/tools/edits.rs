@@ -55,8 +55,7 @@ fn a_batch_goes_on_after_a_failure_and_means_the_names_that_the_caller_saw() {
                "new_name": new_name})
     };
     assert_has(&program.c("three_locals"), "iVar2 = right(");
-    let edits =
-        [("iVar1", "first"), ("iVar9", "none"), ("iVar2", "second"), ("iVar3", "third")];
+    let edits = [("iVar1", "first"), ("iVar9", "none"), ("iVar2", "second"), ("iVar3", "third")];
     let edits = edits.map(|(variable, new_name)| rename(variable, new_name));
     let batch = program.ok("apply_edits", json!({"edits": edits}));
     assert_eq!(fields(&batch, ["applied", "failed"]), json!([3, 1]));

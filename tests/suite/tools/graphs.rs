@@ -36,7 +36,10 @@ fn a_list_of_programs_names_the_program_in_each_row() {
     let found = lab().ok("list_xrefs_to", json!({"program": programs, "target": "main"}));
     assert_eq!(found["program"], "*");
     assert_eq!(column(&found["results"], "program"), json!(["sample", "classes"]));
-    assert_eq!(fields(&found["failures"][0], ["program", "error_kind"]), json!(["absent", "not_found"]));
+    assert_eq!(
+        fields(&found["failures"][0], ["program", "error_kind"]),
+        json!(["absent", "not_found"])
+    );
     lab().program("absent").fails("list_xrefs_to", json!({"target": "main"}), "not_found");
 }
 
@@ -142,7 +145,8 @@ fn a_trillion_call_paths_give_a_bounded_answer() {
 
 #[test]
 fn a_symbol_is_followed_through_a_forwarder_and_an_api_set() {
-    let programs = ["impl.dll", "forwarder.dll", "app.exe", "sample"].map(|name| lab().shared(name).name);
+    let programs =
+        ["impl.dll", "forwarder.dll", "app.exe", "sample"].map(|name| lab().shared(name).name);
     let names = ["vault_open", "vault_close", "vault_size", "VAULT_OPEN"];
     let found = lab().ok("resolve_symbol", json!({"name": names, "programs": programs}));
     let [open, close, size, other_case] = rows(&found["results"]) else { panic!("{found:#}") };
@@ -151,7 +155,10 @@ fn a_symbol_is_followed_through_a_forwarder_and_an_api_set() {
         assert_eq!(column(layers, "program"), json!(["app.exe", "forwarder.dll", "impl.dll"]));
         assert_eq!(column(layers, "library_program"), json!(["forwarder.dll", "impl.dll", null]));
         assert_eq!(column(layers, "is_terminal"), json!([false, false, true]));
-        assert_eq!(fields(chain, ["terminal_program", "absent_from"]), json!(["impl.dll", ["sample"]]));
+        assert_eq!(
+            fields(chain, ["terminal_program", "absent_from"]),
+            json!(["impl.dll", ["sample"]])
+        );
     }
     assert_eq!(open["notes"], json!([]));
     assert_has(text(&close["notes"][0]), "API-MS-WIN-VAULT-L1-1-0.DLL");

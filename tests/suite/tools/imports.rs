@@ -59,13 +59,16 @@ fn a_stripped_binary_is_worked_through_from_a_string() {
 fn a_raw_image_needs_its_processor() {
     let image = lab().copy("cortex-m.bin", "firmware.bin");
     let with = |processor: &str| json!({"binary_path": image, "processor": processor});
-    lab().fails("analyze_binary", json!({"binary_path": image}), "bad_argument").saying("processor");
+    lab()
+        .fails("analyze_binary", json!({"binary_path": image}), "bad_argument")
+        .saying("processor");
     lab().fails("analyze_binary", with("ARM:XX:32:none"), "bad_argument");
     assert!(!is_listed("firmware.bin"));
 
     let imported = lab().ok("analyze_binary", with("ARM:LE:32:Cortex"));
     assert_eq!(imported["info"]["language_id"], "ARM:LE:32:Cortex");
-    let found = lab().program("firmware.bin").ok("search_memory", json!({"text": "firmware ready"}));
+    let found =
+        lab().program("firmware.bin").ok("search_memory", json!({"text": "firmware ready"}));
     assert_eq!(found["count"], 1);
     assert_eq!(lab().ok("analyze_binary", with("ARM:LE:32:Cortex"))["already_analyzed"], true);
     lab().fails("analyze_binary", with("x86:LE:32:default"), "bad_argument").saying("Cortex");
@@ -82,7 +85,8 @@ fn a_packed_program_keeps_its_annotations_and_is_imported_once() {
 
 #[test]
 fn a_name_is_reused_for_the_same_bytes_tagged_for_others_and_replaced_by_force() {
-    let (first, second) = (lab().copy("impl.dll", "v1/lib.x.dll"), lab().copy("app.exe", "v2/lib.x.dll"));
+    let (first, second) =
+        (lab().copy("impl.dll", "v1/lib.x.dll"), lab().copy("app.exe", "v2/lib.x.dll"));
     let import = |path, force: bool| {
         let result = lab().ok("analyze_binary", json!({"binary_path": path, "force": force}));
         fields(&result, ["program", "already_analyzed"])
@@ -111,7 +115,10 @@ fn any_file_name_imports_and_its_program_name_works() {
         let program = lab().import(&file);
         assert_eq!(program.name, name);
         assert_has(&program.c("vault_open"), "0x600df00d");
-        assert_eq!(lab().ok("analyze_binary", json!({"binary_path": file}))["already_analyzed"], true);
+        assert_eq!(
+            lab().ok("analyze_binary", json!({"binary_path": file}))["already_analyzed"],
+            true
+        );
     }
 }
 

@@ -31,7 +31,10 @@ fn a_star_means_the_programs_and_the_last_deletion_takes_the_project() {
     assert_eq!(column(&imports["results"], "total"), json!([1, 2]));
 
     let delete = |name: &str| {
-        fields(&server.program(name).ok("delete_program", json!({})), ["deleted", "deleted_project"])
+        fields(
+            &server.program(name).ok("delete_program", json!({})),
+            ["deleted", "deleted_project"],
+        )
     };
     server.program("sample").c("leaf");
     assert_eq!(delete("sample"), json!([true, false]));

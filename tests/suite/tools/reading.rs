@@ -18,7 +18,8 @@ fn functions_have_the_addresses_and_sizes_that_nm_gives() {
 fn thunks_and_externals_are_listed_only_when_asked_for() {
     let sample = lab().shared("sample");
     let kinds = |thunks: bool, external: bool| {
-        let args = json!({"pattern": "^puts$", "include_thunks": thunks, "include_external": external});
+        let args =
+            json!({"pattern": "^puts$", "include_thunks": thunks, "include_external": external});
         let listed = sample.ok("list_functions", args);
         let mut kinds = rows(&column(&listed["functions"], "is_external")).to_vec();
         kinds.dedup();
@@ -89,7 +90,8 @@ fn symbols_come_by_kind() {
         assert!(rows(&imports).contains(&json!(name)), "{imports}");
     }
     for (kind, name) in [("data", "counter"), ("label", "scratch"), ("function", "leaf")] {
-        let found = sample.ok("list_symbols", json!({"kind": kind, "pattern": format!("^{name}$")}));
+        let found =
+            sample.ok("list_symbols", json!({"kind": kind, "pattern": format!("^{name}$")}));
         assert_eq!(column(&found["symbols"], "address"), json!([at(name, 0)]), "{kind}");
     }
     let exports = lab().shared("impl.dll");
@@ -114,7 +116,9 @@ fn a_function_is_decompiled_by_any_of_its_spellings() {
     let sample = lab().shared("sample");
     let c = sample.c("magic");
     assert_has(&c, "^ 0xdeadbeef) + 0x1337");
-    for spelling in ["MAGIC".to_owned(), at("magic", 0), format!("{:#x}", symbol("sample", "magic").0)] {
+    for spelling in
+        ["MAGIC".to_owned(), at("magic", 0), format!("{:#x}", symbol("sample", "magic").0)]
+    {
         assert_eq!(sample.c(&spelling), c);
     }
     sample.fails("decompile_function", json!({"function": at("magic", 6)}), "not_found");
@@ -178,7 +182,10 @@ fn disassembly_is_what_objdump_shows() {
     let whole = sample.ok("disassemble", json!({"target": "answer", "include_bytes": true}));
     let (first, second) = (at("answer", 0), at("answer", 5));
     let lines = format!("{first:12}{:24}MOV EAX,0x2a\n{second:12}{:24}RET\n", "b82a000000", "c3");
-    assert_eq!(fields(&whole, ["scope", "truncated", "listing"]), json!(["function", false, lines]));
+    assert_eq!(
+        fields(&whole, ["scope", "truncated", "listing"]),
+        json!(["function", false, lines])
+    );
 
     let onward = sample.ok("disassemble", json!({"target": at("leaf", 0), "count": 1_000_000}));
     let summary = fields(&onward, ["scope", "instruction_count", "truncated"]);
@@ -194,7 +201,8 @@ fn bytes_are_read_singly_and_in_batches() {
         json!({"program": "sample", "address": at("signature", 0), "requested_size": 8, "size": 8,
                "hex": "cafebabe00112233", "ascii": "......\"3"})
     );
-    let args = json!({"address": ["banner", "banner", "nothing", "counter"], "size": [6, 4097, 1, 4]});
+    let args =
+        json!({"address": ["banner", "banner", "nothing", "counter"], "size": [6, 4097, 1, 4]});
     let batch = sample.ok("read_bytes", args);
     assert_eq!(column(&batch["results"], "hex"), json!(["53616d706c65", null, null, "07000000"]));
     let kinds = column(&batch["results"], "error_kind");

@@ -113,7 +113,10 @@ fn a_literal_search_says_how_many_matches_its_limit_left_out() {
     let cut = sample.ok("search_code", json!({"query": r"chain_.\(", "limit": 1}));
     assert_has(warning(&cut, "more_matches").unwrap(), "3 more");
     let all = sample.ok("search_code", json!({"query": r"chain_.\(", "limit": 0}));
-    assert_eq!(column(&all["matches"], "function"), json!(["chain_c", "chain_b", "chain_a", "main"]));
+    assert_eq!(
+        column(&all["matches"], "function"),
+        json!(["chain_c", "chain_b", "chain_a", "main"])
+    );
     assert_eq!(warning(&all, "more_matches"), None);
 }
 
@@ -144,13 +147,15 @@ fn the_corpus_is_kept_until_an_edit_a_refresh_or_a_clearing() {
 #[test]
 fn a_search_of_several_programs_goes_on_after_one_that_fails() {
     let programs = ["absent", &lab().shared("impl.dll").name, &lab().shared("sample").name];
-    let found = lab().ok("search_code_project", json!({"query": "0x600df00d", "programs": programs}));
+    let found =
+        lab().ok("search_code_project", json!({"query": "0x600df00d", "programs": programs}));
     assert_eq!(fields(&found, ["programs_searched", "total_matches"]), json!([2, 1]));
     assert_eq!(column(&found["failures"], "program"), json!(["absent"]));
 
     let found = lab().ok("search_constants", json!({"value": "0x600df00d", "program": programs}));
     assert_eq!(column(&found["results"], "total"), json!([1, 0]));
-    let found = lab().ok("list_symbols_project", json!({"pattern": "^puts$", "programs": programs}));
+    let found =
+        lab().ok("list_symbols_project", json!({"pattern": "^puts$", "programs": programs}));
     assert_eq!(column(&found["results"], "total"), json!([0, 1]));
     lab().program("absent").fails("search_constants", json!({"value": 1}), "not_found");
 }

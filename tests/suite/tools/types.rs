@@ -58,14 +58,13 @@ fn a_struct_is_defined_changed_applied_and_deleted() {
     assert_eq!(failure(&program, define), "bad_argument");
     assert_eq!(failure(&program, field("clear", json!({"name": "spare"}))), "not_found");
 
-    let apply = |address: &str, clear: bool| {
-        json!({"kind": "apply_type", "address": address, "type": "account[3]", "clear": clear})
-    };
+    let apply = |address: &str, clear: bool| json!({"kind": "apply_type", "address": address, "type": "account[3]", "clear": clear});
     assert_eq!(failure(&program, apply("banner", false)), "bad_argument");
     program.edit(json!([apply("accounts", true)]));
     assert_has(&program.c("account_balance"), "accounts[param_1].balance");
 
-    let in_bank = || program.ok("list_types", json!({"pattern": "^/bank/account$"}))["total"].take();
+    let in_bank =
+        || program.ok("list_types", json!({"pattern": "^/bank/account$"}))["total"].take();
     assert_eq!(in_bank(), 1);
     program.edit(json!([{"kind": "delete_type", "type": "/bank/account"}]));
     assert_eq!(in_bank(), 0);
@@ -74,9 +73,7 @@ fn a_struct_is_defined_changed_applied_and_deleted() {
 #[test]
 fn enums_grow_and_structs_are_inferred_from_their_use() {
     let program = lab().own("sample", "inferred-types");
-    let member = |action: &str, name: &str| {
-        json!({"kind": "enum_member", "enum": "colour", "action": action, "name": name, "value": 4})
-    };
+    let member = |action: &str, name: &str| json!({"kind": "enum_member", "enum": "colour", "action": action, "name": name, "value": 4});
     program.edit(json!([
         {"kind": "define_type", "c": "enum colour { RED = 1, GREEN = 2 };"},
         member("add", "BLUE"),
@@ -90,9 +87,7 @@ fn enums_grow_and_structs_are_inferred_from_their_use() {
     assert_eq!(column(&packet, "size"), json!([4, 2, 1, 8, 4]));
     assert_has(&program.c("fill_packet"), "packet *param_1");
 
-    let redefine = |on_conflict: &str| {
-        json!({"kind": "define_type", "c": "enum colour { BLACK }", "on_conflict": on_conflict})
-    };
+    let redefine = |on_conflict: &str| json!({"kind": "define_type", "c": "enum colour { BLACK }", "on_conflict": on_conflict});
     program.edit(json!([redefine("rename")]));
     assert_eq!(program.ok("list_types", json!({"pattern": "^/colour"}))["total"], 2);
     program.edit(json!([redefine("replace")]));

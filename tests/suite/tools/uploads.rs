@@ -103,7 +103,11 @@ fn an_upload_is_analysed_kept_or_not_and_replaced_with_its_program() {
     assert_eq!(newer["analysis"]["program"], "sent.dll");
     assert!(lab().program("sent.dll").has_function("forwarder_version"));
 
-    lab().fails("upload_binary", sending("prose", "words", json!({"analyze": true})), "bad_argument");
+    lab().fails(
+        "upload_binary",
+        sending("prose", "words", json!({"analyze": true})),
+        "bad_argument",
+    );
     assert!(stored("prose").exists());
 }
 
