@@ -77,7 +77,10 @@ impl Jvm {
 
     /// Returns once the process is gone. Requests in flight fail with `because`.
     pub async fn kill(&self, because: CallError) {
-        self.process.kill(because);
+        // One that has died already has a truer reason to give.
+        if self.is_alive() {
+            self.process.kill(because);
+        }
         self.process.ended.wait().await;
     }
 

@@ -45,6 +45,10 @@ impl Default for Analyses {
 }
 
 impl Analyses {
+    pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
+        self.running.lock().get(program).is_some_and(|analysis| analysis.purpose == *purpose)
+    }
+
     pub fn refuse_if_running(&self, program: &str) -> Result<(), CallError> {
         self.running.lock().get(program).map_or(Ok(()), |analysis| Err(analysis.busy(program)))
     }

@@ -187,25 +187,25 @@ impl Import {
     }
 
     pub async fn run(self, cx: &Context) -> Result<AnalysisResult, CallError> {
-        let name = match &self.placement {
-            Placement::Present(name) => {
-                return self.already_analysed(cx.program(name).await?).await;
-            }
-            Placement::New(name) | Placement::Renamed(name) => name.clone(),
-        };
-        let How { processor, cspec, analyzer_options, .. } = &self.how;
+        let (Placement::Present(name) | Placement::New(name) | Placement::Renamed(name)) =
+            self.placement.clone();
+        let How { force, processor, cspec, analyzer_options, .. } = &self.how;
         let purpose = json!(["import", self.content.sha256, processor, cspec, analyzer_options]);
+        let session = cx.session(IfAbsent::Create).await?;
+        // In this order: an import lists its program before it stops counting as running.
+        if !force
+            && !cx.project.analyses.is_running(&name, &purpose)
+            && session.programs().iter().any(|p| p.name == name && self.content.is_in(p))
+        {
+            return self.already_analysed(cx.program(&name).await?).await;
+        }
         cx.join_analysis(&name.clone(), purpose, |cx| self.import(cx, name)).await
     }
 
     async fn import(self, cx: Context, name: String) -> Result<AnalysisResult, CallError> {
         let session = cx.session(IfAbsent::Create).await?;
         let replace = self.how.force && cx.permit.may_delete();
-        // The name may have been taken since this call was judged and planned.
-        if !replace && let Some(taken) = session.programs().iter().find(|p| p.name == name) {
-            if self.content.is_in(taken) && !self.how.force {
-                return self.already_analysed(Program::open(&cx, &name).await?).await;
-            }
+        if !replace && session.has(&name) {
             let message = format!("{} was just imported by another call; call again", quoted(name));
             return Err(CallError::new(ErrorKind::Busy, message));
         }

@@ -28,7 +28,7 @@ impl Content {
     }
 }
 
-#[derive(Debug, Eq, PartialEq)]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Placement {
     /// This program already holds the same bytes.
     Present(String),

@@ -59,6 +59,9 @@ pub async fn reanalyze(cx: &Context) -> Result<AnalysisResult, CallError> {
     let Args { program, analyzer_options } = cx.args()?;
     check_options(&analyzer_options)?;
     let purpose = json!(["reanalyze", analyzer_options]);
+    if !cx.project.analyses.is_running(&program, &purpose) {
+        cx.program(&program).await?;
+    }
     cx.join_analysis(&program.clone(), purpose, |cx| async move {
         let session = Program::open(&cx, &program).await?.session;
         let args = json!({"program": program, "analyzer_options": analyzer_options});

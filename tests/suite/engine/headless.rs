@@ -1,6 +1,5 @@
 //! Plain `analyzeHeadless`, from the Ghidra that the server uses.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
