@@ -14,6 +14,9 @@ import java.net.Proxy;
 import java.net.ProxySelector;
 import java.net.SocketAddress;
 import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 
 /** Brings Ghidra up without a window, from the single jar or the install on the class path. */
@@ -25,7 +28,6 @@ final class Startup {
   private Startup() {}
 
   static void initializeGhidra() {
-
     Msg.setErrorLogger(Log.INSTANCE);
     ProxySelector.setDefault(new NoNetwork());
 
@@ -36,8 +38,31 @@ final class Startup {
       Application.initializeApplication(
           singleJar ? new GhidraJarApplicationLayout() : new GhidraApplicationLayout(),
           configuration);
+      if (singleJar) {
+        makeExecutable("Decompiler", "decompile");
+        makeExecutable("GnuDemangler", "demangler_gnu_v2_24");
+        makeExecutable("GnuDemangler", "demangler_gnu_v2_33_1");
+      }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Ghidra copies a program out of its jar and then calls chmod, which the sandbox refuses. */
+  private static void makeExecutable(String module, String name) throws IOException {
+    Path program;
+    try {
+      program = Application.getOSFile(module, name).toPath();
+    } catch (FileNotFoundException e) {
+      return;
+    }
+    if (!Files.isExecutable(program)) {
+      byte[] content = Files.readAllBytes(program);
+      Files.delete(program);
+      Files.createFile(
+          program,
+          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      Files.write(program, content);
     }
   }
 

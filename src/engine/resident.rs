@@ -77,6 +77,18 @@ impl Resident {
         self.starts.load(Ordering::Relaxed)
     }
 
+    /// `stopped`, `starting` or `ready`. Never waits.
+    pub fn state(&self) -> &'static str {
+        if self.open.lock().as_ref().is_some_and(|open| open.session.jvm.is_alive()) {
+            return "ready";
+        }
+        match self.state.try_lock().as_deref() {
+            Err(_) => "starting",
+            Ok(State { running: Some(running), .. }) if running.jvm.is_alive() => "ready",
+            Ok(_) => "stopped",
+        }
+    }
+
     /// Starts the JVM for a project that exists, but leaves the project to others for now.
     pub async fn warm_up(&self) {
         let mut state = self.state.lock().await;

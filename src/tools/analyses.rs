@@ -45,6 +45,10 @@ impl Default for Analyses {
 }
 
 impl Analyses {
+    pub fn any_running(&self) -> bool {
+        !self.running.lock().is_empty()
+    }
+
     pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
         self.running.lock().get(program).is_some_and(|analysis| analysis.purpose == *purpose)
     }

@@ -130,6 +130,10 @@ impl Backend for Toolbox {
         finished.map_err(|error| CallError::failed("finish the call", error))?
     }
 
+    fn state(&self) -> &'static str {
+        if self.0.analyses.any_running() { "busy" } else { self.0.resident.state() }
+    }
+
     async fn shut_down(&self) {
         self.0.closing.cancel();
         self.0.resident.shut_down().await;

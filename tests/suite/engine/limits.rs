@@ -103,3 +103,24 @@ fn a_script_reaches_neither_the_project_nor_the_resident_jvm() {
     let (own, other) = ("lists:true,writes:true;", "lists:false,writes:false;");
     assert_has(&text(&ran["stdout_tail"]).replace('\n', ""), &format!("{own}{other}{other}"));
 }
+
+#[test]
+fn new_sandbox_rules_get_a_new_jvm_and_other_policy_changes_do_not() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let reload = |more: &str| {
+        world.write("allow-all.toml", format!("version = 1\ndefault = \"allow\"\n{more}"));
+    };
+    server.program("sample").rename("leaf", "twig");
+    let first = jvm(&server);
+
+    reload("[[deny]]\nname = \"uploads\"\ntool = \"upload_binary\"\n");
+    assert!(server.program("sample").has_function("twig"));
+    server.client.wait_for_stderr("reloaded the policy");
+    assert_eq!(jvm(&server), first);
+
+    let symbols = world.write("symbols/a.pdb", "").parent().unwrap().to_owned();
+    reload(&format!("[sandbox]\nread = [{symbols:?}]\n"));
+    assert!(server.program("sample").has_function("twig"));
+    assert_ne!(jvm(&server), first);
+}
