@@ -220,6 +220,17 @@ mod tests {
     }
 
     #[test]
+    fn links_are_neither_opened_nor_entered() {
+        let elsewhere = tempfile::tempdir().unwrap();
+        fs::write(elsewhere.path().join("private"), "x").unwrap();
+        let held = Scratch::new().unwrap().new_folder().unwrap();
+        symlink(elsewhere.path(), held.path().join("folder")).unwrap();
+        symlink(elsewhere.path().join("private"), held.path().join("file")).unwrap();
+        assert_eq!(held.entries(|_| true).collect::<Vec<_>>(), ["file", "folder"].map(Path::new));
+        assert!(held.open("file").is_err());
+    }
+
+    #[test]
     fn sweeping_takes_abandoned_folders_only() {
         let parent = tempfile::tempdir().unwrap();
         let live = Scratch::create(parent.path()).unwrap();

@@ -10,7 +10,7 @@ use tokio::sync::{Semaphore, SetOnce, watch};
 
 use super::context::Context;
 use crate::call::{Progress, Warning, Work};
-use crate::catalog::models::AnalysisResult;
+use crate::catalog::models::{AnalysisResult, ProgramInfo};
 use crate::engine::{Request, Session};
 use crate::error::{CallError, ErrorKind};
 use crate::text::{quoted, visible};
@@ -173,8 +173,13 @@ impl Context {
         session.cache.forget(program);
         self.project.resident.folder.drop_foreign_cache(program);
         let listed = session.list_again().await;
-        let info = self.accept(answer?);
+        let info: ProgramInfo = self.accept(answer?);
         listed?;
+        if info.function_count == 0 {
+            let advice = "in a raw image it needs an entry point, which a script can mark";
+            let program = quoted(program);
+            self.warn("no_functions", format!("Ghidra found no function in {program}; {advice}"));
+        }
         Ok(AnalysisResult {
             program: program.to_owned(),
             already_analyzed: false,

@@ -14,7 +14,6 @@ import ghidra.program.model.data.FunctionDefinition;
 import ghidra.program.model.data.Pointer;
 import ghidra.program.model.data.TypeDef;
 import ghidra.program.model.listing.Program;
-import ghidra.util.exception.DuplicateNameException;
 import ghidraguard.Compat;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
@@ -46,7 +45,7 @@ final class TypeEdits {
     return lastReplaced;
   }
 
-  String define(Args edit) throws DuplicateNameException {
+  String define(Args edit) throws Exception {
     String source = edit.text("c").strip().replaceFirst(";?$", ";");
     StandardTypes.declareUsed(program, source);
     CParser parser =
@@ -65,10 +64,11 @@ final class TypeEdits {
       }
     }
     List<String> replaced = toReplace(taken, edit.text("on_conflict", "error"));
-    DataType added = types.addDataType(type, new ReplaceOnly(replaced));
+    DataType added = add(type, replaced);
     for (DataType each : declared) {
-      if (types.getDataType(category, each.getName()) == null) {
-        types.addDataType(each, new ReplaceOnly(replaced));
+      if (types.getDataType(category, each.getName()) == null
+          || each != type && replaced.contains(each.getPathName())) {
+        add(each, replaced);
       }
     }
     lastReplaced = replaced.isEmpty() ? null : replaced.get(0);
@@ -89,6 +89,17 @@ final class TypeEdits {
       throw Kind.BAD_ARGUMENT.because("`%s` is not one of this program's own types", path);
     }
     return String.format("deleted `%s`", path);
+  }
+
+  private DataType add(DataType type, List<String> replaced) throws Exception {
+    DataType added = types.addDataType(type, new ReplaceOnly(replaced));
+    DataType old = types.getDataType(type.getDataTypePath());
+    // Ghidra settles for an equal `.conflict` copy if there is one, and then replaces nothing.
+    if (replaced.contains(type.getPathName()) && old != null && old != added) {
+      added = types.replaceDataType(old, added, false);
+      added.setName(type.getName());
+    }
+    return added;
   }
 
   private List<String> toReplace(List<String> taken, String onConflict) {

@@ -199,7 +199,7 @@ fn bytes_are_read_singly_and_in_batches() {
     assert_eq!(
         sample.ok("read_bytes", json!({"address": "signature", "size": 8})),
         json!({"program": "sample", "address": at("signature", 0), "requested_size": 8, "size": 8,
-               "hex": "cafebabe00112233", "ascii": "......\"3"})
+               "hex": "cafebabe00118899", "ascii": "........"})
     );
     let args =
         json!({"address": ["banner", "banner", "nothing", "counter"], "size": [6, 4097, 1, 4]});

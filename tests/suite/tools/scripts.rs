@@ -67,15 +67,12 @@ fn a_script_that_fails_says_why_and_changes_nothing() {
 }
 
 #[test]
-fn only_the_regular_files_that_a_script_wrote_are_kept() {
-    let secret = lab().world.write("home/private.txt", "made-up secret");
+fn what_a_script_wrote_is_kept_within_a_bound() {
     let body = r#"
         Files.createDirectory(Path.of("sub"));
         Files.writeString(Path.of("sub/report.txt"), "found it");
-        Files.createSymbolicLink(Path.of("link"), Path.of(getScriptArgs()[0]));
-        Files.createSymbolicLink(Path.of("home"), Path.of(getScriptArgs()[0]).getParent());"#;
-    let mut args = script(&lab().world, "Writes", body);
-    args["script_args"] = json!([secret]);
+        try (var sparse = new java.io.RandomAccessFile("huge", "rw")) { sparse.setLength(2L << 30); }"#;
+    let args = script(&lab().world, "Writes", body);
     let ran = lab().shared("sample").ok("run_ghidra_script", args);
     assert_eq!(fields(&ran, ["script_error", "files"]), json!([null, ["sub/report.txt"]]));
     assert!(warning(&ran, "output_dropped").is_some());

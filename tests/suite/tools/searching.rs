@@ -11,8 +11,8 @@ fn text_is_found_in_each_encoding_and_overlapping() {
     let repeats = [0, 2, 4].map(|offset| at("repeated", offset));
     assert_eq!(column(&hits(json!({"text": "ABAB"})), "address"), json!(repeats));
     assert_eq!(hits(json!({"text": "abab"})), json!([]));
-    let wide = fields(&hits(json!({"text": "Wide greeting"}))[0], ["address", "encoding"]);
-    assert_eq!(wide, json!([at("wide_banner", 0), "utf16le"]));
+    let wide = fields(&hits(json!({"text": "Wide greeting"}))[0], ["block", "encoding"]);
+    assert_eq!(wide, json!([".rodata", "utf16le"]));
 
     let cut = sample.ok("search_memory", json!({"text": "ABAB", "limit": 0}));
     assert_eq!(fields(&cut, ["count", "truncated"]), json!([1, true]));

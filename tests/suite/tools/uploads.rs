@@ -79,8 +79,12 @@ fn links_are_no_uploads_and_abandoned_parts_are_swept() {
     date(&stored(".upload-old"), 0);
 
     let args = sending("link", "theirs", json!({"overwrite": true}));
-    lab().fails("upload_binary", args, "bad_argument");
-    lab().fails("delete_upload", json!({"filename": "link"}), "bad_argument");
+    for (tool, args) in [("upload_binary", args), ("delete_upload", json!({"filename": "link"}))] {
+        assert_eq!(lab().client.call(tool, args).0["result"]["isError"], true);
+    }
+    assert!(stored("link").is_symlink());
+    fs::create_dir(stored("folder")).unwrap();
+    lab().fails("delete_upload", json!({"filename": "folder"}), "bad_argument");
     assert_eq!(fs::read(target).unwrap(), b"mine");
     lab().ok("upload_binary", sending("second", "a", json!({})));
     assert!(!stored(".upload-old").exists() && stored(".upload-new").exists());
