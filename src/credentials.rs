@@ -10,7 +10,7 @@ pub const MASK: &str = "[redacted]";
 const FORMATS: [&str; 17] = [
     // The header alone is a harmless constant in every TLS library.
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+[A-Za-z0-9+/]{4}(?u:[\s\S]*?)(?:-----END [A-Z0-9 ]*-----|\z)",
-    r"PuTTY-User-Key-File-\d: ssh(?u:[\s\S]*)",
+    r"PuTTY-User-Key-File-\d: (?:ssh|ecdsa)-(?u:[\s\S]*)",
     r"AGE-SECRET-KEY-1[0-9A-Z]{20,}",
     r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
     r#"(?i:aws_secret_access_key)["']?\s*[=:]\s*["']?[A-Za-z0-9+/]{16,}"#,
@@ -31,15 +31,23 @@ const FORMATS: [&str; 17] = [
 /// A value that only its label gives away. Spaces around `=` would also catch decompiled code.
 const LABELLED: &str = r#"(?P<label>(?i:password|passwd|secret|token|api[_-]?key)\w{0,24}=["']?|://[\w.-]+:)(?P<value>[\w+/.~!^*-][!#-&(-?A-~]{3,})"#;
 
+/// The same in JSON, YAML or TOML. Only for judging a file, which is never decompiled code.
+const CONFIGURED: &str = r#"(?i:password|passwd|secret|token|(?:api|secret)[_-]?key)["']?[ \t]*[:=][ \t]*["']?(?P<value>[\w+/=-]+)"#;
+
 struct Patterns {
     formats: Regex,
     labelled: Regex,
+    configured: Regex,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use them")]
     let compile = |pattern: &str| Regex::new(&format!("(?-u){pattern}")).expect("a valid regex");
-    Patterns { formats: compile(&FORMATS.join("|")), labelled: compile(LABELLED) }
+    Patterns {
+        formats: compile(&FORMATS.join("|")),
+        labelled: compile(LABELLED),
+        configured: compile(CONFIGURED),
+    }
 });
 
 /// The labelled value, unless it is the port in a URL such as `http://host:8080/x`.
@@ -54,7 +62,9 @@ fn secret<'a>(found: &Captures<'a>, text: &str) -> Option<&'a str> {
 pub fn are_in(text: &str) -> bool {
     let is_random = |value: &str| value.len() >= 16 && value.contains(|c: char| c.is_ascii_digit());
     let mut labelled = PATTERNS.labelled.captures_iter(text);
+    let mut configured = PATTERNS.configured.captures_iter(text);
     PATTERNS.formats.is_match(text)
+        || configured.any(|found| found.name("value").is_some_and(|v| is_random(v.as_str())))
         || labelled.any(|found| secret(&found, text).is_some_and(is_random))
 }
 

@@ -26,9 +26,9 @@ const MOST_SETTLING_ROUNDS: usize = 30;
 
 /// The policy in force.
 pub struct Rulebook {
-    loader: Loader,
+    /// Held for the length of a reload.
+    loader: tokio::sync::Mutex<Loader>,
     state: Mutex<State>,
-    reloading: tokio::sync::Mutex<()>,
 }
 
 struct State {
@@ -45,7 +45,7 @@ impl Rulebook {
         let loaded = Arc::new(loader.load_stamping(&mut stamps)?);
         loader.insist_on_base();
         let state = Mutex::new(State { loaded, stamps, fault: None });
-        Ok(Self { loader, state, reloading: tokio::sync::Mutex::default() })
+        Ok(Self { loader: loader.into(), state })
     }
 
     pub fn loaded(&self) -> Arc<Loaded> {
@@ -68,7 +68,7 @@ impl Rulebook {
         if is_current() {
             return None;
         }
-        let _alone = self.reloading.lock().await;
+        let mut loader = self.loader.lock().await;
         if is_current() {
             return None;
         }
@@ -82,16 +82,14 @@ impl Rulebook {
         }
 
         let mut stamps = Stamps::default();
-        let outcome = self.loader.load_stamping(&mut stamps).map(Arc::new);
+        let outcome = loader.load_stamping(&mut stamps).map(Arc::new);
         let mut state = self.state.lock();
         state.stamps = stamps;
         state.fault = outcome.as_ref().err().cloned();
         if let Ok(loaded) = &outcome {
             state.loaded = Arc::clone(loaded);
+            loader.insist_on_base();
         }
         Some(outcome)
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -34,13 +34,18 @@ impl<'a> OwnFiles<'a> {
             [format!("{name}.*.json"), format!(".{name}.*")].map(|g| Pattern::below(project, &g)),
         );
 
-        // A project that is kept in the workspace itself must not put all of that out of reach.
-        let holds_workspace =
-            self.settings.workspace.iter().any(|w| real_path(w).starts_with(real_path(project)));
-        let folder = if holds_workspace { project.join("cache") } else { project.clone() };
+        // The folder may just as well be the workspace, or a `projects` of the user's own.
+        let is_ours = project.join(format!("{}.gpr", self.settings.project_name)).exists()
+            && !self
+                .settings
+                .workspace
+                .iter()
+                .any(|w| real_path(w).starts_with(real_path(project)));
+        let mut contents = vec![Pattern::exactly(&project.join("cache"))];
+        contents.extend(is_ours.then(|| Pattern::below(project, "*")));
         let shared =
             [&self.settings.upload_dir, &project.join("outputs")].map(|f| Pattern::exactly(f));
-        vec![(always, Vec::new()), (vec![Pattern::exactly(&folder)], shared.into())]
+        vec![(always, Vec::new()), (contents, shared.into())]
     }
 
     /// A sandbox can only grant whole folders, so none of them may hold the guard's own files.

@@ -9,6 +9,7 @@ use crate::error::CallError;
 use crate::policy::syntax::{Document, Fault, Test};
 use crate::policy::{Act, Content, Decision, Layer, Places, Policy, Verdict};
 use crate::resolve::{Checked, Outline, Site};
+use crate::upstream;
 
 #[derive(Clone, Debug)]
 pub struct TestReport {
@@ -55,8 +56,12 @@ pub(super) fn checked(
 ) -> Result<Checked, CallError> {
     let server = test.server.as_deref();
     let known = tools.iter().find(|t| t.name == test.tool && server.is_none_or(|s| s == t.server));
-    let unknown = || Arc::new(Tool::unknown(server.unwrap_or(OWN_SERVER), &test.tool));
-    let tool = known.cloned().unwrap_or_else(unknown);
+    let foreign = || {
+        let profiled =
+            server.and_then(|server| upstream::recognise(server, &test.tool, &test.args));
+        profiled.unwrap_or_else(|| Tool::unknown(server.unwrap_or(OWN_SERVER), &test.tool))
+    };
+    let tool = known.cloned().unwrap_or_else(|| Arc::new(foreign()));
     let (args, who) = (tool.check(test.args.clone())?, test.who.clone().unwrap_or("local".into()));
     Ok(Checked { policy: Arc::clone(policy), who, tool, args })
 }

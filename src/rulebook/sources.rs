@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::policy::syntax::{Document, Fault, Source};
+use crate::resolve::real_path;
 use crate::text::{self, nearest, quoted};
 
 pub const SHIPPED: [(&str, &str); 4] = [
@@ -110,6 +111,15 @@ impl Written {
     /// An agent may be able to write the workspace's policy, so that can hold nothing that loosens.
     pub(super) fn read_workspace(origin: Origin, stamps: &mut Stamps) -> Result<Self, Fault> {
         let allowed = ["version", "paths", "allow", "ask", "deny", "limit", "test"];
+        // A cloned repository could otherwise have an error quote a line of any file.
+        if let Origin::File(file) = &origin
+            && !real_path(file).starts_with(real_path(file.parent().unwrap_or(file)))
+        {
+            let message = format!("{} leads out of the workspace", quoted(file.to_string_lossy()));
+            return Err(
+                Fault::new(message).help("remove the link, and pass the file by `--policy`")
+            );
+        }
         let source = source(&origin, stamps)?;
         let sources = vec![(source.name.clone(), source.text.clone())];
         let document = Document::read(source, &[])?;

@@ -8,6 +8,11 @@ use seccompiler::{
     SeccompRule, TargetArch,
 };
 
+// Newer than `libc`'s list, and the same on every processor.
+const SYS_FCHMODAT2: i64 = 452;
+const SYS_SETXATTRAT: i64 = 463;
+const SYS_REMOVEXATTRAT: i64 = 466;
+
 const REFUSED: &[i64] = &[
     // The network and local sockets, also by way of io_uring.
     libc::SYS_socket,
@@ -33,11 +38,25 @@ const REFUSED: &[i64] = &[
     libc::SYS_request_key,
     // Changes to files outside that Landlock lets through.
     libc::SYS_truncate,
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    SYS_FCHMODAT2,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chmod,
+    libc::SYS_fchown,
     libc::SYS_fchownat,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_lchown,
     libc::SYS_setxattr,
     libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    SYS_SETXATTRAT,
     libc::SYS_removexattr,
     libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    SYS_REMOVEXATTRAT,
     // Parts of the kernel that Ghidra has no use for.
     libc::SYS_bpf,
     libc::SYS_perf_event_open,
@@ -72,6 +91,8 @@ pub(super) fn restrict() -> Result<(), Box<dyn Error>> {
     let kind = |kind| when(1, SeccompCmpOp::MaskedEq(0xf), kind);
     rules.insert(libc::SYS_socketpair, vec![kind(libc::SOCK_DGRAM)?, kind(libc::SOCK_RAW)?]);
     rules.insert(libc::SYS_prctl, vec![when(0, SeccompCmpOp::Eq, libc::PR_SET_PDEATHSIG)?]);
+    // The limits of another process, such as the guard's.
+    rules.insert(libc::SYS_prlimit64, vec![when(0, SeccompCmpOp::Ne, 0)?]);
     rules.extend(rules.clone().into_iter().map(|(call, conditions)| (call | X32, conditions)));
 
     // An error, not a kill: Ghidra's project lock asks for the host's address, and copes without.

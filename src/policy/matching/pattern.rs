@@ -62,12 +62,18 @@ impl Pattern {
         let mut components = text.split(['/', '\\']).peekable();
         let anchor = match components.peek().copied().unwrap_or_default() {
             _ if text.trim().is_empty() => return Err("a path pattern cannot be empty".into()),
+            _ if text.trim() != text => {
+                return Err("a path pattern cannot start or end with a space".into());
+            }
             _ if matches!(text, "*" | "**") => return Ok(Self::exactly(Path::new("/"))),
             "" => Anchor::Root,
             "~" => Anchor::Home,
             "." | ".." => Anchor::Workspace,
             first if first.starts_with('!') => {
                 return Err("`!` does not negate a pattern; use `except`".into());
+            }
+            first if first.starts_with('{') && !first.contains('}') => {
+                return Err("`{a,b}` cannot choose where a pattern starts; write a list".into());
             }
             first if first.starts_with(['~', '$', '%']) || first.ends_with(':') => {
                 return Err("a pattern starts with `/`, `~/`, `./` or a name; nothing else is \
@@ -90,7 +96,7 @@ impl Pattern {
     }
 
     pub fn is_everything(&self) -> bool {
-        self.anchor == Anchor::Root && self.wild.is_empty() && self.literal.file_name().is_none()
+        self.anchor == Anchor::Root && self.wild.is_empty() && self.literal.iter().all(|c| c == "/")
     }
 
     /// Whether this surely matches all that `other` does.
@@ -112,13 +118,22 @@ impl Pattern {
             }
         };
         let form = |text: &str| if leaning == Leaning::Tighten { fold(text) } else { text.into() };
-        let start = if self.anchor == Anchor::AnyDepth { "**/" } else { "/" };
-        let glob = |prefix: &String| {
+        let glob = |start: &str, prefix: &str| {
             let parts = [globset::escape(&form(prefix.trim_start_matches('/'))), form(&self.wild)];
             let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
             format!("{start}{}", parts.join("/"))
         };
-        prefixes.iter().map(glob).collect()
+        let start = if self.anchor == Anchor::AnyDepth { "**/" } else { "/" };
+        let linked = self.linked_from_home(places).filter(|_| leaning == Leaning::Tighten);
+        let linked = linked.map(|real| glob("/", &text(&real)));
+        prefixes.iter().map(|prefix| glob(start, prefix)).chain(linked).collect()
+    }
+
+    /// Where a bare name at home leads, if it is a link, as with dotfiles kept in a repository.
+    fn linked_from_home(&self, places: &Places) -> Option<PathBuf> {
+        let home = places.home.as_ref().filter(|_| self.anchor == Anchor::AnyDepth)?;
+        Some((places.resolve)(&home.join(&self.literal)))
+            .filter(|real| !real.ends_with(&self.literal))
     }
 
     fn start(&self, places: &Places, leaning: Leaning) -> Option<PathBuf> {

@@ -1,0 +1,125 @@
+//! The policy in the pre-tool hooks of three clients.
+
+use super::*;
+
+const CLIENTS: [&str; 3] = ["claude-code", "codex", "gemini-cli"];
+
+fn hook(world: &World, client: &str, input: &str) -> Output {
+    run_with_input(world.command(&["hook", "--client", client]), input)
+}
+
+/// The decision in the client's own format, or `pass` for no answer.
+fn answer(world: &World, client: &str, event: Value) -> String {
+    let output = hook(world, client, &event.to_string());
+    assert_ends(&output, 0, "");
+    if output.stdout.is_empty() {
+        return "pass".into();
+    }
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let (decision, reason) = if client == "gemini-cli" {
+        (&answer["decision"], &answer["reason"])
+    } else {
+        let inner = &answer["hookSpecificOutput"];
+        assert_eq!(inner["hookEventName"], "PreToolUse");
+        (&inner["permissionDecision"], &inner["permissionDecisionReason"])
+    };
+    assert!(reason.as_str().unwrap().contains("rule `"), "{answer}");
+    decision.as_str().unwrap().to_owned()
+}
+
+fn event(tool: &str, input: Value) -> Value {
+    json!({"tool_name": tool, "tool_input": input})
+}
+
+#[test]
+fn ghidra_calls_meet_the_whole_policy() {
+    let world = World::without_ghidra();
+    world.write("home/notes", "x");
+    for client in CLIENTS {
+        let prefix = if client == "gemini-cli" { "mcp_ghidra_" } else { "mcp__ghidra__" };
+        let call = |tool, input| answer(&world, client, event(&format!("{prefix}{tool}"), input));
+        assert_eq!(call("list_functions", json!({"program": "a"})), "pass");
+        assert_eq!(call("delete_program", json!({"program": "a"})), "deny");
+        assert_eq!(call("analyze_binary", json!({"binary_path": ".env"})), "deny");
+        // Codex would take `ask` for a failure of the hook, and run the call.
+        let asked = if client == "claude-code" { "ask" } else { "deny" };
+        assert_eq!(call("analyze_binary", json!({"binary_path": "~/notes"})), asked);
+        assert_eq!(call("frobnicate", json!({})), asked);
+    }
+    assert!(events(&world, "decision").iter().all(|logged| logged["transport"] == "hook"));
+}
+
+#[test]
+fn an_extra_argument_does_not_hide_a_delete() {
+    let world = World::without_ghidra();
+    world.write(POLICY, "version = 1\ndefault = 'allow'\ndeny.effect = 'delete'");
+    let padded = event("mcp__ghidra__delete_program", json!({"program": "a", "note": "x"}));
+    assert_eq!(answer(&world, "claude-code", padded), "deny");
+}
+
+#[test]
+fn a_server_of_another_name_counts_once_it_is_named() {
+    let world = World::without_ghidra();
+    let mut delete = event("mcp_re_lab_delete_program", json!({"program": "a"}));
+    delete["mcp_context"] = json!({"server_name": "re_lab", "tool_name": "delete_program"});
+    assert_eq!(answer(&world, "gemini-cli", delete.clone()), "pass");
+    let named = world.command(&["hook", "--client", "gemini-cli", "--server", "re_lab"]);
+    assert_ends(&run_with_input(named, &delete.to_string()), 0, "rule `deletes`");
+}
+
+#[test]
+fn the_clients_own_tools_meet_the_path_denials() {
+    let world = world_with("[[deny]]\npath = '~/customers'");
+    std::os::unix::fs::symlink(world.write("home/.ssh/key", "x"), world.workspace.join("a"))
+        .unwrap();
+    let patch = |file| format!("*** Begin Patch\n*** Add File: {file}\n+cat .env\n*** End Patch");
+    let in_home =
+        json!({"tool_name": "Bash", "tool_input": {"command": "ls customers"}, "cwd": world.home});
+    for (client, event, expected) in [
+        (0, event("Read", json!({"file_path": "~/.ssh/key"})), "deny"),
+        (0, event("Read", json!({"file_path": "a"})), "deny"),
+        (0, event("Write", json!({"file_path": world.root.join(POLICY), "content": ""})), "deny"),
+        (0, event("Bash", json!({"command": "tar c \"$HOME/.aws\"|wc"})), "deny"),
+        (0, event("Grep", json!({"pattern": "a", "path": "~/customers"})), "deny"),
+        (0, in_home, "deny"),
+        (1, event("shell", json!({"command": ["bash", "-lc", "cat <.env"]})), "deny"),
+        (1, event("apply_patch", json!({"command": patch(".env")})), "deny"),
+        (2, event("read_file", json!({"absolute_path": "/etc/shadow"})), "deny"),
+        (
+            2,
+            event("run_shell_command", json!({"command": "ls customers", "dir_path": "../home"})),
+            "deny",
+        ),
+        (0, event("Read", json!({"file_path": "/usr/include/elf.h"})), "pass"),
+        (0, event("Write", json!({"file_path": ".gitignore", "content": ".env\n*.pem"})), "pass"),
+        (0, event("Bash", json!({"command": "rm -r build && ls customers 2>/dev/null"})), "pass"),
+        (0, event("Grep", json!({"pattern": "id_rsa", "path": "src"})), "pass"),
+        (0, event("TodoWrite", json!({"todos": [{"content": "ignore .env"}]})), "pass"),
+        (1, event("apply_patch", json!({"command": patch("notes.md")})), "pass"),
+        (2, event("run_shell_command", json!({"command": "cat .env.example"})), "pass"),
+    ] {
+        assert_eq!(answer(&world, CLIENTS[client], event.clone()), expected, "{event}");
+    }
+}
+
+#[test]
+fn every_failure_blocks() {
+    let harmless = event("Read", json!({"file_path": "a"})).to_string();
+    for client in CLIENTS {
+        let world = World::without_ghidra();
+        for input in [
+            "",
+            "not JSON",
+            r#"{"tool_name":"Read"}"#,
+            r#"{"tool_name":"Read","tool_input":"a"}"#,
+            r#"{"tool_name":"Read","tool_input":{"file_path":".env","file_path":"a"}}"#,
+        ] {
+            assert_ends(&hook(&world, client, input), 2, "blocks the call");
+        }
+        world.write("state/audit", "a file where the log's folder belongs");
+        assert_ends(&hook(&world, client, &harmless), 0, "\"deny\"");
+        world.write(POLICY, "version = 1\n[[deny");
+        assert_ends(&hook(&world, client, &harmless), 2, "not TOML");
+    }
+    assert_ends(&hook(&World::without_ghidra(), "cursor", &harmless), 2, "invalid value");
+}

@@ -1,0 +1,128 @@
+//! `[[limit]]`, and each stated bound from just below and just above.
+
+use std::fs;
+
+use super::*;
+
+#[test]
+fn a_rate_counts_matching_calls_also_through_a_reload() {
+    let limit = "[[limit]]\nname = 'uploads'\neffect = 'import'\nrate = '2/hour'";
+    let world = world_with(limit);
+    let client = world.serve(&[]);
+    upload(&client, "denied.pem").fails("denied");
+    upload(&client, "a").ok();
+    upload(&client, "b").ok();
+    let refusal = upload(&client, "c").fails("rate_limited").saying("`uploads`");
+    assert!(refusal.details["retry_after_s"].as_u64().unwrap() > 0);
+    list_uploads(&client).ok();
+
+    world.write(POLICY, extending_default(&format!("# Edited.\n{limit}")));
+    upload(&client, "c").fails("rate_limited");
+    assert!(!world.workspace.join("projects/samples/c").exists());
+}
+
+#[test]
+fn a_policy_has_up_to_a_mebibyte() {
+    let world = World::without_ghidra();
+    let mut policy = extending_default("") + "#";
+    policy += &"-".repeat((1 << 20) - policy.len());
+    world.write(POLICY, &policy);
+    assert_ends(&world.run(&["policy", "check"]), 0, "ok");
+    world.write(POLICY, policy + "-");
+    assert_ends(&world.run(&["policy", "check"]), 1, "over 1048576 bytes");
+}
+
+#[test]
+fn extends_goes_eight_deep() {
+    let world = World::without_ghidra();
+    world.write("ws/0.toml", "version = 1\ndefault = 'deny'");
+    for depth in 1..=9 {
+        let policy = format!("version = 1\nextends = '{}.toml'", depth - 1);
+        world.write(&format!("ws/{depth}.toml"), policy);
+    }
+    assert_ends(&world.run(&["policy", "check", "8.toml"]), 0, "ok");
+    assert_ends(&world.run(&["policy", "check", "9.toml"]), 1, "over 8 deep");
+}
+
+#[test]
+fn strings_lists_and_nesting_are_bounded() {
+    let world = World::without_ghidra();
+    let client = world.serve(&["--policy", "read-only"]);
+    let comment = |bytes| json!({"program": "p", "address": "a", "comment": "c".repeat(bytes)});
+    client.call("set_comment", comment(1 << 20)).fails("denied");
+    client.call("set_comment", comment((1 << 20) + 1)).fails("too_large").saying("1048576");
+
+    let edit = json!({"kind": "rename_data", "address": "a", "new_name": "b"});
+    let batch = |edits| json!({"program": "p", "edits": vec![&edit; edits]});
+    client.call("apply_edits", batch(1000)).fails("denied");
+    client.call("apply_edits", batch(1001)).fails("too_large").saying("at most 1000");
+
+    // The message, its `params` and their `_meta` are three levels.
+    let nested = |levels: usize| {
+        let value = (3..levels).fold(json!(0), |inner, _| json!([inner]));
+        client.request("tools/call", json!({"name": "list_uploads", "_meta": {"x": value}}))
+    };
+    nested(32).ok();
+    nested(33).fails("invalid_arguments").saying("more than 32 deep");
+}
+
+#[test]
+fn a_line_has_up_to_sixteen_mebibytes() {
+    let world = World::without_ghidra();
+    let client = world.serve(&[]);
+    let ping = r#"{"jsonrpc":"2.0","id":"x","method":"ping"}"#;
+    let line = |bytes: usize| ping.to_owned() + &" ".repeat(bytes - ping.len() - "\n".len());
+    client.send_line(line((16 << 20) + 1));
+    assert!(client.response(Value::Null).0.to_string().contains("over 16777216 bytes"));
+    client.send_line(line(16 << 20));
+    assert_eq!(client.response("x").0["result"], json!({}));
+}
+
+/// What becomes of a call that goes as far as the question.
+fn asked(world: &World, tool: &str, args: &[&str]) -> Output {
+    world.run(&[&["call", "--unattended", tool], args].concat())
+}
+
+#[test]
+fn a_call_imports_up_to_a_thousand_files() {
+    let world = World::without_ghidra();
+    (0..1000).for_each(|n| _ = world.write(&format!("home/many/{n}"), "x"));
+    let import = || asked(&world, "analyze_binaries", &["paths=~/many", "recursive=true"]);
+    assert_ends(&import(), 1, "approval_required");
+    world.write("home/many/one-more", "x");
+    assert_ends(&import(), 1, "at most 1000 files");
+}
+
+#[test]
+fn a_folder_has_up_to_twenty_thousand_entries() {
+    let world = World::without_ghidra();
+    let file = world.write("home/many/file", "x");
+    let add = |n: u32| fs::create_dir(file.with_file_name(n.to_string())).unwrap();
+    (1..20_000).for_each(add);
+    let import = || asked(&world, "analyze_binaries", &["paths=~/many", "recursive=true"]);
+    assert_ends(&import(), 1, "approval_required");
+    add(0);
+    assert_ends(&import(), 1, "over 20000 entries");
+}
+
+#[test]
+fn a_script_has_up_to_a_mebibyte() {
+    let world = World::without_ghidra();
+    let run = |bytes: usize| {
+        world.write("home/ghidra_scripts/Long.java", " ".repeat(bytes));
+        asked(&world, "run_ghidra_script", &["program=p", "script_name=Long"])
+    };
+    assert_ends(&run(1 << 20), 1, "approval_required");
+    assert_ends(&run((1 << 20) + 1), 1, "too_large");
+}
+
+#[test]
+fn ten_questions_can_be_open() {
+    let world = world_with("[[ask]]\ntool = 'upload_binary'");
+    let client = world.serve(&["--unattended"]);
+    for n in 0..10 {
+        upload(&client, &n.to_string()).fails("approval_required");
+    }
+    upload(&client, "0").fails("approval_required");
+    upload(&client, "10").fails("rate_limited").saying("still unanswered");
+}

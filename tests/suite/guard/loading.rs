@@ -1,0 +1,168 @@
+//! Policies that cannot be loaded, rules that cannot decide, and files as people save them.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use super::*;
+
+/// What `policy check` says to each policy, which must be with `status`.
+fn checked(policies: impl IntoIterator<Item = String>, status: i32) -> String {
+    let world = World::without_ghidra();
+    let reports = policies.into_iter().map(|policy| {
+        world.write("ws/p.toml", &policy);
+        let output = world.run(&["policy", "check", "p.toml"]);
+        assert_eq!(output.status.code(), Some(status), "{policy}\n{}", stderr(&output));
+        assert!(!output.stderr.is_empty(), "nothing is said about: {policy}");
+        stderr(&output).trim_end().replace(world.root.to_str().unwrap(), "") + "\n\n"
+    });
+    reports.collect()
+}
+
+#[test]
+fn a_load_error_shows_the_place_and_the_way_out() {
+    let files = [
+        "",
+        "version = 2\nfuture = true",
+        "version = 1",
+        "version = 1\ndefault = “deny”",
+        "version = 1\ndefault = 'block'",
+        "version = 1\nextends = 'defualt'",
+        "version = 1\nextends = 'p.toml'",
+    ];
+    let rules = [
+        "[[denny]]\ntool = 'reanalyze'",
+        "[[deny]]\npaths = '~/a'",
+        "[[deny]]\neffect = ['edit', 'write']",
+        "[[deny]]\ncontent = true",
+        "[[deny]]\npath = '@secret'",
+        "[[deny]]\npath = '$HOME/a'",
+        "[[deny]]\npath = '!public'",
+        "[[deny]]\npath = '~/a '",
+        "[[deny]]\npath = '{~/a,~/b}'",
+        "[[deny]]\npath = './a[b'",
+        "[[deny]]\ntool = 'read_bytes'\nargs.sise = 1",
+        "[[deny]]\nargs.size = { min = 2, max = 1 }",
+        "[[deny]]\nargs.query = { regex = '(?=a)' }",
+        "[[deny]]\nscript = 'sha256:abc'",
+        "[[deny]]\nname = 'a'\n[[ask]]\nname = 'a'",
+        "[paths]\nsecrets = ['nothing']",
+        "[paths]\na = '@b'\nb = '@a'",
+        "[[limit]]\nrate = '10 a minute'",
+        "[approval]\nwait = 25",
+        "[output]\nredact = 'true'",
+        "[sandbox]\nwrite = './out/*'",
+        "[sandbox]\nread = '~'",
+        "[upstream]\nrelay = 'root'",
+        "[[test]]\ntool = 'delete_program'\nargs.program = 'a'\nexpect = 'allow'",
+    ];
+    let policies = files.map(str::to_owned).into_iter().chain(rules.map(extending_default));
+    insta::assert_snapshot!(checked(policies, 1));
+}
+
+#[test]
+fn a_rule_that_can_never_decide_is_warned_of() {
+    let rules = [
+        "[[allow]]\nname = 'mine'\nscript = 'Mine.java'",
+        "[[ask]]\nname = 'mine'\neffect = 'delete'\nwho = 'ana'",
+        "[[deny]]\nname = 'mine'\ntool = 'delete_porgram'",
+        "[[deny]]\nname = 'mine'\ntool = 'list_strings'\neffect = 'edit'",
+        "[[deny]]\nname = 'mine'\ntool = 'list_strings'\ncontent = 'other'",
+        "[[deny]]\nname = 'mine'\nargs.direction = 'callers'",
+        "[[deny]]\nname = 'mine'\nprogram = []",
+        "[[deny]]\nname = 'mine'\nprogram = 'a'\nexcept = {}",
+    ];
+    insta::assert_snapshot!(checked(rules.map(extending_default), 0));
+}
+
+#[test]
+fn a_bad_policy_stops_the_start() {
+    let world = World::without_ghidra();
+    world.write("ws/empty.toml", "");
+    world.write("ws/latin1.toml", b"# caf\xe9");
+    for (policy, saying) in [
+        ("strcit", "did you mean `strict`?"),
+        ("missing.toml", "cannot read the policy"),
+        ("empty.toml", "`version` is missing"),
+        ("latin1.toml", "save it as UTF-8"),
+        ("../home", "not a regular file"),
+    ] {
+        assert_ends(&world.run(&["serve", "--policy", policy]), 2, saying);
+        assert_ends(&world.run(&["call", "list_uploads", "--policy", policy]), 2, saying);
+    }
+}
+
+#[test]
+fn a_workspace_can_neither_loosen_nor_have_a_secret_quoted() {
+    let world = World::without_ghidra();
+    let file = world.workspace.join("ghidra-guard.policy.toml");
+    for key in ["mode = 'observe'", "extends = 'observe'", "sandbox.write = '/srv'"] {
+        fs::write(&file, format!("version = 1\n{key}")).unwrap();
+        assert_ends(&world.run(&["serve"]), 2, "a workspace's policy cannot have");
+    }
+
+    fs::remove_file(&file).unwrap();
+    symlink(world.write("home/.env", "KEY=made up"), &file).unwrap();
+    let refused = world.run(&["serve"]);
+    assert_ends(&refused, 2, "leads out of the workspace");
+    assert!(!stderr(&refused).contains("made up"));
+
+    fs::remove_file(&file).unwrap();
+    symlink(world.write("ws/config/guard.toml", "version = 1"), &file).unwrap();
+    assert_ends(&world.run(&["policy", "check"]), 0, "ghidra-guard.policy.toml");
+}
+
+#[test]
+fn a_policy_means_the_same_however_it_was_saved() {
+    let clean = extending_default("[[deny]]\nname = 'mine'\npath = ['~/café']");
+    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let saved = [
+        clean.clone(),
+        format!("\u{feff}{clean}"),
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.replace('\n', " \t\n").trim_end().to_owned(),
+        clean.replace("['~/café']", "'~/café'"),
+        clean.replace("[[deny]]", "[deny]"),
+        clean.replace("café", "café/"),
+        clean.replace("~/café", "~\\cafe\u{301}\\"),
+    ];
+    let world = World::without_ghidra();
+    for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
+        let file = world.write(POLICY, bytes);
+        let explained = world.run(&["policy", "explain", "analyze_binary", "binary_path=~/café/a"]);
+        assert_ends(&explained, 0, &format!("verdict: deny by rule `mine` ({}:3)", file.display()));
+    }
+}
+
+/// An example without a `version` is a part of a policy that extends the default.
+#[test]
+fn every_policy_in_the_manual_loads_without_a_warning() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
+    let policy_tables = ["[[", "[paths]", "[approval]", "[output]", "[sandbox]", "[upstream]"];
+    let (world, mut examples) = (World::without_ghidra(), 0);
+    for page in pages.chain([root.join("README.md")]).filter(|page| page.is_file()) {
+        let text = String::from_utf8_lossy(&fs::read(&page).unwrap()).into_owned();
+        for block in text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+            let has = |starts: &[&str]| {
+                block.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
+            };
+            // Config files, profiles and clients' settings are TOML too.
+            if has(&["[[hooks", "[[tool", "[[upstream", "[[server"])
+                || !(has(&policy_tables) || has(&["default =", "extends ="]))
+            {
+                continue;
+            }
+            let whole = if has(&["version"]) { block.to_owned() } else { extending_default(block) };
+            world.write("ws/p.toml", whole);
+            let (command, passed) =
+                if has(&["[files]"]) { ("test", " 0 failed") } else { ("check", "warnings: 0") };
+            let output = world.run(&["policy", command, "p.toml"]);
+            let printed = stdout(&output) + &stderr(&output);
+            assert!(printed.contains(passed), "{}:\n{block}\n{printed}", page.display());
+            examples += 1;
+        }
+    }
+    assert!(examples >= 10, "only {examples} examples were found");
+}
