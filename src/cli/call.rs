@@ -74,17 +74,26 @@ impl Typed {
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
-    let call = Call::new(options.call.args()?);
-    let service = Service::start(settings, serve::Options::default())?;
-    let result = perform(&service, &options.call.tool, call).await;
-    service.shut_down().await;
-
+    let result = perform(settings, &options.call.tool, options.call.args()?).await?;
     let printed = result.as_ref().map_or_else(|error| json!({"error": error}), Value::clone);
     writeln!(io::stdout(), "{}", text::inert_json(&format!("{printed:#}")))?;
     Ok(result.map(drop)?)
 }
 
-async fn perform(service: &Service, tool: &str, call: Call) -> Result<Value, CallError> {
+/// The way of every command that calls a tool: through the guard, with progress and questions at
+/// the terminal. The outer error is a bad configuration.
+pub(super) async fn perform(
+    settings: Arc<Settings>,
+    tool: &str,
+    args: Args,
+) -> Result<Result<Value, CallError>, Failure> {
+    let service = Service::start(settings, serve::Options::default())?;
+    let result = call_with_bar(&service, tool, Call::new(args)).await;
+    service.shut_down().await;
+    Ok(result)
+}
+
+async fn call_with_bar(service: &Service, tool: &str, call: Call) -> Result<Value, CallError> {
     let caller = Caller::new(&service.settings.who, Transport::Cli);
     let tool = service.tool(tool, &caller).await?;
 
