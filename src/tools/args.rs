@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::context::Context;
 use super::program::Shared;
 use crate::error::CallError;
+use crate::guard::Permit;
 use crate::text::quoted;
 
 #[derive(Deserialize)]
@@ -107,7 +108,7 @@ impl<T> Default for Found<T> {
 pub struct Filter(Option<Regex>);
 
 impl Filter {
-    pub fn of(cx: &Context) -> Result<Self, CallError> {
+    pub fn of(permit: &Permit) -> Result<Self, CallError> {
         #[derive(Deserialize)]
         struct Args {
             pattern: Option<String>,
@@ -115,7 +116,7 @@ impl Filter {
             name_contains: Option<String>,
         }
 
-        let Args { pattern, name_contains } = cx.args()?;
+        let Args { pattern, name_contains } = permit.parse()?;
         let literal = || given(&name_contains).map(regex::escape);
         let source = given(&pattern).map(str::to_owned).or_else(literal);
         source.as_deref().map(regex).transpose().map(Self)

@@ -93,54 +93,76 @@ impl Graph {
         self.nodes.get(index).unwrap_or(&self.absent)
     }
 
+    pub fn node_at(&self, address: &str) -> Option<usize> {
+        self.by_address.get(address).copied()
+    }
+
     /// The node of the function that a caller means by `function`.
     pub async fn find(&self, program: &Program, function: &str) -> Result<usize, CallError> {
         let found = program.recall::<FunctionSummary>("function", json!({"function": function}));
-        self.by_address.get(&found.await?.value.address).copied().ok_or_else(|| {
+        self.node_at(&found.await?.value.address).ok_or_else(|| {
             let message = format!("{} changed during the call; call again", quoted(&program.name));
             CallError::new(ErrorKind::Busy, message)
         })
     }
 }
 
+/// The arguments of `gen_callgraph`.
+#[derive(Deserialize)]
+pub struct Chart {
+    pub program: String,
+    pub function: String,
+    direction: String,
+    depth: i64,
+    max_nodes: i64,
+}
+
 pub async fn gen_callgraph(cx: &Context) -> Result<CallGraph, CallError> {
-    #[derive(Deserialize)]
-    struct Args {
-        program: String,
-        function: String,
-        direction: String,
-        depth: i64,
-        max_nodes: i64,
+    let chart: Chart = cx.args()?;
+    let program = cx.program(&chart.program).await?;
+    let graph = &Graph::of(&program).await?.value;
+    let root = graph.find(&program, &chart.function).await?;
+    Ok(chart.draw(graph, root))
+}
+
+impl Chart {
+    pub fn follows_callees(&self) -> bool {
+        self.direction == "called"
     }
 
-    let Args { program, function, direction, depth, max_nodes } = cx.args()?;
-    let program = cx.program(&program).await?;
-    let graph = &Graph::of(&program).await?.value;
-    let root = graph.find(&program, &function).await?;
-    let depth = count(depth).min(MOST_DEPTH);
-    let walk =
-        Walk::new(graph, root, direction == "called", depth, count(max_nodes).min(MOST_NODES));
-    let nodes = walk.found.iter().map(|index| graph.node(*index)).enumerate();
-    let nodes: Vec<_> = nodes
-        .map(|(id, Node { name, address, .. })| CallGraphNode {
-            id: format!("n{id}"),
-            name: name.clone(),
-            address: address.clone(),
-        })
-        .collect();
-    Ok(CallGraph {
-        program: program.name,
-        function: graph.node(root).name.clone(),
-        address: graph.node(root).address.clone(),
-        direction,
-        requested_depth: depth,
-        reached_depth: walk.reached_depth,
-        node_count: nodes.len(),
-        edge_count: walk.edges.len(),
-        truncated: walk.truncated,
-        mermaid: mermaid(&nodes, &walk.edges),
-        nodes,
-    })
+    pub fn depth(&self) -> usize {
+        count(self.depth).min(MOST_DEPTH)
+    }
+
+    pub fn most_nodes(&self) -> usize {
+        count(self.max_nodes).min(MOST_NODES)
+    }
+
+    pub fn draw(self, graph: &Graph, root: usize) -> CallGraph {
+        let depth = self.depth();
+        let walk = Walk::new(graph, root, self.follows_callees(), depth, self.most_nodes());
+        let nodes = walk.found.iter().map(|index| graph.node(*index)).enumerate();
+        let nodes: Vec<_> = nodes
+            .map(|(id, Node { name, address, .. })| CallGraphNode {
+                id: format!("n{id}"),
+                name: name.clone(),
+                address: address.clone(),
+            })
+            .collect();
+        CallGraph {
+            program: self.program,
+            function: graph.node(root).name.clone(),
+            address: graph.node(root).address.clone(),
+            direction: self.direction,
+            requested_depth: depth,
+            reached_depth: walk.reached_depth,
+            node_count: nodes.len(),
+            edge_count: walk.edges.len(),
+            truncated: walk.truncated,
+            mermaid: mermaid(&nodes, &walk.edges),
+            nodes,
+        }
+    }
 }
 
 #[derive(Default)]

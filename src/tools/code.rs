@@ -15,7 +15,7 @@ use crate::error::{CallError, ErrorKind};
 use crate::text::quoted;
 
 const DECOMPILING_AT_ONCE: usize = 4;
-const MOST_INSTRUCTIONS: i64 = 200;
+pub const MOST_INSTRUCTIONS: i64 = 200;
 
 pub async fn decompile_function(
     cx: &Context,
@@ -74,20 +74,25 @@ async fn decompile(
         let message = format!("the decompiler gave no code for {}", quoted(target));
         return Err(CallError::new(ErrorKind::GhidraError, message));
     };
+    Ok(Decompilation {
+        program: program.name.clone(),
+        name: name.clone(),
+        address: address.clone(),
+        signature: row.signature.clone(),
+        c: from_line(name, c, start_line)?,
+        namespace: row.namespace.clone(),
+    })
+}
+
+/// The code of the function `name`, from `start_line` on.
+pub fn from_line(name: &str, c: &str, start_line: i64) -> Result<String, CallError> {
     let rest: String = c.split_inclusive('\n').skip(count(start_line).saturating_sub(1)).collect();
     if rest.is_empty() && start_line > 1 {
         let (name, lines) = (quoted(name), c.lines().count());
         let message = format!("`start_line` is {start_line}, but {name} has {lines} lines");
         return Err(CallError::bad_argument(message));
     }
-    Ok(Decompilation {
-        program: program.name.clone(),
-        name: name.clone(),
-        address: address.clone(),
-        signature: row.signature.clone(),
-        c: rest,
-        namespace: row.namespace.clone(),
-    })
+    Ok(rest)
 }
 
 pub async fn disassemble(cx: &Context) -> Result<Disassembly, CallError> {

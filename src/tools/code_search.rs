@@ -127,22 +127,13 @@ impl Search {
         let (mut matches, mut left_out) = (Vec::new(), 0);
         for function in &corpus.functions {
             budget.check()?;
-            let mut hits = function.c.lines().enumerate().filter(|(_, line)| regex.is_match(line));
-            let Some((at, line)) = hits.next() else { continue };
+            let Some(found) = first_match(&function.c, regex, self.context) else { continue };
             if self.limit > 0 && matches.len() == count(self.limit) {
                 left_out += 1;
                 continue;
             }
-            let around = count(self.context);
-            let lines = function.c.lines().take(around.saturating_add(at + 1));
-            let snippet = || lines.skip(at.saturating_sub(around)).collect::<Vec<_>>().join("\n");
-            matches.push(CodeMatch {
-                line_number: Some(at + 1),
-                line: Some(line.trim().to_owned()),
-                match_count: Some(1 + hits.count()),
-                snippet: (around > 0).then(snippet),
-                ..function.as_match()
-            });
+            let (function, address) = (function.label.clone(), function.address.clone());
+            matches.push(CodeMatch { function, address, ..found });
         }
         Ok((matches, left_out))
     }
@@ -155,6 +146,21 @@ impl Search {
         best.truncate(count(self.limit));
         best.iter().map(|(score, f)| CodeMatch { score: Some(*score), ..f.as_match() }).collect()
     }
+}
+
+/// The first line of `c` that matches, with `context` lines around it. It names no function.
+pub fn first_match(c: &str, regex: &Regex, context: i64) -> Option<CodeMatch> {
+    let mut hits = c.lines().enumerate().filter(|(_, line)| regex.is_match(line));
+    let ((at, line), around) = (hits.next()?, count(context));
+    let lines = c.lines().take(around.saturating_add(at + 1));
+    let snippet = || lines.skip(at.saturating_sub(around)).collect::<Vec<_>>().join("\n");
+    Some(CodeMatch {
+        line_number: Some(at + 1),
+        line: Some(line.trim().to_owned()),
+        match_count: Some(1 + hits.count()),
+        snippet: (around > 0).then(snippet),
+        ..CodeMatch::default()
+    })
 }
 
 impl Function {

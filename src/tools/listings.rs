@@ -26,7 +26,7 @@ pub async fn list_functions(cx: &Context) -> Result<FunctionList, CallError> {
     }
 
     let Args { program, include_thunks, include_external } = cx.args()?;
-    let (filter, page) = (Filter::of(cx)?, cx.args::<Page>()?);
+    let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = functions(&cx.program(&program).await?).await?;
     let matches = move |function: &FunctionSummary| {
         (include_thunks || !function.is_thunk)
@@ -45,7 +45,7 @@ pub async fn list_strings(cx: &Context) -> Result<StringList, CallError> {
     }
 
     let Args { program, min_length } = cx.args()?;
-    let (filter, page) = (Filter::of(cx)?, cx.args::<Page>()?);
+    let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = cx.program(&program).await?.table("strings", json!({})).await?;
     let matches = move |string: &StringHit| {
         string.length >= count(min_length) && filter.matches(&string.value)
@@ -70,12 +70,12 @@ async fn symbols(program: Program, filter: Filter) -> Result<SymbolList, CallErr
 }
 
 pub async fn list_symbols(cx: &Context) -> Result<SymbolList, CallError> {
-    let (OnProgram { program }, filter) = (cx.args()?, Filter::of(cx)?);
+    let (OnProgram { program }, filter) = (cx.args()?, Filter::of(&cx.permit)?);
     symbols(cx.program(&program).await?, filter).await
 }
 
 pub async fn list_symbols_project(cx: &Context) -> Result<SymbolListProject, CallError> {
-    let (OfKind { kind }, filter) = (cx.args()?, Filter::of(cx)?);
+    let (OfKind { kind }, filter) = (cx.args()?, Filter::of(&cx.permit)?);
     let (results, failures) = cx.each_program(|program| symbols(program, filter.clone())).await?;
     let total = results.iter().map(|list| list.total).sum();
     Ok(SymbolListProject { kind, programs_searched: results.len(), total, results, failures })
@@ -90,7 +90,7 @@ pub async fn list_types(cx: &Context) -> Result<TypeList, CallError> {
     }
 
     let Args { program, category, kind } = cx.args()?;
-    let (filter, page) = (Filter::of(cx)?, cx.args::<Page>()?);
+    let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = cx.program(&program).await?.table("types", json!({})).await?;
     let matches = move |found: &TypeSummary| {
         given(&kind).is_none_or(|kind| found.kind == kind)
@@ -123,7 +123,7 @@ pub async fn list_analysis_options(cx: &Context) -> Result<AnalysisOptionList, C
     }
 
     let Args { program, analyzers_only } = cx.args()?;
-    let (filter, page) = (Filter::of(cx)?, cx.args::<Page>()?);
+    let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = cx.program(&program).await?.table("analysis_options", json!({})).await?;
     let matches = move |option: &AnalysisOption| {
         (option.analyzer || !analyzers_only) && filter.matches(&option.name)

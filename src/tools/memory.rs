@@ -12,7 +12,7 @@ use crate::catalog::models::{
 use crate::error::{CallError, ErrorKind};
 use crate::text::quoted;
 
-const MOST_BYTES: i64 = 4096;
+pub const MOST_BYTES: i64 = 4096;
 const MOST_HITS: usize = 100_000;
 
 pub async fn read_bytes(cx: &Context) -> Result<OneOr<BytesRead, BytesReadBatch>, CallError> {
@@ -59,7 +59,7 @@ pub async fn read_bytes(cx: &Context) -> Result<OneOr<BytesRead, BytesReadBatch>
 }
 
 /// A size for each address.
-fn sizes(address: &OneOr<String>, size: OneOr<i64>) -> Result<Vec<i64>, CallError> {
+pub fn sizes(address: &OneOr<String>, size: OneOr<i64>) -> Result<Vec<i64>, CallError> {
     let problem = match (address, size) {
         (_, size) if size.as_slice().iter().any(|size| *size <= 0) => {
             "`size` must be at least 1".to_owned()

@@ -4,17 +4,17 @@
 //! naming are done here, on tables that are kept until their program changes.
 
 mod analyses;
-mod args;
-mod call_graph;
+pub(crate) mod args;
+pub(crate) mod call_graph;
 mod call_paths;
-mod code;
-mod code_search;
+pub(crate) mod code;
+pub(crate) mod code_search;
 mod context;
 mod edits;
 mod imports;
 mod instructions;
 mod listings;
-mod memory;
+pub(crate) mod memory;
 mod naming;
 mod program;
 mod programs;
@@ -33,6 +33,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use self::context::{Context, Project};
+pub(crate) use self::program::failure;
 use crate::call::{Reply, Work};
 use crate::engine::{Entry, IfAbsent, Request, blocking};
 use crate::error::{CallError, ErrorKind};
