@@ -4,8 +4,8 @@ mod faults;
 mod pins;
 mod profiles;
 mod protocol;
-mod real;
 mod servers;
+mod translate;
 mod transports;
 
 use std::fs;
@@ -66,6 +66,11 @@ impl Scripted {
 
     fn offer(&self, tools: &[Value]) {
         self.world.write("server/tools.json", json!(tools).to_string());
+    }
+
+    /// For each tool, some text in its arguments, and the MCP result that it then gives.
+    fn answer(&self, answers: &[(&str, &str, Value)]) {
+        self.world.write("server/answers.json", json!(answers).to_string());
     }
 
     fn command_line(&self, transport: &str, era: Era) -> Vec<String> {

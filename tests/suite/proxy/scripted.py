@@ -2,7 +2,8 @@
 
 Usage: scripted.py FOLDER [stdio|http|sse] [legacy|stateless]
 
-FOLDER/tools.json is its tool list. Every message that it gets is appended to FOLDER/received.
+FOLDER/tools.json is its tool list, and FOLDER/answers.json may hold fixed results.
+Every message that it gets is appended to FOLDER/received.
 While FOLDER/slow exists, it does not start. On a port, it writes the port to FOLDER/port.
 """
 
@@ -62,6 +63,10 @@ def ask(params, request, send):
 
 def call(params, send):
     name, args = params["name"], params.get("arguments", {})
+    answers = FOLDER / "answers.json"
+    for tool, wanted, result in json.loads(answers.read_text()) if answers.exists() else []:
+        if tool == name and wanted in json.dumps(args):
+            return result
     match args.get("do", name):
         case "crash":
             print("last words", file=sys.stderr, flush=True)

@@ -1,1 +1,0 @@
-//! Trials against real servers.
