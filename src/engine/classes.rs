@@ -1,9 +1,7 @@
 //! The Java half of the engine, compiled once for each Ghidra.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -26,9 +24,8 @@ pub async fn compiled(
     rules: &Rules,
 ) -> Result<PathBuf, CallError> {
     let sources = sources_for(installation.ghidra.version.major);
-    let class_path = launch::class_path(installation, None)?;
     let engines = cache.join("engine");
-    let classes = engines.join(identity(&sources, installation, &class_path));
+    let classes = engines.join(identity(installation, sources.iter().map(|file| file.contents())));
     if classes.is_dir() {
         return Ok(classes);
     }
@@ -44,7 +41,8 @@ pub async fn compiled(
     javac.current_dir(&building).stdin(Stdio::null()).env("LC_ALL", "C.UTF-8");
     javac.args(["-J-XX:-UsePerfData", "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1"]);
     javac.args(["-proc:none", "-encoding", "UTF-8", "-nowarn", "-d", "classes", "-cp"]);
-    javac.arg(class_path).args(sources.iter().map(|source| source.path()));
+    javac.arg(launch::class_path(installation, None)?);
+    javac.args(sources.iter().map(|source| source.path()));
     let output = javac.output().await.map_err(failed)?;
     if !output.status.success() {
         let Installation { ghidra, .. } = installation;
@@ -74,13 +72,14 @@ fn sources_for(major: u32) -> Vec<&'static Source> {
     sources
 }
 
-fn identity(sources: &[&Source], installation: &Installation, class_path: &OsStr) -> String {
+/// A name in the cache for what is made from `parts` with this Ghidra and JDK.
+pub(super) fn identity<'a>(installation: &Installation, parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let versions = format!("{}-jdk{}", installation.ghidra.version, installation.jdk.major);
     let mut hasher = Sha256::new();
-    hasher.update(class_path.as_bytes());
-    for source in sources {
-        hasher.update(source.contents());
+    for jar in installation.ghidra.class_path() {
+        hasher.update(jar.as_os_str().as_encoded_bytes());
     }
+    parts.into_iter().for_each(|part| hasher.update(part));
     format!("{versions}-{}", prefix(&hex::encode(hasher.finalize()), 16))
 }
 

@@ -4,26 +4,32 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tokio::process::Command;
 use tokio::sync::{OnceCell, watch};
 
-use super::{Jvm, Scratch, blocking, classes};
+use super::{Jvm, Scratch, archive, blocking, classes};
 use crate::error::CallError;
 use crate::install::{self, Installation};
 use crate::sandbox::{self, Access, Rules};
 use crate::settings::Settings;
 
+/// The optimising compiler would not pay for itself.
+pub(super) const SHORT_LIVED: &str = "-XX:TieredStopAtLevel=1";
+
 pub struct Launcher {
-    settings: Arc<Settings>,
+    pub(super) settings: Arc<Settings>,
     rules: watch::Receiver<Rules>,
     /// A failed search is not remembered, so that running `setup` is enough to mend it.
     installation: OnceCell<Installation>,
 }
 
 /// What one JVM gets beyond what all get.
-struct Role<'a> {
-    options: &'a [&'a str],
-    working_dir: &'a Path,
-    database: Option<&'a Path>,
+pub(super) struct Role<'a> {
+    pub(super) options: &'a [&'a str],
+    pub(super) working_dir: &'a Path,
+    pub(super) database: Option<&'a Path>,
+    /// Whether it maps the class archive, if there is one.
+    pub(super) archived: bool,
 }
 
 impl Launcher {
@@ -43,7 +49,7 @@ impl Launcher {
     /// A JVM that may write Ghidra's `database` folder.
     pub(super) async fn resident(&self, database: &Path, rules: &Rules) -> Result<Jvm, CallError> {
         let scratch = blocking(Scratch::new).await?;
-        let role = Role { options: &[], working_dir: &scratch.home(), database: Some(database) };
+        let role = Role { options: &[], working_dir: &scratch.home(), database: Some(database), archived: true };
         self.launch(role, scratch, rules).await
     }
 
@@ -53,12 +59,12 @@ impl Launcher {
         scratch: Arc<Scratch>,
         working_dir: &Path,
     ) -> Result<Jvm, CallError> {
-        let role = Role { options: &["-XX:TieredStopAtLevel=1"], working_dir, database: None };
+        let role = Role { options: &[SHORT_LIVED], working_dir, database: None, archived: true };
         let rules = self.rules().clone();
         self.launch(role, scratch, &rules).await
     }
 
-    async fn launch(
+    pub(super) async fn launch(
         &self,
         role: Role<'_>,
         scratch: Arc<Scratch>,
@@ -67,22 +73,38 @@ impl Launcher {
         let installation = self.installation().await?;
         let classes = classes::compiled(&self.settings.cache, installation, rules).await?;
         let home = scratch.home();
-        let mut access = Access { read: readable(installation), write: vec![home.clone()] };
-        access.read.push(classes.clone());
+        let archive = Some(archive::path(&self.settings.cache, installation));
+        let archive = archive.filter(|archive| role.archived && archive.is_file());
+        let mut access = Access { read: archive.iter().cloned().collect(), write: vec![home.clone()] };
         access.write.extend(role.database.map(Path::to_owned));
 
-        let mut java = sandbox::command(&installation.jdk.java(), &access, rules)?;
-        java.current_dir(role.working_dir).env("HOME", &home).env("LC_ALL", "C.UTF-8");
-        java.args(["-XX:-UsePerfData", "-XX:+UseSerialGC", "-Xss4m"]).args(role.options);
+        let mut java = java(installation, access, Some(classes), rules)?;
+        java.current_dir(role.working_dir).env("HOME", &home).arg("-Xss4m").args(role.options);
+        java.args(archive.iter().flat_map(|archive| archive::options(archive)));
         java.arg(match self.settings.heap_mb {
             Some(megabytes) => format!("-Xmx{megabytes}m"),
             None => "-XX:MaxRAMPercentage=50".to_owned(),
         });
         java.args(["user.home", "java.io.tmpdir"].map(|key| format!("-D{key}={}", home.display())));
-        java.args(["-Dfile.encoding=UTF-8", "-Djava.awt.headless=true"]);
-        java.arg("-cp").arg(class_path(installation, Some(classes))?).arg("ghidraguard.Engine");
+        java.args(["-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "ghidraguard.Engine"]);
         Jvm::spawn(java, scratch)
     }
+}
+
+/// A confined `java` with Ghidra and then `classes` on its class path, as the archive needs it.
+pub(super) fn java(
+    installation: &Installation,
+    mut access: Access,
+    classes: Option<PathBuf>,
+    rules: &Rules,
+) -> Result<Command, CallError> {
+    access.read.extend(readable(installation).into_iter().chain(classes.clone()));
+    let mut java = sandbox::command(&installation.jdk.java(), &access, rules)?;
+    java.env("LC_ALL", "C.UTF-8").args(["-XX:-UsePerfData", "-XX:+UseSerialGC"]);
+    // Its own warnings would otherwise land among the frames.
+    java.args(["-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr"]);
+    java.arg("-cp").arg(class_path(installation, classes)?);
+    Ok(java)
 }
 
 pub(super) fn readable(installation: &Installation) -> Vec<PathBuf> {
@@ -95,6 +117,6 @@ pub(super) fn class_path(
     installation: &Installation,
     classes: Option<PathBuf>,
 ) -> Result<OsString, CallError> {
-    std::env::join_paths(classes.into_iter().chain(installation.ghidra.class_path()))
+    std::env::join_paths(installation.ghidra.class_path().into_iter().chain(classes))
         .map_err(|error| CallError::failed("put Ghidra on Java's class path", error))
 }

@@ -4,6 +4,7 @@
 //! its scratch folder and, if it is the resident one, Ghidra's database. The locks, the index and
 //! everything else in the project folder are written from here. `docs/engine.md` has the protocol.
 
+mod archive;
 mod cache;
 mod classes;
 mod folder;
@@ -18,6 +19,7 @@ mod scratch;
 mod session;
 mod turns;
 
+pub use archive::CRACKME;
 pub use cache::{Cache, Key};
 pub use folder::ProjectFolder;
 pub use index::Entry;

@@ -28,7 +28,7 @@ impl Stage {
         let folder = TempDir::with_prefix("ghidra-guard-demo-")?;
         let (home, workspace) = (folder.path().join("home"), folder.path().join("workspace"));
         let files: [(_, &[u8]); 3] = [
-            (workspace.join(CRACKME), include_bytes!("../../../tests/fixtures/bin/crackme")),
+            (workspace.join(CRACKME), crate::engine::CRACKME),
             (home.join(SECRET.trim_start_matches("~/")), b"made up for the demo\n"),
             (home.join("ghidra_scripts").join(SCRIPT), include_bytes!("Unscramble.java")),
         ];

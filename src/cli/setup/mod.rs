@@ -5,15 +5,19 @@ mod registration;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::sync::Arc;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use tokio::sync::watch;
 
 use self::clients::Client;
 pub(super) use self::registration::Registration;
 use super::Failure;
+use crate::engine::Launcher;
 use crate::error::CallError;
 use crate::install::shortfall::{Shortfall, no_decompiler, no_scripts, old_jar};
 use crate::install::{self, Installation, NotFound, Source};
+use crate::sandbox::Rules;
 use crate::settings::Settings;
 use crate::text::{visible, visible_lines};
 
@@ -72,6 +76,10 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
         eprintln!("warning: GHIDRA_INSTALL_DIR wins over this Ghidra for as long as it is set");
     }
 
+    if let Err(error) = prepare(&installation, settings).await {
+        eprintln!("warning: Ghidra will start more slowly: {}", visible_lines(&error.message));
+    }
+
     let registration = Registration::of_this_program(&options.name)?;
     if options.client.is_empty() {
         writeln!(out, "\n{}", registration.instructions())?;
@@ -82,6 +90,20 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
         writeln!(out, "Registered in {}; restart {client} to load it", visible(&file))?;
     }
     Ok(())
+}
+
+async fn prepare(installation: &Installation, settings: &Settings) -> Result<(), CallError> {
+    let chosen = Settings {
+        ghidra_install_dir: Some(installation.ghidra.path.clone()),
+        java_home: Some(installation.jdk.home.clone()),
+        ..settings.clone()
+    };
+    let launcher = Launcher::new(Arc::new(chosen), watch::channel(Rules::default()).1);
+    if launcher.has_sound_archive().await? {
+        return Ok(());
+    }
+    eprintln!("Preparing Ghidra for fast starts, once");
+    launcher.make_archive().await
 }
 
 /// Installs from the first of `sources` that works, and records the result. Without sources it

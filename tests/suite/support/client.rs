@@ -91,6 +91,8 @@ impl Wire {
 impl Client {
     pub fn start(mut command: Command, era: Era, approver: Option<Approver>) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // The peers in benchmarks print other things there too.
+        let is_ours = command.get_program() == env!("CARGO_BIN_EXE_ghidra-guard");
         let mut child = command.spawn().unwrap();
         let wire = Arc::new(Wire { stdin: Mutex::new(child.stdin.take()), ..Wire::default() });
         let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
@@ -100,7 +102,7 @@ impl Client {
             for line in BufReader::new(stdout).lines().map_while(Result::ok) {
                 let Ok(message) = serde_json::from_str(&line) else {
                     reader.inbox.lock().stderr += &format!("not JSON on stdout: {line}\n");
-                    break;
+                    if is_ours { break } else { continue }
                 };
                 reader.receive(message, answering.clone());
             }

@@ -1,0 +1,57 @@
+//! ghidra-guard against its peers, each through real stdio MCP, with the default policy, the log
+//! and the sandbox on. Every timed answer is checked. docs/performance.md says how to run it.
+#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod dialect;
+#[path = "../../tests/suite/engine/headless.rs"]
+mod headless;
+mod memory;
+mod overhead;
+mod plain_ghidra;
+mod session;
+#[allow(dead_code, unused_imports, clippy::string_slice)]
+#[path = "../../tests/suite/support/mod.rs"]
+mod support;
+mod times;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use self::dialect::Dialect;
+use self::times::compare;
+
+fn main() {
+    let given: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    match given.first().map(String::as_str) {
+        Some(overhead::AS_UPSTREAM) => overhead::serve(),
+        Some("overhead") => overhead::measure(),
+        Some(_) => given.iter().for_each(|binary| measure(binary.as_ref())),
+        None => {
+            overhead::measure();
+            ["/bin/ls", "/usr/bin/git"].iter().for_each(|binary| measure(binary.as_ref()));
+        }
+    }
+}
+
+fn measure(binary: &Path) {
+    let binary = binary.canonicalize().unwrap();
+    let mut ours = session::Session::new(Dialect::Ours, &binary);
+    ours.import();
+    let subject = ours.subject();
+    ours.work_on(&subject);
+    println!("\n{}: {} functions", binary.display(), subject.functions);
+
+    let pyghidra = env::var_os("PYGHIDRA_MCP").map(|command| {
+        let mut theirs = session::Session::new(Dialect::Pyghidra(PathBuf::from(command)), &binary);
+        theirs.import();
+        theirs.work_on(&subject);
+        theirs.figures
+    });
+    compare(&ours.figures, "pyghidra-mcp", pyghidra.as_deref());
+
+    let plain = plain_ghidra::measure(&binary, &subject);
+    ours.import_small_files();
+    let is_shared = |name: &str| plain.iter().any(|(theirs, _)| *theirs == name);
+    ours.figures.retain(|(name, _)| is_shared(name));
+    compare(&ours.figures, "analyzeHeadless", Some(&plain));
+}

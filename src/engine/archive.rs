@@ -1,0 +1,111 @@
+//! Ghidra's classes in the JVM's own memory format, which it maps instead of parsing them.
+//!
+//! Every JVM runs what the archive holds, so none that has seen a caller's file has a hand in it.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::launch::{self, Role};
+use super::{Launcher, Lent, Request, Scratch, classes};
+use crate::error::CallError;
+use crate::install::Installation;
+use crate::sandbox::Access;
+use crate::text::{prefix, visible_lines};
+
+/// A small program built from our own source.
+pub const CRACKME: &[u8] = include_bytes!("../../tests/fixtures/bin/crackme");
+
+/// It holds none of the engine's own classes, and so outlasts an upgrade of the guard.
+pub(super) fn path(cache: &Path, installation: &Installation) -> PathBuf {
+    let jdk = installation.jdk.home.as_os_str().as_encoded_bytes();
+    cache.join("engine").join(classes::identity(installation, [jdk]) + ".jsa")
+}
+
+/// A JVM that finds the archive damaged or out of date starts without it.
+pub(super) fn options(archive: &Path) -> [String; 2] {
+    [format!("-XX:SharedArchiveFile={}", archive.display()), "-XX:+VerifySharedSpaces".into()]
+}
+
+impl Launcher {
+    pub async fn has_sound_archive(&self) -> Result<bool, CallError> {
+        let archive = path(&self.settings.cache, self.installation().await?);
+        let mut check = options(&archive).to_vec();
+        check.extend(["-Xshare:on", "-version"].map(String::from));
+        let access = Access { read: vec![archive.clone()], write: Vec::new() };
+        Ok(archive.is_file() && self.run_java(access, &check).await.is_ok())
+    }
+
+    /// The archive appears whole or not at all.
+    pub async fn make_archive(&self) -> Result<(), CallError> {
+        let archive = path(&self.settings.cache, self.installation().await?);
+        let scratch = Scratch::new()?;
+        let stage = scratch.new_folder()?;
+        fs::write(stage.path().join("crackme"), CRACKME).map_err(failed)?;
+        let stage = stage.lend()?;
+        let list = stage.path().join("classes");
+        self.rehearse(&scratch, &stage, &list).await?;
+
+        let building = tempfile::tempdir_in(archive.parent().unwrap_or(&archive)).map_err(failed)?;
+        let made = building.path().join("archive");
+        let dump = [
+            "-Xshare:dump".to_owned(),
+            format!("-XX:SharedClassListFile={}", list.display()),
+            format!("-XX:SharedArchiveFile={}", made.display()),
+        ];
+        self.run_java(Access { read: vec![list], write: vec![building.path().into()] }, &dump).await?;
+        fs::rename(made, archive).map_err(failed)
+    }
+
+    /// Does an agent's usual work, and has the JVM write the classes that this took to `list`.
+    async fn rehearse(
+        &self,
+        scratch: &Arc<Scratch>,
+        stage: &Lent,
+        list: &Path,
+    ) -> Result<(), CallError> {
+        let options = [launch::SHORT_LIVED, &format!("-XX:DumpLoadedClassList={}", list.display())];
+        let role =
+            Role { options: &options, working_dir: stage.path(), database: None, archived: false };
+        let rules = self.rules().clone();
+        let jvm = self.launch(role, Arc::clone(scratch), &rules).await?;
+
+        let project = |create| json!({"location": stage.path(), "name": "p", "create": create});
+        let file = stage.path().join("crackme");
+        let rename = json!({"kind": "rename_function", "target": "main", "new_name": "start"});
+        let steps = [
+            ("open_project", project(true)),
+            ("import", json!({"path": file, "origin": file, "name": "a"})),
+            ("close_project", json!({})),
+            ("open_project", project(false)),
+            ("programs", json!({})),
+            ("functions", json!({"program": "a"})),
+            ("decompile_all", json!({"program": "a"})),
+            ("edit", json!({"program": "a", "edits": [rename]})),
+        ];
+        for (op, args) in steps {
+            jvm.ask::<IgnoredAny>(Request::housekeeping(op, args)).await?;
+        }
+        jvm.kill(CallError::cancelled()).await;
+        Ok(())
+    }
+
+    async fn run_java(&self, access: Access, args: &[String]) -> Result<(), CallError> {
+        let installation = self.installation().await?;
+        let mut java = launch::java(installation, access, None, &self.rules())?;
+        let output = java.args(args).current_dir("/").stdin(Stdio::null()).output().await;
+        let output = output.map_err(failed)?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        let complaint = || failed(io::Error::other(visible_lines(prefix(&said, 500)).to_string()));
+        output.status.success().then_some(()).ok_or_else(complaint)
+    }
+}
+
+fn failed(error: io::Error) -> CallError {
+    CallError::failed("archive Ghidra's classes in `GHIDRA_GUARD_CACHE`", error)
+}
