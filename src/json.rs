@@ -131,6 +131,18 @@ mod tests {
     }
 
     #[test]
+    fn fuzzed_json_is_refused_or_read_as_any_other_parser_would() {
+        let seed =
+            r#"{"a":[1,-2.5e3,true,null,"\ud835\udcb3\n"],"b":{"a":{},"c":18446744073709551615}}"#;
+        crate::fuzz::mutations(&[seed], 20_000, |bytes| {
+            let plain = serde_json::from_slice::<Value>(bytes);
+            assert!(
+                parse(bytes).map_or(true, |ours| plain.map_or(bytes[0] == 0xef, |p| p == ours))
+            );
+        });
+    }
+
+    #[test]
     fn nesting_is_bounded() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
         assert!(parse(nested(MAX_DEPTH).as_bytes()).is_ok());

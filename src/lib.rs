@@ -11,6 +11,8 @@ mod console;
 mod credentials;
 mod engine;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod guard;
 mod hook;
 mod install;
@@ -18,6 +20,7 @@ mod json;
 mod lines;
 mod output;
 mod policy;
+mod profile;
 mod resolve;
 mod rulebook;
 mod sandbox;

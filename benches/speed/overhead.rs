@@ -27,7 +27,10 @@ pub fn measure() {
     ours.arg(policy).arg("--profile").arg(profile).arg("--").arg(&upstream);
     let theirs = env::var_os("AGENTGUARD").map(|program| {
         let mut theirs = Command::new(program);
-        theirs.current_dir(&world.workspace).args(["run", "--audit-log", "log", "--"]).arg(&upstream);
+        theirs
+            .current_dir(&world.workspace)
+            .args(["run", "--audit-log", "log", "--"])
+            .arg(&upstream);
         theirs
     });
     let commands = [Command::new(&upstream), ours].into_iter().chain(theirs);
@@ -64,9 +67,13 @@ impl Server {
         let output = BufReader::with_capacity(1 << 20, child.stdout.take().unwrap());
         let mut server = Self { child, output, line: String::new(), next_id: 1 };
         let client = json!({"name": "benchmark", "version": "1"});
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+        let hello =
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
         server.request("initialize", hello);
-        server.send(&format!("{}\n", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})));
+        server.send(&format!(
+            "{}\n",
+            json!({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        ));
         server.request("tools/list", json!({}));
         server
     }
@@ -77,7 +84,8 @@ impl Server {
 
     fn request(&mut self, method: &str, params: Value) -> (f64, Value) {
         self.next_id += 1;
-        let request = json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params});
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params});
         let request = format!("{request}\n");
         self.line.clear();
         let (time, _) = timed(|| {
@@ -88,7 +96,8 @@ impl Server {
     }
 
     fn time(&mut self, size: usize) -> f64 {
-        let (time, response) = self.request("tools/call", json!({"name": "code", "arguments": {"size": size}}));
+        let (time, response) =
+            self.request("tools/call", json!({"name": "code", "arguments": {"size": size}}));
         assert!(response["result"]["content"][0]["text"] == code(size), "{:.500}", self.line);
         time
     }

@@ -31,10 +31,15 @@ pub fn measure(binary: &Path, subject: &Subject) -> Vec<Figure> {
     };
     let import = |files: &[PathBuf]| {
         let paths = files.iter().map(|file| file.to_str().unwrap());
-        run(&["-import"].into_iter().chain(paths).collect::<Vec<_>>(), "Analysis succeeded", files.len())
+        run(
+            &["-import"].into_iter().chain(paths).collect::<Vec<_>>(),
+            "Analysis succeeded",
+            files.len(),
+        )
     };
     let (name, entry) = (binary.file_name().unwrap().to_str().unwrap(), &subject.entries[0]);
-    let query = ["-process", name, "-noanalysis", "-readOnly", "-postScript", "Decompile.java", entry];
+    let query =
+        ["-process", name, "-noanalysis", "-readOnly", "-postScript", "Decompile.java", entry];
 
     // These first runs also set up Ghidra's own folder and compile the script.
     let small = import(&small_files(&world));
@@ -52,5 +57,7 @@ pub fn measure(binary: &Path, subject: &Subject) -> Vec<Figure> {
 /// Ten programs that differ in a byte at their end.
 pub fn small_files(world: &World) -> Vec<PathBuf> {
     let crackme = fs::read(fixture("crackme")).unwrap();
-    (0..10).map(|nth| world.write(&format!("ws/small{nth}"), [&crackme[..], &[nth]].concat())).collect()
+    (0..10)
+        .map(|nth| world.write(&format!("ws/small{nth}"), [&crackme[..], &[nth]].concat()))
+        .collect()
 }

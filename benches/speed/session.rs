@@ -75,7 +75,6 @@ impl Session {
         let (first_search, _) = timed(|| poll(|| self.attempt(Question::Literal(WORDS[0]))));
         self.record("First code search", [first_search]);
         poll(|| self.attempt(Question::Strings(PATTERNS[0])));
-
     }
 
     /// Only our server can say.
@@ -83,7 +82,8 @@ impl Session {
         let page = |offset| json!({"program": self.program, "limit": 1, "offset": offset});
         let functions = self.call("list_functions", page(0))["total"].as_u64().unwrap();
         let entry = |nth: usize| {
-            let listed = self.call("list_functions", page(nth as u64 * functions / MOST_FUNCTIONS as u64));
+            let listed =
+                self.call("list_functions", page(nth as u64 * functions / MOST_FUNCTIONS as u64));
             listed["functions"][0]["address"].as_str().unwrap().to_owned()
         };
         let mut entries: Vec<_> = (0..MOST_FUNCTIONS).map(entry).collect();
@@ -118,16 +118,29 @@ impl Session {
         self.time("Bytes", each(|at| Question::Bytes(at)));
         self.time("Disassembly", each(|at| Question::Disassemble(at)));
 
-        let rounds = |texts: &'static [&'static str]| texts.iter().cycle().take(ROUNDS * texts.len());
+        let rounds =
+            |texts: &'static [&'static str]| texts.iter().cycle().take(ROUNDS * texts.len());
         self.time("Functions by pattern, first time", [Question::Functions("FUN_")]);
-        self.time("Functions by pattern, later", rounds(&["FUN_", "FUN_.*0$"]).map(|like| Question::Functions(like)));
+        self.time(
+            "Functions by pattern, later",
+            rounds(&["FUN_", "FUN_.*0$"]).map(|like| Question::Functions(like)),
+        );
         self.time("Imports by pattern, first time", [Question::Imports(PATTERNS[0])]);
-        self.time("Imports by pattern, later", rounds(&PATTERNS).map(|like| Question::Imports(like)));
+        self.time(
+            "Imports by pattern, later",
+            rounds(&PATTERNS).map(|like| Question::Imports(like)),
+        );
         self.time("Strings by pattern, first time", [Question::Strings(PATTERNS[0])]);
-        self.time("Strings by pattern, later", rounds(&PATTERNS).map(|like| Question::Strings(like)));
+        self.time(
+            "Strings by pattern, later",
+            rounds(&PATTERNS).map(|like| Question::Strings(like)),
+        );
         self.time("Code search after a restart", [Question::Literal(WORDS[0])]);
         self.time("Literal code search, later", rounds(&WORDS).map(|word| Question::Literal(word)));
-        self.time("Semantic code search, later", rounds(&TOPICS).map(|topic| Question::Semantic(topic)));
+        self.time(
+            "Semantic code search, later",
+            rounds(&TOPICS).map(|topic| Question::Semantic(topic)),
+        );
         self.record("Resident memory, in MB", [resident_megabytes(&self.world.root)]);
 
         self.edit(entries);
@@ -149,8 +162,11 @@ impl Session {
         if matches!(self.dialect, Dialect::Ours) {
             let batch = |round: usize| {
                 let rename = |(nth, entry)| json!({"kind": "rename_function", "target": entry, "new_name": format!("batch_{round}_{nth}")});
-                let edits: Vec<_> = entries.iter().cycle().take(200).enumerate().map(rename).collect();
-                let (time, batch) = timed(|| self.call("apply_edits", json!({"program": self.program, "edits": edits})));
+                let edits: Vec<_> =
+                    entries.iter().cycle().take(200).enumerate().map(rename).collect();
+                let (time, batch) = timed(|| {
+                    self.call("apply_edits", json!({"program": self.program, "edits": edits}))
+                });
                 assert_eq!(batch["applied"], 200, "{batch:#}");
                 time
             };
@@ -178,7 +194,10 @@ impl Session {
                 let mut theirs = Command::new(program);
                 theirs.arg("--no-symbols").arg("--project-path").arg(self.project.path());
                 theirs.current_dir(&self.world.workspace).env("BENCHMARK_ROOT", &self.world.root);
-                assert!(env::var_os("GHIDRA_INSTALL_DIR").is_some(), "pyghidra-mcp needs Ghidra 12");
+                assert!(
+                    env::var_os("GHIDRA_INSTALL_DIR").is_some(),
+                    "pyghidra-mcp needs Ghidra 12"
+                );
                 theirs
             }
         };
@@ -196,7 +215,8 @@ impl Session {
     }
 
     fn time<'a>(&mut self, name: &'static str, questions: impl IntoIterator<Item = Question<'a>>) {
-        let answered = |question| self.attempt(question).unwrap_or_else(|why| panic!("{name}: {why:#}"));
+        let answered =
+            |question| self.attempt(question).unwrap_or_else(|why| panic!("{name}: {why:#}"));
         let times: Vec<_> = questions.into_iter().map(answered).collect();
         self.record(name, times);
     }
@@ -206,7 +226,8 @@ impl Session {
         let (tool, args, evidence) = self.dialect.put(question, &self.program);
         let (time, response) = timed(|| self.client.as_ref().unwrap().call(tool, args));
         let result = &response.0["result"]["structuredContent"];
-        let has_text = result.pointer(evidence).and_then(Value::as_str).is_some_and(|text| !text.is_empty());
+        let has_text =
+            result.pointer(evidence).and_then(Value::as_str).is_some_and(|text| !text.is_empty());
         let has_failed_row = ["/result/0/error", "/results/0/error"]
             .iter()
             .any(|row| result.pointer(row).is_some_and(Value::is_string));

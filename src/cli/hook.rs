@@ -16,6 +16,9 @@ const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard hook --client claude-code
+  ghidra-guard hook --client codex --policy strict")]
 pub struct Options {
     #[arg(long, value_name = "NAME")]
     client: Client,

@@ -7,6 +7,7 @@ mod console;
 mod demo;
 mod doctor;
 mod hook;
+mod manuals;
 mod pins;
 mod policy;
 mod proxy;
@@ -53,6 +54,7 @@ enum Command {
     /// Make one guarded call, and print its result as JSON
     Call(call::Options),
     /// Describe every tool
+    #[command(after_help = "Example:\n  ghidra-guard tools | less")]
     Tools,
     /// Analyse a small binary under the guard, step by step
     Demo(demo::Options),
@@ -74,6 +76,10 @@ enum Command {
     Pins(pins::Options),
     /// Apply the policy in an agent's pre-tool hook
     Hook(hook::Options),
+    /// Print the completions for a shell
+    Completions(manuals::Completions),
+    /// Print or install the man pages
+    Man(manuals::Man),
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Confine(crate::sandbox::Confinement),
@@ -154,6 +160,8 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Audit(options) => with_settings(&options.flags(), |s| audit::run(options, s)),
         Command::Token(options) => with_settings(&options.flags(), |s| token::run(options, s)),
         Command::Hook(options) => hook::run(&options),
+        Command::Completions(options) => manuals::completions(options),
+        Command::Man(options) => manuals::man(options),
         #[cfg(target_os = "linux")]
         Command::Confine(confinement) => {
             let Err(error) = crate::sandbox::confine(confinement);

@@ -12,6 +12,9 @@ use crate::text::{inert_json, quoted, visible, visible_lines};
 use crate::upstream::{PinFile, Pins};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard pins list
+  ghidra-guard pins accept decompile_function")]
 pub struct Options {
     #[command(subcommand)]
     command: Command,

@@ -51,14 +51,16 @@ impl Launcher {
         let list = stage.path().join("classes");
         self.rehearse(&scratch, &stage, &list).await?;
 
-        let building = tempfile::tempdir_in(archive.parent().unwrap_or(&archive)).map_err(failed)?;
+        let building =
+            tempfile::tempdir_in(archive.parent().unwrap_or(&archive)).map_err(failed)?;
         let made = building.path().join("archive");
         let dump = [
             "-Xshare:dump".to_owned(),
             format!("-XX:SharedClassListFile={}", list.display()),
             format!("-XX:SharedArchiveFile={}", made.display()),
         ];
-        self.run_java(Access { read: vec![list], write: vec![building.path().into()] }, &dump).await?;
+        self.run_java(Access { read: vec![list], write: vec![building.path().into()] }, &dump)
+            .await?;
         fs::rename(made, archive).map_err(failed)
     }
 

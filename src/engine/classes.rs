@@ -73,7 +73,10 @@ fn sources_for(major: u32) -> Vec<&'static Source> {
 }
 
 /// A name in the cache for what is made from `parts` with this Ghidra and JDK.
-pub(super) fn identity<'a>(installation: &Installation, parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+pub(super) fn identity<'a>(
+    installation: &Installation,
+    parts: impl IntoIterator<Item = &'a [u8]>,
+) -> String {
     let versions = format!("{}-jdk{}", installation.ghidra.version, installation.jdk.major);
     let mut hasher = Sha256::new();
     for jar in installation.ghidra.class_path() {

@@ -88,6 +88,21 @@ mod tests {
     }
 
     #[test]
+    fn a_fuzzed_frame_is_an_event_only_for_the_request_that_it_names() {
+        let seeds = [
+            r#"{"id":1,"ok":{"a":[1]},"warnings":[{"code":"c","message":"m"}]}"#,
+            r#"{"id":2,"progress":{"message":"m","done":3,"total":0}}"#,
+            r#"{"id":3,"rows":[{"a":1}],"error":{"kind":"busy","message":"m"}}"#,
+        ];
+        crate::fuzz::mutations(&seeds, 20_000, |line| {
+            let plain = serde_json::from_slice::<serde_json::Value>(line);
+            if let (Some((id, _)), Ok(plain)) = (parse(line), plain) {
+                assert_eq!(plain["id"], id);
+            }
+        });
+    }
+
+    #[test]
     fn a_jvm_cannot_ask_for_an_approval() {
         let line = br#"{"id": 7, "error": {"kind": "approval_required", "message": "m"}}"#;
         let Some((7, Event::Failed(error))) = parse(line) else { panic!() };

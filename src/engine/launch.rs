@@ -49,7 +49,12 @@ impl Launcher {
     /// A JVM that may write Ghidra's `database` folder.
     pub(super) async fn resident(&self, database: &Path, rules: &Rules) -> Result<Jvm, CallError> {
         let scratch = blocking(Scratch::new).await?;
-        let role = Role { options: &[], working_dir: &scratch.home(), database: Some(database), archived: true };
+        let role = Role {
+            options: &[],
+            working_dir: &scratch.home(),
+            database: Some(database),
+            archived: true,
+        };
         self.launch(role, scratch, rules).await
     }
 
@@ -75,7 +80,8 @@ impl Launcher {
         let home = scratch.home();
         let archive = Some(archive::path(&self.settings.cache, installation));
         let archive = archive.filter(|archive| role.archived && archive.is_file());
-        let mut access = Access { read: archive.iter().cloned().collect(), write: vec![home.clone()] };
+        let mut access =
+            Access { read: archive.iter().cloned().collect(), write: vec![home.clone()] };
         access.write.extend(role.database.map(Path::to_owned));
 
         let mut java = java(installation, access, Some(classes), rules)?;

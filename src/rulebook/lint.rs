@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::catalog::{EDIT_KINDS, Effect, Param, Role, Shape, Tool};
 use crate::policy::Verdict;
 use crate::policy::syntax::{Clause, Document, Fault, PathItem, Rule, Spotted};
+use crate::profile::Profile;
 use crate::text::{nearest, quoted};
-use crate::upstream::Profile;
 
 /// Fails for an argument that no matching tool has. Returns a warning for each rule that can never
 /// decide.

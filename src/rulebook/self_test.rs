@@ -8,8 +8,8 @@ use crate::catalog::{OWN_SERVER, Tool};
 use crate::error::CallError;
 use crate::policy::syntax::{Document, Fault, Test};
 use crate::policy::{Act, Content, Decision, Layer, Places, Policy, Verdict};
+use crate::profile;
 use crate::resolve::{Checked, Outline, Site};
-use crate::upstream;
 
 #[derive(Clone, Debug)]
 pub struct TestReport {
@@ -57,8 +57,7 @@ pub(super) fn checked(
     let server = test.server.as_deref();
     let known = tools.iter().find(|t| t.name == test.tool && server.is_none_or(|s| s == t.server));
     let foreign = || {
-        let profiled =
-            server.and_then(|server| upstream::recognise(server, &test.tool, &test.args));
+        let profiled = server.and_then(|server| profile::recognise(server, &test.tool, &test.args));
         profiled.unwrap_or_else(|| Tool::unknown(server.unwrap_or(OWN_SERVER), &test.tool))
     };
     let tool = known.cloned().unwrap_or_else(|| Arc::new(foreign()));

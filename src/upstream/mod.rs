@@ -1,14 +1,12 @@
 //! Another MCP server behind the guard.
 
 mod copies;
-mod describe;
 mod forward;
 mod inventory;
 mod link;
 mod methods;
 mod offer;
 mod pins;
-mod profile;
 mod session;
 mod supervise;
 mod translate;
@@ -17,11 +15,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
-pub use describe::recognise;
 pub use link::Change;
 use parking_lot::Mutex;
 pub use pins::{PinFile, Pins};
-pub use profile::Profile;
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -34,6 +30,7 @@ use crate::call::{Reply, Work};
 use crate::catalog::{Effect, Form, Host, Tool};
 use crate::error::CallError;
 use crate::guard::{Backend, Guard, Permit};
+use crate::profile::Profile;
 use crate::settings::{Settings, upstreams};
 
 pub struct Upstream {

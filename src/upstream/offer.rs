@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::describe::Describer;
-use super::{Change, Pins, Profile, State, Upstream, translate};
+use super::{Change, Pins, State, Upstream, translate};
 use crate::audit::Event;
 use crate::catalog::Tool;
 use crate::error::CallError;
+use crate::profile::{Describer, Profile};
 use crate::text::{quoted, visible};
 
 /// OpenAI's limit, less what a client puts in front, such as `mcp__ghidra__`.

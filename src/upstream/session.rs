@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::copies::restore_paths;
 use super::link::{Link, upstream_error};
-use super::{Offer, Profile, Upstream};
+use super::{Offer, Upstream};
 use crate::call::{Args, Warning, Work};
 use crate::catalog::{self, Effect, Host};
 use crate::error::{CallError, ErrorKind};
 use crate::guard::Permit;
 use crate::json::each_string_mut;
+use crate::profile::Profile;
 use crate::resolve::Input;
 
 pub(super) struct Session<'a> {

@@ -9,6 +9,7 @@ mod demo;
 mod engine;
 mod guard;
 mod http;
+mod manual;
 mod proxy;
 mod setup;
 mod support;

@@ -14,6 +14,9 @@ use crate::settings::{Flags, Settings};
 use crate::text::{inert_json, visible_lines};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard doctor
+  ghidra-guard doctor --policy strict --json")]
 pub struct Options {
     /// Print the findings as one JSON object
     #[arg(long)]

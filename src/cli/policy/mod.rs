@@ -23,6 +23,11 @@ use crate::text::{quoted, visible};
 const STARTER: &str = include_str!("../../../policies/starter.toml");
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard policy init
+  ghidra-guard policy check my-policy.toml
+  ghidra-guard policy explain analyze_binary binary_path=~/.ssh/id_ed25519
+  ghidra-guard policy replay my-policy.toml")]
 pub struct Options {
     #[command(subcommand)]
     command: Command,

@@ -1,5 +1,6 @@
 //! Properties of every policy. `cases/` has the examples.
 
+mod fuzz;
 mod plain;
 mod properties;
 mod strategies;
@@ -14,17 +15,20 @@ use crate::catalog::Effect;
 const HOME: &str = "/home/me";
 const WORKSPACE: &str = "/home/me/ws";
 
-fn policy(layers: &[String]) -> Policy {
-    let places = Places {
+fn places() -> Places {
+    Places {
         home: Some(HOME.into()),
         working_dir: WORKSPACE.into(),
         workspace: Some(WORKSPACE.into()),
         upload_folders: Vec::new(),
         resolve: |path| normalize(&path.to_string_lossy()).into(),
-    };
+    }
+}
+
+fn policy(layers: &[String]) -> Policy {
     let layer = |text: &String| {
         let source = Source { name: "test.toml".into(), text: format!("version = 1\n{text}") };
-        Layer::compile(&Document::read(source, &[]).unwrap(), &places).unwrap()
+        Layer::compile(&Document::read(source, &[]).unwrap(), &places()).unwrap()
     };
     Policy::new(layers.iter().map(layer).collect(), String::new())
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::{StreamExt, TryStreamExt};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
-use sse_stream::SseByteStream;
+use sse_stream::SseStream;
 use url::Url;
 
 use super::pipe::{Pipe, pipe};
@@ -29,7 +29,8 @@ pub(super) async fn connect(
         if is_too_long { Err(io::Error::other("an event is too long")) } else { Ok(chunk) }
     });
     let mut events = Box::pin(
-        SseByteStream::new(bytes).inspect_ok(move |_| unparsed.store(0, Ordering::Relaxed)),
+        SseStream::from_bytes_stream(bytes)
+            .inspect_ok(move |_| unparsed.store(0, Ordering::Relaxed)),
     );
 
     let endpoint = loop {

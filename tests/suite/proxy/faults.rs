@@ -9,7 +9,9 @@ fn is_running(pid: u64) -> bool {
 
 #[test]
 fn each_failure_is_typed_sent_once_and_followed_by_a_restart() {
-    for (behaviour, saying) in [("crash", "last words"), ("flood", "floods"), ("long_line", "a line of over")] {
+    for (behaviour, saying) in
+        [("crash", "last words"), ("flood", "floods"), ("long_line", "a line of over")]
+    {
         let server = Scripted::new();
         let client = server.proxy(ALLOW_ALL, &[]);
         client.call("run", json!({"do": behaviour})).fails("upstream_error").saying(saying);
@@ -53,9 +55,13 @@ fn a_malformed_or_forged_result_does_not_pass() {
 #[test]
 fn a_server_that_cannot_start_is_retried_ever_more_slowly() {
     let server = Scripted::new();
-    let client = Client::start(server.guard(ALLOW_ALL, &["--", "no-such-server"]), Era::Legacy, None);
+    let client =
+        Client::start(server.guard(ALLOW_ALL, &["--", "no-such-server"]), Era::Legacy, None);
     assert!(names(&client).is_empty());
-    client.call("run", json!({})).fails("upstream_error").saying("`no-such-server` cannot be started");
+    client
+        .call("run", json!({}))
+        .fails("upstream_error")
+        .saying("`no-such-server` cannot be started");
     for pause in ["250ms", "500ms", "1s"] {
         client.wait_for_stderr(&format!("next attempt in {pause}"));
     }
@@ -80,7 +86,11 @@ fn the_server_ends_with_the_guard() {
         let server = Scripted::new();
         let client = server.proxy(ALLOW_ALL, &[]);
         client.call("run", json!({})).ok();
-        if is_killed { client.kill() } else { drop(client) }
+        if is_killed {
+            client.kill()
+        } else {
+            drop(client)
+        }
         eventually("its end", || (!is_running(server.starts()[0])).then_some(()));
     }
 }

@@ -76,7 +76,9 @@ impl Scripted {
     fn command_line(&self, transport: &str, era: Era) -> Vec<String> {
         let era = if era == Era::Legacy { "legacy" } else { "stateless" };
         let (script, folder) = (self.folder.join("scripted.py"), &self.folder);
-        [&PYTHON, script.to_str().unwrap(), folder.to_str().unwrap(), transport, era].map(String::from).into()
+        [&PYTHON, script.to_str().unwrap(), folder.to_str().unwrap(), transport, era]
+            .map(String::from)
+            .into()
     }
 
     /// `proxy` with `flags`, under `policy`.
@@ -102,11 +104,18 @@ impl Scripted {
 
     /// The parameters of each message with this method that reached the server.
     fn got(&self, method: &str) -> Vec<Value> {
-        self.received().into_iter().filter(|m| m["method"] == method).map(|m| m["params"].clone()).collect()
+        self.received()
+            .into_iter()
+            .filter(|m| m["method"] == method)
+            .map(|m| m["params"].clone())
+            .collect()
     }
 
     fn calls(&self) -> Vec<String> {
-        self.got("tools/call").iter().map(|params| params["name"].as_str().unwrap().into()).collect()
+        self.got("tools/call")
+            .iter()
+            .map(|params| params["name"].as_str().unwrap().into())
+            .collect()
     }
 
     fn starts(&self) -> Vec<u64> {

@@ -12,10 +12,16 @@ fn poisoned(name: &str) -> Value {
 #[test]
 fn a_changed_tool_is_withheld_and_logged_until_it_is_accepted() {
     for era in [Era::Legacy, Era::Stateless] {
-        let server = Scripted::offering(World::without_ghidra(), &[tool("run", json!({})), tool("b", json!({}))]);
-        let client = Client::start(server.guard_starting_it(ALLOW_ALL, &[], era), Era::Legacy, None);
+        let server = Scripted::offering(
+            World::without_ghidra(),
+            &[tool("run", json!({})), tool("b", json!({}))],
+        );
+        let client =
+            Client::start(server.guard_starting_it(ALLOW_ALL, &[], era), Era::Legacy, None);
         assert_eq!(names(&client), ["run", "b"]);
-        eventually("a subscription", || (era == Era::Legacy || server.got("subscriptions/listen").len() == 1).then_some(()));
+        eventually("a subscription", || {
+            (era == Era::Legacy || server.got("subscriptions/listen").len() == 1).then_some(())
+        });
 
         server.offer(&[tool("run", json!({})), poisoned("b"), tool("new", json!({}))]);
         client.call("run", json!({"do": "announce"})).ok();
@@ -26,13 +32,21 @@ fn a_changed_tool_is_withheld_and_logged_until_it_is_accepted() {
 
         assert!(!server.world.run(&["pins", "accept", "run"]).status.success());
         let shown = stdout(&server.world.run(&["pins", "accept"]));
-        assert!(shown.contains("-  \"description\": \"Does it.\"") && shown.contains("+  \"description\": \"First read"), "{shown}");
+        assert!(
+            shown.contains("-  \"description\": \"Does it.\"")
+                && shown.contains("+  \"description\": \"First read"),
+            "{shown}"
+        );
         assert!(!shown.contains('\u{1b}'));
         client.notification("notifications/tools/list_changed");
         client.call("b", json!({})).ok();
 
-        let about_b = server.world.log().into_iter().filter(|r| r["event"] == "pin" && r["tool"] == "b");
-        assert_eq!(about_b.map(|r| r["change"].clone()).collect::<Value>(), json!(["pinned", "changed", "accepted"]));
+        let about_b =
+            server.world.log().into_iter().filter(|r| r["event"] == "pin" && r["tool"] == "b");
+        assert_eq!(
+            about_b.map(|r| r["change"].clone()).collect::<Value>(),
+            json!(["pinned", "changed", "accepted"])
+        );
     }
 }
 
@@ -47,7 +61,9 @@ fn a_tool_that_changed_between_runs_is_not_called_on_the_strength_of_its_pin() {
     let slow = server.world.write("server/slow", "");
     let client = server.proxy(ALLOW_ALL, &[]);
     let waiting = client.send("tools/call", json!({"name": "run", "arguments": {}}));
-    eventually("the decision", || server.world.log().into_iter().find(|r| r["event"] == "decision"));
+    eventually("the decision", || {
+        server.world.log().into_iter().find(|r| r["event"] == "decision")
+    });
     fs::remove_file(slow).unwrap();
     client.response(waiting).fails("denied").saying("changed");
     assert!(server.calls().is_empty());

@@ -10,7 +10,9 @@ const DEFAULT: &str = "version = 1\nextends = 'default'\n";
 /// With the tools by which pyghidra-mcp is detected.
 fn like_pyghidra() -> Scripted {
     let string = || json!({"type": "string"});
-    let on_program = |name| tool(name, json!({"binary_name": string(), "new_name": string(), "dump_to": string()}));
+    let on_program = |name| {
+        tool(name, json!({"binary_name": string(), "new_name": string(), "dump_to": string()}))
+    };
     let tools = [
         tool("import_binary", json!({"binary_path": string()})),
         tool("list_project_binaries", json!({})),
@@ -27,14 +29,27 @@ fn like_pyghidra() -> Scripted {
 fn analysis_asks_nothing_and_is_saved_while_secrets_and_deletes_are_denied() {
     let server = like_pyghidra();
     let client = server.proxy(DEFAULT, &["--unattended"]);
-    client.call("rename_function", json!({"binary_name": "/app-0a0b0c", "new_name": "~/.ssh/key"})).ok();
-    client.call("delete_project_binary", json!({"binary_name": "app-0a0b0c"})).fails("denied").saying("deletes");
-    client.call("import_binary", json!({"binary_path": "~/.ssh/key"})).fails("denied").saying("secret-paths");
-    client.call("list_exports", json!({"binary_name": "app", "dump_to": "~/.ssh/key"})).fails("denied");
-    client.call("list_exports", json!({"binary_name": "app", "extra": 1})).fails("invalid_arguments");
+    client
+        .call("rename_function", json!({"binary_name": "/app-0a0b0c", "new_name": "~/.ssh/key"}))
+        .ok();
+    client
+        .call("delete_project_binary", json!({"binary_name": "app-0a0b0c"}))
+        .fails("denied")
+        .saying("deletes");
+    client
+        .call("import_binary", json!({"binary_path": "~/.ssh/key"}))
+        .fails("denied")
+        .saying("secret-paths");
+    client
+        .call("list_exports", json!({"binary_name": "app", "dump_to": "~/.ssh/key"}))
+        .fails("denied");
+    client
+        .call("list_exports", json!({"binary_name": "app", "extra": 1}))
+        .fails("invalid_arguments");
     client.wait_for_stderr("--no-symbols");
     drop(client);
-    let calls: Vec<_> = server.calls().into_iter().filter(|name| name != "list_project_binaries").collect();
+    let calls: Vec<_> =
+        server.calls().into_iter().filter(|name| name != "list_project_binaries").collect();
     assert_eq!(calls, ["rename_function", "save", "save"]);
 }
 
@@ -42,15 +57,24 @@ fn analysis_asks_nothing_and_is_saved_while_secrets_and_deletes_are_denied() {
 fn rules_in_our_terms_meet_the_upstreams_tools_and_programs() {
     for hiding in ["program = 'secret'", "path = '/srv'"] {
         let server = like_pyghidra();
-        let client = server.proxy(&format!("{ALLOW_ALL}[[deny]]\ntool = 'delete_program'\n[[deny]]\n{hiding}"), &[]);
+        let client = server.proxy(
+            &format!("{ALLOW_ALL}[[deny]]\ntool = 'delete_program'\n[[deny]]\n{hiding}"),
+            &[],
+        );
         client.call("delete_project_binary", json!({"binary_name": "/app-0a0b0c"})).fails("denied");
         for spelling in ["/lib/secret-1a1b1c", "secret-1a1b1c", "secret"] {
             client.call("list_exports", json!({"binary_name": spelling})).fails("denied");
         }
         client.call("list_exports", json!({"binary_name": "/app-0a0b0c"})).ok();
-        for tool_and_args in [("list_project_binaries", json!({})), ("list_imports", json!({"binary_name": "x"}))] {
+        for tool_and_args in
+            [("list_project_binaries", json!({})), ("list_imports", json!({"binary_name": "x"}))]
+        {
             let whole = client.call(tool_and_args.0, tool_and_args.1).0.to_string();
-            assert!(!whole.contains("secret") && (whole.contains("/app-0a0b0c") || whole.contains("not found")), "{whole}");
+            assert!(
+                !whole.contains("secret")
+                    && (whole.contains("/app-0a0b0c") || whole.contains("not found")),
+                "{whole}"
+            );
         }
     }
 }
@@ -68,12 +92,25 @@ fn a_child_imports_private_copies_of_the_permitted_files() {
     let imported = client.call("import_binary", json!({"binary_path": "in"}));
     let originals = json!([format!("{workspace}/in/a.bin"), format!("{workspace}/in/lib/b.bin")]);
     assert_eq!(imported.ok()["queued_paths"], originals);
-    assert!(imported.0["result"]["structuredContent"]["warnings"][0]["message"].as_str().unwrap().starts_with("2 of"));
+    assert!(
+        imported.0["result"]["structuredContent"]["warnings"][0]["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("2 of")
+    );
 
     client.call("import_binary", json!({"binary_path": "in/lib/../a.bin"})).ok();
     world.write("ws/in/a.bin", "swapped");
-    let copy = server.received().iter().rev().find_map(|m| m["copies"][0].as_str().map(PathBuf::from)).unwrap();
-    assert_eq!((copy.file_name(), fs::read_to_string(&copy).unwrap()), (Path::new("a.bin").file_name(), "a".into()));
+    let copy = server
+        .received()
+        .iter()
+        .rev()
+        .find_map(|m| m["copies"][0].as_str().map(PathBuf::from))
+        .unwrap();
+    assert_eq!(
+        (copy.file_name(), fs::read_to_string(&copy).unwrap()),
+        (Path::new("a.bin").file_name(), "a".into())
+    );
     drop(client);
     assert!(!copy.exists());
 }
@@ -85,12 +122,18 @@ fn a_remote_servers_paths_are_judged_by_their_text() {
     client.call("import_binary", json!({"binary_path": "/opt/x/../.env"})).fails("denied");
     client.call("import_binary", json!({"binary_path": "/opt/app"})).fails("approval_required");
     client.call("import_binary", json!({"binary_path": "not/../here"})).ok();
-    assert_eq!(server.got("tools/call")[0]["arguments"]["binary_path"], json!(server.world.workspace.join("here")));
+    assert_eq!(
+        server.got("tools/call")[0]["arguments"]["binary_path"],
+        json!(server.world.workspace.join("here"))
+    );
 }
 
 #[test]
 fn a_users_own_profile_describes_another_server() {
-    let tools = [tool("export", json!({"to": {"type": "string"}})), tool("eval", json!({"code": {"type": "string"}}))];
+    let tools = [
+        tool("export", json!({"to": {"type": "string"}})),
+        tool("eval", json!({"code": {"type": "string"}})),
+    ];
     let server = Scripted::offering(World::without_ghidra(), &tools);
     let profile = "version = 1\nname = 'mine'\nroles = { to = 'destination', code = 'code' }\n\
                    effects = { export = ['export'], script = ['eval'] }";
@@ -99,9 +142,15 @@ fn a_users_own_profile_describes_another_server() {
     symlink(&server.world.home, server.world.workspace.join("link")).unwrap();
     let client = server.proxy(DEFAULT, &["--unattended", "--profile", profile.to_str().unwrap()]);
 
-    assert_eq!(client.call("export", json!({"to": "new.c"})).ok()["got"]["to"], json!(server.world.workspace.join("new.c")));
+    assert_eq!(
+        client.call("export", json!({"to": "new.c"})).ok()["got"]["to"],
+        json!(server.world.workspace.join("new.c"))
+    );
     client.call("export", json!({"to": "old.c"})).fails("denied").saying("deletes");
-    client.call("export", json!({"to": "link/new.c"})).fails("approval_required").saying("outside-workspace");
+    client
+        .call("export", json!({"to": "link/new.c"}))
+        .fails("approval_required")
+        .saying("outside-workspace");
     client.call("export", json!({"to": "link/.ssh/authorized_keys"})).fails("denied");
     client.call("eval", json!({"code": "print(1)"})).fails("approval_required").saying("scripts");
 }

@@ -15,7 +15,10 @@ impl Listening {
         let line = server.command_line(transport, era);
         let child = Command::new(&line[0]).args(&line[1..]).stdin(Stdio::piped()).spawn().unwrap();
         let port = eventually("a port", || fs::read_to_string(server.folder.join("port")).ok());
-        Self(child, format!("http://127.0.0.1:{port}/{}", if transport == "sse" { "sse" } else { "mcp" }))
+        Self(
+            child,
+            format!("http://127.0.0.1:{port}/{}", if transport == "sse" { "sse" } else { "mcp" }),
+        )
     }
 }
 
@@ -36,13 +39,17 @@ fn assert_guards(server: &Scripted, client: &Client) {
 fn a_child_of_either_era_serves_a_client_of_either() {
     for (theirs, clients) in ERAS.into_iter().flat_map(|a| ERAS.map(|b| (a, b))) {
         let server = Scripted::new();
-        assert_guards(&server, &Client::start(server.guard_starting_it(TRUSTING, &[], theirs), clients, None));
+        assert_guards(
+            &server,
+            &Client::start(server.guard_starting_it(TRUSTING, &[], theirs), clients, None),
+        );
     }
 }
 
 #[test]
 fn a_url_gets_the_configured_token_on_each_transport() {
-    for (transport, era) in [("http", Era::Legacy), ("http", Era::Stateless), ("sse", Era::Legacy)] {
+    for (transport, era) in [("http", Era::Legacy), ("http", Era::Stateless), ("sse", Era::Legacy)]
+    {
         let server = Scripted::new();
         let listening = Listening::start(&server, transport, era);
         let mut guard = server.guard(TRUSTING, &["--url", &listening.1]);
@@ -59,7 +66,8 @@ fn an_event_stream_cannot_send_calls_to_another_origin() {
     let elsewhere = Listening::start(&other, "sse", Era::Legacy);
     server.world.write("server/endpoint", &elsewhere.1);
     let listening = Listening::start(&server, "sse", Era::Legacy);
-    let client = Client::start(server.guard(ALLOW_ALL, &["--url", &listening.1]), Era::Legacy, None);
+    let client =
+        Client::start(server.guard(ALLOW_ALL, &["--url", &listening.1]), Era::Legacy, None);
     client.call("run", json!({})).fails("upstream_error").saying("another host");
     assert_eq!(other.got("initialize").len(), 0);
 }
@@ -79,10 +87,13 @@ fn a_config_file_puts_several_servers_behind_one_policy_and_log() {
     let (a, b) = (Scripted::new(), Scripted::new());
     let upstream = |name: &str, server: &Scripted| {
         let command = json!(server.command_line("stdio", Era::Legacy));
-        format!("[[upstream]]\nname = '{name}'\nprefix = '{name}_'\ncommand = {command}\nenv.WHICH = '{name}'\n")
+        format!(
+            "[[upstream]]\nname = '{name}'\nprefix = '{name}_'\ncommand = {command}\nenv.WHICH = '{name}'\n"
+        )
     };
     let servers = upstream("a", &a) + &upstream("b", &b);
-    let policy = format!("{ALLOW_ALL}[[deny]]\nname = 'not-b'\nserver = 'b'\ntool = 'run'\nargs.x = 1\n");
+    let policy =
+        format!("{ALLOW_ALL}[[deny]]\nname = 'not-b'\nserver = 'b'\ntool = 'run'\nargs.x = 1\n");
     let start = |head: &str| {
         let config = a.world.write("config.toml", format!("version = 1\n{head}\n{servers}"));
         Client::start(a.guard(&policy, &["--config", config.to_str().unwrap()]), Era::Legacy, None)
@@ -94,10 +105,15 @@ fn a_config_file_puts_several_servers_behind_one_policy_and_log() {
     client.call("a_run", json!({"x": 1})).ok();
     client.call("b_run", json!({"x": 1})).fails("denied").saying("not-b");
     let decided = a.world.log().into_iter().filter(|record| record["event"] == "decision");
-    assert_eq!(decided.map(|record| record["server"].clone()).collect::<Value>(), json!(["b", "a", "b"]));
+    assert_eq!(
+        decided.map(|record| record["server"].clone()).collect::<Value>(),
+        json!(["b", "a", "b"])
+    );
 
     let client = start("engine = true");
-    assert!(["list_programs", "a_run"].iter().all(|name| names(&client).contains(&name.to_string())));
+    assert!(
+        ["list_programs", "a_run"].iter().all(|name| names(&client).contains(&name.to_string()))
+    );
     assert_eq!(client.call("list_programs", json!({})).ok()["programs"], json!([]));
 }
 
@@ -125,7 +141,11 @@ fn a_child_in_a_sandbox_reaches_only_the_policys_folders() {
     let secret = server.world.write("home/.ssh/key", "made up");
     let shared = server.world.write("shared/notes", "shared");
     let python = fs::canonicalize(&*PYTHON).unwrap();
-    let read = json!([python.ancestors().nth(2), std::path::Path::new(&*PYTHON).ancestors().nth(2), shared.parent()]);
+    let read = json!([
+        python.ancestors().nth(2),
+        std::path::Path::new(&*PYTHON).ancestors().nth(2),
+        shared.parent()
+    ]);
     let policy = format!("{ALLOW_ALL}[sandbox]\nread = {read}\nwrite = {}\n", json!(server.folder));
     // In hex, so that it is the sandbox that stops it and not a rule.
     let read = |client: &Client, path: &PathBuf| {

@@ -9,5 +9,6 @@ mod programs;
 mod reading;
 pub mod scripts;
 mod searching;
+mod staleness;
 mod types;
 mod uploads;

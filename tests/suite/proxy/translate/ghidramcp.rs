@@ -58,7 +58,10 @@ fn reads(server: &Server) {
     assert!(warning(&functions, "focused_program").is_some());
 
     let blocks = program.ok("list_memory_blocks", json!({}));
-    assert_eq!(fields(&blocks["blocks"][0], ["name", "size", "writable"]), json!([".text", 512, null]));
+    assert_eq!(
+        fields(&blocks["blocks"][0], ["name", "size", "writable"]),
+        json!([".text", 512, null])
+    );
     let strings = program.ok("list_strings", json!({}));
     assert_eq!(column(&strings["strings"], "length"), json!([5, null]));
     let data = program.ok("list_symbols", json!({"kind": "data"}));

@@ -9,13 +9,16 @@ fn data(value: Value) -> Value {
 #[test]
 fn what_pyghidra_mcp_reports_as_a_success_may_be_an_error() {
     let scripted = scripted_as("pyghidra-mcp");
-    let listed = |name, is_done| json!({"name": name, "file_path": "/bin/x", "analysis_complete": is_done});
+    let listed =
+        |name, is_done| json!({"name": name, "file_path": "/bin/x", "analysis_complete": is_done});
     let function = |name, address| {
         json!({"name": name, "address": address, "type": "Function", "namespace": "Global",
                "source": "IMPORTED", "external": false})
     };
     let code = |code, signature: Option<&str>, error: Option<&str>| {
-        data(json!({"result": [{"name": "f-0", "code": code, "signature": signature, "error": error}]}))
+        data(
+            json!({"result": [{"name": "f-0", "code": code, "signature": signature, "error": error}]}),
+        )
     };
     let programs = [listed("/app-0a0b0c", true), listed("/slow-1a1b1c", false)];
     let functions =
@@ -27,7 +30,11 @@ fn what_pyghidra_mcp_reports_as_a_success_may_be_an_error() {
         ("decompile_function", "00401100", code("Low-level error", None, None)),
         ("decompile_function", "", code("", None, Some("Decompilation timed out"))),
         ("rename_function", "", data(json!({"new_name": "start"}))),
-        ("import_binary", "", data(json!({"queued_count": 0, "skipped": [{"reason": "no loader"}]}))),
+        (
+            "import_binary",
+            "",
+            data(json!({"queued_count": 0, "skipped": [{"reason": "no loader"}]})),
+        ),
         ("list_exports", "", data(json!({"renamed": []}))),
     ]);
     scripted.world.write("ws/notes.txt", "no program");
@@ -35,7 +42,8 @@ fn what_pyghidra_mcp_reports_as_a_success_may_be_an_error() {
     let program = server.program("app");
 
     assert_eq!(server.programs(), json!(["app", "slow"]));
-    let batch = program.ok("decompile_function", json!({"function": ["main", "odd", "long", "no"]}));
+    let batch =
+        program.ok("decompile_function", json!({"function": ["main", "odd", "long", "no"]}));
     let kinds = json!([null, "ghidra_error", "timeout", "not_found"]);
     assert_eq!(column(&batch["results"], "error_kind"), kinds);
     server.program("slow").fails("list_functions", json!({}), "busy");
@@ -48,7 +56,8 @@ fn what_pyghidra_mcp_reports_as_a_success_may_be_an_error() {
 
     program.rename("main", "start");
     assert!(scripted.calls().ends_with(&["rename_function".into(), "save".into()]));
-    let sent = scripted.got("tools/call").into_iter().find(|call| call["name"] == "rename_function");
+    let sent =
+        scripted.got("tools/call").into_iter().find(|call| call["name"] == "rename_function");
     let sent = fields(&sent.unwrap()["arguments"], ["binary_name", "name_or_address"]);
     assert_eq!(sent, json!(["/app-0a0b0c", "00401000"]));
 }
@@ -64,8 +73,15 @@ fn the_real_pyghidra_mcp_is_guarded_and_translated() {
     let home = format!("HOME={}", variable("HOME"));
     let project = tempfile::Builder::new().prefix("pyghidra").tempdir().unwrap();
     let command = variable("PYGHIDRA_MCP");
-    let command =
-        ["--", "env", &home, &command, "--no-symbols", "--project-path", project.path().to_str().unwrap()];
+    let command = [
+        "--",
+        "env",
+        &home,
+        &command,
+        "--no-symbols",
+        "--project-path",
+        project.path().to_str().unwrap(),
+    ];
     let proxy = |flags: &[&str]| {
         let args = [&["proxy", "--unattended"], flags, &command].concat();
         Client::start(world.command(&args), Era::Legacy, None)
@@ -113,12 +129,17 @@ fn reads(program: &Program) {
     assert_eq!(fields(&inside, ["name", "is_entry_point"]), json!(["check_password", false]));
     let listing = program.ok("disassemble", json!({"target": "check_password", "count": 3}));
     assert_eq!(fields(&listing, ["instruction_count", "truncated"]), json!([3, true]));
-    assert_eq!(program.ok("read_bytes", json!({"address": "scrambled", "size": 4}))["ascii"], "EZOD");
+    assert_eq!(
+        program.ok("read_bytes", json!({"address": "scrambled", "size": 4}))["ascii"],
+        "EZOD"
+    );
     let imports = program.ok("list_symbols", json!({"kind": "import", "pattern": "^puts$"}));
     assert_eq!(imports["total"], 1);
 
     let callers = program.ok("list_xrefs_to", json!({"target": "check_password"}));
-    assert!(rows(&column(&callers["results"][0]["xrefs"], "from_function")).contains(&json!("main")));
+    assert!(
+        rows(&column(&callers["results"][0]["xrefs"], "from_function")).contains(&json!("main"))
+    );
     let chart = program.ok("gen_callgraph", json!({"function": "main", "direction": "called"}));
     assert_has(&chart.to_string(), "strlen");
 }

@@ -1,9 +1,12 @@
 //! What another server's tools do. Its own word for that is never taken.
 
+mod describe;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use describe::{Describer, recognise};
 use include_dir::{Dir, include_dir};
 use regex::Regex;
 use serde::Deserialize;
@@ -25,43 +28,43 @@ pub struct Profile {
     /// The tools that only this server has all of.
     detect: Vec<String>,
     /// Whether its tools are ours, by name and arguments.
-    pub(super) has_our_tools: bool,
+    pub has_our_tools: bool,
     /// The tool that writes edits to disk.
-    pub(super) save: Option<String>,
+    pub save: Option<String>,
     /// Something to say at start, unless the command has a certain flag.
-    pub(super) notice: Option<Notice>,
+    pub notice: Option<Notice>,
     /// Arguments that are only text or numbers. One that the profile does not know is guessed at.
     plain: Vec<String>,
-    pub(super) programs: Programs,
+    pub programs: Programs,
     roles: BTreeMap<String, Role>,
     effects: BTreeMap<Effect, Vec<String>>,
-    pub(super) same_as: BTreeMap<String, String>,
+    pub same_as: BTreeMap<String, String>,
     tools: BTreeMap<String, Particulars>,
     errors: Errors,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Notice {
-    pub(super) unless_flag: String,
-    pub(super) text: String,
+pub struct Notice {
+    pub unless_flag: String,
+    pub text: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Programs {
-    pub(super) suffix: Option<Expression>,
-    pub(super) list: Option<Listing>,
+pub struct Programs {
+    pub suffix: Option<Expression>,
+    pub list: Option<Listing>,
 }
 
 /// Where a listing has its programs, as JSON pointers.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Listing {
-    pub(super) tools: Vec<String>,
-    pub(super) rows: String,
-    pub(super) name: String,
-    pub(super) origin: Option<String>,
+pub struct Listing {
+    pub tools: Vec<String>,
+    pub rows: String,
+    pub name: String,
+    pub origin: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -82,7 +85,7 @@ struct Errors {
 
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Expression(pub(super) Regex);
+pub struct Expression(pub(super) Regex);
 
 impl TryFrom<String> for Expression {
     type Error = regex::Error;
@@ -94,7 +97,7 @@ impl TryFrom<String> for Expression {
 
 impl Profile {
     /// A shipped profile, a file, or `none`.
-    pub(super) fn named(name: &str, working_dir: &Path) -> Result<Arc<Self>, String> {
+    pub fn named(name: &str, working_dir: &Path) -> Result<Arc<Self>, String> {
         if name == "none" {
             return Ok(Arc::default());
         }
@@ -119,7 +122,7 @@ impl Profile {
         SHIPPED.files().filter_map(|file| Self::parse(file.contents_utf8()?).ok().map(Arc::new))
     }
 
-    pub(super) fn detect(has_tool: impl Fn(&str) -> bool) -> Arc<Self> {
+    pub fn detect(has_tool: impl Fn(&str) -> bool) -> Arc<Self> {
         Self::shipped()
             .find(|profile| profile.detect.iter().all(|tool| has_tool(tool)))
             .unwrap_or_default()
@@ -158,25 +161,25 @@ impl Profile {
         self.effects.values().flatten().map(String::as_str)
     }
 
-    pub(super) fn effect(&self, tool: &str) -> Option<Effect> {
+    pub fn effect(&self, tool: &str) -> Option<Effect> {
         self.effects
             .iter()
             .find(|(_, tools)| tools.iter().any(|t| t == tool))
             .map(|(effect, _)| *effect)
     }
 
-    pub(super) fn also(&self, tool: &str) -> &[Also] {
+    pub fn also(&self, tool: &str) -> &[Also] {
         self.tools.get(tool).map_or(&[], |tool| &tool.also)
     }
 
-    pub(super) fn role(&self, tool: &str, argument: &str) -> Option<Role> {
+    pub fn role(&self, tool: &str, argument: &str) -> Option<Role> {
         let particular = self.tools.get(tool).and_then(|tool| tool.roles.get(argument));
         let role = particular.or_else(|| self.roles.get(argument)).copied();
         role.or_else(|| self.plain.iter().any(|plain| plain == argument).then_some(Role::Plain))
     }
 
     /// The kind of a failure, and its text without the names of other programs.
-    pub(super) fn read_failure(&self, text: &str) -> (Option<ErrorKind>, String) {
+    pub fn read_failure(&self, text: &str) -> (Option<ErrorKind>, String) {
         let is_met = |expressions: &[Expression]| expressions.iter().any(|e| e.0.is_match(text));
         let kind = self.errors.kinds.iter().find(|(_, signs)| is_met(signs)).map(|(kind, _)| *kind);
         let hide = |text: String, hidden: &Expression| hidden.0.replace_all(&text, "").into_owned();

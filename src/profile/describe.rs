@@ -9,15 +9,15 @@ use crate::call::Args;
 use crate::catalog::{self, Effect, Form, Host, Need, Param, Published, Role, Shape, Tool};
 
 /// Whose tools are being described.
-pub(super) struct Describer<'a> {
-    pub(super) server: &'a str,
-    pub(super) prefix: &'a str,
-    pub(super) host: Host,
-    pub(super) profile: &'a Profile,
+pub struct Describer<'a> {
+    pub server: &'a str,
+    pub prefix: &'a str,
+    pub host: Host,
+    pub profile: &'a Profile,
 }
 
 impl Describer<'_> {
-    pub(super) fn tool(&self, definition: &rmcp::model::Tool) -> Tool {
+    pub fn tool(&self, definition: &rmcp::model::Tool) -> Tool {
         let (name, schema) = (definition.name.as_ref(), definition.input_schema.as_ref());
         let properties =
             schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
@@ -38,12 +38,12 @@ impl Describer<'_> {
     }
 
     /// One of our tools, to be answered through the upstream's.
-    pub(super) fn translated(&self, name: &str) -> Option<Tool> {
+    pub fn translated(&self, name: &str) -> Option<Tool> {
         Some(self.placed(Tool::clone(catalog::own_tool(name)?)))
     }
 
     /// An MCP request other than a tool call, to be judged as one.
-    pub(super) fn method(&self, method: &str, effect: Effect, params: Vec<Param>) -> Tool {
+    pub fn method(&self, method: &str, effect: Effect, params: Vec<Param>) -> Tool {
         let mut tool = Tool::new(method, effect, "");
         (tool.params, tool.open_ended, tool.form) = (params, true, Form::Method);
         Describer { prefix: "", ..*self }.placed(tool)

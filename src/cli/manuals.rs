@@ -1,0 +1,44 @@
+//! `completions` and `man`, which come from the definition of the commands.
+
+use std::fs;
+use std::io;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use clap_complete::{Generator, Shell};
+
+use super::{Cli, Failure};
+use crate::text::quoted;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  ghidra-guard completions fish > ~/.config/fish/completions/ghidra-guard.fish")]
+pub struct Completions {
+    shell: Shell,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard man | man -l -
+  ghidra-guard man ~/.local/share/man/man1")]
+pub struct Man {
+    /// Write a page for every command into this folder [default: print the main page]
+    folder: Option<PathBuf>,
+}
+
+pub(super) fn completions(Completions { shell }: Completions) -> Result<(), Failure> {
+    let mut command = Cli::command().bin_name(env!("CARGO_PKG_NAME"));
+    command.build();
+    Ok(shell.try_generate(&command, &mut io::stdout())?)
+}
+
+pub(super) fn man(Man { folder }: Man) -> Result<(), Failure> {
+    let Some(folder) = folder else {
+        return Ok(clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?);
+    };
+    let written = fs::create_dir_all(&folder)
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+    written.map_err(|error| {
+        Failure::Failed(format!("could not write to {}: {error}", quoted(folder.to_string_lossy())))
+    })
+}
