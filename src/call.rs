@@ -73,6 +73,12 @@ pub enum Transport {
     Api,
 }
 
+impl fmt::Display for Transport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// The caller's hold on work in flight.
 #[derive(Clone, Default)]
 pub struct Work {

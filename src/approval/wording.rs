@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::call::Caller;
-use crate::catalog::Role;
+use crate::catalog::{Effect, Host, Role, Tool};
 use crate::policy::{Act, Decision};
 use crate::resolve::{Checked, Script};
 use crate::sandbox;
@@ -18,7 +18,11 @@ pub fn wording(
 ) -> String {
     let client = caller.client.as_ref().map(|client| format!(" (client {})", quoted(client)));
     let (who, tool) = (quoted(&caller.who), quoted(&call.tool.name));
-    let mut lines = vec![format!("{who}{} asks to call {tool}.", client.unwrap_or_default())];
+    let server =
+        (call.tool.host != Host::Own).then(|| format!(" on {}", quoted(&call.tool.server)));
+    let (client, server) = (client.unwrap_or_default(), server.unwrap_or_default());
+    // The client names itself, so it comes last, where it cannot reword the rest.
+    let mut lines = vec![format!("{who} asks to call {tool}{server}{client}.")];
 
     let mut rules = Vec::new();
     for rule in decision.deciding(acts).filter_map(|(_, ruling)| ruling.enforced.as_ref()) {
@@ -33,28 +37,43 @@ pub fn wording(
     lines.extend(decision.deciding(acts).map(|(act, _)| format!("  {}", describe_act(act))));
     lines.push("\nArguments:".to_owned());
     for (name, value) in &call.args {
-        let is_bulk = call.tool.param(name).is_some_and(|param| param.role == Role::UploadContent);
-        let shown = if is_bulk { "(the file)".to_owned() } else { Value::to_string(value) };
+        let is_source = |code: &str| script.is_some_and(|script| script.source == code.as_bytes());
+        let shown = match (call.tool.param(name).map(|param| param.role), value) {
+            (Some(Role::UploadContent), _) => "(the file)".to_owned(),
+            (Some(Role::Code), Value::String(code)) if is_source(code) => "(below)".to_owned(),
+            _ => value.to_string(),
+        };
         lines.push(format!("  {} = {}", visible(name), visible(&shown)));
     }
 
-    if let Some(script) = script {
-        let confinement = match sandbox::unavailable() {
-            Some(why) => format!("It runs WITHOUT a sandbox: {why}."),
-            None => "It runs in a sandbox, on a copy of the program.".to_owned(),
-        };
-        let whose = if script.bundled { ", one of Ghidra's own" } else { "" };
-        lines.push(format!("\n{confinement}\nSource of {}{whose}:", quoted(&script.name)));
-        let source = String::from_utf8_lossy(&script.source).replace("\r\n", "\n");
-        // The bar keeps a script from passing its text off as part of the question.
-        lines.extend(visible_lines(&source).lines().map(|line| format!("  | {line}")));
-        if source.contains("\\u") {
-            lines.push(
-                "Java reads `\\uXXXX` as that character everywhere, even in a comment.".into(),
-            );
-        }
+    if script.is_some() || decision.standing(acts).any(|(act, _)| act.effect == Effect::Script) {
+        lines.push(format!("\n{}", confinement(&call.tool)));
+        lines.extend(script.map_or_else(|| vec!["The guard cannot see its code.".into()], source));
     }
     lines.join("\n")
+}
+
+fn confinement(tool: &Tool) -> String {
+    match (tool.host, sandbox::unavailable()) {
+        (Host::Own, None) => "It runs in a sandbox, on a copy of the program.".to_owned(),
+        (Host::Own, Some(why)) => format!("It runs WITHOUT a sandbox: {why}."),
+        _ => format!(
+            "It runs on the server {}, with all that server's rights.",
+            quoted(&tool.server)
+        ),
+    }
+}
+
+fn source(script: &Script) -> Vec<String> {
+    let whose = if script.bundled { ", one of Ghidra's own" } else { "" };
+    let mut lines = vec![format!("Source of {}{whose}:", quoted(&script.name))];
+    let source = String::from_utf8_lossy(&script.source).replace("\r\n", "\n");
+    // The bar keeps a script from passing its text off as part of the question.
+    lines.extend(visible_lines(&source).lines().map(|line| format!("  | {line}")));
+    if source.contains("\\u") {
+        lines.push("Java reads `\\uXXXX` as that character everywhere, even in a comment.".into());
+    }
+    lines
 }
 
 /// One line, with the path as resolved and in full.

@@ -13,7 +13,7 @@ pub struct Call {
     pub time: Timestamp,
     /// The later one, for a call that was judged again after a wait.
     pub decision: Box<DecisionEvent>,
-    /// The answer that came while it waited.
+    /// The answer to its question, which may have come after its outcome.
     pub answer: Option<Answered>,
     /// None while it runs, and if its guard was killed.
     pub outcome: Option<Result<(), ErrorKind>>,
@@ -27,19 +27,34 @@ pub struct Answered {
 impl Call {
     /// Whether the guard let it through, whatever became of it then.
     pub fn went_ahead(&self) -> bool {
-        let is_approved =
-            self.decision.grant.is_some() || self.answer.as_ref().is_some_and(|a| a.is_yes);
-        !self.was_refused() && (self.decision.verdict == Verdict::Allow || is_approved)
+        let is_approved = self.decision.grant.is_some() || self.got_a_yes();
+        // What succeeded must show, even if the log has no approval for it.
+        let has_run = self.outcome == Some(Ok(()));
+        let is_let_through = self.decision.verdict == Verdict::Allow || is_approved || has_run;
+        is_let_through && !self.was_refused() && !self.gave_up()
     }
 
     pub fn was_refused(&self) -> bool {
-        use ErrorKind::{ApprovalRequired, Denied, RateLimited};
         self.decision.verdict == Verdict::Deny
-            || matches!(self.outcome, Some(Err(ApprovalRequired | Denied | RateLimited)))
+            || matches!(self.outcome, Some(Err(ErrorKind::Denied | ErrorKind::RateLimited)))
+            || (self.gave_up() && !self.got_a_yes())
+    }
+
+    /// It ended before its yes came. The call that repeats it is the one that goes ahead.
+    pub fn was_postponed(&self) -> bool {
+        self.gave_up() && self.got_a_yes()
+    }
+
+    fn gave_up(&self) -> bool {
+        self.outcome == Some(Err(ErrorKind::ApprovalRequired))
+    }
+
+    fn got_a_yes(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| answer.is_yes)
     }
 }
 
-/// The calls whose outcome has not been read yet.
+/// The calls whose outcome, or whose answer, has not been read yet.
 pub struct Calls(LruCache<String, Call>);
 
 impl Default for Calls {
@@ -49,33 +64,39 @@ impl Default for Calls {
 }
 
 impl Calls {
-    /// Returns a call once nothing more is to be learnt about it.
-    pub fn add(&mut self, Record { seq, time, event }: Record) -> Option<Call> {
+    /// Returns the calls about which nothing more is to be learnt.
+    pub fn add(&mut self, Record { seq, time, event }: Record) -> Vec<Call> {
         match event {
             Event::Decision(decision) => {
                 let id = decision.call.clone();
                 let answer = self.0.pop(&id).and_then(|first| first.answer);
                 let oldest = self.0.push(id, Call { seq, time, decision, answer, outcome: None });
-                oldest.map(|(_, call)| call)
+                oldest.map(|(_, call)| call).into_iter().collect()
             }
             Event::Approval(approval) => {
-                for id in approval.earlier_calls.iter().chain([&approval.call]) {
-                    if let Some(call) = self.0.peek_mut(id) {
-                        let (approver, is_yes) = (approval.approver.clone(), approval.is_yes());
-                        call.answer.get_or_insert(Answered { approver, is_yes });
-                    }
-                }
-                None
+                let ids = approval.earlier_calls.iter().rev().chain([&approval.call]);
+                let answer = |call: &mut Call| {
+                    let (approver, is_yes) = (approval.approver.clone(), approval.is_yes());
+                    call.answer.get_or_insert(Answered { approver, is_yes });
+                };
+                ids.filter_map(|id| self.learn(id, answer)).collect()
             }
             Event::Outcome(outcome) => {
-                let call = self.0.pop(&outcome.call)?;
-                Some(Call { outcome: Some(outcome.kind.map_or(Ok(()), Err)), ..call })
+                let ended = Some(outcome.kind.map_or(Ok(()), Err));
+                self.learn(&outcome.call, |call| call.outcome = ended).into_iter().collect()
             }
-            _ => None,
+            _ => Vec::new(),
         }
     }
 
-    /// The calls that have no outcome, oldest first.
+    fn learn(&mut self, id: &str, news: impl FnOnce(&mut Call)) -> Option<Call> {
+        let call = self.0.peek_mut(id)?;
+        news(call);
+        let is_whole = call.outcome.is_some() && (call.answer.is_some() || !call.gave_up());
+        is_whole.then(|| self.0.pop(id))?
+    }
+
+    /// The rest, oldest first.
     pub fn unfinished(mut self) -> impl Iterator<Item = Call> {
         std::iter::from_fn(move || self.0.pop_lru().map(|(_, call)| call))
     }

@@ -43,9 +43,7 @@ impl FromStr for Head {
         let is_hash = |hash: &str| hash.len() == 64 && hash.bytes().all(|b| b.is_ascii_hexdigit());
         let parts = text.trim().split_once(':').filter(|(_, hash)| is_hash(hash));
         parts
-            .and_then(|(seq, hash)| {
-                Some(Self { seq: seq.parse().ok()?, hash: hash.to_lowercase() })
-            })
+            .and_then(|(seq, hash)| Some(Self { seq: count(seq)?, hash: hash.to_lowercase() }))
             .ok_or("a head is SEQ:HASH, as `ghidra-guard audit head` prints it")
     }
 }
@@ -97,7 +95,12 @@ impl<'a> Link<'a> {
 
 fn number(bytes: &[u8]) -> Option<(u64, &[u8])> {
     let (digits, rest) = bytes.split_at(bytes.iter().position(|byte| !byte.is_ascii_digit())?);
-    Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))
+    Some((count(str::from_utf8(digits).ok()?)?, rest))
+}
+
+/// No more digits than a file's name has, which also leaves room to count on.
+fn count(digits: &str) -> Option<u64> {
+    digits.parse().ok().filter(|_| digits.len() <= 12)
 }
 
 /// What comes before the last field, which starts with `key`, and that field's hash.

@@ -184,7 +184,7 @@ impl DecisionEvent {
         for (act, ruling) in acts.iter().zip(&decision.rulings) {
             match &act.argument {
                 Some(argument) if act.basis == Basis::Guess && ruling.matched.is_empty() => {
-                    guessed.arguments.insert(argument.clone());
+                    guessed.arguments.insert(masking::text(argument));
                     guessed.effects.insert(act.effect);
                 }
                 _ => judged.push(JudgedAct::new(act, ruling, &call.tool, &args)),
@@ -193,8 +193,8 @@ impl DecisionEvent {
         Self {
             call: id.to_owned(),
             who: caller.who.clone(),
-            client: caller.client.clone(),
-            harness: caller.harness.clone(),
+            client: caller.client.as_deref().map(masking::text),
+            harness: caller.harness.as_deref().map(masking::text),
             transport: caller.transport,
             server: call.tool.server.clone(),
             tool: call.tool.name.clone(),

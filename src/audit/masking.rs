@@ -19,17 +19,23 @@ pub(super) fn args(args: &Args, tool: &Tool) -> Args {
         (Some(param), Value::String(bulk)) if param.role == Role::UploadContent => {
             (name.clone(), digest(bulk))
         }
-        _ => (name.clone(), reduced(name, value)),
+        _ => (text(name), reduced(name, value)),
     };
     args.iter().map(one).collect()
 }
 
 /// The act, with nothing left in it that was masked in the `logged` arguments.
 pub(super) fn act(act: &Act, tool: &Tool, logged: &Args) -> Act {
-    let mut act = act.clone();
+    let mut act = Act { argument: act.argument.as_deref().map(text), ..act.clone() };
     if let Some(edit) = &mut act.edit {
         edit.args = args(&edit.args, tool);
     }
+    for name in [&mut act.program, &mut act.script] {
+        if let Fact::Known(name) = name {
+            mask(name);
+        }
+    }
+    act.aliases.retain_mut(|alias| !mask(alias));
     let source = act.argument.as_ref().and_then(|name| logged.get(name));
     if let Fact::Known(path) = &mut act.path {
         // A word that was cut from `password=WORD` no longer looks like a credential.
@@ -38,13 +44,22 @@ pub(super) fn act(act: &Act, tool: &Tool, logged: &Args) -> Act {
         if was_masked {
             path.given = MASK.to_owned();
         }
-        if was_masked || credentials::mask(&mut path.given) {
+        if was_masked || mask(&mut path.given) {
             // Once folded, a credential can no longer be recognised.
             path.spellings.clear();
             path.resolved = None;
         }
     }
     act
+}
+
+/// Masks a name or a path, all of it if it is bulk, and says whether it did.
+fn mask(name: &mut String) -> bool {
+    let is_bulk = name.len() > MAX_LOGGED_BYTES;
+    if is_bulk {
+        MASK.clone_into(name);
+    }
+    is_bulk || credentials::mask(name)
 }
 
 /// The start of a message. It is masked first, since half a credential looks like none.
@@ -83,7 +98,7 @@ fn reduced(name: &str, value: &Value) -> Value {
         }
         Value::Array(items) => items.iter().map(|item| reduced(name, item)).collect(),
         Value::Object(fields) => {
-            fields.iter().map(|(key, field)| (key.clone(), reduced(key, field))).collect()
+            fields.iter().map(|(key, field)| (text(key), reduced(key, field))).collect()
         }
         _ => value.clone(),
     }

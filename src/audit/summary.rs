@@ -27,7 +27,13 @@ impl Summary {
         match event {
             Event::Decision(decision) => Self::of_decision(decision),
             Event::Approval(a) => {
-                let detail = format!("{} by {}, via {}", a.answer, a.approver, a.via);
+                let said = match a.answer.as_str() {
+                    "once" => "allowed once",
+                    "session" => "allowed for the session",
+                    "deny" => "denied",
+                    other => other,
+                };
+                let detail = format!("{said} by {}, via {}", a.approver, a.via);
                 Self::new("approval", &a.who, &a.tool, &detail)
             }
             Event::Outcome(o) => match o.kind {
@@ -53,8 +59,9 @@ impl Summary {
             Event::Pin { server, tool, change, .. } => {
                 Self::new("pin", "", tool, &format!("{change}, on {server}"))
             }
-            Event::Connection { change, who, pid, .. } => {
-                Self::new("client", who, "", &format!("{change}, process {pid}"))
+            Event::Connection { change, who, transport, pid, .. } => {
+                let label = if change == "opened" { "connected" } else { "left" };
+                Self::new(label, who, "", &format!("({transport}, guard process {pid})"))
             }
             Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))

@@ -3,11 +3,16 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::chain::{Head, Link, VERSION, first_seq, segments};
-use super::{Event, Reader, Record};
+use super::{Event, Reader, Record, head};
+use crate::settings::Settings;
+
+/// How long a line without an end is given to get one.
+const WRITER_PATIENCE: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Default)]
 pub struct Verification {
@@ -19,8 +24,9 @@ pub struct Verification {
     pub fault: Option<String>,
 }
 
-pub fn verify(folder: &Path) -> io::Result<Verification> {
-    verify_between(folder, &Head::default(), &Head::default())
+/// Checks all of the log that has not been archived.
+pub fn verify(settings: &Settings) -> io::Result<Verification> {
+    verify_between(&settings.audit_dir(), &settings.reporting.archived, &Head::default())
 }
 
 /// Checks the records after `from`, and that the chain passes through the head that was `kept`.
@@ -34,17 +40,19 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &Head) -> io::Result<Ver
     let mut line = Vec::new();
     for path in files {
         let mut reader = BufReader::with_capacity(1 << 18, File::open(&path)?);
+        let mut is_ended = true;
         for number in 1_u64.. {
-            line.clear();
-            if reader.read_until(b'\n', &mut line)? == 0 {
+            // What came after a line without an end would be only the rest of it.
+            if !is_ended || !read_line(&mut reader, &mut line)? {
                 break;
             }
+            is_ended = line.ends_with(b"\n");
             let place = || format!("{}:{number}", path.display());
             let Some(link) = Link::of(line.strip_suffix(b"\n").unwrap_or(&line)) else {
-                let (_, hasher, is_ended) =
+                let (_, hasher, has_end) =
                     debris.get_or_insert_with(|| (place(), Sha256::new(), true));
                 hasher.update(&line);
-                *is_ended = line.ends_with(b"\n");
+                *has_end = is_ended;
                 continue;
             };
             if link.seq <= from.seq && found.head.seq == from.seq {
@@ -57,7 +65,12 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &Head) -> io::Result<Ver
                 }
                 found.torn.push(place);
             }
-            if let Some(fault) = fault_in(&link, &found.head, kept, folder)? {
+            if let Some(mut fault) = fault_in(&link, &found.head, kept, folder)? {
+                if number == 1 && found.head == *from && link.seq > from.seq + 1 {
+                    let last = Head { seq: link.seq - 1, hash: link.prev.to_owned() };
+                    fault +=
+                        &format!(". If you archived those before it, set `audit_from` to {last}");
+                }
                 return Ok(Verification { fault: Some(format!("{}: {fault}", place())), ..found });
             }
             found.head.seq = link.seq;
@@ -70,13 +83,25 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &Head) -> io::Result<Ver
         None => {}
     }
     let last = found.head.seq;
-    if last < kept.seq {
+    if last == from.seq && last > 0 && head(folder)? != *from {
+        found.fault = Some(format!("the log does not go on from record {last}: it is another log"));
+    } else if last < kept.seq {
         let (first, kept) = (last + 1, kept.seq);
         found.fault = Some(format!(
             "record {first} was cut off: the log ends at record {last}, but once reached {kept}"
         ));
     }
     Ok(found)
+}
+
+/// A reader can see part of a line that a guard is still writing.
+fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    line.clear();
+    if reader.read_until(b'\n', line)? > 0 && !line.ends_with(b"\n") {
+        std::thread::sleep(WRITER_PATIENCE);
+        reader.read_until(b'\n', line)?;
+    }
+    Ok(!line.is_empty())
 }
 
 impl Verification {

@@ -1,7 +1,6 @@
 //! What the page and `approvals --url` call. `docs/approvals.md` lists the routes.
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::extract::rejection::JsonRejection;
@@ -21,26 +20,26 @@ use crate::approval::{Answer, Notice, Queue, Via};
 use crate::audit::{self, Event, Line, Reader, Summary};
 use crate::error::{CallError, ErrorKind};
 use crate::settings::Settings;
-use crate::text::{inert_json, prefix};
+use crate::text::{inert_json, prefix, visible};
 
 /// How many records the feed goes back.
 const FEED_RECORDS: u64 = 1000;
 const MAX_RECORD_CHARS: usize = 8000;
 
 struct Console {
-    audit_dir: PathBuf,
+    settings: Arc<Settings>,
     queue: Queue,
     presence: Mutex<Presence>,
     /// However many pages are open, one at a time reads the whole log.
     verifying: Mutex<()>,
 }
 
-pub(super) fn routes(settings: &Settings) -> Router {
+pub(super) fn routes(settings: Arc<Settings>) -> Router {
     let console = Console {
-        audit_dir: settings.audit_dir(),
-        queue: Queue::of_approver(settings),
+        queue: Queue::of_approver(&settings),
         presence: Mutex::new(Presence::new(&settings.audit_dir())),
         verifying: Mutex::default(),
+        settings,
     };
     Router::new()
         .route("/questions", get(questions))
@@ -131,12 +130,12 @@ struct Since {
 
 async fn records(State(console): State<Arc<Console>>, Query(since): Query<Since>) -> Response {
     reply(move || {
-        let last = audit::head(&console.audit_dir).map_err(unreadable)?.seq;
+        let folder = console.settings.audit_dir();
+        let last = audit::head(&folder).map_err(unreadable)?.seq;
         // A reader that is ahead of the log has seen another one.
         let after = if since.after > last { 0 } else { since.after };
         let mut rows = Vec::new();
-        let mut reader =
-            Reader::after(&console.audit_dir, after.max(last.saturating_sub(FEED_RECORDS)));
+        let mut reader = Reader::after(&folder, after.max(last.saturating_sub(FEED_RECORDS)));
         let read = reader.each_while(|line| {
             rows.extend(row(line));
             Ok(line.seq < last)
@@ -153,12 +152,19 @@ fn row(line: &Line<'_>) -> Option<Value> {
         Event::Outcome(outcome) => (Some(&outcome.call), outcome.kind, Some(outcome.ms)),
         _ => (None, None, None),
     };
+    let (grant, approver) = match &event {
+        Event::Decision(decision) => (decision.grant.as_ref(), None),
+        Event::Approval(approval) => (Some(&approval.grant), Some(visible(&approval.approver))),
+        _ => (None, None),
+    };
     let whole: Value = serde_json::from_slice(line.bytes).ok()?;
     Some(json!({
         "seq": line.seq,
         "time": line.time,
         "event": line.event,
         "call": call,
+        "grant": grant,
+        "approver": approver,
         "kind": kind,
         "ms": ms,
         "summary": Summary::of(&event),
@@ -182,7 +188,7 @@ async fn status(
 async fn chain(State(console): State<Arc<Console>>) -> Response {
     reply(move || {
         let _alone = console.verifying.lock();
-        let found = audit::verify(&console.audit_dir).map_err(unreadable)?;
+        let found = audit::verify(&console.settings).map_err(unreadable)?;
         let (records, head) = (found.head.seq, found.head.to_string());
         Ok(json!({"records": records, "head": head, "torn": found.torn.len(), "fault": found.fault}))
     })

@@ -27,7 +27,7 @@ pub struct Approver(pub String);
 pub fn routes(settings: Arc<Settings>) -> Router {
     Router::new()
         .route("/console", get(page))
-        .nest("/console/api", api::routes(&settings))
+        .nest("/console/api", api::routes(settings))
         .layer(map_response(keep_private))
 }
 

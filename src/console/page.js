@@ -16,6 +16,7 @@ const small = (text) => element("small", {}, text);
 const code = (...parts) => element("code", {}, ...parts);
 const banner = (tone, text) => element("p", { className: `banner ${tone}` }, text);
 const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
+const duration = (ms) => (ms < 1000 ? `${Math.ceil(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
 const visible = (text) =>
   text.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
 
@@ -64,7 +65,27 @@ function armSoon() {
   arming = setTimeout(() => set(false), ARMING_MS);
 }
 
-function questionCard({ id, who, tool, text, expires, via_queue }) {
+// The guard indents all that comes from the caller, and puts a bar before each line of a script.
+function questionText(text) {
+  const kindOf = (line) =>
+    line.startsWith("  | ") ? "source" : line.startsWith("  ") ? "facts" : "prose";
+  const blocks = [];
+  for (const line of text.split("\n").filter(Boolean)) {
+    const className = kindOf(line);
+    if (className === "prose" || blocks.at(-1)?.className !== className) {
+      blocks.push(element("div", { className }));
+    }
+    blocks.at(-1).append(element("div", {}, ...lineParts(line, className)));
+  }
+  return blocks;
+}
+
+function lineParts(line, kind) {
+  if (kind !== "prose") return [line.slice(kind === "source" ? 4 : 2)];
+  return line.split("`").map((part, n) => (n % 2 ? code(part) : part));
+}
+
+function questionCard({ id, text, expires, via_queue }) {
   const problem = Object.assign(banner("deny", ""), { hidden: true });
   const button = (label, answer, className) => {
     const onclick = () =>
@@ -75,13 +96,14 @@ function questionCard({ id, who, tool, text, expires, via_queue }) {
     made.toggleAttribute("data-yes", answer !== "deny");
     return made;
   };
-  const title = element("h2", {}, `${visible(who)} asks to call `, code(visible(tool)));
+  const [first, ...rest] = questionText(text);
+  const title = element("h2", {}, ...first.firstChild.childNodes);
   const tag = element("span", { className: "tag ask" }, `open until ${clock(expires)}`);
   return element(
     "section",
     { className: "question", id: `question-${id}` },
     element("div", { className: "bar" }, title, tag),
-    element("pre", {}, text),
+    ...rest,
     problem,
     element(
       "div",
@@ -123,6 +145,9 @@ async function showQuestions() {
 // The feed
 
 let lastSeq = 0;
+// Every start of a guard records its policy. Only a change is news.
+let lastPolicy;
+const approvers = new Map();
 
 function filterFeed() {
   const words = $("#search").value.toLowerCase().split(/\s+/);
@@ -135,7 +160,8 @@ function filterFeed() {
   $("#no-calls").hidden = $("#feed > :not([hidden])") !== null;
 }
 
-function feedRow({ time, call, record, summary: { label, who, tool, detail } }) {
+function feedRow({ time, call, grant, record, summary: { label, who, tool, detail } }) {
+  if (label === "ask" && approvers.has(grant)) detail += ` approved by ${approvers.get(grant)}`;
   const line = element(
     "summary",
     {},
@@ -155,12 +181,19 @@ async function showFeed() {
   for (const record of await api(`records?after=${lastSeq}`)) {
     if (record.seq <= lastSeq) feed.replaceChildren();
     lastSeq = record.seq;
+    if (record.approver && !approvers.has(record.grant)) {
+      approvers.set(record.grant, record.approver);
+    }
+    if (record.event === "policy") {
+      if (record.summary.detail === lastPolicy) continue;
+      lastPolicy = record.summary.detail;
+    }
     if (record.event !== "outcome") {
       feed.prepend(feedRow(record));
       continue;
     }
     const end = feed.querySelector(`[data-call="${CSS.escape(record.call)}"] summary small`);
-    if (end) end.textContent = record.kind ?? `${Math.ceil(record.ms)} ms`;
+    if (end) end.textContent = record.kind?.replaceAll("_", " ") ?? duration(record.ms);
   }
   while (feed.children.length > MAX_ROWS) feed.lastChild.remove();
   filterFeed();

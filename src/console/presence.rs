@@ -46,7 +46,7 @@ impl Seen {
     }
 
     fn key(&self) -> (String, String) {
-        (self.who.clone(), format!("{:?}", self.transport))
+        (self.who.clone(), self.transport.to_string())
     }
 }
 

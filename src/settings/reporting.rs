@@ -9,6 +9,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::given::Given;
+use crate::audit::Head;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -18,6 +19,8 @@ pub struct Reporting {
     pub announce_command: Option<Vec<String>>,
     pub announce_webhook: Option<Endpoint>,
     pub collector: Option<Endpoint>,
+    /// `audit_from`: the last record that was moved to an archive.
+    pub archived: Head,
 }
 
 impl Reporting {
@@ -28,6 +31,8 @@ impl Reporting {
         let webhook = given.text("GHIDRA_GUARD_ANNOUNCE_WEBHOOK", "announce_webhook")?;
         let collector = given.text("GHIDRA_GUARD_OTLP_ENDPOINT", "otlp_endpoint")?;
         let headers = given.text("GHIDRA_GUARD_OTLP_HEADERS", "otlp_headers")?;
+        let archived = given.text("GHIDRA_GUARD_AUDIT_FROM", "audit_from")?;
+        let archived = archived.map(|head| head.parse()).transpose();
 
         let words = |line: String| {
             let words = shlex::split(&line).filter(|words| !words.is_empty());
@@ -47,6 +52,7 @@ impl Reporting {
                 .map(|url| Endpoint::at(&url, "announce_webhook"))
                 .transpose()?,
             collector,
+            archived: archived.map_err(|why| format!("`audit_from`: {why}"))?.unwrap_or_default(),
         })
     }
 }

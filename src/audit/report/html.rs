@@ -109,8 +109,9 @@ impl Report {
                 let counts = lane.get(&bar).copied().unwrap_or_default();
                 let (from, calls) = (start(bar).unwrap_or_default(), counts.in_words());
                 write!(out, r#"<div title="{from}: {calls}">"#)?;
-                let Counts { allowed, approved, refused, unsettled } = counts;
-                let parts = [("deny", refused), ("ask", approved + unsettled), ("allow", allowed)];
+                let Counts { allowed, refused, .. } = counts;
+                let asked = counts.total() - allowed - refused;
+                let parts = [("deny", refused), ("ask", asked), ("allow", allowed)];
                 for (tone, count) in parts.into_iter().filter(|(_, count)| *count > 0) {
                     write!(
                         out,

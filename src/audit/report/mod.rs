@@ -6,7 +6,6 @@ mod touched;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
-use std::path::Path;
 
 pub use html::THEME;
 use jiff::Timestamp;
@@ -15,6 +14,7 @@ use serde::Serialize;
 use self::touched::Section;
 use super::{Call, Calls, Event, Filter, Reader, Record, Sieve, Summary, verify};
 use crate::policy::Verdict;
+use crate::settings::Settings;
 
 const MAX_NOTES: usize = 8;
 const MAX_MOMENTS: usize = 500;
@@ -53,19 +53,22 @@ struct Counts {
     allowed: u64,
     approved: u64,
     refused: u64,
+    /// Ended before its yes came.
+    postponed: u64,
     /// Asked, and over or still waiting without an answer or a refusal.
     unsettled: u64,
 }
 
 impl Counts {
     fn total(self) -> u64 {
-        self.allowed + self.approved + self.refused + self.unsettled
+        self.allowed + self.approved + self.refused + self.postponed + self.unsettled
     }
 
     fn add(&mut self, other: Self) {
         self.allowed += other.allowed;
         self.approved += other.approved;
         self.refused += other.refused;
+        self.postponed += other.postponed;
         self.unsettled += other.unsettled;
     }
 }
@@ -95,8 +98,8 @@ impl Tally {
 }
 
 impl Report {
-    pub fn gather(folder: &Path, filter: Filter) -> io::Result<Self> {
-        let found = verify(folder)?;
+    pub fn gather(settings: &Settings, filter: Filter) -> io::Result<Self> {
+        let found = verify(settings)?;
         let mut report = Self {
             since: filter.start(),
             until: filter.end(),
@@ -106,20 +109,17 @@ impl Report {
             ..Self::default()
         };
         let (mut sieve, mut calls) = (Sieve::new(filter), Calls::default());
-        Reader::new(folder).each(|line| {
+        Reader::new(&settings.audit_dir()).each(|line| {
             // A record that cannot be read has shown as the chain's fault.
             if sieve.admits(line)
                 && let Ok(record) = line.record()
             {
                 report.add_event(&record);
-                if let Some(call) = calls.add(record) {
-                    report.add_call(&call, &sieve);
-                }
+                calls.add(record).iter().for_each(|call| report.add_call(call, &sieve));
             }
             Ok(())
         })?;
         calls.unfinished().for_each(|call| report.add_call(&call, &sieve));
-        report.moments.make_contiguous().sort_by_key(|(time, _)| *time);
         Ok(report)
     }
 
@@ -149,6 +149,7 @@ impl Report {
             (true, Verdict::Allow) => ("allowed", &mut counts.allowed),
             (true, _) => ("approved", &mut counts.approved),
             _ if call.was_refused() => ("refused", &mut counts.refused),
+            _ if call.was_postponed() => ("asked", &mut counts.postponed),
             _ => ("asked", &mut counts.unsettled),
         };
         *count = 1;
@@ -170,10 +171,12 @@ impl Report {
     }
 
     fn add_moment(&mut self, time: Timestamp, summary: Summary) {
-        if self.moments.len() == MAX_MOMENTS {
+        // A call is complete only with its answer, so they do not come in order.
+        let place = self.moments.partition_point(|(earlier, _)| *earlier <= time);
+        self.moments.insert(place, (time, summary));
+        if self.moments.len() > MAX_MOMENTS {
             self.moments.pop_front();
             self.earlier_moments += 1;
         }
-        self.moments.push_back((time, summary));
     }
 }

@@ -55,8 +55,10 @@ impl Report {
 
 impl Counts {
     pub(super) fn in_words(self) -> String {
-        let Self { allowed, approved, refused, unsettled } = self;
-        let rest = if unsettled > 0 { format!(", {unsettled} unsettled") } else { String::new() };
+        let Self { allowed, approved, refused, postponed, unsettled } = self;
+        let rest = [(postponed, "postponed"), (unsettled, "unsettled")].into_iter();
+        let rest: String =
+            rest.filter(|(n, _)| *n > 0).map(|(n, how)| format!(", {n} {how}")).collect();
         let calls = format!("{} call{}", self.total(), if self.total() == 1 { "" } else { "s" });
         format!("{calls} ({allowed} allowed, {approved} approved, {refused} refused{rest})")
     }

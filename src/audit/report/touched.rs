@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::audit::Call;
+use crate::call::Transport;
 use crate::catalog::{self, Effect};
 use crate::error::ErrorKind;
 use crate::policy::{Act, Basis, Verdict};
@@ -57,6 +58,8 @@ pub(super) fn by(call: &Call, approver: Option<&str>) -> BTreeMap<(Section, Stri
         return found;
     }
 
+    let approval = (decision.verdict == Verdict::Ask)
+        .then(|| format!("{APPROVED_BY}{}", approver.unwrap_or("NO ONE IN THE LOG")));
     let is_listing = catalog::own_tool(&decision.tool).is_some_and(|tool| tool.lists_programs);
     for judged in decision.acts.iter().filter(|_| !is_listing) {
         if judged.skipped && judged.verdict == Verdict::Deny {
@@ -65,7 +68,7 @@ pub(super) fn by(call: &Call, approver: Option<&str>) -> BTreeMap<(Section, Stri
         } else if !judged.skipped
             && let Some((place, mut notes)) = touched(&judged.act, call)
         {
-            notes.extend(approver.map(|approver| format!("{APPROVED_BY}{approver}")));
+            notes.extend(approval.clone());
             notes.extend(match call.outcome {
                 Some(Ok(())) => None,
                 Some(Err(kind)) => Some(format!("a call failed as {kind}")),
@@ -118,13 +121,17 @@ fn object(act: &Act) -> Option<String> {
 fn why_refused(call: &Call, approver: Option<&str>) -> String {
     let rule = call.decision.rule.as_deref().unwrap_or_default();
     let said_no = call.answer.as_ref().is_some_and(|answer| !answer.is_yes);
+    let is_hook = call.decision.transport == Transport::Hook;
     match (call.decision.verdict, call.outcome, approver) {
         (Verdict::Deny, _, _) => format!("denied by {rule}"),
         (_, Some(Err(ErrorKind::RateLimited)), _) => "over a limit".to_owned(),
-        (_, Some(Err(ErrorKind::ApprovalRequired)), _) => {
-            format!("asked by {rule}, not answered in time")
-        }
         (Verdict::Ask, _, Some(approver)) if said_no => format!("declined by {approver}"),
+        (_, Some(Err(ErrorKind::ApprovalRequired)), _) if is_hook => {
+            format!("asked by {rule} in a hook; the client's user may have allowed it")
+        }
+        (_, Some(Err(ErrorKind::ApprovalRequired)), _) => {
+            format!("asked by {rule}, never answered")
+        }
         (Verdict::Ask, _, _) => format!("asked by {rule}, not approved"),
         (Verdict::Allow, _, _) => "denied while it ran".to_owned(),
     }

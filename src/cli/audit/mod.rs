@@ -11,7 +11,7 @@ use super::Failure;
 use crate::audit::report::Report;
 use crate::audit::{self, Filter, Format, Head, Line, Reader, Sieve};
 use crate::settings::{Flags, Settings};
-use crate::text::{inert_json, visible};
+use crate::text::{inert_json, quoted, visible};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 
@@ -53,7 +53,8 @@ enum Command {
         /// What `audit head` printed earlier; the log must still hold that record
         #[arg(long, value_name = "SEQ:HASH")]
         head: Option<Head>,
-        /// Start after this record, when the files up to it have been archived
+        /// Start after this record, when the files up to it have been archived [default: the
+        /// setting `audit_from`]
         #[arg(long, value_name = "SEQ:HASH")]
         from: Option<Head>,
     },
@@ -89,6 +90,10 @@ enum Command {
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
     let folder = settings.audit_dir();
+    // The wrong account or home would otherwise pass for "nothing happened".
+    if !folder.exists() && !matches!(options.command, Command::Verify { .. }) {
+        tracing::warn!("{}", no_log(&folder));
+    }
     match options.command {
         Command::Show { json: true, follow, filter } => {
             export(&folder, Format::Jsonl, 0, follow, filter)
@@ -99,18 +104,27 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
                 listing.write(line, sieve, out)
             })
         }
-        Command::Verify { head, from } => {
-            verify(&folder, &from.unwrap_or_default(), &head.unwrap_or_default())
-        }
+        Command::Verify { head, from } => verify(
+            &folder,
+            from.as_ref().unwrap_or(&settings.reporting.archived),
+            &head.unwrap_or_default(),
+        ),
         Command::Head => Ok(writeln!(io::stdout(), "{}", audit::head(&folder)?)?),
         Command::Report { html, json, filter } => {
-            report(&Report::gather(&folder, checked(filter)?)?, html, json)
+            report(&Report::gather(&settings, checked(filter)?)?, html, json)
         }
         Command::Export { format, after, follow, filter } => {
             export(&folder, format, after, follow, filter)
         }
         Command::Send => send(&settings).await,
     }
+}
+
+fn no_log(folder: &Path) -> String {
+    format!(
+        "no records are in {}; is GHIDRA_GUARD_HOME the guard's?",
+        quoted(folder.to_string_lossy())
+    )
 }
 
 type Out = BufWriter<io::StdoutLock<'static>>;
@@ -172,7 +186,7 @@ fn export(
 
 fn verify(folder: &Path, from: &Head, kept: &Head) -> Result<(), Failure> {
     if kept.seq > 0 && kept.seq <= from.seq && kept != from {
-        return Err(Failure::Usage("`--head` must be a later record than `--from`".into()));
+        return Err(Failure::Usage("`--head` must be later than `--from` or `audit_from`".into()));
     }
     let found = audit::verify_between(folder, from, kept)?;
     let mut out = io::stdout();
@@ -181,6 +195,7 @@ fn verify(folder: &Path, from: &Head, kept: &Head) -> Result<(), Failure> {
     }
     match found.fault {
         Some(fault) => Err(Failure::Failed(fault)),
+        None if found.head.seq == 0 => Err(Failure::Failed(no_log(folder))),
         None => {
             Ok(writeln!(out, "ok: {} records, head {}", found.head.seq - from.seq, found.head)?)
         }

@@ -18,13 +18,16 @@ pub(super) struct Listing {
     has_colour: bool,
     /// The caller and tool of each call that may yet fail.
     running: LruCache<String, (String, String)>,
+    /// Every start of a guard records its policy. Only a change is news.
+    policy: String,
 }
 
 impl Listing {
     pub(super) fn new() -> Self {
         let has_colour =
             anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        Self { zone: TimeZone::system(), has_colour, running: LruCache::new(CALLS_IN_FLIGHT) }
+        let running = LruCache::new(CALLS_IN_FLIGHT);
+        Self { zone: TimeZone::system(), has_colour, running, policy: String::new() }
     }
 
     pub(super) fn write(
@@ -49,13 +52,18 @@ impl Listing {
         writeln!(out)
     }
 
-    /// None for an outcome that its decision foretold.
+    /// None for an outcome that its decision foretold, and for the same policy again.
     fn summary(&mut self, event: Event, sieve: &Sieve) -> Option<Summary> {
         if let Event::Outcome(outcome) = &event {
             let (who, tool) = self.running.pop(&outcome.call).filter(|_| !outcome.ok)?;
             return Some(Summary { who, tool, ..Summary::of(&event) });
         }
         let mut summary = Summary::of(&event);
+        if let Event::Policy(_) = event
+            && std::mem::replace(&mut self.policy, summary.detail.clone()) == summary.detail
+        {
+            return None;
+        }
         if let Event::Decision(decision) = event {
             if let Some(approver) = decision.grant.and_then(|grant| sieve.approver(&grant)) {
                 summary.detail += &format!(" approved by {}", visible(approver));

@@ -145,7 +145,7 @@ fn log(settings: &Settings) -> Finding {
     if let Err(why) = can_write(&folder) {
         return Finding::failed(why, ELSEWHERE);
     }
-    match audit::verify(&folder) {
+    match audit::verify(settings) {
         Err(error) => Finding::failed(format!("{}: {error}", folder.display()), ELSEWHERE),
         Ok(found) => match found.fault {
             None => Finding::ok(format!("{} records in {}", found.head.seq, folder.display())),

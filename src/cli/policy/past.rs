@@ -51,10 +51,8 @@ pub(super) fn each_call(
             if let Event::Policy(event) = line.record()?.event {
                 places.extend(Place::of(&event).map(|place| (event.policy, place)));
             }
-        } else if sieve.admits(line)
-            && let Some(call) = calls.add(line.record()?)
-        {
-            visit(call, &places)?;
+        } else if sieve.admits(line) {
+            calls.add(line.record()?).into_iter().try_for_each(|call| visit(call, &places))?;
         }
         Ok(())
     })?;

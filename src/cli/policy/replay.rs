@@ -94,6 +94,12 @@ impl Judge {
                 act.path = Fact::Open;
                 masked = masked.or(act.argument.clone());
             }
+            for name in [&mut act.program, &mut act.script] {
+                if name.known().is_some_and(|name| name.contains(MASK)) {
+                    *name = Fact::Open;
+                    masked = masked.or(act.argument.clone()).or(Some("program".into()));
+                }
+            }
             let tested = self.loaded.tested_args.iter();
             if let Some(name) = act.edit.as_ref().and_then(|edit| masked_among(&edit.args, tested))
             {

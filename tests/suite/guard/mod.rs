@@ -22,14 +22,14 @@ use crate::support::{Client, Era, Response, World, stderr, stdout};
 const ERAS: [Era; 2] = [Era::Legacy, Era::Stateless];
 
 /// Where `world` keeps the user's policy, which every command then uses.
-const POLICY: &str = "home/.config/ghidra-guard/policy.toml";
+pub const POLICY: &str = "home/.config/ghidra-guard/policy.toml";
 
-fn extending_default(rules: &str) -> String {
+pub fn extending_default(rules: &str) -> String {
     format!("version = 1\nextends = \"default\"\n{rules}\n")
 }
 
 /// A machine without Ghidra, whose policy is the default with `rules`.
-fn world_with(rules: &str) -> World {
+pub fn world_with(rules: &str) -> World {
     let world = World::without_ghidra();
     world.write(POLICY, extending_default(rules));
     world
@@ -53,16 +53,16 @@ fn decision(word: &str) -> Option<Value> {
 }
 
 /// A call that succeeds without Ghidra.
-fn list_uploads(client: &Client) -> Response {
+pub fn list_uploads(client: &Client) -> Response {
     client.call("list_uploads", json!({}))
 }
 
 /// A call that changes something without Ghidra.
-fn upload(client: &Client, filename: &str) -> Response {
+pub fn upload(client: &Client, filename: &str) -> Response {
     client.call("upload_binary", json!({"filename": filename, "content_base64": "AAEC"}))
 }
 
-fn events(world: &World, event: &str) -> Vec<Value> {
+pub fn events(world: &World, event: &str) -> Vec<Value> {
     world.log().into_iter().filter(|record| record["event"] == event).collect()
 }
 
@@ -71,7 +71,7 @@ fn warning_codes(result: &Value) -> Vec<&str> {
     warnings.map(|warning| warning["code"].as_str().unwrap()).collect()
 }
 
-fn run_with_input(mut command: Command, input: &str) -> Output {
+pub fn run_with_input(mut command: Command, input: &str) -> Output {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     // A command that refuses to start does not read it.
@@ -80,7 +80,7 @@ fn run_with_input(mut command: Command, input: &str) -> Output {
 }
 
 #[track_caller]
-fn assert_ends(output: &Output, status: i32, saying: &str) {
+pub fn assert_ends(output: &Output, status: i32, saying: &str) {
     let printed = stdout(output) + &stderr(output);
     assert_eq!(output.status.code(), Some(status), "{printed}");
     assert!(printed.contains(saying), "no {saying:?} in: {printed}");

@@ -24,17 +24,17 @@ const TRUSTING: &str = "version = 1\nextends = \"default\"\n\
                         [[allow]]\nname = \"unfamiliar\"\neffect = \"unknown\"\n";
 
 /// The interpreter itself, since a version manager's shim needs the real home folder.
-static PYTHON: LazyLock<String> = LazyLock::new(|| {
+pub static PYTHON: LazyLock<String> = LazyLock::new(|| {
     let found = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output();
     String::from_utf8(found.expect("the proxy's tests need python3").stdout).unwrap().trim().into()
 });
 
-fn tool(name: &str, properties: Value) -> Value {
+pub fn tool(name: &str, properties: Value) -> Value {
     json!({"name": name, "description": "Does it.", "inputSchema": {"type": "object", "properties": properties}})
 }
 
 #[track_caller]
-fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(120);
     loop {
         if let Some(found) = found() {
@@ -46,8 +46,8 @@ fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
 }
 
 /// `scripted.py` on a machine without Ghidra.
-struct Scripted {
-    world: World,
+pub struct Scripted {
+    pub world: World,
     folder: PathBuf,
 }
 
@@ -57,7 +57,7 @@ impl Scripted {
         Self::offering(World::without_ghidra(), &[tool("run", json!({}))])
     }
 
-    fn offering(world: World, tools: &[Value]) -> Self {
+    pub fn offering(world: World, tools: &[Value]) -> Self {
         let script = world.write("server/scripted.py", include_str!("scripted.py"));
         let scripted = Self { world, folder: script.parent().unwrap().to_owned() };
         scripted.offer(tools);
@@ -87,13 +87,13 @@ impl Scripted {
         self.world.command(&[&["proxy", "--policy", policy.to_str().unwrap()], flags].concat())
     }
 
-    fn guard_starting_it(&self, policy: &str, flags: &[&str], era: Era) -> Command {
+    pub fn guard_starting_it(&self, policy: &str, flags: &[&str], era: Era) -> Command {
         let mut command = self.guard(policy, flags);
         command.arg("--").args(self.command_line("stdio", era));
         command
     }
 
-    fn proxy(&self, policy: &str, flags: &[&str]) -> Client {
+    pub fn proxy(&self, policy: &str, flags: &[&str]) -> Client {
         Client::start(self.guard_starting_it(policy, flags, Era::Legacy), Era::Legacy, None)
     }
 
@@ -111,7 +111,7 @@ impl Scripted {
             .collect()
     }
 
-    fn calls(&self) -> Vec<String> {
+    pub fn calls(&self) -> Vec<String> {
         self.got("tools/call")
             .iter()
             .map(|params| params["name"].as_str().unwrap().into())

@@ -1,0 +1,106 @@
+//! `audit export`, and the OpenTelemetry sender.
+
+use super::*;
+use crate::guard::list_uploads;
+
+fn exported(world: &World, format: &str, flags: &[&str]) -> String {
+    output(world, &[&["audit", "export", "--format", format], flags].concat())
+}
+
+#[test]
+fn every_format_resumes_where_it_stopped() {
+    let lines = chained(a_days_work());
+    let (earlier, world) = (world_with_lines(&lines[..9]), world_with_lines(&lines));
+    for format in ["jsonl", "csv", "ecs", "ocsf"] {
+        let whole = exported(&world, format, &[]);
+        assert_eq!(whole.lines().count(), lines.len() + usize::from(format == "csv"));
+        assert_eq!(
+            exported(&earlier, format, &[]) + &exported(&world, format, &["--after", "9"]),
+            whole
+        );
+        assert_inert(&whole);
+    }
+    assert_ends(&earlier.run(&["audit", "export", "--after", "10"]), 1, "ends at record 9");
+
+    let last = lines.len().to_string();
+    let following = Running::start(world.command(&["audit", "export", "--after", &last, "-f"]));
+    output(&world, &["call", "list_uploads"]);
+    assert_has(&following.line_with("seq"), &[&format!("\"seq\":{},", lines.len() + 1)]);
+}
+
+#[test]
+fn no_cell_is_a_formula() {
+    let csv = exported(&after_a_days_work(), "csv", &[]);
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    let rows: Vec<_> = reader.records().map(Result::unwrap).collect();
+    let cells = || rows.iter().flatten().flat_map(|cell| cell.split(';'));
+    assert!(cells().any(|cell| cell.starts_with("'=cmd")) && cells().any(|c| c.starts_with("'@x")));
+    assert!(!cells().any(|cell| cell.starts_with(['=', '+', '-', '@'])));
+}
+
+/// Both shapes were checked against the published schemas. Check again if they change.
+#[test]
+fn a_refusal_and_an_approval_keep_their_shapes() {
+    let world = after_a_days_work();
+    let shapes = ["ecs", "ocsf"].map(|format| {
+        let first = |filter: [&str; 2]| {
+            json_lines(&world, &[&["audit", "export", "--format", format], &filter[..]].concat())
+                .remove(0)
+        };
+        let mut shapes = json!([first(["--tool", "delete-structure"]), first(["--who", "bob"])]);
+        for shape in shapes.as_array_mut().unwrap() {
+            let stored =
+                shape.pointer_mut(if format == "ecs" { "/event/original" } else { "/raw_data" });
+            let record: Value = stored.unwrap().take().as_str().unwrap().parse().unwrap();
+            let mut text = shape.to_string();
+            for key in ["time", "call", "grant", "policy", "hash"] {
+                if let Some(value) = record[key].as_str() {
+                    text = text.replace(value, &key.to_uppercase());
+                }
+            }
+            *shape = text.replace(env!("CARGO_PKG_VERSION"), "RELEASE").parse().unwrap();
+        }
+        shapes
+    });
+    insta::assert_json_snapshot!(shapes, {"[][].time" => 0, "[][].*.sequence" => 0});
+}
+
+fn sent_numbers(request: &Value) -> Vec<u64> {
+    let records = request["resourceLogs"][0]["scopeLogs"][0]["logRecords"].as_array().unwrap();
+    let stored = |record: &Value| record["body"]["stringValue"].as_str().unwrap().parse::<Value>();
+    records.iter().map(|record| stored(record).unwrap()["seq"].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn a_collector_gets_each_record_and_what_it_refused_again() {
+    let collector = Listener::new();
+    let world = after_a_days_work().env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
+    let world = world.env("GHIDRA_GUARD_OTLP_HEADERS", "authorization=Basic%20made-up");
+    let all = Vec::from_iter(1..=a_days_work().len() as u64);
+    for (status, exit, saying) in [(503, 1, "it said 503"), (200, 0, "records sent: ")] {
+        std::thread::scope(|scope| {
+            let sending = scope.spawn(|| world.run(&["audit", "send"]));
+            let (head, request) = collector.take(status);
+            assert_has(&head, &["POST /v1/logs ", "authorization: Basic made-up"]);
+            assert_eq!(sent_numbers(&request), all);
+            assert_ends(&sending.join().unwrap(), exit, saying);
+        });
+    }
+    assert_ends(&world.run(&["audit", "send"]), 0, "records sent: 0");
+}
+
+#[test]
+fn a_collector_that_hangs_or_fails_holds_up_no_call() {
+    let collector = Listener::new();
+    let world = World::without_ghidra().env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
+    let client = world.serve(&[]);
+    list_uploads(&client).ok();
+    collector.take(500);
+    client.wait_for_stderr("records wait for the OpenTelemetry collector");
+    list_uploads(&client).ok();
+    let (last, mut sent) = (world.log().len() as u64, Vec::new());
+    while !sent.contains(&last) {
+        sent.extend(sent_numbers(&collector.take(200).1));
+    }
+    assert_eq!(sent[..last as usize], Vec::from_iter(1..=last));
+}
