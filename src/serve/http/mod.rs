@@ -1,1 +1,168 @@
-//! The HTTP surfaces.
+//! The HTTP surfaces: MCP, plain JSON, OpenAPI, metrics and the console. `docs/http.md` has the
+//! routes.
+//!
+//! A connection is taken in [`listen`], and each of its requests passes [`gate`] before any route.
+
+mod api;
+mod body;
+mod gate;
+mod hosts;
+mod listen;
+mod logins;
+mod mcp;
+mod metrics;
+mod openapi;
+mod reply;
+mod sessions;
+mod stall;
+mod tls;
+mod upload;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use self::hosts::Hosts;
+use self::listen::{Connections, Listener};
+use self::logins::Logins;
+use self::metrics::Metrics;
+use self::sessions::Sessions;
+use super::{Service, termination};
+use crate::console;
+use crate::settings::Settings;
+use crate::settings::http::Http;
+use crate::tokens::Keyring;
+
+/// How long cancelled calls get to record their outcome and say so.
+const LAST_WORDS: Duration = Duration::from_secs(5);
+
+/// Ports that are bound, with everything that could be misconfigured already checked.
+pub struct Server {
+    http: Http,
+    keyring: Keyring,
+    hosts: Hosts,
+    main: Listener,
+    mcpo: Option<Listener>,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Port {
+    Main,
+    /// Only the routes that OpenAPI describes.
+    Mcpo,
+}
+
+/// What all requests share.
+struct App {
+    service: Arc<Service>,
+    http: Http,
+    keyring: Keyring,
+    hosts: Hosts,
+    logins: Logins,
+    sessions: Sessions,
+    connections: Arc<Connections>,
+    metrics: Arc<Metrics>,
+    openapi: openapi::Cache,
+    uploads: upload::Slots,
+    /// Cancels every call.
+    stop: CancellationToken,
+}
+
+impl Server {
+    pub async fn bind(settings: &Settings, http: Http) -> Result<Self, String> {
+        let keyring = Keyring::open(settings)?;
+        let mut hosts = Hosts::parse(&http.allowed_hosts)?;
+        let tls = tls::acceptor(http.tls_cert.as_deref(), http.tls_key.as_deref())?;
+        let mut bind = async |host: &str, port| {
+            let listener = Listener::bind(host, port, tls.clone()).await?;
+            hosts.add_own(host);
+            Ok::<_, String>(listener)
+        };
+        let main = bind(&http.host, http.port).await?;
+        let mcpo = match &http.mcpo {
+            Some((host, port)) => Some(bind(host, *port).await?),
+            None => None,
+        };
+        Ok(Self { http, keyring, hosts, main, mcpo })
+    }
+
+    /// Serves until the process is asked to end, and then drains and saves.
+    pub async fn serve(self, service: Arc<Service>) {
+        let Self { http, keyring, hosts, main, mcpo } = self;
+        let app = Arc::new(App {
+            metrics: Metrics::following(&service.guard.log),
+            connections: Connections::new(&http),
+            logins: Logins::default(),
+            sessions: Sessions::default(),
+            openapi: openapi::Cache::default(),
+            uploads: upload::Slots::default(),
+            stop: CancellationToken::new(),
+            service,
+            http,
+            keyring,
+            hosts,
+        });
+        let listeners = mcpo.map(|mcpo| (mcpo, Port::Mcpo)).into_iter().chain([(main, Port::Main)]);
+        let accepting = listeners.map(|(listener, port)| {
+            let what = if port == Port::Main { "listening on" } else { "OpenAPI routes also at" };
+            listener.accept(what, routes(&app, port), &app.connections)
+        });
+        tokio::select! {
+            // In order, so that signals are caught by the time that the address is announced.
+            biased;
+            () = termination() => {}
+            _ = futures::future::join_all(accepting) => {}
+            never = app.service.follow_policy() => never,
+            never = sessions::sweep(&app) => never,
+        }
+        app.drain().await;
+    }
+}
+
+impl App {
+    async fn drain(&self) {
+        tracing::info!("ending; running calls have {} s to finish", self.http.drain.as_secs());
+        self.connections.drain();
+        tokio::select! {
+            _ = timeout(self.http.drain, self.idle()) => {}
+            () = termination() => {}
+        }
+        self.stop.cancel();
+        self.sessions.close_all().await;
+        _ = timeout(LAST_WORDS, self.idle()).await;
+        self.service.shut_down().await;
+    }
+
+    /// A call can outlive its connection, so both are waited for.
+    async fn idle(&self) {
+        while self.connections.open() + self.metrics.calls_in_flight() > 0 {
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+}
+
+fn routes(app: &Arc<App>, port: Port) -> Router {
+    let mut routes = Router::new()
+        .route("/healthz", get(async || Json(json!({"ok": true, "auth": "required"}))))
+        .route("/openapi.json", get(openapi::document))
+        .route("/docs", get(openapi::page))
+        .route("/{tool}", post(api::call_as_mcpo));
+    if port == Port::Main {
+        routes = routes
+            .route("/mcp", post(mcp::post).get(mcp::relay).delete(mcp::relay))
+            .route("/api/upload", post(upload::receive))
+            .route("/api/{tool}", post(api::call))
+            .route("/metrics", get(metrics::report))
+            .merge(console::routes(Arc::clone(&app.service.settings)).with_state(()));
+    }
+    routes
+        .fallback(reply::no_route)
+        .method_not_allowed_fallback(reply::wrong_method)
+        .with_state(Arc::clone(app))
+        .layer(middleware::from_fn_with_state((Arc::clone(app), port), gate::pass))
+}

@@ -1,0 +1,70 @@
+//! `GHMCP_API_KEY`, from the environment or a `.env` file.
+
+use std::{env, fs, io};
+
+use crate::settings::Settings;
+use crate::text::{self, quoted};
+
+const VARIABLE: &str = "GHMCP_API_KEY";
+const MIN_CHARS: usize = 16;
+
+pub(super) fn key(settings: &Settings) -> Result<Option<String>, String> {
+    let set = env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().trim().to_owned();
+    let key = if set.is_empty() { from_file(settings)? } else { Some(set) };
+    if key.as_ref().is_some_and(|key| key.chars().count() < MIN_CHARS) {
+        return Err(format!("{VARIABLE} must have at least {MIN_CHARS} characters"));
+    }
+    Ok(key)
+}
+
+fn from_file(settings: &Settings) -> Result<Option<String>, String> {
+    let file = settings.working_dir.join(".env");
+    let name = quoted(file.to_string_lossy());
+    let key = match fs::read(&file) {
+        Ok(bytes) => assigned_in(&bytes),
+        // Python's virtual environments are often folders of this name.
+        Err(error) if error.kind() == io::ErrorKind::NotFound || file.is_dir() => None,
+        Err(error) => return Err(format!("could not read {name}: {error}")),
+    };
+    Ok(key.inspect(|_| tracing::info!("whoever can read {name} can call as `{}`", super::SHARED)))
+}
+
+fn assigned_in(file: &[u8]) -> Option<String> {
+    // A comment in some old encoding must not hide the key.
+    let text = text::decode(file).unwrap_or_else(|| String::from_utf8_lossy(file).into_owned());
+    let value = text.split(['\r', '\n']).find_map(|line| {
+        let (name, value) = line.split_once('=')?;
+        let name = name.trim();
+        (name.strip_prefix("export ").unwrap_or(name).trim() == VARIABLE).then_some(value.trim())
+    })?;
+    let between = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+    let key = between('"').or_else(|| between('\'')).unwrap_or(value).trim();
+    (!key.is_empty()).then(|| key.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::assigned_in;
+
+    #[test]
+    fn finds_the_key_however_the_file_was_saved() {
+        let utf16: Vec<u8> =
+            "\u{feff}GHMCP_API_KEY=k=1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for file in [
+            b"GHMCP_API_KEY=k=1".as_slice(),
+            b"\xef\xbb\xbfGHMCP_API_KEY=\"k=1\"\r\n",
+            b"A=b\rGHMCP_API_KEY='k=1'\r",
+            b"# caf\xe9\n  export GHMCP_API_KEY = k=1 \nGHMCP_API_KEY=second\n",
+            &utf16,
+        ] {
+            assert_eq!(assigned_in(file).as_deref(), Some("k=1"), "{}", file.escape_ascii());
+        }
+    }
+
+    #[test]
+    fn takes_nothing_else_for_the_key() {
+        for file in ["# GHMCP_API_KEY=k", "OLD_GHMCP_API_KEY=k", "GHMCP_API_KEY=\"\""] {
+            assert_eq!(assigned_in(file.as_bytes()), None, "{file}");
+        }
+    }
+}
