@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::Failure;
 use super::serve::Surface;
-use crate::serve::{self, Service};
 use crate::settings::upstreams::Upstream;
 use crate::settings::{Flags, Settings};
 
@@ -34,6 +33,5 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         (settings.upstreams, settings.engine) = (vec![named], None);
     }
     settings.engine.get_or_insert(false);
-    let start = serve::Options { hide_denied: options.surface.hide_denied, warm_up: true };
-    options.surface.offer(Service::start(Arc::new(settings), start)?).await
+    options.surface.offer(settings).await
 }

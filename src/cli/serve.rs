@@ -21,7 +21,7 @@ pub struct Options {
 pub struct Surface {
     /// Leave out of the list the tools that the caller can never use
     #[arg(long)]
-    pub hide_denied: bool,
+    hide_denied: bool,
     /// Serve over HTTP instead of standard input and output; needs a token or GHMCP_API_KEY
     #[arg(long, help_heading = "HTTP")]
     http: bool,
@@ -40,43 +40,28 @@ pub struct Surface {
 }
 
 impl Surface {
-    pub(super) async fn offer(&self, service: Arc<Service>) -> Result<(), Failure> {
-        match self.bind(&service.settings).await {
-            Ok(server) => serve_on(server, service).await,
-            Err(failure) => {
-                service.shut_down().await;
-                Err(failure)
-            }
-        }
-    }
+    pub(super) async fn offer(self, mut settings: Settings) -> Result<(), Failure> {
+        let given = &mut settings.http;
+        let absolute = |file| settings.working_dir.join(file);
+        given.host = self.host.unwrap_or_else(|| given.host.clone());
+        given.port = self.port.unwrap_or(given.port);
+        given.tls_cert = self.tls_cert.map(absolute).or(given.tls_cert.take());
+        given.tls_key = self.tls_key.map(absolute).or(given.tls_key.take());
 
-    /// None without `--http`.
-    async fn bind(&self, settings: &Settings) -> Result<Option<http::Server>, Failure> {
-        if !self.http {
-            return Ok(None);
+        let options = serve::Options { hide_denied: self.hide_denied, warm_up: true };
+        if self.http {
+            // First, so that a missing key or a taken port starts no Ghidra and no upstream.
+            let server = http::Server::bind(&settings).await.map_err(Failure::Usage)?;
+            server.serve(Service::start(Arc::new(settings), options)?).await;
+        } else {
+            stdio::serve(Service::start(Arc::new(settings), options)?).await?;
         }
-        let mut http = settings.http.clone();
-        http.host = self.host.clone().unwrap_or(http.host);
-        http.port = self.port.unwrap_or(http.port);
-        http.tls_cert = self.tls_cert.clone().or(http.tls_cert);
-        http.tls_key = self.tls_key.clone().or(http.tls_key);
-        http::Server::bind(settings, http).await.map(Some).map_err(Failure::Usage)
+        Ok(())
     }
-}
-
-async fn serve_on(server: Option<http::Server>, service: Arc<Service>) -> Result<(), Failure> {
-    match server {
-        Some(server) => server.serve(service).await,
-        None => stdio::serve(service).await?,
-    }
-    Ok(())
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
-    // First, so that a missing key or a taken port starts no Ghidra.
-    let server = options.surface.bind(&settings).await?;
-    let start = serve::Options { hide_denied: options.surface.hide_denied, warm_up: true };
-    serve_on(server, Service::start(settings, start)?).await
+    options.surface.offer(Arc::unwrap_or_clone(settings)).await
 }
 
 pub(super) fn print_tools() -> Result<(), Failure> {

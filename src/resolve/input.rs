@@ -63,6 +63,10 @@ impl Input {
         ))
     }
 
+    pub fn has_content_of(&self, other: &File) -> io::Result<bool> {
+        Ok(each_chunk(other, |_| Ok(()))?.1 == self.sha256)
+    }
+
     /// Writes the content to `out`. After an error, what was written must be thrown away.
     pub fn copy_to(&self, out: &mut impl Write) -> Result<(), CallError> {
         let name = || quoted(self.path.to_string_lossy());

@@ -8,6 +8,7 @@ use crate::resolve::real_path;
 use crate::sandbox::Access;
 use crate::settings::Settings;
 use crate::text::quoted;
+use crate::tokens;
 
 pub(super) struct OwnFiles<'a> {
     settings: &'a Settings,
@@ -18,8 +19,9 @@ pub(super) struct OwnFiles<'a> {
 impl<'a> OwnFiles<'a> {
     pub(super) fn of<'b>(settings: &'a Settings, policies: impl Iterator<Item = &'b Path>) -> Self {
         let fixed = [&settings.home, &settings.cache, &settings.config_dir, &settings.config_file];
-        let files = fixed.into_iter().cloned().chain(policies.map(Path::to_owned)).collect();
-        Self { settings, files }
+        let keys = settings.http.tls_key.clone().into_iter().chain(tokens::key_file(settings));
+        let files = fixed.into_iter().cloned().chain(keys).chain(policies.map(Path::to_owned));
+        Self { settings, files: files.collect() }
     }
 
     /// Lists of denied patterns, each with its exceptions.

@@ -13,6 +13,7 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{self, error::RecvError};
+use tokio_util::sync::CancellationToken;
 
 use super::Service;
 use super::elicit::Retry;
@@ -34,11 +35,19 @@ const MAX_LABEL_CHARS: usize = 100;
 pub(super) struct Handler {
     service: Arc<Service>,
     caller: Caller,
+    /// Ends with the session, which a long-lived server has many of.
+    session: CancellationToken,
+}
+
+impl Drop for Handler {
+    fn drop(&mut self) {
+        self.session.cancel();
+    }
 }
 
 impl Handler {
     pub(super) fn new(service: Arc<Service>, caller: Caller) -> Self {
-        Self { service, caller }
+        Self { service, caller, session: CancellationToken::new() }
     }
 
     /// A request may carry its own labels, so that one connection can serve several agents.
@@ -187,7 +196,7 @@ impl ServerHandler for Handler {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let (mut changes, peer) = (self.service.changes(), context.peer);
-        tokio::spawn(async move {
+        tokio::spawn(self.session.clone().run_until_cancelled_owned(async move {
             while let Some(change) = next_change(&mut changes).await {
                 let sent = match change {
                     Change::Tools => peer.notify_tool_list_changed().await,
@@ -198,7 +207,7 @@ impl ServerHandler for Handler {
                     return;
                 }
             }
-        });
+        }));
     }
 
     fn accepted_subscription_filter(

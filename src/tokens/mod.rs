@@ -12,6 +12,7 @@ use jiff::Timestamp;
 pub use keyring::{Identity, Keyring, Rejection};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+pub use shared::key_file;
 
 use crate::audit::{Event, Log};
 use crate::error::CallError;

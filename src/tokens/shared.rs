@@ -1,12 +1,16 @@
 //! `GHMCP_API_KEY`, from the environment or a `.env` file.
 
+use std::path::PathBuf;
 use std::{env, fs, io};
 
 use crate::settings::Settings;
 use crate::text::{self, quoted};
 
 const VARIABLE: &str = "GHMCP_API_KEY";
+const FILE: &str = ".env";
 const MIN_CHARS: usize = 16;
+/// Some editors curl the quotes as they are typed.
+const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
 
 pub(super) fn key(settings: &Settings) -> Result<Option<String>, String> {
     let set = env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().trim().to_owned();
@@ -17,8 +21,15 @@ pub(super) fn key(settings: &Settings) -> Result<Option<String>, String> {
     Ok(key)
 }
 
+/// The `.env` that holds a key, whether or not this process serves with it.
+pub fn key_file(settings: &Settings) -> Option<PathBuf> {
+    let file = settings.working_dir.join(FILE);
+    // Password managers put a pipe there, and reading one would wait.
+    (file.is_file() && assigned_in(&fs::read(&file).ok()?).is_some()).then_some(file)
+}
+
 fn from_file(settings: &Settings) -> Result<Option<String>, String> {
-    let file = settings.working_dir.join(".env");
+    let file = settings.working_dir.join(FILE);
     let name = quoted(file.to_string_lossy());
     let key = match fs::read(&file) {
         Ok(bytes) => assigned_in(&bytes),
@@ -35,11 +46,23 @@ fn assigned_in(file: &[u8]) -> Option<String> {
     let value = text.split(['\r', '\n']).find_map(|line| {
         let (name, value) = line.split_once('=')?;
         let name = name.trim();
-        (name.strip_prefix("export ").unwrap_or(name).trim() == VARIABLE).then_some(value.trim())
+        (name.strip_prefix("export ").unwrap_or(name).trim() == VARIABLE).then_some(value)
     })?;
-    let between = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
-    let key = between('"').or_else(|| between('\'')).unwrap_or(value).trim();
+    let key = without_quotes_or_comment(value).trim();
     (!key.is_empty()).then(|| key.to_owned())
+}
+
+/// As in a shell, `#` starts a comment only after a space or a closing quote.
+fn without_quotes_or_comment(value: &str) -> &str {
+    let between = |(open, close): (char, char)| {
+        let rest = value.trim().strip_prefix(open)?;
+        let commented = rest.split_once(close).filter(|(_, end)| end.trim().starts_with('#'));
+        commented.map(|(inner, _)| inner).or_else(|| rest.strip_suffix(close))
+    };
+    let before = |comment| value.split_once(comment).map(|(bare, _)| bare);
+    (QUOTES.into_iter().find_map(between))
+        .or_else(|| [" #", "\t#"].into_iter().filter_map(before).min())
+        .unwrap_or(value)
 }
 
 #[cfg(test)]
@@ -55,6 +78,9 @@ mod tests {
             b"\xef\xbb\xbfGHMCP_API_KEY=\"k=1\"\r\n",
             b"A=b\rGHMCP_API_KEY='k=1'\r",
             b"# caf\xe9\n  export GHMCP_API_KEY = k=1 \nGHMCP_API_KEY=second\n",
+            b"GHMCP_API_KEY=k=1 # for the team",
+            b"GHMCP_API_KEY=\"k=1\"\t# the \"new\" one",
+            "GHMCP_API_KEY=“k=1”".as_bytes(),
             &utf16,
         ] {
             assert_eq!(assigned_in(file).as_deref(), Some("k=1"), "{}", file.escape_ascii());
@@ -62,8 +88,19 @@ mod tests {
     }
 
     #[test]
+    fn a_hash_sign_can_be_part_of_the_key() {
+        assert_eq!(assigned_in(b"GHMCP_API_KEY=#k#1").as_deref(), Some("#k#1"));
+        assert_eq!(assigned_in(b"GHMCP_API_KEY='k #1'").as_deref(), Some("k #1"));
+    }
+
+    #[test]
     fn takes_nothing_else_for_the_key() {
-        for file in ["# GHMCP_API_KEY=k", "OLD_GHMCP_API_KEY=k", "GHMCP_API_KEY=\"\""] {
+        for file in [
+            "# GHMCP_API_KEY=k",
+            "OLD_GHMCP_API_KEY=k",
+            "GHMCP_API_KEY=\"\"",
+            "GHMCP_API_KEY= # to do",
+        ] {
             assert_eq!(assigned_in(file.as_bytes()), None, "{file}");
         }
     }

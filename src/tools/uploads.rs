@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use super::args::count;
 use super::context::Context;
@@ -106,7 +105,7 @@ fn store(cx: &Context, overwrite: bool) -> Result<Stored, CallError> {
 }
 
 fn holds(path: &Path, file: &Metadata, input: &Input) -> io::Result<bool> {
-    Ok(file.len() == input.size && hex::encode(Sha256::digest(fs::read(path)?)) == input.sha256)
+    Ok(file.len() == input.size && input.has_content_of(&File::open(path)?)?)
 }
 
 /// The regular file at `path`, if there is anything there.

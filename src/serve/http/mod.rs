@@ -74,8 +74,8 @@ struct App {
 }
 
 impl Server {
-    pub async fn bind(settings: &Settings, http: Http) -> Result<Self, String> {
-        let keyring = Keyring::open(settings)?;
+    pub async fn bind(settings: &Settings) -> Result<Self, String> {
+        let (http, keyring) = (settings.http.clone(), Keyring::open(settings)?);
         let mut hosts = Hosts::parse(&http.allowed_hosts)?;
         let tls = tls::acceptor(http.tls_cert.as_deref(), http.tls_key.as_deref())?;
         let mut bind = async |host: &str, port| {

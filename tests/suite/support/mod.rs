@@ -1,6 +1,7 @@
 //! A user's machine in a temporary folder, and a client for the server that runs on it.
 
 mod client;
+pub mod web;
 mod world;
 
 pub use client::{Client, Era, Refusal, Response};

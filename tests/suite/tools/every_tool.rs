@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 
 use base64::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::lab::{Server, at, column, projects, text, world_with_project};
-use crate::support::fixture;
+use super::lab::{Server, at, text, world_with_project};
+use crate::support::{World, fixture};
 
-#[test]
-fn every_listed_tool_answers_a_real_call_within_its_schema() {
+/// The machine on which [`calls`] succeed.
+pub fn world() -> World {
     let world = world_with_project();
     let chat = world.write("chat/note.bin", "x").parent().unwrap().to_owned();
-    let world = world.env("OPENWEBUI_UPLOADS_DIR", chat);
-    let server = Server::start(&world);
+    world.env("OPENWEBUI_UPLOADS_DIR", chat)
+}
+
+/// A call of each tool, in an order that works.
+pub fn calls() -> Vec<(String, Value)> {
     let on_project = json!({
         "list_programs": {"refresh": true},
         "analyze_binary": {"binary_path": fixture("sample")},
@@ -61,15 +64,20 @@ fn every_listed_tool_answers_a_real_call_within_its_schema() {
         "delete_program": {},
     });
 
+    let mut on_sample = on_sample.as_object().unwrap().clone();
+    on_sample.values_mut().for_each(|args| args["program"] = json!("sample"));
+    on_project.as_object().unwrap().clone().into_iter().chain(on_sample).collect()
+}
+
+#[test]
+fn every_listed_tool_answers_a_real_call_within_its_schema() {
+    let world = world();
+    let server = Server::start(&world);
     let mut called = BTreeSet::new();
-    for (tool, args) in on_project.as_object().unwrap() {
-        server.ok(tool, args.clone());
-        called.insert(tool.as_str());
-    }
-    for (tool, args) in on_sample.as_object().unwrap() {
-        server.program("sample").ok(tool, args.clone());
-        called.insert(tool.as_str());
+    for (tool, args) in calls() {
+        server.ok(&tool, args);
+        called.insert(tool);
     }
     let listed = server.client.tools();
-    assert_eq!(called, listed.iter().map(|tool| text(&tool["name"])).collect());
+    assert_eq!(called, listed.iter().map(|tool| text(&tool["name"]).to_owned()).collect());
 }

@@ -1,7 +1,7 @@
 //! The tools, on real Ghidra. Expected values come from the fixtures' sources and from binutils.
 
 mod edits;
-mod every_tool;
+pub mod every_tool;
 mod graphs;
 mod imports;
 pub mod lab;

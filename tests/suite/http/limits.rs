@@ -1,0 +1,55 @@
+//! The bounds on bodies, connections and slow peers.
+
+use super::agent::speaking_mcp;
+use super::*;
+
+#[test]
+fn json_has_up_to_sixteen_mebibytes() {
+    let world = world_with("");
+    let daemon = world.listen(&[]);
+    let visitor = speaking_mcp(&daemon.visitor(KEY));
+    for path in [LIST, "/list_uploads", "/mcp"] {
+        let mut connection = visitor.connect();
+        connection.send(visitor.head("POST", path, &format!("Content-Length: {}", (16 << 20) + 1)));
+        assert_has(&connection.answer().is(413).to_string(), "16777216");
+    }
+    visitor.post(LIST, "{}".to_owned() + &" ".repeat((16 << 20) - 2)).is(200);
+}
+
+#[test]
+fn a_connection_over_the_limit_is_told_to_come_back() {
+    let world = world_with("").env("GHIDRA_GUARD_MAX_CONNECTIONS", "2");
+    let daemon = world.listen(&[]);
+    let visitor = daemon.visitor(KEY);
+    let mut held = [(); 2].map(|()| visitor.begin("POST", LIST, ""));
+    held.iter_mut().for_each(|connection| _ = connection.answer().is(200));
+    let turned_away = visitor.post(LIST, "");
+    turned_away.fails(503, "busy");
+    assert_eq!(turned_away.header("retry-after"), Some("1"));
+
+    held[0].send(visitor.request("POST", LIST, ""));
+    held[0].answer().is(200);
+    drop(held);
+    eventually("there is room", || visitor.post(LIST, "").status == 200);
+}
+
+#[test]
+fn a_sender_that_stalls_is_dropped_but_a_slow_call_is_not() {
+    let rules = format!("{ASK_UPLOADS}\n[approval]\nwait = '9m'");
+    let world = world_with(&rules).env("GHIDRA_GUARD_STALL_S", "2");
+    let daemon = world.listen(&[]);
+    let visitor = daemon.visitor(KEY);
+    let mut slow_call = visitor.begin("POST", "/api/upload?filename=asked", "a");
+    let question = open_question(&world);
+
+    let [mut silent, mut half_a_head, mut half_a_body] = [(); 3].map(|()| visitor.connect());
+    half_a_head.send("POST /api/list_uploads HTTP/1.1\r\n");
+    half_a_body.send(visitor.head("POST", "/api/upload?filename=a", "Content-Length: 9") + "half");
+    half_a_body.answer().fails(408, "timeout");
+    half_a_head.wait_for_end();
+    silent.wait_for_end();
+
+    assert!(world.run(&["approvals", "allow", &question]).status.success());
+    slow_call.answer().is(200);
+    assert_eq!(stored(&world), ["asked"]);
+}
