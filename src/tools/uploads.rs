@@ -1,7 +1,7 @@
 //! Files that callers send, and files that OpenWebUI has stored.
 
 use std::cmp::Reverse;
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
