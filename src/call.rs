@@ -34,7 +34,7 @@ impl Call {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Caller {
     /// A token's name or `--as`: the only part that a policy sees.
     pub who: String,
@@ -45,7 +45,8 @@ pub struct Caller {
     /// Set on stdio, where a `session` grant lasts as long as the connection does.
     pub connection: Option<String>,
     /// The way back to its MCP client, while a call lasts.
-    pub relay: Option<mpsc::Sender<Relayed>>,
+    #[serde(skip)]
+pub relay: Option<mpsc::Sender<Relayed>>,
 }
 
 impl Caller {
@@ -121,7 +122,7 @@ impl fmt::Display for Progress {
 }
 
 /// A call that succeeded.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Reply {
     pub value: Value,
     pub warnings: Vec<Warning>,

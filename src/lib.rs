@@ -14,6 +14,7 @@ mod error;
 #[cfg(test)]
 mod fuzz;
 mod guard;
+mod history;
 mod hook;
 mod install;
 mod json;
@@ -26,6 +27,7 @@ mod rulebook;
 mod sandbox;
 mod serve;
 mod settings;
+mod sharing;
 mod store;
 mod text;
 mod tokens;
@@ -33,5 +35,6 @@ mod tools;
 #[doc(hidden)]
 pub mod unstable;
 mod upstream;
+mod user_tools;
 
 pub use cli::main;

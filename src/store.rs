@@ -1,7 +1,7 @@
 //! Files that the guard keeps: private, replaced whole or not at all, and versioned.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
@@ -25,10 +25,7 @@ pub trait Stored: Serialize + DeserializeOwned {
         };
         let Header { v } = serde_json::from_slice(&bytes)?;
         if v > Self::VERSION {
-            return Err(io::Error::new(
-                io::ErrorKind::Unsupported,
-                format!("its format {v} is from a newer ghidra-guard; upgrade this one"),
-            ));
+            return Err(from_a_newer_release(v));
         }
         Ok(Some(serde_json::from_slice(&bytes)?))
     }
@@ -45,12 +42,18 @@ pub trait Stored: Serialize + DeserializeOwned {
     }
 }
 
+pub fn from_a_newer_release(version: u32) -> io::Error {
+let message = format!("its format {version} is from a newer ghidra-guard; upgrade this one");
+io::Error::new(io::ErrorKind::Unsupported, message) }
+
 /// Writes `path`, readable by its owner alone, so that a crash leaves the old content or the new.
-pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> { replace_from(path, content) }
+
+pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(content)?;
+    io::copy(&mut content, &mut file)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     File::open(folder)?.sync_all()

@@ -60,6 +60,11 @@ pub fn prefix(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).and_then(|(end, _)| text.get(..end)).unwrap_or(text)
 }
 
+/// Whether `text` may be an expression such as `main+4*8`, which only the engine can work out.
+pub fn is_arithmetic(text: &str) -> bool {
+text.contains(|c| "+-*/%&|~($<>".contains(c))
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = prefix(typed, 100).to_lowercase();

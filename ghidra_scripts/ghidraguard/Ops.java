@@ -1,13 +1,17 @@
 package ghidraguard;
 
 import ghidraguard.edit.Batch;
+import ghidraguard.edit.Restoring;
 import ghidraguard.project.AnalysisOptions;
+import ghidraguard.project.Exports;
 import ghidraguard.project.Imports;
 import ghidraguard.project.ProgramInfo;
 import ghidraguard.project.Programs;
 import ghidraguard.project.Store;
 import ghidraguard.read.Bytes;
+import ghidraguard.read.Comments;
 import ghidraguard.read.Decompiling;
+import ghidraguard.read.Fingerprints;
 import ghidraguard.read.Functions;
 import ghidraguard.read.Graphs;
 import ghidraguard.read.Instructions;
@@ -49,8 +53,10 @@ final class Ops {
     table.put("delete", imports::delete);
     action("open_project", store::open);
     action("close_project", request -> programs.closeProject());
-    action("unpack", imports::unpack);
-    reader("pack", Imports::pack);
+    table.put("revision", programs::revision);
+    reader("pack", Exports::pack);
+    reader("export_c", Exports::code);
+    reader("export_file", Exports::patched);
   }
 
   private void addReadingOps() {
@@ -67,7 +73,10 @@ final class Ops {
     reader("xrefs", Xrefs::list);
     reader("cfg", Graphs::controlFlow);
     reader("calls", Graphs::calls);
+    reader("fingerprints", Fingerprints::list);
+    reader("comments", Comments::list);
     reader("strings", Symbols::strings);
+    reader("strings_used", Symbols::stringsUsed);
     reader("symbols", Symbols::list);
     reader("symbol_roles", SymbolRoles::find);
     reader("type", Types::describe);
@@ -77,6 +86,8 @@ final class Ops {
 
   private void addEditingOps() {
     table.put("edit", request -> programs.write(request, Batch::apply));
+    table.put("restore", request -> programs.write(request, Restoring::apply));
+    table.put("unpack", request -> programs.rebuild(request, Restoring::apply));
     table.put("replaced_types", request -> programs.onCopy(request, Batch::replacedTypes));
   }
 

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::masking;
 use crate::call::{Args, Caller, Transport};
-use crate::catalog::{Effect, Tool};
+use crate::catalog::models::RestoreResult;
+use crate::catalog::{Effect, Host, Tool};
 use crate::error::ErrorKind;
 use crate::policy::{Act, Basis, Decision, Ruling, Verdict};
 use crate::resolve::Checked;
@@ -54,7 +56,9 @@ pub enum Event {
         transport: Transport,
         pid: u32,
     },
-    /// Vouches for the bytes just before it, which a crash left without an end.
+    /// A call of `restore` or `undo` has taken back changes of the calls in `restored`.
+Restore { call: String, who: String, program: String, restored: BTreeSet<String>, conflicts: usize },
+/// Vouches for the bytes just before it, which a crash left without an end.
     Torn {
         bytes: u64,
         sha256: String,
@@ -169,6 +173,15 @@ pub struct MalformedEvent {
     pub kind: ErrorKind,
     pub message: String,
 }
+
+impl Event {
+/// What `result` says was restored, if it is the result of a restore.
+pub fn restore(call: &str, caller: &Caller, tool: &Tool, result: &Value) -> Option<Self> {
+let is_restore = tool.host == Host::Own && matches!(tool.name.as_str(), "restore" | "undo");
+let result = is_restore.then(|| RestoreResult::deserialize(result).ok()).flatten();
+let RestoreResult { program, restored, conflicts, .. } = result.filter(|result| !result.dry_run)?;
+Some(Self::Restore { call: call.to_owned(), who: caller.who.clone(), program, restored: restored.into_iter().map(|step| step.call).collect(), conflicts: conflicts.len() })
+} }
 
 impl DecisionEvent {
     pub fn new(

@@ -29,6 +29,7 @@ pub use read::{Line, Reader};
 pub use summary::Summary;
 pub use tail::head;
 pub use verify::{verify, verify_between};
+pub use when::Period;
 
 #[cfg(test)]
 mod tests;

@@ -63,7 +63,10 @@ impl Summary {
                 let label = if change == "opened" { "connected" } else { "left" };
                 Self::new(label, who, "", &format!("({transport}, guard process {pid})"))
             }
-            Event::Torn { bytes, .. } => {
+            Event::Restore { who, program, restored, conflicts, .. } => {
+let detail = format!("{program}: calls taken back: {}, conflicts: {conflicts}", restored.len());
+Self::new("restore", who, "", &detail) }
+Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))
             }
             Event::Other => Self::new("other", "", "", "an event of a later release"),

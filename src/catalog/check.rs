@@ -1,13 +1,15 @@
 //! Checking arguments against their declaration, and bringing them into the one form that is both
 //! judged and used.
 
+use std::cmp::Ordering;
+
 use serde_json::{Value, json};
 
 use super::{EDIT_KINDS, EditKind, Need, Param, Role, Shape, Tool};
 use crate::call::Args;
 use crate::error::{CallError, ErrorKind};
 use crate::json;
-use crate::text::{nearest, quoted};
+use crate::text::{is_arithmetic, nearest, quoted};
 
 pub const MAX_STRING_BYTES: usize = 1 << 20;
 pub const MAX_LIST_ITEMS: usize = 1000;
@@ -117,10 +119,12 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
         }
         (Shape::String, value) => string(value),
         (Shape::Boolean, value) => boolean(&value),
-        (Shape::OneOrMoreIntegers, Value::Array(items)) => items.iter().map(integer).collect(),
+        (Shape::Number, value) => number(&value),
+(Shape::Sizes, Value::Array(items)) => items.into_iter().map(size).collect(),
+(Shape::Sizes, value) => size(value),
         (Shape::IntegerOrString, value @ Value::String(_)) => string(value),
         (Shape::IntegerOrString, value) if value.is_u64() => Ok(value),
-        (Shape::Integer | Shape::OneOrMoreIntegers | Shape::IntegerOrString, value) => {
+        (Shape::Integer | Shape::IntegerOrString, value) => {
             integer(&value)
         }
         (Shape::OneOrMoreStrings, Value::Array(items)) => {
@@ -176,6 +180,18 @@ fn integer(value: &Value) -> Result<Value, Problem> {
     parsed.map(Value::from).ok_or(Problem::invalid("int_parsing", "must be a 64-bit integer"))
 }
 
+fn number(value: &Value) -> Result<Value, Problem> {
+let parsed = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+let finite = parsed.filter(|number| number.is_finite());
+finite.map(Value::from).ok_or(Problem::invalid("float_parsing", "must be a number"))
+}
+
+/// Only the engine can work out an expression, since it may hold the program's names.
+fn size(value: Value) -> Result<Value, Problem> {
+let is_expression = value.as_str().is_some_and(|text| text.starts_with("0x") || is_arithmetic(text));
+integer(&value).or_else(|problem| if is_expression { string(value) } else { Err(problem) })
+}
+
 fn boolean(value: &Value) -> Result<Value, Problem> {
     let word = value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase);
     match word.as_str() {
@@ -185,20 +201,21 @@ fn boolean(value: &Value) -> Result<Value, Problem> {
     }
 }
 
-fn bound(param: &Param, value: Value) -> Result<Value, Problem> {
+fn bound(param: &Param, mut value: Value) -> Result<Value, Problem> {
     let is_empty = value == "" || value.as_array().is_some_and(Vec::is_empty);
-    let needs_one = matches!(param.shape, Shape::OneOrMoreStrings | Shape::OneOrMoreIntegers);
+    let needs_one = matches!(param.shape, Shape::OneOrMoreStrings | Shape::Sizes);
     if is_empty && (param.non_empty || needs_one) {
         return Err(Problem::bad("must not be empty"));
     }
-    if let Some(min) = param.min
-        && json::items(&value).iter().filter_map(Value::as_i64).any(|number| number < min)
-    {
-        return Err(Problem::bad(format!("must be at least {min}")));
-    }
+    for (limit, beyond, word) in [(&param.min, Ordering::Less, "least"), (&param.max, Ordering::Greater, "most")] {
+let Some(limit) = limit else { continue };
+if json::items(&value).iter().any(|number| compare(number, limit) == Some(beyond)) {
+if !param.clamps { return Err(Problem::bad(format!("must be at {word} {limit}"))); }
+value = limit.clone();
+} }
     if let Some(text) = value.as_str()
         && !param.choices.is_empty()
-        && !param.choices.contains(&text)
+        && !param.choices.iter().any(|choice| choice == text)
     {
         let message = format!("must be one of {}, not {}", param.choices.join(", "), quoted(text));
         return Err(if param.choices_are_type {
@@ -208,6 +225,10 @@ fn bound(param: &Param, value: Value) -> Result<Value, Problem> {
         });
     }
     Ok(value)
+}
+
+fn compare(a: &Value, b: &Value) -> Option<Ordering> {
+match a.as_i64().zip(b.as_i64()) { Some((a, b)) => Some(a.cmp(&b)), None => a.as_f64()?.partial_cmp(&b.as_f64()?) }
 }
 
 /// Fields that the edit's kind does not have are dropped, so neither policy nor engine sees them.

@@ -32,7 +32,7 @@ fn function(name: &str) -> Param {
 }
 
 fn address() -> Param {
-    needed("address", "An address, or the name of a function or label.")
+    needed("address", "An address, a function or label, or a sum such as `main+0x10`.")
 }
 
 fn variable() -> Param {
@@ -47,8 +47,17 @@ fn data_type() -> Param {
     needed("type", "A C type such as `char *` or `int[4]`, or a path such as `/net/packet *`.")
 }
 
-pub static EDIT_KINDS: LazyLock<Vec<EditKind>> = LazyLock::new(|| {
-    vec![
+fn switch(name: &str, description: &str) -> Param { Param::flag(name, description).optional() }
+
+fn size() -> Param { Param::new("size", Shape::IntegerOrString, Role::Plain, "In bytes; may use `$here`.") }
+
+fn range() -> [Param; 3] { [address(), optional("end", "The last address; may use `$here`."), size().optional()] }
+
+fn thumb() -> Param { switch("thumb", "On ARM, whether the code is Thumb. An odd address says so too.") }
+
+pub static EDIT_KINDS: LazyLock<Vec<EditKind>> = LazyLock::new(|| [names(), types(), code()].into_iter().flatten().collect());
+
+fn names() -> Vec<EditKind> { vec![
         EditKind {
             name: "rename_function",
             single_tool: Some("rename_function"),
@@ -89,14 +98,19 @@ pub static EDIT_KINDS: LazyLock<Vec<EditKind>> = LazyLock::new(|| {
             description: "Sets a comment, replacing the one of that type at that address.",
             fields: vec![
                 address(),
-                needed("comment", "The comment's text."),
+                Param::text("comment", "The comment's text. An empty one clears it."),
                 Param::text("comment_type", "`plate` heads a function; `decompiler` shows in C.")
                     .one_of(&["decompiler", "pre", "eol", "post", "plate", "repeatable"])
                     .or("decompiler"),
             ],
         },
-        EditKind {
-            name: "define_type",
+        EditKind { name: "set_namespace", single_tool: None, description: "Moves a function or label into a namespace, which is made if need be.",
+fields: vec![function("target"), Param::text("namespace", "Such as `net::tcp`; empty for the global one.")], },
+EditKind { name: "set_function_attributes", single_tool: None, description: "Sets how a function is called, and whether it returns.",
+fields: vec![function("target"), optional("calling_convention", "Such as `__stdcall`."), switch("no_return", "Whether it never returns."), switch("inline", "Whether callers show its body.")], },
+] }
+
+fn types() -> Vec<EditKind> { vec![ EditKind { name: "define_type",
             single_tool: None,
             description: "Defines a struct, union, enum or typedef.",
             fields: vec![
@@ -127,7 +141,7 @@ pub static EDIT_KINDS: LazyLock<Vec<EditKind>> = LazyLock::new(|| {
                     .one_of(&["add", "rename", "replace", "comment", "clear"]),
                 Param::new("offset", Shape::IntegerOrString, Role::Plain, "Decimal or `0x` hex.")
                     .optional(),
-                optional("name", "The field, member or struct that is meant."),
+                optional("name", "The field that is meant."),
                 optional("type", "For `add` and `replace`."),
                 optional("new_name", "For `rename` and `replace`."),
                 optional("comment", "The field's comment."),
@@ -154,7 +168,20 @@ pub static EDIT_KINDS: LazyLock<Vec<EditKind>> = LazyLock::new(|| {
             name: "fill_struct",
             single_tool: None,
             description: "Infers a struct from how a pointer is used, and retypes the pointer.",
-            fields: vec![function("function"), variable(), optional("name", "The struct's name.")],
-        },
-    ]
-});
+            fields: vec![function("function"), variable(), optional("name", "The struct's name.")], }, ] }
+
+fn code() -> Vec<EditKind> { vec![
+EditKind { name: "create_function", single_tool: None, description: "Disassembles at an address, and makes functions of it and of what it calls.",
+fields: vec![address(), optional("name", "The function's name."), thumb()], },
+EditKind { name: "disassemble", single_tool: None, description: "Turns bytes into instructions: along the flow, or all through a range.",
+fields: range().into_iter().chain([thumb()]).collect(), },
+EditKind { name: "clear_code", single_tool: None, description: "Turns a range, a function or one instruction or datum back into bytes.",
+fields: range().into(), },
+EditKind { name: "patch_bytes", single_tool: None, description: "Overwrites bytes, and disassembles again what was code.",
+fields: vec![address(), needed("hex", "The new bytes, such as `90 90`.")], },
+EditKind { name: "set_image_base", single_tool: None, description: "Moves the whole program to an address. Follow it with `reanalyze`.",
+fields: vec![address()], },
+EditKind { name: "add_memory_block", single_tool: None, description: "Maps a range without content, such as RAM or a peripheral's registers.",
+fields: vec![needed("name", "The block's name."), address(), size(), Param::text("permissions", "What the block allows.").one_of(&["r", "rw", "rx", "rwx"]).or("rw"),
+Param::flag("volatile", "Keep every access in the C, as registers need.")], },
+] }

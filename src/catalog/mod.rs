@@ -8,6 +8,7 @@ pub mod models;
 mod param;
 mod reference;
 mod schema;
+mod scripted;
 mod tool;
 mod tools;
 
@@ -18,6 +19,7 @@ pub use foreign::{Also, Form, Host, Published, program_name};
 pub use param::{Need, Param, Role, Shape};
 pub use reference::reference;
 pub use schema::Dialect;
+pub use scripted::{Hints, Passing, Scripted};
 pub use tool::{Effect, Tool};
 
 /// What policies and the log call our own engine.
@@ -27,8 +29,8 @@ pub const OWN_SERVER: &str = "ghidra";
 pub const TOOL_INSTRUCTIONS: &str = "\
 Ghidra, behind a policy. The usual order of work: `list_programs` shows what is already imported, \
 and `analyze_binary` imports a file and returns the `program` name that the other tools take. Get \
-your bearings with `list_strings`, `list_symbols` and `list_functions`; follow a lead with \
-`list_xrefs_to` or `search_code`; read with `decompile_function`. Record what you learn with \
+your bearings with `summarize_program`, `list_strings` and `list_functions`; follow a lead with \
+`list_xrefs_to` or `search_code`; read with `describe_function`. Record what you learn with \
 `apply_edits`, since names and types improve every later decompilation. Edits are saved at once. \
 Any name or address in a result can be passed back as it is. Read `warnings`: they say when a \
 result was cut and how to go on.";
@@ -50,6 +52,12 @@ pub fn own_tools() -> &'static [Arc<Tool>] {
     });
     &TOOLS
 }
+
+/// The tool behind the `restore` command. It takes back other people's work, so no agent is
+/// offered it.
+pub fn restore_tool() -> &'static Arc<Tool> {
+static TOOL: LazyLock<Arc<Tool>> = LazyLock::new(|| Arc::new(tools::restore()));
+&TOOL }
 
 pub fn own_tool(name: &str) -> Option<&'static Arc<Tool>> {
     own_tools().iter().find(|tool| tool.name == name)

@@ -16,8 +16,10 @@ pub enum Role {
     Program,
     /// Like `Program`, but `"*"` or no value at all stands for every program.
     Programs,
-    /// A host file to read.
-    File,
+    /// The name that an import is to give its program.
+ProgramName,
+/// A host file to read.
+File,
     /// Host files to read, or folders of them.
     FilesOrFolders,
     /// A host file to write.
@@ -60,11 +62,11 @@ impl Role {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Shape {
     String,
-    Integer,
-    Boolean,
-    /// One string or a list, kept in the form given. Empty strings are dropped.
+    Integer, Number, Boolean,
+/// One string or a list, kept in the form given. Empty strings are dropped.
     OneOrMoreStrings,
-    OneOrMoreIntegers,
+    /// One size or a list, each an integer or an expression.
+Sizes,
     /// Always a list.
     Strings,
     IntegerOrString,
@@ -89,11 +91,12 @@ pub struct Param {
     pub shape: Shape,
     pub role: Role,
     pub need: Need,
-    pub choices: &'static [&'static str],
+    pub choices: Vec<String>,
     /// Whether a value outside `choices` is `invalid_arguments` rather than `bad_argument`.
     pub(super) choices_are_type: bool,
-    pub(super) min: Option<i64>,
-    pub(super) non_empty: bool,
+    pub min: Option<Value>, pub max: Option<Value>,
+/// Whether a number beyond `min` or `max` is brought back to it instead of refused.
+pub clamps: bool, pub non_empty: bool,
 }
 
 impl Param {
@@ -104,9 +107,9 @@ impl Param {
             shape,
             role,
             need: Need::Required,
-            choices: &[],
+            choices: Vec::new(),
             choices_are_type: false,
-            min: None,
+            min: None, max: None, clamps: false,
             non_empty: false,
         }
     }
@@ -139,16 +142,14 @@ impl Param {
         Self { role, ..self }
     }
 
-    pub(super) fn one_of(self, choices: &'static [&'static str]) -> Self {
-        Self { choices, ..self }
+    pub(super) fn one_of(self, choices: &[&str]) -> Self { Self { choices: choices.iter().map(|&choice| choice.to_owned()).collect(), ..self }
     }
 
-    pub(super) fn enumeration(self, choices: &'static [&'static str]) -> Self {
-        Self { choices, choices_are_type: true, ..self }
+    pub(super) fn enumeration(self, choices: &[&str]) -> Self { Self { choices_are_type: true, ..self.one_of(choices) }
     }
 
     pub(super) fn at_least(self, min: i64) -> Self {
-        Self { min: Some(min), ..self }
+        Self { min: Some(min.into()), ..self }
     }
 
     pub(super) fn non_empty(self) -> Self {

@@ -9,7 +9,7 @@ const INTRODUCTION: &str = "\
 
 This page is generated from the catalog by `ghidra-guard tools`.
 
-Addresses are hex, with or without `0x`, and may carry a space (`code:0010`). A function is named by
+Addresses are hex, with or without `0x`, and may carry a space (`code:0010`). Any may be an [expression](firmware.md#expressions). A function is named by
 its entry address, its name or its qualified name. A `pattern` is a regular expression, unanchored
 and blind to case, without look-around or back-references. Any result may also carry `warnings`.
 The effects are those that [policies](policy.md) see; those after the first depend on the arguments.
@@ -60,7 +60,7 @@ fn row(param: &Param) -> String {
         Shape::Integer => "integer".to_owned(),
         Shape::Boolean => "boolean".to_owned(),
         Shape::OneOrMoreStrings => "string or list".to_owned(),
-        Shape::OneOrMoreIntegers => "integer or list".to_owned(),
+        Shape::Sizes => "integer, expression or list".to_owned(), Shape::Number => "number".to_owned(),
         Shape::Strings => "list of strings".to_owned(),
         Shape::IntegerOrString => "integer or string".to_owned(),
         Shape::Any => "any".to_owned(),

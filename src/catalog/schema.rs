@@ -37,7 +37,12 @@ impl Tool {
         if let Form::Published(published) = &self.form {
             return published.output.clone().unwrap_or_default();
         }
-        let result = |model| result(model, self.host);
+        if let Some(scripted) = &self.scripted {
+let mut schema = scripted.output.clone();
+// Our warnings go into the result.
+schema.remove("additionalProperties");
+return schema; }
+let result = |model| result(model, self.host);
         match self.returns.as_slice() {
             [only] => result(*only),
             several => {
@@ -72,10 +77,13 @@ fn object<'a>(
 
 fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
     let string = || json!({"type": "string"});
-    let integer = || match param.min {
-        Some(min) => json!({"type": "integer", "minimum": min}),
-        None => json!({"type": "integer"}),
-    };
+    let bounded = |kind: &str| {
+// A client that checks the bounds would refuse what is meant to be clamped.
+let bounds = [("minimum", &param.min), ("maximum", &param.max)].into_iter().filter(|_| !param.clamps);
+let bounds = bounds.filter_map(|(key, bound)| Some((key, bound.clone()?)));
+[("type", Value::from(kind))].into_iter().chain(bounds).collect::<Value>()
+};
+let integer = || bounded("integer");
     let list = |items: Value| json!({"type": "array", "items": items});
     let either = |commoner: Value, other: Value| match dialect {
         Dialect::Portable => commoner,
@@ -85,11 +93,11 @@ fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
 
     let mut schema = fields(match param.shape {
         Shape::String => string(),
-        Shape::Integer => integer(),
+        Shape::Integer => integer(), Shape::Number => bounded("number"),
         Shape::Boolean => json!({"type": "boolean"}),
         Shape::OneOrMoreStrings if mostly_many => either(list(string()), string()),
         Shape::OneOrMoreStrings => either(string(), list(string())),
-        Shape::OneOrMoreIntegers => either(integer(), list(integer())),
+        Shape::Sizes => either(integer(), json!({"anyOf": [string(), list(either(integer(), string()))]})),
         Shape::Strings => list(string()),
         Shape::IntegerOrString => either(string(), integer()),
         Shape::Any => json!({}),
@@ -98,7 +106,7 @@ fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
     });
     schema.insert("description".into(), param.description.as_str().into());
     if !param.choices.is_empty() {
-        schema.insert("enum".into(), param.choices.into());
+        schema.insert("enum".into(), param.choices.clone().into());
     }
     if let Need::Default(default) = &param.need {
         schema.insert("default".into(), default.clone());
@@ -123,9 +131,11 @@ fn edit(dialect: Dialect) -> Map<String, Value> {
     for field in EDIT_KINDS.iter().flat_map(|kind| &kind.fields) {
         let merged =
             properties.entry(&field.name).or_insert_with(|| property(field, dialect).into());
-        if let Some(Value::Array(choices)) = merged.get_mut("enum") {
-            let new = field.choices.iter().filter(|&&choice| !choices.contains(&choice.into()));
-            choices.extend(new.map(|&choice| Value::from(choice)).collect::<Vec<_>>());
+        if field.name == "name" && let Some(description) = merged.get_mut("description") {
+*description = "The name of what the edit is about, or makes.".into(); }
+if let Some(Value::Array(choices)) = merged.get_mut("enum") {
+            let new = field.choices.iter().map(|choice| Value::from(choice.as_str()));
+choices.extend(new.filter(|choice| !choices.contains(choice)).collect::<Vec<_>>());
         }
     }
     object(properties, ["kind"])

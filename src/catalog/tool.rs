@@ -1,12 +1,13 @@
 //! What is declared about a tool.
 
 use std::fmt;
+use std::sync::Arc;
 
 use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use super::{Also, Form, Host, OWN_SERVER, Param, Role};
+use super::{Also, Form, Host, OWN_SERVER, Param, Role, Scripted};
 
 /// What an act does. Policies are written in these terms.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -74,8 +75,7 @@ pub struct Tool {
     pub prefix: String,
     pub also: Vec<Also>,
     /// What its server appends to the name of a program.
-    pub program_suffix: Option<Regex>,
-}
+    pub program_suffix: Option<Regex>, pub scripted: Option<Arc<Scripted>>, }
 
 impl Tool {
     pub fn new(name: &str, effect: Effect, description: &str) -> Self {
@@ -94,7 +94,7 @@ impl Tool {
             form: Form::Ours,
             prefix: String::new(),
             also: Vec::new(),
-            program_suffix: None,
+            program_suffix: None, scripted: None,
         }
     }
 
@@ -147,7 +147,9 @@ impl Tool {
         self.returns.len() > 1 && matches!(self.form, Form::Ours)
     }
 
-    pub fn is_read_only(&self) -> bool {
+    pub fn runs_a_script(&self) -> bool { self.scripted.is_some() || self.has_role(Role::ScriptName) }
+
+pub fn is_read_only(&self) -> bool {
         self.effects() == [Effect::Read]
     }
 

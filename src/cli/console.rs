@@ -13,6 +13,7 @@ use crate::serve::termination;
 use crate::settings::{Flags, Settings};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  ghidra-guard console --as reviewer")]
 pub struct Options {
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long)]

@@ -58,7 +58,7 @@ fn judge(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     let rulebook =
         Rulebook::open(Loader::new(Arc::clone(&settings))).map_err(|fault| fault.to_string())?;
     let answer = hook::answer(options.client, used, &options.server, &settings, rulebook);
-    if let Some(answer) = super::block_on(answer)?? {
+    if let Some(answer) = super::block_on(tokio::runtime::Builder::new_current_thread(), answer)?? {
         writeln!(io::stdout(), "{answer}")?;
     }
     Ok(())

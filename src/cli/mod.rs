@@ -8,12 +8,16 @@ mod demo;
 mod doctor;
 mod hook;
 mod manuals;
+mod own;
 mod pins;
 mod policy;
 mod proxy;
 mod serve;
 mod setup;
+mod status;
+mod stop;
 mod token;
+mod work;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -21,6 +25,7 @@ use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::Builder;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -74,12 +79,24 @@ enum Command {
     Token(token::Options),
     /// Review upstream tools whose definitions have changed
     Pins(pins::Options),
-    /// Apply the policy in an agent's pre-tool hook
+    /// Show who changed what in a program
+History(work::History),
+/// Take back a call's or a caller's changes, and keep the rest
+Restore(work::Restore),
+/// Write a program to a file
+Export(work::Export),
+/// Show the running engines, their clients and their work
+Status(status::Options),
+/// End an engine or one of its jobs, or have it free the project
+Stop(stop::Options),
+/// Apply the policy in an agent's pre-tool hook
     Hook(hook::Options),
     /// Print the completions for a shell
     Completions(manuals::Completions),
     /// Print or install the man pages
     Man(manuals::Man),
+#[command(hide = true)]
+Own(own::Options),
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Confine(crate::sandbox::Confinement),
@@ -131,14 +148,11 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<(), Failure> {
-    match command {
-        Command::Serve(options) => {
-            with_settings(&options.flags.clone(), |s| serve::run(options, s))
-        }
+
+match command {
+        Command::Serve(options) => on(options.surface.runtime(), &options.flags.clone(), |s| serve::run(options, s)),
         Command::Call(options) => with_settings(&options.flags.clone(), |s| call::run(options, s)),
-        Command::Proxy(options) => {
-            with_settings(&options.flags.clone(), |s| proxy::run(options, s))
-        }
+        Command::Proxy(options) => on(options.surface.runtime(), &options.flags.clone(), |s| proxy::run(options, s)),
         Command::Pins(options) => {
             with_settings(&options.flags.clone(), async |s| pins::run(options, &s))
         }
@@ -159,7 +173,14 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Console(options) => with_settings(&options.flags(), |s| console::run(options, s)),
         Command::Audit(options) => with_settings(&options.flags(), |s| audit::run(options, s)),
         Command::Token(options) => with_settings(&options.flags(), |s| token::run(options, s)),
-        Command::Hook(options) => hook::run(&options),
+        Command::History(options) => with_settings(&options.on.flags.clone(), |s| work::history(options, s)),
+Command::Restore(options) => with_settings(&options.on.flags.clone(), |s| work::restore(options, s)),
+Command::Export(options) => with_settings(&options.on.flags.clone(), |s| work::export(options, s)),
+Command::Status(options) => with_settings(&options.flags(), |s| status::run(options, s)),
+Command::Stop(options) => with_settings(&options.flags(), |s| stop::run(options, s)),
+Command::Own(own::Options { detach: true, .. }) => Ok(crate::sharing::detach()?),
+Command::Own(options) => on(Builder::new_current_thread(), &options.flags(), own::run),
+Command::Hook(options) => hook::run(&options),
         Command::Completions(options) => manuals::completions(options),
         Command::Man(options) => manuals::man(options),
         #[cfg(target_os = "linux")]
@@ -174,11 +195,13 @@ fn with_settings(
     flags: &Flags,
     command: impl AsyncFnOnce(Arc<Settings>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    block_on(command(Arc::new(Settings::load(flags).map_err(Failure::Usage)?)))?
-}
+    on(Builder::new_multi_thread(), flags, command) }
+
+fn on(runtime: Builder, flags: &Flags, command: impl AsyncFnOnce(Arc<Settings>) -> Result<(), Failure>) -> Result<(), Failure> {
+block_on(runtime, command(Arc::new(Settings::load(flags).map_err(Failure::Usage)?)))? }
 
 /// Prepares the process, and runs its one command.
-fn block_on<T>(command: impl Future<Output = T>) -> io::Result<T> {
+fn block_on<T>(mut runtime: Builder, command: impl Future<Output = T>) -> io::Result<T> {
     // Other crates would print what callers send as it is.
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
     let stderr =
@@ -196,7 +219,7 @@ fn block_on<T>(command: impl Future<Output = T>) -> io::Result<T> {
     let wanted = current.map(|current| current.max(maximum.unwrap_or(u64::MAX).min(10_240)));
     let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
 
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = runtime.enable_all().build()?;
     let result = runtime.block_on(command);
     // A read from standard input cannot be cancelled, and must not hold up the exit.
     runtime.shutdown_background();

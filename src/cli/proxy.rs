@@ -20,8 +20,7 @@ pub struct Options {
     #[command(flatten)]
     pub flags: Flags,
     #[command(flatten)]
-    surface: Surface,
-}
+    pub surface: Surface, }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
     let (mut named, mut settings) = (options.upstream, Arc::unwrap_or_clone(settings));

@@ -4,17 +4,22 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::runtime::Builder;
+
 use super::Failure;
 use crate::serve::{self, Service, http, stdio};
 use crate::settings::{Flags, Settings};
+use crate::sharing;
 
 #[derive(Default, clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard serve --policy strict --as reviewer
+  ghidra-guard serve --http --port 1351")]
 pub struct Options {
     #[command(flatten)]
     pub flags: Flags,
     #[command(flatten)]
-    surface: Surface,
-}
+    pub surface: Surface, }
 
 /// How the tools are offered, whichever server they come from.
 #[derive(Default, clap::Args)]
@@ -40,6 +45,9 @@ pub struct Surface {
 }
 
 impl Surface {
+/// For a single client, one thread spares each call its hand-overs between threads.
+pub(super) fn runtime(&self) -> Builder { if self.http { Builder::new_multi_thread() } else { Builder::new_current_thread() } }
+
     pub(super) async fn offer(self, mut settings: Settings) -> Result<(), Failure> {
         let given = &mut settings.http;
         let absolute = |file| settings.working_dir.join(file);
@@ -48,11 +56,14 @@ impl Surface {
         given.tls_cert = self.tls_cert.map(absolute).or(given.tls_cert.take());
         given.tls_key = self.tls_key.map(absolute).or(given.tls_key.take());
 
-        let options = serve::Options { hide_denied: self.hide_denied, warm_up: true };
+        let mut options = serve::Options { hide_denied: self.hide_denied, warm_up: true, claim: None };
         if self.http {
             // First, so that a missing key or a taken port starts no Ghidra and no upstream.
             let server = http::Server::bind(&settings).await.map_err(Failure::Usage)?;
-            server.serve(Service::start(Arc::new(settings), options)?).await;
+            if settings.engine != Some(false) {
+options.claim = sharing::take_over(&settings).await?;
+if options.claim.is_none() { tracing::warn!("another process owns the project, so this policy does not apply to its other clients"); } }
+server.serve(Service::start(Arc::new(settings), options)?).await;
         } else {
             stdio::serve(Service::start(Arc::new(settings), options)?).await?;
         }

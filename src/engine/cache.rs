@@ -94,9 +94,7 @@ impl Cache {
         answer
     }
 
-    pub fn remove(&self, key: &Key) -> bool {
-        self.contents.lock().remove(key)
-    }
+    
 
     /// To be called after `program` may have changed, and before anyone is told so.
     pub fn forget(&self, program: &str) {

@@ -12,7 +12,7 @@ use walkdir::{FileType, WalkDir};
 use super::Held;
 use crate::error::CallError;
 use crate::settings::Settings;
-use crate::text::quoted;
+use crate::text::{prefix, quoted};
 
 /// The project's name as a JVM sees it.
 pub const VIEW_NAME: &str = "project";
@@ -49,7 +49,11 @@ impl ProjectFolder {
         self.location.join(format!("{}.{ending}", self.name))
     }
 
-    pub(super) fn database(&self) -> PathBuf {
+    /// A name for `program` in the folder `NAME.kind`. It holds none of a caller's text.
+pub fn place_for(&self, program: &str, kind: &str) -> PathBuf {
+self.file(kind).join(prefix(&hex::encode(Sha256::digest(program)), 32)) }
+
+pub(super) fn database(&self) -> PathBuf {
         self.file("rep")
     }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+
 
 use crate::call::{Progress, Warning};
 use crate::error::{CallError, ErrorKind};
@@ -70,22 +70,13 @@ impl From<Failure> for Event {
     }
 }
 
-/// The next line with its line feed, or its first `most` bytes. `None` at the end.
-pub async fn next_line(input: &mut (impl AsyncBufRead + Unpin), most: u64) -> Option<Vec<u8>> {
-    let mut line = Vec::new();
-    let read = input.take(most).read_until(b'\n', &mut line).await;
-    read.is_ok_and(|bytes| bytes > 0).then_some(line)
-}
+
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[tokio::test]
-    async fn an_endless_line_is_read_only_up_to_the_bound() {
-        let mut endless = tokio::io::BufReader::new(tokio::io::repeat(b'x'));
-        assert_eq!(next_line(&mut endless, 10).await.unwrap(), b"xxxxxxxxxx");
-    }
+    
 
     #[test]
     fn a_fuzzed_frame_is_an_event_only_for_the_request_that_it_names() {

@@ -42,7 +42,10 @@ impl Launcher {
         self.installation.get_or_try_init(|| blocking(move || install::find(&settings))).await
     }
 
-    pub(super) fn rules(&self) -> watch::Ref<'_, Rules> {
+    /// None until something has needed Ghidra.
+pub fn ghidra_version(&self) -> Option<String> { self.installation.get().map(|found| found.ghidra.version.to_string()) }
+
+pub fn rules(&self) -> watch::Ref<'_, Rules> {
         self.rules.borrow()
     }
 
@@ -58,15 +61,13 @@ impl Launcher {
         self.launch(role, scratch, rules).await
     }
 
-    /// A JVM for one script, which may write nothing but its `scratch`.
+    /// A JVM for one script or one suspect file, which may write nothing but its `scratch`.
     pub async fn throwaway(
         &self,
         scratch: Arc<Scratch>,
-        working_dir: &Path,
-    ) -> Result<Jvm, CallError> {
+        working_dir: &Path, rules: &Rules) -> Result<Jvm, CallError> {
         let role = Role { options: &[SHORT_LIVED], working_dir, database: None, archived: true };
-        let rules = self.rules().clone();
-        self.launch(role, scratch, &rules).await
+        self.launch(role, scratch, rules).await
     }
 
     pub(super) async fn launch(

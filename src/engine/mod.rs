@@ -25,6 +25,7 @@ pub use folder::ProjectFolder;
 pub use index::Entry;
 pub use jvm::{Answer, Jvm, Request};
 pub use launch::Launcher;
+pub use process::CRASHED;
 pub use resident::{IfAbsent, Resident};
 pub use scratch::{Held, Lent, Scratch};
 pub use session::Session;

@@ -15,8 +15,11 @@ use tokio_util::sync::CancellationToken;
 use super::Scratch;
 use super::frames::{self, Event, MOST_FRAME_BYTES};
 use crate::error::{CallError, ErrorKind};
+use crate::lines::{self, Line};
 use crate::text::visible;
 
+/// The detail of an error that says that the JVM died under the call.
+pub const CRASHED: &str = "crashed";
 const LOG_LINES: usize = 20;
 const LOG_LINE_BYTES: u64 = 400;
 const OUT_OF_MEMORY_STATUS: i32 = 3;
@@ -29,7 +32,8 @@ pub struct Process {
     pub listeners: Mutex<HashMap<u64, mpsc::Sender<Event>>>,
     /// Why the process ended, once it has and its last frames are delivered.
     pub ended: SetOnce<CallError>,
-    dying: CancellationToken,
+    pub id: Option<u32>,
+dying: CancellationToken,
     killed_because: OnceLock<CallError>,
     log: Mutex<VecDeque<String>>,
 }
@@ -47,7 +51,7 @@ impl Process {
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(CallError::failed("start Java", "it has no pipes"));
         };
-        let process = Arc::new(Self::default());
+        let process = Arc::new(Self { id: child.id(), ..Self::default() });
         tokio::spawn(process.dying.clone().run_until_cancelled_owned(write(stdin, input)));
         let supervised = Arc::clone(&process);
         tokio::spawn(async move {
@@ -95,12 +99,10 @@ impl Process {
 
     async fn read_frames(&self, stdout: ChildStdout) {
         let mut stdout = BufReader::with_capacity(64 << 10, stdout);
-        while let Some(line) = frames::next_line(&mut stdout, MOST_FRAME_BYTES).await {
-            if line.len() as u64 == MOST_FRAME_BYTES {
+        loop { let line = match lines::read(&mut stdout, MOST_FRAME_BYTES).await { Ok(Line::Whole(line)) => line, Ok(Line::End) | Err(_) => return, Ok(Line::TooLong(_)) => {
                 let most = MOST_FRAME_BYTES >> 20;
                 let message = format!("Ghidra's answer is over {most} MiB; ask for less at once");
-                return self.kill(CallError::new(ErrorKind::TooLarge, message));
-            }
+                return self.kill(CallError::new(ErrorKind::TooLarge, message)); } };
             match frames::parse(&line) {
                 Some((_, Event::OutOfMemory)) => self.kill(out_of_memory()),
                 Some((id, event)) => {
@@ -117,7 +119,7 @@ impl Process {
 
     async fn read_log(&self, stderr: ChildStderr) {
         let mut stderr = BufReader::new(stderr);
-        while let Some(line) = frames::next_line(&mut stderr, LOG_LINE_BYTES).await {
+        while let Ok(Line::Whole(line) | Line::TooLong(line)) = lines::read(&mut stderr, LOG_LINE_BYTES).await {
             self.note(&line);
         }
     }
@@ -150,8 +152,7 @@ impl Process {
         if !log.is_empty() {
             message += &format!(". Its last words:\n{log}");
         }
-        CallError::new(ErrorKind::GhidraError, message)
-    }
+        CallError::new(ErrorKind::GhidraError, message).with(CRASHED, true) }
 }
 
 async fn write(mut stdin: ChildStdin, mut input: mpsc::UnboundedReceiver<String>) {
@@ -164,6 +165,5 @@ fn out_of_memory() -> CallError {
     CallError::new(
         ErrorKind::GhidraError,
         "Ghidra ran out of memory, and what it was doing was not saved; start the server with a \
-         larger `GHIDRA_GUARD_HEAP_MB`",
-    )
+         larger `GHIDRA_GUARD_HEAP_MB`", ).with(CRASHED, true)
 }

@@ -1,5 +1,6 @@
 //! The way of a call: check, resolve, decide, approve, record, run, and look over the result.
 
+mod forwarding;
 mod limiter;
 mod permit;
 mod refusal;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
+pub use forwarding::Forwarded;
 pub use permit::{Backend, Permit};
 use tokio::sync::watch;
 
@@ -83,6 +85,7 @@ impl Guard {
                 self.authorize(&id, &checked, call.body.as_ref(), Some(inventory), &visit).await?;
             let mut reply = backend.run(permit, visit.work.clone()).await?;
             reply.warnings.append(&mut warnings);
+if let Some(restore) = Event::restore(&id, &visit.caller, tool, &reply.value) { self.record_or_report(&restore); }
             let is_for_a_model =
                 matches!(visit.caller.transport, Transport::Stdio | Transport::Http);
             Ok(output::finish_for(
@@ -129,7 +132,7 @@ impl Guard {
         Ok(Arc::new(Checked { policy, who, tool: Arc::clone(tool), args }))
     }
 
-    /// The only place where a [`Permit`] is made.
+    /// The only place where a [`Permit`] is granted.
     async fn authorize(
         &self,
         id: &str,
@@ -158,16 +161,9 @@ impl Guard {
         }
 
         let Judged { call, acts, decision } = judged;
-        if decision.verdict == Verdict::Deny {
-            return Err(refusal::denied(&acts, &decision));
-        }
-        let reach = reach?;
-        match (decision.verdict, claim) {
-            (Verdict::Allow, _) | (_, Some(Claim::Granted(_))) => {}
-            (_, Some(Claim::Refused(answer))) => return Err(refusal::declined(&decision, &answer)),
-            _ => return Err(approval::no_longer_approved()),
-        }
-        self.limiter.spend(&caller.who, &decision.limits())?;
+        if decision.verdict == Verdict::Deny { return Err(refusal::denied(&acts, &decision)); }
+let reach = reach?;
+self.let_pass(caller, &decision, claim)?;
 
         let has = |wanted: fn(Effect) -> bool| {
             decision.standing(&acts).any(|(act, _)| wanted(act.effect))
@@ -179,8 +175,7 @@ impl Guard {
             call: id.to_owned(),
             caller: caller.clone(),
             tool: Arc::clone(&call.tool),
-            args: call.args.clone(),
-            reach,
+            args: call.args.clone(), acts: decision.standing(&acts).map(|(act, _)| act.clone()).collect(), reach,
             may_delete: has(|effect| effect == Effect::Delete),
         };
         let warnings =
@@ -188,7 +183,15 @@ impl Guard {
         Ok((permit, warnings.into_iter().flatten().collect()))
     }
 
-    async fn judge(
+    /// For a call that is not denied: demands its approval if it needs one, and counts it.
+fn let_pass(&self, caller: &Caller, decision: &Decision, claim: Option<Claim>) -> Result<(), CallError> {
+match (decision.verdict, claim) {
+(Verdict::Allow, _) | (_, Some(Claim::Granted(_))) => self.limiter.spend(&caller.who, &decision.limits()),
+(_, Some(Claim::Refused(answer))) => Err(refusal::declined(decision, &answer)),
+_ => Err(approval::no_longer_approved()),
+} }
+
+async fn judge(
         &self,
         call: &Arc<Checked>,
         body: Option<&File>,

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::call::{Args, Caller, Reply, Work};
 use crate::catalog::Tool;
 use crate::error::CallError;
+use crate::policy::Act;
 use crate::resolve::{Inventory, Reach};
 
 /// What answers permitted calls: our own engine, or an upstream server.
@@ -20,7 +21,10 @@ pub trait Backend: Inventory {
         "ready"
     }
 
-    /// Saves what is unsaved and ends every child process.
+    /// Tells it what a client calls itself, before that has made any call.
+fn introduce(&self, _caller: &Caller) {}
+
+/// Saves what is unsaved and ends every child process.
     async fn shut_down(&self);
 }
 
@@ -32,7 +36,8 @@ pub struct Permit {
     pub(super) caller: Caller,
     pub(super) tool: Arc<Tool>,
     pub(super) args: Args,
-    pub(super) reach: Reach,
+    /// Those that are not skipped.
+pub(super) acts: Vec<Act>, pub(super) reach: Reach,
     pub(super) may_delete: bool,
 }
 

@@ -60,7 +60,7 @@ fn finish(reply: Reply, args: &Args, rules: &OutputRules, is_bounded: bool) -> F
 }
 
 /// Comes before cutting, which could leave half a key that no longer looks like one.
-fn redact(value: &mut Value, warnings: &mut Vec<Warning>, rules: &OutputRules) {
+pub fn redact(value: &mut Value, warnings: &mut Vec<Warning>, rules: &OutputRules) {
     if !rules.redact {
         return;
     }

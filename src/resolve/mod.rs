@@ -3,6 +3,7 @@
 //! First comes an [`Outline`], from the arguments alone. Only if the policy does not already deny
 //! that are files opened, folders and `"*"` expanded, and the server's inventory asked.
 
+mod destination;
 mod files;
 mod given;
 mod guess;
@@ -20,6 +21,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use destination::Destination;
 pub use input::{Input, Reach, Script, Upload};
 pub use inventory::{Inventory, Program};
 pub use outline::Outline;

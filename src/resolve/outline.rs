@@ -72,7 +72,7 @@ impl Outline {
             program: open_if(has_file || has_program),
             path: open_if(has_file || has(&[Role::UploadName, Role::Destination])),
             content: open_if(has_file),
-            script: open_if(has(&[Role::ScriptName, Role::Code])),
+            script: open_if(tool.runs_a_script() || has(&[Role::Code])),
             sha256: Fact::Open,
             ..Act::new(tool.effect)
         }
@@ -116,11 +116,9 @@ impl Outline {
         locator: &Locator<'_>,
     ) -> Result<Self, CallError> {
         let call = Given { tool, args };
-        let name = call
-            .strings(Role::ScriptName)
-            .next()
-            .map(|(_, name)| script::checked_name(name))
-            .transpose()?;
+        let declared = tool.scripted.as_ref().map(|scripted| scripted.script.as_str());
+let name = declared.or_else(|| Some(call.strings(Role::ScriptName).next()?.1));
+let name = name.map(script::checked_name).transpose()?;
         let code = call
             .strings(Role::Code)
             .next()
@@ -202,8 +200,8 @@ impl Outline {
                 act =
                     Act { effect: Effect::Import, content: Fact::Open, sha256: Fact::Open, ..act };
                 if act.program.is_absent() && call.tool.effect == Effect::Import {
-                    act.program = Fact::Open;
-                }
+let chosen = call.strings(Role::ProgramName).next();
+act.program = chosen.map_or(Fact::Open, |(_, name)| Fact::Known(name.to_owned())); }
                 if call.tool.host == Host::Remote {
                     self.add_unseen(act, call);
                     continue;

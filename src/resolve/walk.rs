@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -95,22 +96,25 @@ pub fn real_path(absolute: &Path) -> PathBuf {
     })
 }
 
-/// Opens the file that a walk `found` at `path`. No link is followed, so a file or folder that has
-/// been swapped since then is an error.
-pub(super) fn open(path: &Path, found: &Metadata) -> io::Result<File> {
+/// The folder that holds `path`. No link is followed on the way.
+pub(super) fn open_parent(path: &Path) -> io::Result<OwnedFd> {
     #[cfg(target_os = "linux")]
     const PASS_THROUGH: OFlags = OFlags::PATH;
     #[cfg(not(target_os = "linux"))]
     const PASS_THROUGH: OFlags = OFlags::RDONLY;
-    let always = OFlags::NOFOLLOW | OFlags::CLOEXEC;
-
-    let into_folder = PASS_THROUGH | OFlags::DIRECTORY | always;
+    let into_folder = PASS_THROUGH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let mut folder = rustix::fs::open("/", into_folder, Mode::empty())?;
     for name in parent(path).iter().skip(1) {
         folder = openat(&folder, name, into_folder, Mode::empty())?;
     }
-    // Without `NONBLOCK`, a FIFO swapped in would hang this call.
-    let to_read = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | always;
+    Ok(folder) }
+
+/// Opens the file that a walk `found` at `path`. A file or folder that has been swapped since then
+/// is an error.
+pub(super) fn open(path: &Path, found: &Metadata) -> io::Result<File> {
+let folder = open_parent(path)?;
+// Without `NONBLOCK`, a FIFO swapped in would hang this call.
+    let to_read = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let name = path.file_name().unwrap_or_default();
     let file = File::from(openat(&folder, name, to_read, Mode::empty())?);
 

@@ -93,13 +93,13 @@ fn unknown_tools(rule: &Rule, tools: &[Arc<Tool>]) -> Vec<Fault> {
 }
 
 /// The names by which a condition can reach into `param`, each with what it reaches.
-fn reachable(param: &Param) -> Vec<(String, Vec<&'static str>)> {
+fn reachable(param: &Param) -> Vec<(String, Vec<String>)> {
     if param.shape != Shape::Edits {
-        return vec![(param.name.clone(), param.choices.to_vec())];
+        return vec![(param.name.clone(), param.choices.clone())];
     }
-    let kinds = ("kind", EDIT_KINDS.iter().map(|kind| kind.name).collect());
+    let kinds = ("kind", EDIT_KINDS.iter().map(|kind| kind.name.to_owned()).collect());
     let fields = EDIT_KINDS.iter().flat_map(|kind| &kind.fields);
-    let fields = fields.map(|field| (field.name.as_str(), field.choices.to_vec())).chain([kinds]);
+    let fields = fields.map(|field| (field.name.as_str(), field.choices.clone())).chain([kinds]);
     fields.map(|(name, choices)| (format!("{}.{name}", param.name), choices)).collect()
 }
 
@@ -135,7 +135,7 @@ fn unmatchable(rule: &Rule, tools: &[&Tool]) -> Option<String> {
         return Some("none of its tools has any of its effects".into());
     }
     rule.selection.when.iter().find_map(|clause| match clause {
-        Clause::Script { .. } if !any_has(&[Role::ScriptName]) => {
+        Clause::Script { .. } if !tools.iter().any(|tool| tool.runs_a_script()) => {
             Some("none of its tools runs a script".into())
         }
         Clause::Content(_)
@@ -149,7 +149,7 @@ fn unmatchable(rule: &Rule, tools: &[&Tool]) -> Option<String> {
             let choices = lists.concat();
             let is_open = lists.is_empty() || lists.iter().any(Vec::is_empty);
             let is_met =
-                choices.iter().any(|&c| any_of.iter().any(|test| test.accepts(&Value::from(c))));
+                choices.iter().any(|c| any_of.iter().any(|test| test.accepts(&Value::from(c.as_str()))));
             (!is_open && !is_met)
                 .then(|| format!("`{}` is one of {}", name.value, choices.join(", ")))
         }

@@ -14,6 +14,7 @@ use crate::catalog::{self, Tool};
 use crate::policy::syntax::{Clause, Fault};
 use crate::policy::{Layer, Policy};
 use crate::settings::Settings;
+use crate::user_tools;
 
 #[derive(Clone)]
 pub struct Loader {
@@ -37,8 +38,14 @@ pub struct Loaded {
 
 impl Loader {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, tools: catalog::own_tools().to_vec(), insists_on_users_policy: false }
-    }
+        let mut tools = catalog::own_tools().to_vec();
+tools.push(Arc::clone(catalog::restore_tool()));
+// A bad declaration is reported by what would offer the tool.
+tools.extend(user_tools::load(settings.scripts_dir.as_deref()).unwrap_or_default());
+Self { settings, tools, insists_on_users_policy: false } }
+
+/// One of ours, or of the user's own.
+pub fn tool(&self, name: &str) -> Option<Arc<Tool>> { self.tools.iter().find(|tool| tool.name == name).cloned() }
 
     pub fn load(&self) -> Result<Loaded, Fault> {
         self.load_stamping(&mut Stamps::default())

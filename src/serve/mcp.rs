@@ -20,8 +20,8 @@ use super::elicit::Retry;
 use super::methods::Methods;
 use super::running::{self, Step};
 use super::screen::Ambiguous;
-use crate::call::Caller;
-use crate::catalog::{Dialect, Form, Tool};
+use crate::call::{Caller, Transport};
+use crate::catalog::{Dialect, Form, Role, Tool};
 use crate::error::{CallError, ErrorKind};
 use crate::output::Finished;
 use crate::text::{prefix, quoted};
@@ -30,6 +30,7 @@ use crate::upstream::Change;
 pub(super) type Context = RequestContext<RoleServer>;
 pub(super) type Page = Option<PaginatedRequestParams>;
 
+pub(super) const CLIENT_LABEL: &str = "ghidra-guard/client";
 const MAX_LABEL_CHARS: usize = 100;
 
 pub(super) struct Handler {
@@ -56,7 +57,7 @@ impl Handler {
         let own = |key| context.meta.get(key).and_then(Value::as_str).map(label);
         let program = context.client_info();
         Caller {
-            client: own("ghidra-guard/client").or(program.as_ref().map(|info| label(&info.name))),
+            client: own(CLIENT_LABEL).or(program.as_ref().map(|info| label(&info.name))),
             harness: own("ghidra-guard/harness")
                 .or(program.map(|info| label(&format!("{} {}", info.name, info.version)))),
             ..attached(context).unwrap_or(&self.caller).clone()
@@ -91,7 +92,10 @@ impl ServerHandler for Handler {
         _page: Page,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.service.tools(&self.caller(&context).who).await;
+        let caller = self.caller(&context);
+// In either era, this is the first request that says who the client is.
+if caller.transport == Transport::Stdio { self.service.introduce(&caller); }
+let tools = self.service.tools(&caller.who).await;
         Ok(ListToolsResult::with_all_items(tools.iter().map(|tool| definition(tool)).collect()))
     }
 
@@ -246,11 +250,10 @@ fn attached<T: Clone + Send + Sync + 'static>(context: &Context) -> Option<&T> {
 }
 
 fn definition(tool: &Tool) -> rmcp::model::Tool {
-    let annotations = ToolAnnotations::new()
-        .read_only(tool.is_read_only())
-        .destructive(tool.is_destructive())
-        .idempotent(tool.is_read_only())
-        .open_world(tool.is_open_world());
+    let hints = tool.scripted.as_ref().map(|scripted| scripted.hints.clone()).unwrap_or_default();
+let is_read_only = tool.scripted.as_ref().map_or(tool.is_read_only(), |scripted| scripted.read_only && !tool.has_role(Role::Destination));
+let mut annotations = ToolAnnotations::new().read_only(is_read_only).destructive(hints.destructive.unwrap_or(tool.is_destructive() && !is_read_only)).idempotent(hints.idempotent.unwrap_or(is_read_only)).open_world(tool.is_open_world());
+annotations.title = hints.title;
     let schema = tool.input_schema(Dialect::Portable);
     let mut definition =
         rmcp::model::Tool::new(tool.name.clone(), tool.description.clone(), schema);

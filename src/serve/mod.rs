@@ -5,6 +5,7 @@ mod elicit;
 pub mod http;
 mod mcp;
 mod methods;
+mod order;
 mod running;
 mod screen;
 mod service;

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::Service;
 use super::elicit::{Elicitor, Retry, is_stateless};
 use super::mcp::Context;
+use super::order::Place;
 use crate::call::{Args, Call, Caller, Progress, Relayed, Work, new_id};
 use crate::catalog::Tool;
 use crate::error::CallError;
@@ -50,7 +51,7 @@ pub(super) async fn perform(
     context: &Context,
 ) -> Step {
     let running = match retry.answer_to(INPUT_KEY) {
-        None => Running::start(service, tool, args, caller, Elicitor::new(retry, context)),
+        None => Running::start(service, tool, args, caller, Elicitor::new(retry, context), context.extensions.get().cloned()),
         // It goes on as it was judged. The arguments that came with the answer count for nothing.
         Some((state, answer)) => match service.parked.resume(&state, &caller.who, answer) {
             Some(running) => running,
@@ -68,19 +69,22 @@ impl Running {
         tool: &Arc<Tool>,
         args: Args,
         caller: Caller,
-        asker: Elicitor,
-    ) -> Self {
+        asker: Elicitor, place: Option<Place>) -> Self {
         let ((report, progress), (relay, relayed)) =
             (watch::channel(Progress::default()), mpsc::channel(1));
-        let on_progress = Arc::new(move |latest| _ = report.send_replace(latest));
+        // Once an analysis is under way, later calls are told `busy` instead of waiting behind it.
+let until_started = place.clone().filter(|_| tool.name == "reanalyze");
+let on_progress = Arc::new(move |latest| { until_started.iter().for_each(Place::give_up); report.send_replace(latest); });
         let work = Work { cancel: CancellationToken::new(), on_progress: Some(on_progress) };
         let caller = Caller { relay: Some(relay), ..caller };
         let (who, cancel) = (caller.who.clone(), work.cancel.clone());
         let (service, tool) = (Arc::clone(service), Arc::clone(tool));
         let result = async move {
-            let result =
+if let Some(place) = &place { work.cancel.run_until_cancelled(place.turn()).await; }
+let result =
                 service.call(&tool, Call::new(args), Visit { caller, asker: &asker, work }).await;
-            asker.deferred().map_or(Step::Done(result), Step::NeedsInput)
+            place.inspect(Place::give_up);
+asker.deferred().map_or(Step::Done(result), Step::NeedsInput)
         };
         Self { who, result: result.boxed(), cancel, progress, relayed }
     }

@@ -21,7 +21,7 @@ pub(super) struct Rejected {
     pub(super) error: ErrorData,
 }
 
-pub(super) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejected> {
+pub(super) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<Rejected>> {
     let (value, ambiguity) = match json::parse(bytes) {
         Ok(value) => {
             let twin = twin_key(&value);
@@ -32,7 +32,7 @@ pub(super) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejected> {
             Err(_) => {
                 let error =
                     ErrorData::parse_error(format!("the message is not JSON: {strict}"), None);
-                return Err(Rejected { id: None, error });
+                return Err(Rejected { id: None, error }.into());
             }
         },
     };
@@ -43,7 +43,7 @@ pub(super) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejected> {
         .filter(|_| is_request)
         .and_then(|id| serde_json::from_value(id.clone()).ok());
     let invalid =
-        |why: String| Rejected { id: id.clone(), error: ErrorData::invalid_request(why, None) };
+        |why: String| Box::new(Rejected { id: id.clone(), error: ErrorData::invalid_request(why, None) });
     if value.is_array() {
         return Err(invalid("batches are not supported; send one request at a time".into()));
     }

@@ -10,6 +10,7 @@ use tokio::io::{AsyncRead, BufReader};
 use tokio::sync::mpsc;
 
 use super::mcp::Handler;
+use super::order::Order;
 use super::screen::{Rejected, screen};
 use super::{Service, termination};
 use crate::audit::Event;
@@ -84,7 +85,7 @@ impl Reader {
     async fn read_lines(self, input: impl AsyncRead + Unpin) -> io::Result<()> {
         // An upload has to fit, in base64.
         let most = MAX_LINE_BYTES.max(self.service.settings.max_upload_bytes.saturating_mul(2));
-        let mut input = BufReader::with_capacity(64 << 10, input);
+        let (mut input, mut order) = (BufReader::with_capacity(64 << 10, input), Order::default());
         loop {
             let message = match lines::read(&mut input, most).await? {
                 Line::End => return Ok(()),
@@ -96,12 +97,12 @@ impl Reader {
                         format!("the message has over {most} bytes"),
                         None,
                     );
-                    Err(Rejected { id: None, error })
+                    Err(Rejected { id: None, error }.into())
                 }
             };
             match message {
-                Ok(message) => self.screened.send(message).await.map_err(io::Error::other)?,
-                Err(rejected) => self.reject(rejected).await?,
+                Ok(mut message) => { order.assign(&mut message, &self.service); self.screened.send(message).await.map_err(io::Error::other)?; }
+Err(rejected) => self.reject(*rejected).await?,
             }
         }
     }

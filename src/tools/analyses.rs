@@ -8,11 +8,15 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::{Semaphore, SetOnce, watch};
 
+use super::activity::Task;
 use super::context::Context;
+use super::program::Program;
+use super::recording::Recording;
 use crate::call::{Progress, Warning, Work};
 use crate::catalog::models::{AnalysisResult, ProgramInfo};
-use crate::engine::{Request, Session};
+use crate::engine::{Answer, Request};
 use crate::error::{CallError, ErrorKind};
+use crate::history::Undo;
 use crate::text::{quoted, visible};
 
 /// They share one heap. With two, a small file need not wait for a large one.
@@ -31,9 +35,8 @@ pub struct Analyses {
 struct Analysis {
     /// Equal for calls that ask for the same thing.
     purpose: Value,
-    holder: String,
-    tool: String,
-    started: Instant,
+    /// Of the call that started it, but with a hold of its own.
+cx: Context, started: Instant,
     progress: watch::Sender<Progress>,
     outcome: SetOnce<Outcome>,
 }
@@ -49,7 +52,18 @@ impl Analyses {
         !self.running.lock().is_empty()
     }
 
-    pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
+    pub fn jobs(&self) -> Vec<Task> {
+let mut jobs: Vec<_> = self.running.lock().iter().map(|(program, analysis)| analysis.task(program)).collect();
+jobs.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+jobs }
+
+/// Returns how many analyses it ended.
+pub fn cancel(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
+let running = self.running.lock();
+let meant = running.iter().filter(|(program, analysis)| is_meant(&analysis.task(program)));
+meant.map(|(_, analysis)| analysis.cx.work.cancel.cancel()).count() }
+
+pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
         self.running.lock().get(program).is_some_and(|analysis| analysis.purpose == *purpose)
     }
 
@@ -59,24 +73,20 @@ impl Analyses {
 }
 
 impl Analysis {
-    fn busy(&self, program: &str) -> CallError {
-        let Progress { message, done, total } = self.progress.borrow().clone();
-        let steps = total.map(|total| format!(", {done} of {total}")).unwrap_or_default();
-        let progress = format!("{}{steps}", visible(&message));
-        let seconds = self.started.elapsed().as_secs();
-        let message = format!(
-            "{} is being analysed: {} called `{}` {seconds} s ago (now: {progress}); repeat that \
-             call to wait for it, or work on another program meanwhile",
-            quoted(program),
-            quoted(&self.holder),
-            self.tool,
-        );
-        CallError::new(ErrorKind::Busy, message)
-            .with("holder", self.holder.as_str())
-            .with("tool", self.tool.as_str())
-            .with("seconds", seconds)
-            .with("progress", progress)
-    }
+    fn task(&self, program: &str) -> Task {
+let progress = visible(&self.progress.borrow().to_string()).into_owned();
+Task { program: Some(program.to_owned()), progress: Some(progress), ..Task::of(&self.cx, self.started) } }
+
+fn busy(&self, program: &str) -> CallError {
+let Task { id, who, client, tool, seconds, progress, .. } = self.task(program);
+let label = client.as_ref().map(|client| format!(" (client {})", quoted(client))).unwrap_or_default();
+let progress = progress.unwrap_or_default();
+let message = format!(
+"{} is being analysed: {}{label} called `{tool}` {seconds:.0} s ago (now: {progress}); \
+             repeat that call to wait for it, or work on another program meanwhile. The user can \
+             end it with `ghidra-guard stop --job {id}`",
+quoted(program), quoted(&who));
+CallError::new(ErrorKind::Busy, message).with("job", id).with("holder", who).with("client", client).with("tool", tool).with("seconds", seconds as u64).with("progress", progress) }
 }
 
 impl Context {
@@ -105,8 +115,11 @@ impl Context {
         };
         let mut progress = analysis.progress.subscribe();
         progress.mark_changed();
-        loop {
-            tokio::select! {
+let wait = self.permit.args().get("wait_s").and_then(Value::as_u64).map_or(Duration::MAX, Duration::from_secs);
+let patience = tokio::time::sleep(wait.saturating_sub(self.started.elapsed()));
+tokio::pin!(patience);
+loop { tokio::select! {
+                () = &mut patience => return Err(analysis.busy(program)),
                 outcome = analysis.outcome.wait() => {
                     let (result, warnings) = outcome.clone()?;
                     self.pass_on(&warnings);
@@ -131,52 +144,44 @@ impl Context {
         F: Future<Output = Result<AnalysisResult, CallError>> + Send + 'static,
     {
         let progress = watch::Sender::new(step("waiting for its turn"));
-        let analysis = Arc::new(Analysis {
-            purpose,
-            holder: self.permit.caller().who.clone(),
-            tool: self.permit.tool().to_owned(),
-            started: Instant::now(),
-            progress: progress.clone(),
-            outcome: SetOnce::new(),
-        });
-        let work = Work {
-            cancel: self.project.closing.clone(),
-            on_progress: Some(Arc::new(move |now| drop(progress.send_replace(now)))),
-        };
-        let cx = Context::new(Arc::clone(&self.project), Arc::clone(&self.permit), work);
-        let (analysing, shared) = (analyse(cx.clone()), Arc::clone(&analysis));
+        let reporter = progress.clone();
+let cx = self.detached(Work { cancel: self.project.closing.child_token(), on_progress: Some(Arc::new(move |now| drop(reporter.send_replace(now)))) });
+let analysis = Arc::new(Analysis { purpose, cx: cx.clone(), started: Instant::now(), progress, outcome: SetOnce::new() });
+let (analysing, shared) = (analyse(cx.clone()), Arc::clone(&analysis));
         self.project.tasks.spawn(async move {
-            let turn = cx.project.writers.take(program.clone()).await;
-            let slot = cx.project.analyses.slots.acquire().await;
-            cx.work.report(step("starting"));
-            // In a task of its own, so that even a panic frees the program.
-            let result = tokio::spawn(analysing).await;
-            let result = result.unwrap_or_else(|error| Err(CallError::failed("analyse", error)));
-            cx.project.analyses.running.lock().remove(&program);
-            drop((slot, turn));
+            let queued = async { (cx.project.writers.take(program.clone()).await, cx.project.analyses.slots.acquire().await) };
+let place = cx.unless_cancelled(queued).await;
+cx.work.report(step("starting"));
+// In a task of its own, so that even a panic frees the program.
+let result = match &place {
+Ok(_) => tokio::spawn(analysing).await.unwrap_or_else(|error| Err(CallError::failed("analyse", error))),
+Err(cancelled) => Err(cancelled.clone()), };
+let result = result.map_err(|error| match error.kind {
+ErrorKind::Cancelled => CallError::new(error.kind, "the analysis was stopped, and changed nothing"),
+_ => error, });
+cx.project.analyses.running.lock().remove(&program);
+drop(place);
             let _ = shared.outcome.set(result.map(|result| (result, cx.take_warnings())));
         });
         analysis
     }
 
-    /// Has Ghidra import or reanalyse `program`.
-    pub async fn run_analysis(
-        &self,
-        session: &Session,
-        program: &str,
-        (op, args): (&'static str, Value),
-        options_applied: Options,
-    ) -> Result<AnalysisResult, CallError> {
-        let started = Instant::now();
-        let request = Request::new(op, args, &self.work, self.settings().analyze_timeout);
-        let answer = session.jvm.ask(Request { grace: SAVING, ..request }).await;
-        session.cache.forget(program);
-        self.project.resident.folder.drop_foreign_cache(program);
-        let listed = session.list_again().await;
-        let info: ProgramInfo = self.accept(answer?);
-        listed?;
+    pub fn analysis_request(&self, op: &'static str, args: Value) -> Request {
+Request { grace: SAVING, ..Request::new(op, args, &self.work, self.settings().analyze_timeout) } }
+
+/// Records and announces what `analysis` does to `program`. `kind` is `import` or `reanalyze`.
+pub async fn run_analysis(&self, program: &Program, kind: &str, analysis: impl Future<Output = Result<Answer<ProgramInfo>, CallError>>, options_applied: Options) -> Result<AnalysisResult, CallError> {
+let (started, recording) = (Instant::now(), Recording::begin(program, Undo::of(kind)).await?);
+let (session, program) = (&program.session, program.name.as_str());
+let answer = analysis.await;
+session.cache.forget(program);
+self.project.resident.folder.drop_foreign_cache(program);
+let listed = session.list_again().await;
+let info = self.accept(answer?);
+listed?;
+recording.finish_whole(kind, format!("analysis found {} functions", info.function_count)).await?;
         if info.function_count == 0 {
-            let advice = "in a raw image it needs an entry point, which a script can mark";
+            let advice = "in a raw image, mark one with the edit `create_function`";
             let program = quoted(program);
             self.warn("no_functions", format!("Ghidra found no function in {program}; {advice}"));
         }

@@ -9,7 +9,7 @@ use super::args::count;
 use super::context::Context;
 use super::listings;
 use super::program::{Program, Shared};
-use crate::catalog::models::{CallGraph, CallGraphNode, FunctionSummary};
+use crate::catalog::models::{CallGraph, CallGraphNode};
 use crate::error::{CallError, ErrorKind};
 use crate::text::{quoted, visible};
 
@@ -99,7 +99,7 @@ impl Graph {
 
     /// The node of the function that a caller means by `function`.
     pub async fn find(&self, program: &Program, function: &str) -> Result<usize, CallError> {
-        let found = program.recall::<FunctionSummary>("function", json!({"function": function}));
+        let found = listings::find_function(program, function);
         self.node_at(&found.await?.value.address).ok_or_else(|| {
             let message = format!("{} changed during the call; call again", quoted(&program.name));
             CallError::new(ErrorKind::Busy, message)

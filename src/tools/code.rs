@@ -57,7 +57,7 @@ pub async fn decompile_function(
     Ok(OneOr::Many(DecompilationBatch { program, total, succeeded, failed, results }))
 }
 
-async fn decompile(
+pub(super) async fn decompile(
     program: &Program,
     target: &str,
     start_line: i64,

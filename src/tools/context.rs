@@ -10,7 +10,10 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::Terms;
+use super::activity::Activity;
 use super::analyses::Analyses;
+use super::crashes::Crashes;
 use crate::call::{Reply, Warning, Work};
 use crate::engine::{Answer, IfAbsent, Launcher, Resident, Session, Turns, blocking};
 use crate::error::{CallError, ErrorKind};
@@ -20,12 +23,12 @@ use crate::settings::Settings;
 
 /// What all calls share.
 pub struct Project {
-    pub settings: Arc<Settings>,
     pub resident: Arc<Resident>,
     pub analyses: Analyses,
     /// Whoever changes a program takes its turn here first.
     pub writers: Turns<String>,
-    pub tasks: TaskTracker,
+    /// Whoever writes or removes a program's decompiled code on disk does.
+pub storing: Turns<String>, pub activity: Activity, pub crashes: Crashes, pub tasks: TaskTracker,
     pub closing: CancellationToken,
 }
 
@@ -33,11 +36,10 @@ impl Project {
     pub fn new(settings: Arc<Settings>, rules: watch::Receiver<sandbox::Rules>) -> Self {
         let launcher = Launcher::new(Arc::clone(&settings), rules);
         Self {
-            resident: Resident::new(Arc::clone(&settings), launcher),
-            settings,
+            resident: Resident::new(settings, launcher),
             analyses: Analyses::default(),
             writers: Turns::default(),
-            tasks: TaskTracker::new(),
+            storing: Turns::default(), activity: Activity::default(), crashes: Crashes::default(), tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }
     }
@@ -48,21 +50,21 @@ impl Project {
 pub struct Context {
     pub project: Arc<Project>,
     pub permit: Arc<Permit>,
-    pub work: Work,
-    warnings: Arc<Mutex<Vec<Warning>>>,
+    pub work: Work, pub terms: Terms, pub started: Instant, warnings: Arc<Mutex<Vec<Warning>>>,
 }
 
 impl Context {
-    pub fn new(project: Arc<Project>, permit: Arc<Permit>, work: Work) -> Self {
-        Self { project, permit, work, warnings: Arc::default() }
-    }
+    pub fn new(project: Arc<Project>, terms: Terms, permit: Arc<Permit>, work: Work) -> Self { Self { project, permit, work, terms, started: Instant::now(), warnings: Arc::default() } }
+
+/// For work that may outlast the call.
+pub fn detached(&self, work: Work) -> Self { Self { work, warnings: Arc::default(), ..self.clone() } }
 
     pub fn args<T: DeserializeOwned>(&self) -> Result<T, CallError> {
         self.permit.parse()
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.project.settings
+        &self.terms.settings
     }
 
     pub fn warn(&self, code: &str, message: impl Into<String>) {

@@ -5,9 +5,12 @@ use serde_json::{Value, json};
 
 use super::args::OnProgram;
 use super::context::Context;
+use super::corpus;
 use super::program::row_result;
+use super::recording::{Recording, Written};
 use crate::catalog::models::{EditBatchResult, EditResult};
-use crate::error::CallError;
+use crate::error::{CallError, ErrorKind};
+use crate::history::{Step, Undo};
 
 pub async fn apply_edits(cx: &Context) -> Result<EditBatchResult, CallError> {
     #[derive(Deserialize)]
@@ -33,16 +36,40 @@ pub async fn apply_one(cx: &Context, kind: &str) -> Result<EditResult, CallError
     row_result(row.error.clone(), row.error_kind).map(|()| row)
 }
 
-async fn apply(
-    cx: &Context,
-    program: &str,
-    edits: Vec<Value>,
-) -> Result<Vec<EditResult>, CallError> {
-    let writer = cx.writer(program).await?;
-    let args = json!({"edits": edits, "may_delete": cx.permit.may_delete()});
-    let results: Vec<EditResult> = writer.ask("edit", args).await?;
-    if !results.iter().any(|row| row.ok) {
-        writer.leave_unchanged();
+async fn apply(cx: &Context, program: &str, edits: Vec<Value>) -> Result<Vec<EditResult>, CallError> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct How {
+        atomic: bool,
+        dry_run: bool,
     }
-    Ok(results)
+    #[derive(Deserialize)]
+    struct Outcome {
+        rows: Vec<EditResult>,
+        /// The edits that were saved.
+        steps: Vec<Step>,
+    }
+    let (How { atomic, dry_run }, writer) = (cx.args()?, cx.writer(program).await?);
+    let kinds = edits.iter().filter(|_| !dry_run).filter_map(|edit| edit.get("kind")?.as_str());
+    let recording = Recording::begin(&writer, kinds.map(Undo::of).max().unwrap_or(Undo::Exact)).await?;
+    let args = json!({"edits": edits, "may_delete": cx.permit.may_delete(), "atomic": atomic, "dry_run": dry_run});
+    let Written { result: Outcome { mut rows, steps }, before, after } = writer.ask("edit", args).await?;
+
+    if steps.is_empty() {
+        writer.leave_unchanged();
+    } else {
+        let mentions: Option<Vec<_>> = steps.iter().map(|step| step.mentions.clone()).collect();
+        recording.finish(steps, before, after).await;
+        corpus::outlast(writer, mentions.map(|words| words.concat()));
+    }
+    if let Some(first) = rows.iter().position(|row| atomic && !row.ok) {
+        for row in rows.iter_mut().filter(|row| row.ok) {
+            let error = Some(format!("not made, as edit {first} failed and `atomic` is set"));
+            (row.ok, row.detail, row.error, row.error_kind) = (false, None, error, Some(ErrorKind::Cancelled));
+        }
+    }
+    if dry_run {
+        cx.warn("dry_run", "nothing was changed; the rows say what would happen");
+    }
+    Ok(rows)
 }

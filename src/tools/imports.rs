@@ -1,26 +1,27 @@
 //! Importing files.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
-use md5::{Digest, Md5};
+
 use serde::Deserialize;
-use serde_json::json;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
 use super::analyses::{Options, check_options, seconds_since};
 use super::args::given;
 use super::context::Context;
 use super::naming::{self, Content, Placement};
 use super::program::{Program, failure};
-use super::programs;
+use super::packing::Parcel;
+use super::source::Source;
+use super::{crashes, programs};
 use crate::call::{Progress, Work};
-use crate::catalog::models::{AnalysisBatchResult, AnalysisResult};
-use crate::engine::{Held, IfAbsent, blocking};
+use crate::catalog::models::{AnalysisBatchResult, AnalysisResult, ProgramInfo};
+use crate::engine::{Answer, IfAbsent, Jvm, Lent, Request, Scratch, blocking};
 use crate::error::{CallError, ErrorKind};
-use crate::resolve::Input;
+
 use crate::text::quoted;
 
 #[derive(Clone, Default, Deserialize)]
@@ -28,84 +29,13 @@ pub struct How {
     pub force: bool,
     processor: Option<String>,
     cspec: Option<String>,
-    max_cpu: Option<i64>,
+    base_address: Option<String>, name: Option<String>, max_cpu: Option<i64>,
     analyzer_options: Options,
 }
 
 impl How {
     pub fn forced(force: bool) -> Self {
         Self { force, ..Self::default() }
-    }
-}
-
-/// One of the permit's files.
-#[derive(Clone, Copy)]
-pub enum Source {
-    Input(usize),
-    Upload,
-}
-
-impl Source {
-    /// The open file, and the path that it goes by.
-    pub fn open(self, cx: &Context) -> Result<(&Input, &Path), CallError> {
-        let reach = cx.permit.reach();
-        let found = match self {
-            Self::Input(index) => reach.inputs.get(index).map(|input| (input, &input.path)),
-            Self::Upload => reach
-                .upload
-                .as_ref()
-                .and_then(|upload| Some((upload.content.as_ref()?, &upload.destination))),
-        };
-        let (input, path) = found.ok_or_else(|| CallError::not_found("binary not found"))?;
-        Ok((input, path))
-    }
-
-    pub async fn content(self, cx: &Context) -> Result<Content, CallError> {
-        let cx = cx.clone();
-        blocking(move || {
-            let (input, _) = self.open(&cx)?;
-            let mut md5 = Md5Writer(Md5::new());
-            input.copy_to(&mut md5)?;
-            Ok(Content { md5: hex::encode(md5.0.finalize()), sha256: input.sha256.clone() })
-        })
-        .await
-    }
-
-    fn program_name(self, cx: &Context) -> Result<String, CallError> {
-        Ok(naming::program_name(self.open(cx)?.1, cx.settings().chat_uploads_dir.as_deref()))
-    }
-
-    /// Copies the file and its debug files into `folder`. Returns the copy's name.
-    fn stage(self, cx: &Context, folder: &Held) -> Result<PathBuf, CallError> {
-        let copy = |input: &Input, name: &Path| {
-            let file = File::create_new(folder.path().join(name));
-            input.copy_to(&mut file.map_err(|error| CallError::failed("stage the file", error))?)
-        };
-        let (input, path) = self.open(cx)?;
-        let mut name = self.program_name(cx)?.replace(|c: char| !c.is_ascii(), "_");
-        if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gzf")) {
-            name += ".gzf";
-        }
-        copy(input, name.as_ref())?;
-        for neighbour in &input.neighbours {
-            if let Some(own_name) = neighbour.path.file_name().filter(|own| **own != *name) {
-                copy(neighbour, own_name.as_ref())?;
-            }
-        }
-        Ok(name.into())
-    }
-}
-
-struct Md5Writer(Md5);
-
-impl Write for Md5Writer {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 
@@ -135,6 +65,7 @@ pub async fn analyze_binaries(cx: &Context) -> Result<AnalysisBatchResult, CallE
             Ok(result) if is_plain => plain.push(result),
             Ok(result) => results.push(result),
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+Err(error) if error.kind == ErrorKind::Busy && cx.permit.args().contains_key("wait_s") => return Err(error),
             Err(mut error) => {
                 if is_plain && matches!(error.kind, ErrorKind::BadArgument | ErrorKind::GhidraError)
                 {
@@ -164,7 +95,7 @@ fn counting(cx: &Context, name: &str, done: usize, total: usize) -> Context {
         outer.report(Progress { message, done: done as u64, total: Some(total as u64) });
     };
     let mut cx = cx.clone();
-    cx.work = Work { on_progress: Some(std::sync::Arc::new(on_progress)), ..cx.work };
+    cx.work = Work { on_progress: Some(Arc::new(on_progress)), ..cx.work };
     cx
 }
 
@@ -177,20 +108,18 @@ pub struct Import {
 
 impl Import {
     pub async fn plan(cx: &Context, source: Source, how: How) -> Result<Self, CallError> {
-        let (name, content) = (source.program_name(cx)?, source.content(cx).await?);
+        let name = how.name.as_deref().map_or_else(|| source.program_name(cx), naming::chosen)?;
+let content = source.content(cx).await?;
         let programs = cx.session(IfAbsent::Create).await?.programs();
-        let placement = match how.force {
-            true => Placement::New(name),
-            false => naming::place(&name, &content, &programs)?,
-        };
+        let placement = match how { How { force: true, .. } => Placement::New(name), How { name: Some(_), .. } => naming::place_exactly(&name, &content, &programs)?, _ => naming::place(&name, &content, &programs)?, };
         Ok(Self { source, how, content, placement })
     }
 
     pub async fn run(self, cx: &Context) -> Result<AnalysisResult, CallError> {
         let (Placement::Present(name) | Placement::New(name) | Placement::Renamed(name)) =
             self.placement.clone();
-        let How { force, processor, cspec, analyzer_options, .. } = &self.how;
-        let purpose = json!(["import", self.content.sha256, processor, cspec, analyzer_options]);
+        let How { force, processor, cspec, base_address, analyzer_options, .. } = &self.how;
+        let purpose = json!(["import", self.content.sha256, processor, cspec, base_address, analyzer_options]);
         let session = cx.session(IfAbsent::Create).await?;
         // In this order: an import lists its program before it stops counting as running.
         if !force
@@ -203,29 +132,51 @@ impl Import {
     }
 
     async fn import(self, cx: Context, name: String) -> Result<AnalysisResult, CallError> {
-        let session = cx.session(IfAbsent::Create).await?;
-        let replace = self.how.force && cx.permit.may_delete();
-        if !replace && session.has(&name) {
-            let message = format!("{} was just imported by another call; call again", quoted(name));
-            return Err(CallError::new(ErrorKind::Busy, message));
-        }
+let program = Program::place(&cx, &name).await?;
+if !self.replaces(&cx) && program.session.has(&name) {
+let message = format!("{} was just imported by another call; call again", quoted(name));
+return Err(CallError::new(ErrorKind::Busy, message)); }
+let (crashes, sha256) = (&cx.project.crashes, &self.content.sha256);
+let analysis = async {
+if crashes.is_suspect(sha256) { return self.import_apart(&program).await; }
+let answer = self.import_in(&program.session.jvm, &cx, &name).await;
+crashes.note(|| sha256.clone(), &answer);
+answer };
+cx.run_analysis(&program, "import", analysis, self.how.analyzer_options.clone()).await }
 
-        let (source, stager, folder) = (self.source, cx.clone(), session.jvm.scratch.new_folder()?);
-        let (file, folder) =
-            blocking(move || Ok((source.stage(&stager, &folder)?, folder.lend()?))).await?;
-        let How { processor, cspec, max_cpu, analyzer_options, .. } = self.how;
-        let args = json!({
+fn replaces(&self, cx: &Context) -> bool { self.how.force && cx.permit.may_delete() }
+
+async fn import_in(&self, jvm: &Jvm, cx: &Context, name: &str) -> Result<Answer<ProgramInfo>, CallError> {
+let (source, stager, folder) = (self.source, cx.clone(), jvm.scratch.new_folder()?);
+let (file, folder) = blocking(move || Ok((source.stage(&stager, &folder)?, folder.lend()?))).await?;
+let How { processor, cspec, base_address, max_cpu, analyzer_options, .. } = &self.how;
+let args = json!({
             "path": folder.path().join(file),
             "name": name,
-            "origin": source.open(&cx)?.1.to_string_lossy(),
-            "processor": given(&processor),
-            "cspec": given(&cspec),
+            "origin": source.open(cx)?.1.to_string_lossy(),
+            "processor": given(processor),
+            "cspec": given(cspec),
+            "base_address": given(base_address),
             "max_cpu": max_cpu.filter(|cores| *cores > 0),
             "analyzer_options": analyzer_options,
-            "replace": replace,
+            "replace": self.replaces(cx),
         });
-        cx.run_analysis(&session, &name, ("import", args), analyzer_options).await
-    }
+jvm.ask(cx.analysis_request("import", args)).await }
+
+/// For a file that the resident JVM has died under: if it does so again, it dies alone.
+async fn import_apart(&self, program: &Program) -> Result<Answer<ProgramInfo>, CallError> {
+let (cx, scratch) = (&program.cx, blocking(Scratch::new).await?);
+let (location, parcel): (Lent, _) = (scratch.new_folder()?.lend()?, Parcel::empty(&scratch)?);
+let jvm = cx.project.resident.launcher.throwaway(scratch, location.path(), &cx.terms.sandbox).await?;
+let tell = |op, args: Value| jvm.ask::<IgnoredAny>(Request::housekeeping(op, args));
+let imported = async {
+tell("open_project", json!({"location": location.path(), "name": "apart", "create": true})).await?;
+let answer = self.import_in(&jvm, cx, &program.name).await?;
+tell("pack", json!({"program": program.name, "path": parcel.path()})).await.map(|_| answer) };
+let imported = imported.await.map_err(crashes::harmless);
+jvm.kill(CallError::cancelled()).await;
+let answer = imported?;
+program.unpack(parcel.open()?, self.replaces(cx)).await.map(|()| answer) }
 
     async fn already_analysed(&self, program: Program) -> Result<AnalysisResult, CallError> {
         let name = quoted(&program.name);
@@ -238,12 +189,10 @@ impl Import {
         let info = programs::info(&program).await?;
         let differs = |asked, actual: &str| given(asked).is_some_and(|asked| asked != actual);
         if differs(&self.how.processor, &info.language_id)
-            || differs(&self.how.cspec, &info.compiler_spec_id)
-        {
+            || differs(&self.how.cspec, &info.compiler_spec_id) || given(&self.how.base_address).is_some_and(|base| !starts_at(&info, base)) {
             return Err(CallError::bad_argument(format!(
-                "{name} is already analysed as `{}` with `{}`; import a copy under another name, \
-                 or replace it with `force`",
-                info.language_id, info.compiler_spec_id
+                "{name} is already analysed as `{}` with `{}` at {}; import it under another `name`, \
+                 or replace it with `force`", info.language_id, info.compiler_spec_id, info.image_base
             )));
         }
         Ok(AnalysisResult {
@@ -254,4 +203,11 @@ impl Import {
             options_applied: None,
         })
     }
+}
+
+/// A processor with blocks in fixed places keeps its image base, and only the file's block moves.
+fn starts_at(info: &ProgramInfo, base: &str) -> bool {
+let offset = |address: &str| u64::from_str_radix(address.rsplit(':').next()?.trim().trim_start_matches("0x"), 16).ok();
+let starts = info.memory_blocks.iter().filter(|_| offset(&info.image_base) == Some(0)).map(|block| &block.start);
+starts.chain([&info.image_base]).any(|start| offset(start) == offset(base))
 }

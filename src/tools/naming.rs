@@ -63,6 +63,13 @@ pub fn legal(name: &str) -> String {
     if legal.is_empty() { "_".to_owned() } else { prefix(&legal, MOST_CHARS).trim().to_owned() }
 }
 
+/// A name that the caller chose is never altered, since the policy has judged it as it is.
+pub fn chosen(name: &str) -> Result<String, CallError> {
+match legal(name) {
+legal if legal == name => Ok(legal),
+legal => Err(CallError::bad_argument(format!("a program cannot be named {}; try {}", quoted(name), quoted(legal)))),
+} }
+
 /// OpenWebUI stores a file as `<uuid>_<name>`.
 pub fn split_upload_id(name: &str) -> Option<(&str, &str)> {
     let (id, rest) = name.split_once('_')?;
@@ -88,12 +95,18 @@ pub fn place(name: &str, content: &Content, programs: &[Entry]) -> Result<Placem
     match find(&tagged) {
         None => Ok(Placement::Renamed(tagged)),
         Some(earlier) if content.is_in(earlier) => Ok(Placement::Present(tagged)),
-        Some(_) => Err(CallError::bad_argument(format!(
-            "the name {} belongs to other bytes; import the file under another name",
-            quoted(name)
-        ))),
+        Some(_) => Err(taken(name)),
     }
 }
+
+pub fn place_exactly(name: &str, content: &Content, programs: &[Entry]) -> Result<Placement, CallError> {
+match programs.iter().find(|program| program.name == name) {
+None => Ok(Placement::New(name.to_owned())),
+Some(namesake) if content.is_in(namesake) => Ok(Placement::Present(name.to_owned())),
+Some(_) => Err(taken(name)),
+} }
+
+fn taken(name: &str) -> CallError { CallError::bad_argument(format!("the name {} belongs to other bytes; give another `name`", quoted(name))) }
 
 #[cfg(test)]
 mod tests {

@@ -6,12 +6,15 @@ use serde_json::json;
 use super::analyses::{Options, check_options};
 use super::args::OnProgram;
 use super::context::Context;
+use super::corpus;
 use super::program::Program;
+use super::recording::Recording;
 use crate::catalog::models::{
-    AnalysisResult, DeleteResult, MemoryBlockList, ProgramInfo, ProgramList,
+    AnalysisResult, DeleteResult, ExportResult, MemoryBlockList, ProgramInfo, ProgramList,
 };
-use crate::engine::IfAbsent;
+use crate::engine::{IfAbsent, blocking};
 use crate::error::CallError;
+use crate::history::Undo;
 use crate::text::quoted;
 
 pub async fn list_programs(cx: &Context) -> Result<ProgramList, CallError> {
@@ -63,11 +66,20 @@ pub async fn reanalyze(cx: &Context) -> Result<AnalysisResult, CallError> {
         cx.program(&program).await?;
     }
     cx.join_analysis(&program.clone(), purpose, |cx| async move {
-        let session = Program::open(&cx, &program).await?.session;
         let args = json!({"program": program, "analyzer_options": analyzer_options});
-        cx.run_analysis(&session, &program, ("reanalyze", args), analyzer_options).await
-    })
+let program = Program::open(&cx, &program).await?;
+let analysis = program.session.jvm.ask(cx.analysis_request("reanalyze", args));
+cx.run_analysis(&program, "reanalyze", analysis, analyzer_options).await })
     .await
+}
+
+pub async fn export_program(cx: &Context) -> Result<ExportResult, CallError> {
+#[derive(Deserialize)] struct Args { program: String, path: String, format: String, overwrite: bool }
+let Args { program, path, format, overwrite } = cx.args()?;
+let destination = cx.permit.reach().destination(&path, overwrite && cx.permit.may_delete())?;
+let op = match format.as_str() { "c" => "export_c", "patched" => "export_file", _ => "pack" };
+let (file, path) = (cx.program(&program).await?.written_by(op).await?, destination.path.clone());
+Ok(ExportResult { program, format, path, size: blocking(move || destination.write(file)).await? })
 }
 
 pub async fn delete_program(cx: &Context) -> Result<DeleteResult, CallError> {
@@ -82,15 +94,15 @@ pub async fn delete_program(cx: &Context) -> Result<DeleteResult, CallError> {
         return Err(CallError::denied(format!("this call may not delete {shown}")));
     }
     let writer = cx.writer(&program).await?;
-    let deleted = writer.ask("delete", json!({})).await;
+    let recording = Recording::begin(&writer, Undo::Replaced).await?;
+let deleted = writer.ask("delete", json!({})).await;
     let session = writer.session.clone();
     let listed = session.list_again().await;
-    drop(writer);
-    let Deleted { remaining } = deleted?;
-    listed?;
-
-    let resident = &cx.project.resident;
-    resident.folder.drop_foreign_cache(&program);
+    let Deleted { remaining } = deleted?; listed?;
+recording.finish_whole("delete", "deleted the program".into()).await?;
+corpus::clear(cx, &program).await?;
+drop(writer);
+let resident = &cx.project.resident;
     let deleted_project = remaining == 0 && resident.remove_project(session).await?;
     let detail = match deleted_project {
         true => format!("deleted {shown}, and the project, which held nothing else"),

@@ -5,10 +5,9 @@ import ghidra.app.script.GhidraState;
 import ghidra.app.util.importer.AutoImporter;
 import ghidra.app.util.importer.LcsHintLoadSpecChooser;
 import ghidra.app.util.importer.LoadSpecChooser;
+import ghidra.app.util.importer.LoaderArgsOptionChooser;
 import ghidra.app.util.importer.MessageLog;
-import ghidra.app.util.importer.OptionChooser;
 import ghidra.app.util.opinion.LoadResults;
-import ghidra.app.util.opinion.Loader;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeManager;
@@ -17,9 +16,8 @@ import ghidra.program.model.listing.CodeUnit;
 import ghidra.program.model.listing.Listing;
 import ghidra.program.model.listing.Program;
 import ghidra.util.task.TaskMonitor;
-import java.io.File;
+import ghidraguard.project.Recipe;
 import java.io.PrintWriter;
-import java.util.function.Predicate;
 
 /** What differs between Ghidra's versions, for 10.3 to 11.x. Its twin is in {@code since12}. */
 public final class Compat {
@@ -29,45 +27,47 @@ public final class Compat {
   private Compat() {}
 
   /** Loads a file as a program outside any project, which {@code consumer} must release. */
-  public static Program load(
-      File file,
-      Predicate<Loader> loaders,
-      CompilerSpec target,
-      Object consumer,
-      TaskMonitor monitor)
-      throws Exception {
+  public static Program load(Recipe recipe, Object consumer, TaskMonitor monitor) throws Exception {
+    CompilerSpec target = recipe.target();
     LoadSpecChooser chooser =
         target == null
             ? LoadSpecChooser.CHOOSE_THE_FIRST_PREFERRED
             : new LcsHintLoadSpecChooser(target.getLanguage(), target);
     LoadResults<Program> results =
         AutoImporter.importFresh(
-            file,
+            recipe.file(),
             null,
             "/",
             consumer,
             new MessageLog(),
             monitor,
-            loaders,
+            recipe.loaders(),
             chooser,
             null,
-            OptionChooser.DEFAULT_OPTIONS);
+            new LoaderArgsOptionChooser(recipe.options()));
     results.releaseNonPrimary(consumer);
     return results.getPrimaryDomainObject();
   }
 
   /** Sets the comment in a slot: {@code EOL}, {@code PRE}, {@code POST} and so on. */
   public static void setComment(Listing listing, Address address, String slot, String comment) {
-    int type =
-        switch (slot) {
-          case "EOL" -> CodeUnit.EOL_COMMENT;
-          case "PRE" -> CodeUnit.PRE_COMMENT;
-          case "POST" -> CodeUnit.POST_COMMENT;
-          case "PLATE" -> CodeUnit.PLATE_COMMENT;
-          case "REPEATABLE" -> CodeUnit.REPEATABLE_COMMENT;
-          default -> throw new IllegalArgumentException(slot);
-        };
-    listing.setComment(address, type, comment);
+    listing.setComment(address, commentType(slot), comment);
+  }
+
+  /** Returns the comment in a slot, or null. */
+  public static String comment(Listing listing, Address address, String slot) {
+    return listing.getComment(commentType(slot), address);
+  }
+
+  private static int commentType(String slot) {
+    return switch (slot) {
+      case "EOL" -> CodeUnit.EOL_COMMENT;
+      case "PRE" -> CodeUnit.PRE_COMMENT;
+      case "POST" -> CodeUnit.POST_COMMENT;
+      case "PLATE" -> CodeUnit.PLATE_COMMENT;
+      case "REPEATABLE" -> CodeUnit.REPEATABLE_COMMENT;
+      default -> throw new IllegalArgumentException(slot);
+    };
   }
 
   /** Removes a type, and tells whether it went. */

@@ -5,7 +5,6 @@ import ghidra.app.script.GhidraState;
 import ghidra.app.script.ScriptControls;
 import ghidra.app.util.importer.ProgramLoader;
 import ghidra.app.util.opinion.LoadResults;
-import ghidra.app.util.opinion.Loader;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeManager;
@@ -14,9 +13,8 @@ import ghidra.program.model.listing.CommentType;
 import ghidra.program.model.listing.Listing;
 import ghidra.program.model.listing.Program;
 import ghidra.util.task.TaskMonitor;
-import java.io.File;
+import ghidraguard.project.Recipe;
 import java.io.PrintWriter;
-import java.util.function.Predicate;
 
 /** What differs between Ghidra's versions, for 12.x. Its twin is in {@code before12}. */
 public final class Compat {
@@ -26,15 +24,14 @@ public final class Compat {
   private Compat() {}
 
   /** Loads a file as a program outside any project, which {@code consumer} must release. */
-  public static Program load(
-      File file,
-      Predicate<Loader> loaders,
-      CompilerSpec target,
-      Object consumer,
-      TaskMonitor monitor)
-      throws Exception {
+  public static Program load(Recipe recipe, Object consumer, TaskMonitor monitor) throws Exception {
+    CompilerSpec target = recipe.target();
     ProgramLoader.Builder loader =
-        ProgramLoader.builder().source(file).loaders(loaders).monitor(monitor);
+        ProgramLoader.builder()
+            .source(recipe.file())
+            .loaders(recipe.loaders())
+            .loaderArgs(recipe.options())
+            .monitor(monitor);
     if (target != null) {
       loader.language(target.getLanguage()).compiler(target);
     }
@@ -46,6 +43,11 @@ public final class Compat {
   /** Sets the comment in a slot: {@code EOL}, {@code PRE}, {@code POST} and so on. */
   public static void setComment(Listing listing, Address address, String slot, String comment) {
     listing.setComment(address, CommentType.valueOf(slot), comment);
+  }
+
+  /** Returns the comment in a slot, or null. */
+  public static String comment(Listing listing, Address address, String slot) {
+    return listing.getComment(CommentType.valueOf(slot), address);
   }
 
   /** Removes a type, and tells whether it went. */

@@ -2,6 +2,7 @@ package ghidraguard.edit;
 
 import ghidra.program.model.listing.Program;
 import ghidraguard.project.Context;
+import ghidraguard.project.Draft;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
@@ -14,18 +15,26 @@ public final class Batch {
   private final ListingEdits listing;
   private final Variables variables;
   private final TypeEdits types;
+  private final CodeEdits code;
+  private final LayoutEdits layout;
+
+  private final List<Step> steps = new ArrayList<>();
 
   record Row(int index, String kind, boolean ok, String detail, String error, String errorKind) {}
 
-  private Batch(Context context, boolean mayDelete) {
+  record Outcome(List<Row> rows, List<Step> steps) {}
+
+  Batch(Context context, boolean mayDelete) {
     this.context = context;
     listing = new ListingEdits(context);
     variables = new Variables(context);
+    code = new CodeEdits(context);
+    layout = new LayoutEdits(context);
     types = new TypeEdits(context.program(), mayDelete);
   }
 
   /** Returns a row for each edit. One that fails leaves nothing behind, and the others stand. */
-  public static Object apply(Context context) {
+  public static Draft apply(Context context) {
     List<Args> edits = context.args().objects("edits");
     Batch batch = new Batch(context, context.args().flag("may_delete"));
     batch.variables.remember(edits);
@@ -33,7 +42,13 @@ public final class Batch {
     for (Args edit : edits) {
       rows.add(batch.attempt(rows.size(), edit));
     }
-    return rows;
+    if (context.request().wasCancelled()) {
+      // Nobody is left to learn which of the edits were made, so none is.
+      context.request().checkRunning();
+    }
+    boolean isSpoiled = context.args().flag("atomic") && batch.steps.size() < rows.size();
+    boolean keep = !isSpoiled && !context.args().flag("dry_run");
+    return new Draft(new Outcome(rows, keep ? batch.steps : List.of()), keep);
   }
 
   /** Rehearses the type definitions of a batch, on a copy, to learn what each would replace. */
@@ -48,13 +63,15 @@ public final class Batch {
     return replaced;
   }
 
-  private Row attempt(int index, Args edit) {
+  Row attempt(int index, Args edit) {
     String kind = edit.text("kind", "");
     int transaction = context.program().startTransaction(kind);
     boolean commit = false;
     try {
       context.request().checkRunning();
-      String detail = perform(kind, edit);
+      Recording recording = new Recording(context, edit);
+      String detail = perform(kind, edit, recording);
+      steps.add(recording.finish(detail));
       commit = true;
       return new Row(index, kind, true, detail, null, null);
     } catch (Exception e) {
@@ -66,7 +83,7 @@ public final class Batch {
   }
 
   /** Makes one edit and says what it did. */
-  private String perform(String kind, Args edit) throws Exception {
+  private String perform(String kind, Args edit, Recording recording) throws Exception {
     Program program = context.program();
     return switch (kind) {
       case "rename_function" -> listing.renameFunction(edit);
@@ -77,10 +94,18 @@ public final class Batch {
       case "rename_variable" -> variables.rename(edit);
       case "set_variable_type" -> variables.retype(edit);
       case "fill_struct" -> StructFilling.fill(context, variables, edit);
-      case "define_type" -> types.define(edit);
+      case "define_type" -> types.define(edit, recording::watchType);
       case "delete_type" -> types.delete(edit);
       case "enum_member" -> MemberEdits.enumMember(program, edit);
       case "struct_field" -> MemberEdits.structField(program, edit);
+      case "create_function" -> code.createFunction(edit);
+      case "disassemble" -> code.disassemble(edit);
+      case "clear_code" -> code.clear(edit);
+      case "patch_bytes" -> code.patch(edit);
+      case "set_image_base" -> layout.setImageBase(edit);
+      case "add_memory_block" -> layout.addMemoryBlock(edit);
+      case "set_namespace" -> layout.setNamespace(edit);
+      case "set_function_attributes" -> Prototypes.setAttributes(context, edit);
       default -> throw Kind.BAD_ARGUMENT.because("unknown kind of edit `%s`", kind);
     };
   }

@@ -47,7 +47,7 @@ final class ListingEdits {
   }
 
   String setComment(Args edit) {
-    Address address = inMemory(edit);
+    Address address = lookup.inMemory(edit.text("address"));
     String type = edit.text("comment_type", "decompiler");
     String slot =
         switch (type) {
@@ -55,16 +55,14 @@ final class ListingEdits {
           case "pre", "eol", "post", "plate", "repeatable" -> type.toUpperCase(Locale.ROOT);
           default -> throw Kind.BAD_ARGUMENT.because("unknown `comment_type` `%s`", type);
         };
-    // A comment in the middle of an instruction would be stored but never shown.
-    Instruction around = program.getListing().getInstructionContaining(address);
-    Address start = around == null ? address : around.getAddress();
+    Address start = commentAddress(program, address);
     String comment = edit.text("comment");
     Compat.setComment(program.getListing(), start, slot, comment.isEmpty() ? null : comment);
     return String.format("%s %s comment at %s", comment.isEmpty() ? "cleared" : "set", type, start);
   }
 
   String applyType(Args edit) {
-    Address address = inMemory(edit);
+    Address address = lookup.inMemory(edit.text("address"));
     DataType type = StandardTypes.resolve(program, edit.text("type"));
     boolean clear = edit.flag("clear");
     try {
@@ -95,12 +93,10 @@ final class ListingEdits {
     }
   }
 
-  private Address inMemory(Args edit) {
-    Address address = lookup.target(edit.text("address")).address();
-    if (!program.getMemory().contains(address)) {
-      throw Kind.NOT_FOUND.because("`%s` lies outside the program's memory", address);
-    }
-    return address;
+  /** A comment in the middle of an instruction would be stored but never shown. */
+  static Address commentAddress(Program program, Address address) {
+    Instruction around = program.getListing().getInstructionContaining(address);
+    return around == null ? address : around.getAddress();
   }
 
   private static String rename(Symbol symbol, String name) throws UsrException {

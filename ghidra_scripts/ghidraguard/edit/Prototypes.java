@@ -15,10 +15,12 @@ import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** Sets a function's signature from C text. */
+/** Sets a function's signature from C text, and its attributes. */
 final class Prototypes {
   private Prototypes() {}
 
@@ -51,6 +53,37 @@ final class Prototypes {
     return String.format(
         "set the prototype at %s to `%s`",
         function.getEntryPoint(), function.getSignature().getPrototypeString());
+  }
+
+  static String setAttributes(Context context, Args edit) throws InvalidInputException {
+    Function function = Lookup.forWriting(context).function(edit.text("target"));
+    if (!edit.has("calling_convention") && !edit.has("no_return") && !edit.has("inline")) {
+      throw Kind.BAD_ARGUMENT.because("give `calling_convention`, `no_return` or `inline`");
+    }
+    if (edit.has("calling_convention")) {
+      String convention = edit.text("calling_convention");
+      List<String> known =
+          Stream.of(context.program().getCompilerSpec().getCallingConventions())
+              .map(PrototypeModel::getName)
+              .toList();
+      if (!known.contains(convention)) {
+        throw Kind.BAD_ARGUMENT.because(
+            "unknown calling convention `%s`; this program has %s", convention, known);
+      }
+      function.setCallingConvention(convention);
+    }
+    if (edit.has("no_return")) {
+      function.setNoReturn(edit.flag("no_return"));
+    }
+    if (edit.has("inline")) {
+      function.setInline(edit.flag("inline"));
+    }
+    return String.format(
+        "`%s` is now `%s`%s, and %s",
+        function.getName(),
+        function.getCallingConventionName(),
+        function.isInline() ? ", inline" : "",
+        function.hasNoReturn() ? "never returns" : "returns");
   }
 
   /** Parameters under an unknown convention put a warning atop every decompilation. */

@@ -21,6 +21,7 @@ import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -45,7 +46,8 @@ final class TypeEdits {
     return lastReplaced;
   }
 
-  String define(Args edit) throws Exception {
+  /** Tells {@code beforeChange} the path of each type that it is about to define. */
+  String define(Args edit, Consumer<String> beforeChange) throws Exception {
     String source = edit.text("c").strip().replaceFirst(";?$", ";");
     StandardTypes.declareUsed(program, source);
     CParser parser =
@@ -58,6 +60,9 @@ final class TypeEdits {
     List<String> taken = new ArrayList<>();
     for (DataType each : declared) {
       each.setCategoryPath(category);
+      if (!ANONYMOUS.matcher(each.getName()).matches()) {
+        beforeChange.accept(each.getPathName());
+      }
       if (!ANONYMOUS.matcher(each.getName()).matches()
           && types.getDataType(category, each.getName()) != null) {
         taken.add(each.getPathName());

@@ -5,7 +5,6 @@ import ghidra.framework.model.DomainFolder;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.mem.Memory;
 import ghidra.util.MD5Utilities;
-import ghidra.util.exception.CancelledException;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
@@ -68,37 +67,9 @@ public final class Imports {
         });
   }
 
-  /** Writes a packed copy. Packing fails instead of waiting for another, so it takes turns. */
-  public static synchronized Void pack(Context context) throws IOException, CancelledException {
-    context.program().saveToPackedFile(new File(context.args().text("path")), context.monitor());
-    return null;
-  }
-
-  /** Takes a packed copy in place of the program that it was made from. */
-  public void unpack(Request request) throws Exception {
-    programs.exclusively(
-        request,
-        request.args().text("program"),
-        null,
-        slot -> {
-          DomainFolder folder = slot.file().getParent();
-          DomainFile written;
-          try (Loading loading = Loading.packed(new File(request.args().text("path")), request)) {
-            request.checkRunning();
-            written = Handover.begin(folder, slot.name(), loading.program());
-          }
-          slot.close();
-          Handover.finish(written, slot.name());
-          return null;
-        });
-  }
-
   private ProgramInfo importInto(Slot slot, Request request) throws Exception {
     Args args = request.args();
-    DomainFile old = store.root().getProjectData().getFile(slot.path);
-    if (old != null && (!args.flag("replace") || store.programAt(slot.path) == null)) {
-      throw Kind.DENIED.because("the project already holds `%s`", slot.name());
-    }
+    DomainFolder folder = slot.folderToWrite(args.flag("replace"));
     File file = new File(args.text("path"));
     DomainFile written;
     ProgramInfo info;
@@ -106,10 +77,11 @@ public final class Imports {
       request.checkRunning();
       Program program = loading.program();
       checkContents(program, request);
+      Placing.finish(program, request);
       // Until analysis is over the program keeps the staged path, beside which its debug files lie.
       Analysis.run(program, request);
       label(program, slot.name(), args.text("origin", file.getPath()), file);
-      written = Handover.begin(old == null ? store.root() : old.getParent(), slot.name(), program);
+      written = Handover.begin(folder, slot.name(), program);
       info = ProgramInfo.of(program);
     }
     slot.close();

@@ -2,7 +2,6 @@ package ghidraguard.project;
 
 import ghidra.app.util.opinion.GzfLoader;
 import ghidra.app.util.opinion.LoadException;
-import ghidra.app.util.opinion.Loader;
 import ghidra.app.util.opinion.LoaderService;
 import ghidra.program.model.lang.CompilerSpec;
 import ghidra.program.model.lang.CompilerSpecDescription;
@@ -27,7 +26,6 @@ import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** A program that was loaded from a file and is in no project yet. */
@@ -37,17 +35,16 @@ public final class Loading implements AutoCloseable {
 
   private final Program program;
 
-  private Loading(File file, Predicate<Loader> loaders, CompilerSpec target, Request request)
-      throws Exception {
-    program = Compat.load(file, loaders, target, this, request.monitor());
+  private Loading(Recipe recipe, Request request) throws Exception {
+    program = Compat.load(recipe, this, request.monitor());
   }
 
   /** Loads a {@code .gzf}. */
   public static Loading packed(File file, Request request) throws Exception {
-    return new Loading(file, GzfLoader.class::isInstance, null, request);
+    return new Loading(new Recipe(file, GzfLoader.class::isInstance, null, List.of()), request);
   }
 
-  /** Loads any file that Ghidra knows, for the request's {@code processor} if it names one. */
+  /** Loads any file that Ghidra knows, for the request's processor and base address. */
   static Loading binary(File file, Request request) throws IOException {
     CompilerSpec target = target(request.args());
     if (!file.isFile()) {
@@ -56,13 +53,30 @@ public final class Loading implements AutoCloseable {
     if (file.length() == 0) {
       throw noLoader(file);
     }
+    Recipe recipe = new Recipe(file, LoaderService.ACCEPT_ALL, target, List.of());
+    Loading first = follow(recipe, request);
+    Recipe again;
     try {
-      return new Loading(file, LoaderService.ACCEPT_ALL, target, request);
+      again = Placing.again(first.program, recipe, request.args());
+    } catch (RuntimeException e) {
+      first.close();
+      throw e;
+    }
+    if (again == null) {
+      return first;
+    }
+    first.close();
+    return follow(again, request);
+  }
+
+  private static Loading follow(Recipe recipe, Request request) throws IOException {
+    try {
+      return new Loading(recipe, request);
     } catch (Exception e) {
       Failure failure = request.explain(e);
       request.checkRunning();
       if (e instanceof LoadException && failure.getMessage().contains("No load spec")) {
-        throw noLoader(file);
+        throw noLoader(recipe.file());
       }
       throw Kind.GHIDRA_ERROR.because(
           "Ghidra's loader failed, so the file may be damaged or cut off: %s",

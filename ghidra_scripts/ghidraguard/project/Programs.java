@@ -1,9 +1,11 @@
 package ghidraguard.project;
 
 import ghidra.framework.model.DomainFile;
+import ghidra.framework.model.DomainFolder;
 import ghidra.program.model.listing.Program;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
+import java.io.File;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,6 +28,15 @@ public final class Programs {
     /** Returns the op's result. */
     Object run(Context context) throws Exception;
   }
+
+  /** An op that changes the program that the request names. */
+  public interface Change {
+    /** Returns the op's result. */
+    Draft run(Context context) throws Exception;
+  }
+
+  /** A change's result, with the program's revisions on either side of it. */
+  public record Written(Object result, String before, String after) {}
 
   interface SlotWork<T> {
     T run(Slot slot) throws Exception;
@@ -52,22 +63,61 @@ public final class Programs {
         slot -> run(work, request, slot.open(request)));
   }
 
-  /** Runs work alone and saves its changes, or drops them all if it fails. */
-  public Object write(Request request, Work work) throws Exception {
+  /** Runs work alone, and either saves its changes or drops them all. */
+  public Written write(Request request, Change change) throws Exception {
     return exclusively(
         request,
         request.args().text("program"),
         null,
         slot -> {
+          String before = slot.revision();
+          boolean saved = false;
           try {
-            Object result = run(work, request, slot.open(request));
-            slot.save();
-            return result;
-          } catch (Exception | Error e) {
-            slot.close();
-            throw e;
+            Draft draft = (Draft) run(change::run, request, slot.open(request));
+            if (draft.keep()) {
+              slot.save();
+              saved = true;
+            }
+            return new Written(draft.result(), before, slot.revision());
+          } finally {
+            if (!saved) {
+              slot.close();
+            }
           }
         });
+  }
+
+  /** Runs work on the packed program at {@code path}, which then takes the named one's place. */
+  public Written rebuild(Request request, Change change) throws Exception {
+    return exclusively(
+        request,
+        request.args().text("program"),
+        null,
+        slot -> {
+          String before = slot.revision();
+          DomainFolder folder = slot.folderToWrite(request.args().flag("replace"));
+          Draft draft;
+          DomainFile written;
+          try (Loading loading = Loading.packed(new File(request.args().text("path")), request)) {
+            try {
+              draft = change.run(new Context(request, loading.program(), decompilers));
+            } finally {
+              decompilers.forget(loading.program());
+            }
+            request.checkRunning();
+            written = draft.keep() ? Handover.begin(folder, slot.name(), loading.program()) : null;
+          }
+          if (written != null) {
+            slot.close();
+            Handover.finish(written, slot.name());
+          }
+          return new Written(draft.result(), before, slot.revision());
+        });
+  }
+
+  /** Returns the named program's revision, or null if there is no such program. */
+  public String revision(Request request) throws Exception {
+    return locked(request, request.args().text("program"), ReadWriteLock::readLock, Slot::revision);
   }
 
   /** Runs work on a private copy of the program, whose changes are thrown away. */

@@ -1,6 +1,7 @@
 package ghidraguard.project;
 
 import ghidra.framework.model.DomainFile;
+import ghidra.framework.model.DomainFolder;
 import ghidra.program.model.listing.Program;
 import ghidra.util.exception.CancelledException;
 import ghidra.util.exception.VersionException;
@@ -57,6 +58,21 @@ final class Slot {
       throw Store.unknown(name());
     }
     return file;
+  }
+
+  /** Returns the folder for a new program in this place, unless that would replace too much. */
+  DomainFolder folderToWrite(boolean mayReplace) {
+    DomainFile old = store.root().getProjectData().getFile(path);
+    if (old != null && (!mayReplace || store.programAt(path) == null)) {
+      throw Kind.DENIED.because("the project already holds `%s`", name());
+    }
+    return old == null ? store.root() : old.getParent();
+  }
+
+  /** Returns text that changes with every save, or null while no program is here. */
+  String revision() {
+    DomainFile file = store.programAt(path);
+    return file == null ? null : Store.revision(file);
   }
 
   boolean isOpen() {

@@ -111,6 +111,10 @@ public final class Store {
     return files(root()).size();
   }
 
+  static String revision(DomainFile file) {
+    return file.getFileID() + "-" + file.getLastModifiedTime();
+  }
+
   static Failure unknown(String name) {
     return Kind.NOT_FOUND.because("no program named `%s`; see list_programs", name);
   }
@@ -131,7 +135,7 @@ public final class Store {
   }
 
   private Entry describe(String name, DomainFile file) {
-    String revision = file.getFileID() + "-" + file.getLastModifiedTime();
+    String revision = revision(file);
     Map<String, String> facts = metadata.computeIfAbsent(revision, unused -> file.getMetadata());
     String md5 = facts.get("Executable MD5");
     return new Entry(

@@ -92,12 +92,12 @@ public final class Bytes {
   }
 
   private static Read readOne(Memory memory, Lookup lookup, Args read) {
-    long size = read.integer("size");
-    if (size < 1 || size > MAX_READ) {
+    Address address = lookup.target(read.text("target")).address();
+    long size = lookup.size(read.text("size"), address);
+    if (size > MAX_READ) {
       throw Kind.BAD_ARGUMENT.because(
           "`size` must be between 1 and the cap of %d; read in several parts", MAX_READ);
     }
-    Address address = lookup.target(read.text("target")).address();
     byte[] buffer = new byte[(int) size];
     int length;
     try {

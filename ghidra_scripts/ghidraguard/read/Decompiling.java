@@ -1,7 +1,6 @@
 package ghidraguard.read;
 
 import ghidra.app.decompiler.DecompiledFunction;
-import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.util.Msg;
 import ghidraguard.project.Context;
@@ -9,10 +8,11 @@ import ghidraguard.project.Decompilers;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Table;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -23,8 +23,6 @@ import java.util.concurrent.TimeUnit;
 public final class Decompiling {
   /** Functions in flight for each core: enough that a slow one does not leave the rest idle. */
   private static final int LOOKAHEAD = 64;
-
-  private static final int FAILURES_SHOWN = 5;
 
   record Row(
       String target,
@@ -37,9 +35,8 @@ public final class Decompiling {
       String error,
       String errorKind) {}
 
-  record Code(String name, String namespace, String label, String address, String c) {}
-
-  record End(long count, int failed) {}
+  /** The code is null for a function that does not decompile. */
+  record Code(String address, String c) {}
 
   private Decompiling() {}
 
@@ -75,9 +72,7 @@ public final class Decompiling {
     context.monitor().initialize(functions.size());
     context.monitor().setMessage("Decompiling");
 
-    FunctionNames names = new FunctionNames(context.program());
     Table table = context.request().table();
-    List<String> failed = new ArrayList<>();
     ExecutorService workers = Executors.newFixedThreadPool(Decompilers.CORES);
     try {
       Iterator<Function> unstarted = functions.iterator();
@@ -87,31 +82,21 @@ public final class Decompiling {
           Function next = unstarted.next();
           started.addLast(workers.submit(() -> codeOrNull(context, next)));
         }
-        String code = started.removeFirst().get();
-        String label = names.label(function);
-        if (code == null) {
-          failed.add(label);
-        } else {
-          String namespace = Names.namespace(function.getSymbol());
-          String address = function.getEntryPoint().toString();
-          table.add(new Code(function.getName(), namespace, label, address, code));
-        }
+        table.add(new Code(function.getEntryPoint().toString(), started.removeFirst().get()));
       }
     } finally {
       // No worker may outlive the request's hold on the program.
       workers.shutdown();
       workers.awaitTermination(1, TimeUnit.DAYS);
     }
-    warnOfFailures(context, failed);
-    return new End(table.finish().count(), failed.size());
+    return table.finish();
   }
 
   private static List<Function> remaining(Context context) {
-    String text = context.args().text("after", null);
-    Address after = text == null ? null : Lookup.forReading(context).address(text);
+    Set<String> known = new HashSet<>(context.args().texts("except"));
     return Functions.all(context.program()).stream()
         .filter(function -> !function.isThunk() && !function.isExternal())
-        .filter(function -> after == null || function.getEntryPoint().compareTo(after) > 0)
+        .filter(function -> !known.contains(function.getEntryPoint().toString()))
         .toList();
   }
 
@@ -124,18 +109,6 @@ public final class Decompiling {
       return null;
     } finally {
       context.monitor().incrementProgress(1);
-    }
-  }
-
-  private static void warnOfFailures(Context context, List<String> failed) {
-    if (!failed.isEmpty()) {
-      context
-          .request()
-          .warn(
-              "decompile_failed",
-              "%d of the functions did not decompile and are left out, among them %s",
-              failed.size(),
-              failed.subList(0, Math.min(failed.size(), FAILURES_SHOWN)));
     }
   }
 }

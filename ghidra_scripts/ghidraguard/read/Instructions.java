@@ -80,8 +80,8 @@ public final class Instructions {
 
   /** Sends the table of instructions, between two targets if they are given. */
   public static Object list(Context context) {
-    Address start = bound(context, "start");
-    Address end = bound(context, "end");
+    Address start = bound(context, "start", null);
+    Address end = bound(context, "end", start);
     if (start != null && end != null && start.compareTo(end) > 0) {
       throw Kind.BAD_ARGUMENT.because("`start` (%s) lies after `end` (%s)", start, end);
     }
@@ -119,10 +119,13 @@ public final class Instructions {
     return text + " ".repeat(Math.max(1, width - text.length()));
   }
 
-  private static Address bound(Context context, String name) {
-    return context.args().has(name)
-        ? Lookup.forReading(context).target(context.args().text(name)).address()
-        : null;
+  private static Address bound(Context context, String name, Address here) {
+    if (!context.args().has(name)) {
+      return null;
+    }
+    String text = context.args().text(name);
+    Lookup lookup = Lookup.forReading(context);
+    return text.contains("$here") ? lookup.end(text, here) : lookup.target(text).address();
   }
 
   private static List<Constant> constants(Instruction instruction) {

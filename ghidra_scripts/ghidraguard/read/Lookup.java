@@ -4,13 +4,16 @@ import ghidra.program.model.address.Address;
 import ghidra.program.model.address.AddressFactory;
 import ghidra.program.model.address.AddressFormatException;
 import ghidra.program.model.address.AddressOutOfBoundsException;
+import ghidra.program.model.address.AddressOverflowException;
 import ghidra.program.model.address.AddressSpace;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.FunctionManager;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Symbol;
 import ghidraguard.project.Context;
+import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
+import java.math.BigInteger;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -49,8 +52,13 @@ public final class Lookup {
 
   /** Returns a lookup that refuses to choose between candidates. */
   public static Lookup forWriting(Context context) {
+    return on(context.program());
+  }
+
+  /** Returns a lookup outside any op on the program, which refuses to choose between candidates. */
+  public static Lookup on(Program program) {
     return new Lookup(
-        context.program(),
+        program,
         choices -> {
           throw Kind.BAD_ARGUMENT.because("%s; give an address or a qualified name", choices);
         });
@@ -67,20 +75,92 @@ public final class Lookup {
     if (found == null) {
       found = choose(text, names.ignoringCase(text));
     }
-    if (found != null) {
-      return found;
+    if (found == null && address == null && Expression.looksLikeOne(text)) {
+      address = evaluate(text, null);
+      found = functions.getFunctionAt(address);
     }
+    if (found == null) {
+      throw noFunction(text, address);
+    }
+    return found;
+  }
+
+  private Failure noFunction(String text, Address address) {
+    FunctionManager functions = program.getFunctionManager();
     Function around = address == null ? null : functions.getFunctionContaining(address);
     if (around != null && !around.isExternal()) {
-      throw Kind.NOT_FOUND.because(
+      return Kind.NOT_FOUND.because(
           "no function starts at `%s`; it lies inside `%s` at %s",
           text, around.getName(), around.getEntryPoint());
     }
-    throw Kind.NOT_FOUND.because("function not found: `%s`; see list_functions", text);
+    return Kind.NOT_FOUND.because("function not found: `%s`; see list_functions", text);
   }
 
   /** Finds an address in memory, a function or any other symbol. */
   public Target target(String text) {
+    Target plain = plainTarget(text);
+    if (plain != null) {
+      return plain;
+    }
+    if (!Expression.looksLikeOne(text)) {
+      throw Kind.NOT_FOUND.because(
+          "cannot resolve `%s`: it is no address in memory, function or symbol", text);
+    }
+    Address address = evaluate(text, null);
+    if (!isMapped(address) && !isKnown(address)) {
+      throw Kind.NOT_FOUND.because("`%s` is %s, outside the program's memory", text, address);
+    }
+    return new Target(address, "address", null);
+  }
+
+  /** Finds a target that lies in a block of memory. */
+  public Address inMemory(String text) {
+    Address address = target(text).address();
+    if (!isMapped(address)) {
+      throw Kind.NOT_FOUND.because("`%s` lies outside the program's memory", address);
+    }
+    return address;
+  }
+
+  /** Finds a target or any other address that memory could have. */
+  public Address anywhere(String text) {
+    return end(text, null);
+  }
+
+  /** Finds the end of a range, mapped or not, in which {@code $here} is the start. */
+  public Address end(String text, Address start) {
+    Target plain = plainTarget(text);
+    Address address = plain == null ? parseAddress(text) : plain.address();
+    if (address == null) {
+      address = evaluate(text, start);
+    }
+    if (!address.isMemoryAddress()) {
+      throw Kind.BAD_ARGUMENT.because("`%s` is no address of memory", text);
+    }
+    return address;
+  }
+
+  /** Reads a number of bytes, in which {@code $here} is the start. */
+  public long size(String text, Address start) {
+    BigInteger size =
+        text.matches("\\d{1,30}") ? new BigInteger(text) : Expression.size(text, this, start);
+    if (size.signum() <= 0 || size.bitLength() >= Long.SIZE) {
+      throw Kind.BAD_ARGUMENT.because("the size `%s` is %d, which is out of range", text, size);
+    }
+    return size.longValue();
+  }
+
+  /** Returns the last address of so many bytes. */
+  public Address last(Address start, long size) {
+    try {
+      return start.addNoWrap(size - 1);
+    } catch (AddressOverflowException e) {
+      throw Kind.BAD_ARGUMENT.because("%d bytes from %s run past the end of memory", size, start);
+    }
+  }
+
+  /** Like {@link #target}, but without arithmetic, and null for what is not found. */
+  Target plainTarget(String text) {
     Address address = parseAddress(text);
     if (address != null && program.getMemory().contains(address)) {
       return new Target(address, "address", null);
@@ -96,16 +176,23 @@ public final class Lookup {
     if (function != null) {
       return new Target(function.getEntryPoint(), "function", function);
     }
-    if (address != null && isKnown(address)) {
-      return new Target(address, "address", null);
-    }
-    throw Kind.NOT_FOUND.because(
-        "cannot resolve `%s`: it is no address in memory, function or symbol", text);
+    return address != null && isKnown(address) ? new Target(address, "address", null) : null;
+  }
+
+  boolean isMapped(Address address) {
+    return program.getMemory().contains(address);
+  }
+
+  private Address evaluate(String text, Address here) {
+    return Expression.address(text, this, here, program.getImageBase().getAddressSpace());
   }
 
   /** Reads text that can only be an address, mapped or not. */
   Address address(String text) {
     Address address = parseAddress(text);
+    if (address == null && Expression.looksLikeOne(text)) {
+      return evaluate(text, null);
+    }
     if (address == null) {
       throw Kind.BAD_ARGUMENT.because("`%s` is not an address; give hex such as `00401000`", text);
     }
@@ -113,7 +200,7 @@ public final class Lookup {
   }
 
   /** Parses an address as Ghidra prints it or with {@code 0x}, or returns null. */
-  private Address parseAddress(String given) {
+  public Address parseAddress(String given) {
     String text = given.strip();
     AddressFactory factory = program.getAddressFactory();
     try {

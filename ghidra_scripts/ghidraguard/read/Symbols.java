@@ -2,14 +2,18 @@ package ghidraguard.read;
 
 import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Data;
+import ghidra.program.model.listing.Listing;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Namespace;
+import ghidra.program.model.symbol.Reference;
 import ghidra.program.model.symbol.Symbol;
 import ghidra.program.model.symbol.SymbolTable;
 import ghidra.program.model.symbol.SymbolType;
 import ghidraguard.project.Context;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Table;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -38,6 +42,26 @@ public final class Symbols {
       }
     }
     return table.finish();
+  }
+
+  /** Returns the strings that a function refers to, directly or through one pointer. */
+  public static Object stringsUsed(Context context) {
+    Listing listing = context.program().getListing();
+    Set<Text> used = new LinkedHashSet<>();
+    for (Reference reference :
+        Xrefs.fromBody(Lookup.forReading(context).function(context.args().text("function")))) {
+      Data data =
+          reference.isMemoryReference()
+              ? listing.getDefinedDataContaining(reference.getToAddress())
+              : null;
+      if (data != null && data.getValue() instanceof Address target) {
+        data = listing.getDefinedDataAt(target);
+      }
+      if (data != null && data.getValue() instanceof String value) {
+        used.add(new Text(data.getAddress().toString(), value.length(), value));
+      }
+    }
+    return used;
   }
 
   /** Sends the table of one kind of symbol. */

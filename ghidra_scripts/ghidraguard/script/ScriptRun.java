@@ -5,6 +5,7 @@ import ghidra.app.script.GhidraState;
 import ghidra.program.model.listing.Program;
 import ghidraguard.Compat;
 import ghidraguard.project.Loading;
+import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
@@ -28,8 +29,10 @@ public final class ScriptRun {
   private final PrintStream stream = new PrintStream(tail, true, StandardCharsets.UTF_8);
   private final PrintWriter output = new PrintWriter(stream, true, StandardCharsets.UTF_8);
 
-  /** How the script ended. */
-  public record Outcome(String scriptError, String stdoutTail, boolean saved) {}
+  private GuardTool tool;
+
+  /** How the script ended. {@code tool} is null unless it is a {@link GuardTool}. */
+  public record Outcome(String scriptError, String stdoutTail, boolean saved, Object tool) {}
 
   private ScriptRun(Request request) {
     this.request = request;
@@ -50,14 +53,14 @@ public final class ScriptRun {
       Program program = loading.program();
       program.getDomainFile().setName(args.text("program").replaceFirst(".*/", ""));
       long before = program.getModificationNumber();
-      String error = execute(script, program);
+      String error = execute(script, program, args.has("arguments") ? arguments(program) : null);
       request.checkRunning();
       boolean save =
           error == null && args.has("save_to") && program.getModificationNumber() != before;
       if (save) {
         program.saveToPackedFile(new File(args.text("save_to")), request.monitor());
       }
-      return new Outcome(error, tail.text(), save);
+      return new Outcome(error, tail.text(), save, tool == null ? null : tool.answer());
     }
   }
 
@@ -72,12 +75,42 @@ public final class ScriptRun {
     return file;
   }
 
+  /** Returns a tool's arguments with the addresses resolved, so that a bad one runs nothing. */
+  private Args arguments(Program program) {
+    Args arguments = request.args().object("arguments");
+    for (String name : request.args().texts("addresses")) {
+      if (arguments.has(name)) {
+        arguments = arguments.with(name, Lookup.on(program).anywhere(arguments.text(name)));
+      }
+    }
+    return arguments;
+  }
+
+  /** A plain script takes a tool's arguments in the order of their declaration. */
+  private String[] positional(Args arguments) {
+    return request.args().texts("args").stream()
+        .flatMap(
+            name -> {
+              if (arguments == null) {
+                return Stream.of(name);
+              }
+              return arguments.value(name).isJsonArray()
+                  ? arguments.texts(name).stream()
+                  : Stream.of(arguments.text(name, ""));
+            })
+        .toArray(String[]::new);
+  }
+
   /** Returns the script's error, or null. */
-  private String execute(Future<GhidraScript> compiled, Program program) {
+  private String execute(Future<GhidraScript> compiled, Program program, Args arguments) {
     PrintStream log = System.err;
     try {
       GhidraScript script = compiled.get();
-      script.setScriptArgs(request.args().texts("args").toArray(String[]::new));
+      script.setScriptArgs(positional(arguments));
+      if (script instanceof GuardTool declared) {
+        tool = declared;
+        tool.accept(arguments);
+      }
       GhidraState state = new GhidraState(null, null, program, null, null, null);
       state.setCurrentAddress(program.getMinAddress());
       redirect(stream);

@@ -2,6 +2,7 @@ package ghidraguard.wire;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
+import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import java.math.BigInteger;
@@ -77,6 +78,23 @@ public final class Args {
       throw Kind.BAD_ARGUMENT.because("`%s` must be an integer, not `%s`", name, text);
     }
     throw Kind.BAD_ARGUMENT.because("`%s` does not fit in 64 bits", name);
+  }
+
+  /** Returns a value of any shape, which is JSON's null unless given. */
+  public JsonElement value(String name) {
+    return has(name) ? values.get(name) : JsonNull.INSTANCE;
+  }
+
+  /** Returns a copy in which an argument has another value. */
+  public Args with(String name, Object value) {
+    JsonObject copy = json();
+    copy.addProperty(name, value.toString());
+    return new Args(copy);
+  }
+
+  /** Returns a copy of all arguments. */
+  public JsonObject json() {
+    return values.deepCopy();
   }
 
   /** Returns a nested object, empty unless given. */

@@ -45,6 +45,10 @@ public final class Request {
     warnings.add(new Warning(code, String.format(format, values)));
   }
 
+  public boolean wasCancelled() {
+    return stopped.get() == Kind.CANCELLED;
+  }
+
   public boolean timedOut() {
     return stopped.get() == Kind.TIMEOUT;
   }

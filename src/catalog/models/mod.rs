@@ -4,6 +4,8 @@
 mod code;
 mod edits;
 mod graphs;
+mod history;
+mod overviews;
 mod programs;
 mod search;
 mod symbols;
@@ -13,6 +15,8 @@ mod uploads;
 pub use code::*;
 pub use edits::*;
 pub use graphs::*;
+pub use history::*;
+pub use overviews::*;
 pub use programs::*;
 pub use search::*;
 pub use symbols::*;

@@ -111,3 +111,11 @@ pub struct ScriptResult {
     pub output_dir: Option<String>,
     pub files: Vec<String>,
 }
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct ExportResult {
+pub program: String,
+pub format: String,
+pub path: String,
+pub size: u64,
+}

@@ -1,4 +1,4 @@
-use super::program;
+use super::{dry_run, program};
 use crate::catalog::models::*;
 use crate::catalog::{EDIT_KINDS, Effect, Param, Role, Shape, Tool};
 
@@ -23,8 +23,7 @@ fn apply_edits() -> Tool {
     .takes([
         program(),
         Param::new("edits", Shape::Edits, Role::Edits, "Each has a `kind` and that kind's fields.")
-            .non_empty(),
-    ])
+            .non_empty(), Param::flag("atomic", "If one edit fails, make none."), dry_run(), ])
     .returns::<EditBatchResult>()
 }
 

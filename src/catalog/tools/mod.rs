@@ -2,22 +2,25 @@
 
 mod editing;
 mod graphs;
+mod history;
+mod overviews;
 mod programs;
 mod reading;
 mod searching;
 mod uploads;
 
+pub(super) use self::history::restore;
 use super::{Param, Role, Tool};
 
 type Group = (&'static str, fn() -> Vec<Tool>);
 
-pub(super) const GROUPS: [Group; 6] = [
+pub(super) const GROUPS: [Group; 8] = [
     ("Programs", programs::tools),
-    ("Reading", reading::tools),
+    ("Overviews", overviews::tools), ("Reading", reading::tools),
     ("References and graphs", graphs::tools),
     ("Searching", searching::tools),
     ("Editing and scripts", editing::tools),
-    ("Uploads", uploads::tools),
+    ("History", history::tools), ("Uploads", uploads::tools),
 ];
 
 fn program() -> Param {
@@ -40,6 +43,12 @@ fn pattern(of: &str) -> Param {
 fn limit(default: i64) -> Param {
     Param::integer("limit", "The most rows to return.").or(default)
 }
+
+fn wait() -> Param {
+let description = "Fail as `busy` after this many seconds; the analysis goes on.";
+Param::integer("wait_s", description).at_least(0).optional() }
+
+fn dry_run() -> Param { Param::flag("dry_run", "Say what would happen, and change nothing.") }
 
 fn offset() -> Param {
     Param::integer("offset", "Rows to skip.").or(0)

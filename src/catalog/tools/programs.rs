@@ -1,4 +1,4 @@
-use super::{limit, offset, pattern, program};
+use super::{limit, offset, pattern, program, wait};
 use crate::catalog::models::*;
 use crate::catalog::{Effect, Param, Role, Shape, Tool};
 
@@ -7,12 +7,13 @@ fn force() -> Param {
         .role(Role::Replace)
 }
 
-fn loader_settings() -> [Param; 3] {
+fn loader_settings() -> [Param; 5] {
     [
         Param::text("processor", "For raw images: a language id such as `ARM:LE:32:Cortex`.")
             .optional(),
         Param::text("cspec", "A compiler spec id such as `gcc`. Needs `processor`.").optional(),
-        Param::integer("max_cpu", "The most cores to analyse with.").optional(),
+        Param::text("base_address", "For raw images and ELF files: where to load, in hex.").optional(),
+Param::integer("max_cpu", "The most cores to analyse with.").optional(), wait(),
     ]
 }
 
@@ -37,7 +38,7 @@ pub(super) fn tools() -> Vec<Tool> {
             force(),
         ])
         .takes(loader_settings())
-        .takes([analyzer_options()])
+        .takes([analyzer_options(), Param::text("name", "The program's name, if not the file's.").role(Role::ProgramName).optional()])
         .returns::<AnalysisResult>(),
         Tool::new(
             "analyze_binaries",
@@ -95,10 +96,13 @@ pub(super) fn tools() -> Vec<Tool> {
             "Runs the analysis again, keeping names, types and comments. Use it with other \
              options, or to finish an analysis that was cut short.",
         )
-        .takes([program(), analyzer_options()])
+        .takes([program(), analyzer_options(), wait()])
         .returns::<AnalysisResult>(),
-        Tool::new(
-            "delete_program",
+        Tool::new("export_program", Effect::Export, "Writes a program to a file on the server's disk, for a person or another tool.")
+.takes([program(), Param::text("path", "The file to write, in a folder that exists.").role(Role::Destination).non_empty(),
+Param::text("format", "`gzf` opens in Ghidra; `c` is all the code; `patched` is the file with its patches.").one_of(&["gzf", "c", "patched"]).or("gzf"),
+Param::flag("overwrite", "Replace a file that is there. Counts as a delete.").role(Role::Replace)]).returns::<ExportResult>(),
+Tool::new("delete_program",
             Effect::Delete,
             "Deletes a program and all its edits from the project, but not the file that it came \
              from. The default policy denies this.",

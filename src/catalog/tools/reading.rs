@@ -81,9 +81,9 @@ fn code() -> Vec<Tool> {
             Param::texts("address", "An address or label, or a JSON array of several."),
             Param::new(
                 "size",
-                Shape::OneOrMoreIntegers,
+                Shape::Sizes,
                 Role::Plain,
-                "Bytes to read, up to 4096. A list gives one size for each address.",
+                "Bytes to read, up to 4096. A list gives one size for each address; `end-$here` works too.",
             )
             .at_least(1)
             .or(32),
@@ -111,8 +111,9 @@ fn symbols() -> Vec<Tool> {
             offset(),
         ])
         .returns::<StringList>(),
-        Tool::new(
-            "list_symbols",
+        Tool::new("list_comments", Effect::Read, "Lists comments by address: those of earlier work, and those that analysis left.")
+.takes([program(), pattern("the comment"), Param::text("function", "Only those in this function.").optional(), limit(200), offset()]).returns::<CommentList>(),
+Tool::new("list_symbols",
             Effect::Read,
             "Lists one kind of symbol. Imports show what a binary can do, and exports where it \
              is entered.",

@@ -66,7 +66,7 @@ pub(super) fn tools() -> Vec<Tool> {
         .takes([
             program(),
             Param::text("text", "Case matters.").optional(),
-            Param::text("hex", "Bytes such as `de ad be ef`, without wildcards.").optional(),
+            Param::text("hex", "Bytes such as `de ad ?? ef`; `??` is any byte.").optional(),
             limit(50),
         ])
         .returns::<MemorySearchResults>(),

@@ -1,4 +1,4 @@
-use super::limit;
+use super::{limit, wait};
 use crate::catalog::models::*;
 use crate::catalog::{Effect, Param, Role, Tool};
 
@@ -22,8 +22,7 @@ pub(super) fn tools() -> Vec<Tool> {
                 .role(Role::Replace),
             Param::flag("analyze", "Import and analyse it too.").role(Role::Analyze),
             Param::flag("keep", "False discards the file after analysis.")
-                .role(Role::Keep)
-                .or(true),
+                .role(Role::Keep).or(true), wait(),
         ])
         .returns::<UploadResult>(),
         Tool::new(

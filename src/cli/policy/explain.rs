@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use crate::approval::describe_act;
-use crate::catalog::{self, OWN_SERVER, Tool};
+use crate::catalog::{OWN_SERVER, Tool};
 use crate::cli::Failure;
 use crate::cli::call::Typed;
 use crate::guard::Backend;
@@ -15,14 +15,14 @@ use crate::resolve::{Checked, Resolved, resolve};
 use crate::rulebook::Loader;
 use crate::settings::Settings;
 use crate::text::{quoted, visible};
-use crate::tools::Toolbox;
+use crate::sharing::Attached;
 
 pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Failure> {
-    let loaded = Loader::new(Arc::clone(&settings)).load()?;
+    let loader = Loader::new(Arc::clone(&settings));
+let loaded = loader.load()?;
     let mut out = io::stdout();
     writeln!(out, "policy: {}", visible(&loaded.files.join(", ")))?;
-    let tool = match catalog::own_tool(&typed.tool) {
-        Some(tool) => Arc::clone(tool),
+    let tool = match loader.tool(&typed.tool) { Some(tool) => tool,
         None => {
             writeln!(
                 out,
@@ -33,10 +33,7 @@ pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Fa
         }
     };
     let args = tool.check(typed.args()?)?;
-    let toolbox = Arc::new(Toolbox::new(
-        Arc::clone(&settings),
-        watch::channel(loaded.policy.sandbox.clone()).1,
-    ));
+    let toolbox = Arc::new(Attached::new(Arc::clone(&settings), watch::channel(loaded.policy.sandbox.clone()).1, loaded.files.clone()));
     let call = Arc::new(Checked { policy: loaded.policy, who: settings.who.clone(), tool, args });
     let Resolved { acts, reach } =
         resolve(&call, None, &Arc::new(settings.site()), Some(toolbox.clone())).await;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Leaning, NameGlob};
 use crate::call::Args;
+use crate::text::is_arithmetic;
 
 #[derive(Clone, Debug)]
 pub enum ArgTest {
@@ -27,9 +28,13 @@ impl ArgTest {
         match self {
             Self::Glob(glob) => glob.is_match(&text),
             Self::Regex(regex) => regex.is_match(&text),
-            Self::Range(range) => integer(&text).is_some_and(|number| range.contains(&number)),
-        }
-    }
+            Self::Range(range) => integer(&text).is_some_and(|number| range.contains(&number)), } }
+
+/// An expression could come to any number.
+fn may_accept(&self, value: &Value) -> bool {
+let is_expression = |text| is_arithmetic(text) && integer(text).is_none();
+matches!(self, Self::Range(_)) && value.as_str().is_some_and(is_expression)
+}
 }
 
 /// Some arguments take a number as text, in any base.
@@ -76,7 +81,7 @@ impl ArgCondition {
             }
             (Value::Object(fields), Some(rest)) => self.holds_below(fields, rest, leaning),
             (_, Some(_)) => false,
-            (_, None) => self.any_of.iter().any(|test| test.accepts(value)),
+            (_, None) => self.any_of.iter().any(|test| test.accepts(value) || (leaning == Leaning::Tighten && test.may_accept(value))),
         }
     }
 }

@@ -18,7 +18,10 @@ struct Secrets {
     harmless: Vec<String>,
 }
 
-static SECRETS: LazyLock<Result<(Vec<Pattern>, Vec<Pattern>), String>> = LazyLock::new(|| {
+/// The patterns, and the harmless names among them.
+type Compiled = (Vec<Pattern>, Vec<Pattern>);
+
+static SECRETS: LazyLock<Result<Compiled, String>> = LazyLock::new(|| {
     let text = include_str!("../../../policies/sets/secrets.toml");
     let secrets: Secrets = toml::from_str(text).map_err(|error| error.to_string())?;
     let parse = |text: &String| Pattern::parse(text);

@@ -12,6 +12,7 @@ use std::fmt;
 
 pub use clause::{Clause, PathItem, Selection};
 pub use fault::{Fault, Source, Spot, Spotted};
+pub use node::{Node, Table};
 pub use test::Test;
 
 use super::{Rate, Tables, Verdict};

@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+
 use std::time::Duration;
 
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+
 
 use super::clause::{CONDITION_KEYS, path_item};
 use super::node::{Node, Table};
@@ -24,13 +23,9 @@ const KEYS: [&str; 14] = [
 impl Document {
     /// `further_keys` are allowed at the top of the file, and left to the caller.
     pub fn read(source: Source, further_keys: &[&str]) -> Result<Self, Fault> {
-        let source = Arc::new(source);
-        let parsed = DeTable::parse(&source.text).map_err(|error| {
-            let spot = Spot { source: Arc::clone(&source), span: error.span().unwrap_or_default() };
-            spot.fault(format!("this is not TOML: {}", error.message()))
-        })?;
-        let value = Spanned::new(0..0, DeValue::Table(parsed.into_inner()));
-        let root = Node { source: &source, value: &value };
+        source.read(|root| Self::from_root(root, further_keys)) }
+
+fn from_root(root: Node<'_>, further_keys: &[&str]) -> Result<Self, Fault> {
         // First, since a newer version may have keys that this one does not know.
         root.any_table().and_then(|top| top.get("version")).map(version).transpose()?;
         let top = root.table(&[&KEYS, further_keys].concat())?;

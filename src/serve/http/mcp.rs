@@ -41,7 +41,7 @@ pub(super) async fn post(
         Ok(message) => message,
         Err(rejected) => {
             let error = CallError::new(ErrorKind::InvalidArguments, rejected.error.message.clone());
-            return refuse(Failure::new(StatusCode::BAD_REQUEST, error), rejected);
+            return refuse(Failure::new(StatusCode::BAD_REQUEST, error), *rejected);
         }
     };
 

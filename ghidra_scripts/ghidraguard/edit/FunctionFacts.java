@@ -1,0 +1,223 @@
+package ghidraguard.edit;
+
+import com.google.gson.Gson;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import ghidra.program.model.address.Address;
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.LocalVariableImpl;
+import ghidra.program.model.listing.Parameter;
+import ghidra.program.model.listing.ParameterImpl;
+import ghidra.program.model.listing.Program;
+import ghidra.program.model.listing.ReturnParameterImpl;
+import ghidra.program.model.listing.Variable;
+import ghidra.program.model.listing.VariableStorage;
+import ghidra.program.model.symbol.SourceType;
+import ghidra.util.exception.UsrException;
+import ghidraguard.read.TypeNames;
+import ghidraguard.wire.Kind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * A function's signature, attributes and variables. Each name is a field of its own, so that two
+ * callers who name different variables never conflict.
+ */
+final class FunctionFacts implements Facts.Writable {
+  private static final String SIGNATURE = "signature";
+  private static final String PARAMETER = "parameter ";
+  private static final String LOCAL = "local ";
+  private static final String TYPE = "type of local ";
+  private static final Gson JSON = new Gson();
+
+  private final Program program;
+  private final Function function;
+
+  /**
+   * {@code storage} is null unless the function has its own: the result's, then the parameters'.
+   */
+  private record Signature(
+      String returns,
+      List<String> parameters,
+      boolean varargs,
+      List<String> storage,
+      SourceType source) {}
+
+  FunctionFacts(Program program, Address entry) {
+    this.program = program;
+    function = program.getFunctionManager().getFunctionAt(entry);
+    if (function == null) {
+      throw Kind.NOT_FOUND.because("no function starts at %s", entry);
+    }
+  }
+
+  @Override
+  public Map<String, JsonElement> read() {
+    Map<String, JsonElement> facts = new TreeMap<>();
+    List<Parameter> parameters = parameters();
+    List<String> storage =
+        Stream.concat(Stream.of(function.getReturn()), parameters.stream())
+            .map(it -> it.getVariableStorage().getSerializationString())
+            .toList();
+    facts.put(
+        SIGNATURE,
+        JSON.toJsonTree(
+            new Signature(
+                function.getReturn().getFormalDataType().getPathName(),
+                parameters.stream().map(it -> it.getFormalDataType().getPathName()).toList(),
+                function.hasVarArgs(),
+                function.hasCustomVariableStorage() ? storage : null,
+                function.getSignatureSource())));
+    Facts.put(facts, "convention", function.getCallingConventionName());
+    Facts.put(facts, "no_return", function.hasNoReturn());
+    Facts.put(facts, "inline", function.isInline());
+    for (int index = 0; index < parameters.size(); index++) {
+      Facts.put(facts, PARAMETER + (index + 1), givenName(parameters.get(index)));
+    }
+    for (Variable local : function.getLocalVariables()) {
+      Facts.put(facts, LOCAL + key(local), givenName(local));
+      Facts.put(facts, TYPE + key(local), local.getDataType().getPathName());
+    }
+    return facts;
+  }
+
+  @Override
+  public String support(String field) {
+    if (field.startsWith(PARAMETER)) {
+      return SIGNATURE;
+    }
+    return field.startsWith(LOCAL) ? TYPE + field.substring(LOCAL.length()) : null;
+  }
+
+  @Override
+  public boolean isSupported(String field, Map<String, JsonElement> facts) {
+    return field.startsWith(PARAMETER)
+        ? Integer.parseInt(field.substring(PARAMETER.length()))
+            <= signature(facts).parameters().size()
+        : support(field) == null || facts.containsKey(support(field));
+  }
+
+  @Override
+  public void write(Map<String, JsonElement> wanted) throws UsrException {
+    function.setNoReturn(Boolean.parseBoolean(Facts.text(wanted, "no_return")));
+    function.setInline(Boolean.parseBoolean(Facts.text(wanted, "inline")));
+    function.setCallingConvention(Facts.text(wanted, "convention"));
+    if (!signature(wanted).equals(signature(read()))) {
+      writeSignature(signature(wanted));
+    }
+    writeLocals(wanted);
+    List<Parameter> parameters = parameters();
+    for (int index = 0; index < parameters.size(); index++) {
+      name(parameters.get(index), Facts.text(wanted, PARAMETER + (index + 1)));
+    }
+    for (Variable local : function.getLocalVariables()) {
+      name(local, Facts.text(wanted, LOCAL + key(local)));
+    }
+    function.setSignatureSource(signature(wanted).source());
+  }
+
+  private void writeSignature(Signature wanted) throws UsrException {
+    List<Parameter> old = parameters();
+    List<Parameter> parameters = new ArrayList<>();
+    for (String type : wanted.parameters()) {
+      int index = parameters.size();
+      Parameter parameter =
+          wanted.storage() == null
+              ? new ParameterImpl(null, type(type), program)
+              : new ParameterImpl(
+                  null, type(type), storage(wanted.storage().get(index + 1)), program);
+      parameter.setComment(index < old.size() ? old.get(index).getComment() : null);
+      parameters.add(parameter);
+    }
+    DataType result = type(wanted.returns());
+    function.updateFunction(
+        null,
+        wanted.storage() == null
+            ? new ReturnParameterImpl(result, program)
+            : new ReturnParameterImpl(result, storage(wanted.storage().get(0)), program),
+        parameters,
+        wanted.storage() == null
+            ? Function.FunctionUpdateType.DYNAMIC_STORAGE_FORMAL_PARAMS
+            : Function.FunctionUpdateType.CUSTOM_STORAGE,
+        true,
+        wanted.source());
+    function.setVarArgs(wanted.varargs());
+  }
+
+  private void writeLocals(Map<String, JsonElement> wanted) throws UsrException {
+    for (Variable local : function.getLocalVariables()) {
+      String type = Facts.text(wanted, TYPE + key(local));
+      if (type == null) {
+        function.removeVariable(local);
+      } else if (!type.equals(local.getDataType().getPathName())) {
+        local.setDataType(type(type), local.getVariableStorage(), true, local.getSource());
+      }
+    }
+    Set<String> present = read().keySet();
+    for (String field : wanted.keySet()) {
+      if (field.startsWith(TYPE) && !present.contains(field)) {
+        String[] key = field.substring(TYPE.length()).split(" from ");
+        DataType type = type(Facts.text(wanted, field));
+        function.addLocalVariable(
+            new LocalVariableImpl(
+                null, Integer.parseInt(key[1]), type, storage(key[0]), true, program),
+            SourceType.DEFAULT);
+      }
+    }
+  }
+
+  private static void name(Variable variable, String name) throws UsrException {
+    if (!Objects.equals(name, givenName(variable))) {
+      variable.setName(name, name == null ? SourceType.DEFAULT : SourceType.USER_DEFINED);
+    }
+  }
+
+  private List<Parameter> parameters() {
+    return Stream.of(function.getParameters()).filter(it -> !it.isAutoParameter()).toList();
+  }
+
+  private DataType type(String path) {
+    if (path.equals(DataType.DEFAULT.getPathName())) {
+      return DataType.DEFAULT;
+    }
+    // The edit that first brought in a standard type may be the one that is being left out.
+    if (path.lastIndexOf('/') == 0) {
+      StandardTypes.declareUsed(program, path);
+    }
+    return TypeNames.resolve(program, path);
+  }
+
+  private VariableStorage storage(String text) throws UsrException {
+    return VariableStorage.deserialize(program, text);
+  }
+
+  private static Signature signature(Map<String, JsonElement> facts) {
+    JsonObject json = facts.get(SIGNATURE).getAsJsonObject();
+    return new Signature(
+        json.get("returns").getAsString(),
+        texts(json.get("parameters")),
+        json.get("varargs").getAsBoolean(),
+        json.has("storage") ? texts(json.get("storage")) : null,
+        SourceType.valueOf(json.get("source").getAsString()));
+  }
+
+  private static List<String> texts(JsonElement list) {
+    return List.of(JSON.fromJson(list, String[].class));
+  }
+
+  private static String givenName(Variable variable) {
+    return variable.getSource() == SourceType.DEFAULT ? null : variable.getName();
+  }
+
+  private static String key(Variable local) {
+    return local.getVariableStorage().getSerializationString()
+        + " from "
+        + local.getFirstUseOffset();
+  }
+}

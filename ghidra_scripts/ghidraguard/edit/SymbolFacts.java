@@ -1,0 +1,69 @@
+package ghidraguard.edit;
+
+import com.google.gson.JsonElement;
+import ghidra.program.model.address.Address;
+import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.Program;
+import ghidra.program.model.symbol.SourceType;
+import ghidra.program.model.symbol.Symbol;
+import ghidra.program.model.symbol.SymbolTable;
+import ghidra.program.model.symbol.SymbolType;
+import ghidra.util.exception.UsrException;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+
+/** The name at an address. One that Ghidra makes up counts as none. */
+record SymbolFacts(Program program, Address address) implements Facts.Writable {
+  @Override
+  public Map<String, JsonElement> read() {
+    Map<String, JsonElement> facts = new TreeMap<>();
+    Symbol symbol = program.getSymbolTable().getPrimarySymbol(address);
+    if (symbol == null) {
+      return facts;
+    }
+    boolean isNamed = symbol.getSource() != SourceType.DEFAULT;
+    if (isNamed) {
+      Facts.put(facts, "name", symbol.getName());
+      Facts.put(facts, "source", symbol.getSource().name());
+    }
+    // A thunk without a name shows the namespace of the function that it leads to.
+    boolean borrows =
+        !isNamed && symbol.getObject() instanceof Function function && function.isThunk();
+    if (!borrows && !symbol.getParentNamespace().isGlobal()) {
+      Facts.put(facts, "namespace", symbol.getParentNamespace().getName(true));
+    }
+    return facts;
+  }
+
+  @Override
+  public void write(Map<String, JsonElement> wanted) throws UsrException {
+    String name = Facts.text(wanted, "name");
+    SourceType source =
+        name == null
+            ? SourceType.DEFAULT
+            : SourceType.valueOf(
+                Objects.requireNonNullElse(Facts.text(wanted, "source"), "USER_DEFINED"));
+    SymbolTable symbols = program.getSymbolTable();
+    Symbol symbol = symbols.getPrimarySymbol(address);
+    boolean isLabel =
+        symbol == null || symbol.getSymbolType() == SymbolType.LABEL && !symbol.isExternal();
+    if (isLabel && name == null) {
+      if (symbol != null && !symbol.isDynamic()) {
+        symbol.delete();
+      }
+      return;
+    }
+    if (symbol == null || symbol.isDynamic()) {
+      symbol = symbols.createLabel(address, name, source);
+    }
+    symbol.setName(name == null ? "" : name, source);
+    if (name != null && symbol.getSource() != source) {
+      symbol.setSource(source);
+    }
+    String namespace = Facts.text(wanted, "namespace");
+    if (!Objects.equals(namespace, Facts.text(read(), "namespace"))) {
+      symbol.setNamespace(LayoutEdits.namespace(program, namespace == null ? "" : namespace));
+    }
+  }
+}

@@ -1,0 +1,40 @@
+//! The hidden `own`: a project's owner in the background, as a client starts it.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Failure;
+use crate::guard::Backend;
+use crate::serve::termination;
+use crate::settings::{Flags, Settings};
+use crate::sharing::{Claim, Owner};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(long)]
+    pub detach: bool,
+    #[arg(long)]
+    config: Option<PathBuf>,
+}
+
+impl Options {
+    pub(super) fn flags(&self) -> Flags {
+        Flags { config: self.config.clone(), ..Flags::default() }
+    }
+}
+
+pub(super) async fn run(settings: Arc<Settings>) -> Result<(), Failure> {
+    // It must not keep a client's folder from being unmounted.
+    std::env::set_current_dir("/")?;
+    let (listener, lock) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let owner = Owner::start(Claim { listener: listener.into(), lock: lock.into() }, settings, None)?;
+    tokio::select! {
+        biased;
+        () = termination() => {}
+        () = owner.until_idle() => {}
+    }
+    owner.shut_down().await;
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! `stop`: ending an engine, or some of its work.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::Failure;
+use crate::settings::{Flags, Settings};
+use crate::sharing::{Address, Ask, Link};
+use crate::text::quoted;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ghidra-guard stop --release
+  ghidra-guard stop --job 3f9c1a7e5b2d4c60
+  ghidra-guard stop --all")]
+pub struct Options {
+    /// End only this analysis or call, as `status` shows it
+    #[arg(long, value_name = "ID", group = "only")]
+    job: Option<String>,
+    /// End only the running calls of this caller or client
+    #[arg(long, value_name = "NAME", group = "only")]
+    client: Option<String>,
+    /// Only free the project, so that Ghidra's GUI can open it; the engine stays warm
+    #[arg(long, group = "only")]
+    release: bool,
+    /// For every project, not only this folder's
+    #[arg(long)]
+    all: bool,
+    /// A file of settings [default: config.toml in the config folder]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Options {
+    pub(super) fn flags(&self) -> Flags {
+        Flags { config: self.config.clone(), ..Flags::default() }
+    }
+}
+
+pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
+    let addresses = if options.all || options.job.is_some() { Address::all(&settings) } else { vec![Address::of(&settings)] };
+    let (mut owners, mut ended) = (0, 0);
+    for address in addresses {
+        let Some(link) = Link::visit(&address).await? else { continue };
+        owners += 1;
+        match &options {
+            Options { job: Some(id), .. } => ended += link.ask::<usize>(Ask::StopJob(id.clone()), None).await?,
+            Options { client: Some(name), .. } => ended += link.ask::<usize>(Ask::StopClient(name.clone()), None).await?,
+            Options { release: true, .. } => link.ask(Ask::Release, None).await?,
+            _ => terminate(&link).await?,
+        }
+    }
+    let said = match options {
+        Options { job: Some(id), .. } if ended == 0 => {
+            return Err(Failure::Failed(format!("no job {} is running; see `ghidra-guard status`", quoted(id))));
+        }
+        _ if owners == 0 && options.all => "no engine is running".to_owned(),
+        _ if owners == 0 => "no engine is running for this project".to_owned(),
+        Options { job: Some(_), .. } => "the job is told to stop".to_owned(),
+        Options { client: Some(_), .. } => format!("calls cancelled: {ended}"),
+        Options { release: true, .. } => "the project is free until the next call needs it".to_owned(),
+        _ => format!("engines stopped: {owners}"),
+    };
+    Ok(writeln!(io::stdout(), "{said}")?)
+}
+
+/// By a signal, which an owner of any release understands.
+async fn terminate(link: &Link) -> io::Result<()> {
+    let pid = i32::try_from(link.greeting.pid).ok().and_then(Pid::from_raw);
+    kill_process(pid.ok_or(io::ErrorKind::InvalidData)?, Signal::TERM)?;
+    link.closed().await;
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! A program's records and snapshots on disk. Only the holder of the project's lock writes them.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use walkdir::WalkDir;
+
+use super::Record;
+use crate::store::{self, private_folder};
+
+/// Beyond this, the older half of a program's records goes.
+const MOST_LOG_BYTES: u64 = 16 << 20;
+const MOST_SNAPSHOTS: usize = 50;
+/// For the whole project. The newest snapshot stays whatever its size.
+const MOST_SNAPSHOT_BYTES: u64 = 4 << 30;
+
+#[derive(Clone)]
+pub struct Ledger {
+    folder: PathBuf,
+}
+
+/// Removed when dropped, unless its call has come to change something.
+pub struct Snapshot(Option<PathBuf>);
+
+impl Snapshot {
+    pub fn keep(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        let _ = self.0.as_ref().map(fs::remove_file);
+    }
+}
+
+impl Ledger {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    fn log(&self) -> PathBuf {
+        self.folder.join("calls.jsonl")
+    }
+
+    /// Oldest first. A damaged record is left out, and shows as a gap in the revisions.
+    pub fn records(&self) -> io::Result<Vec<Record>> {
+        match fs::read(self.log()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            bytes => bytes?.split(|byte| *byte == b'\n').filter_map(|line| parse(line).transpose()).collect(),
+        }
+    }
+
+    pub fn last(&self) -> io::Result<Option<Record>> {
+        let file = match File::open(self.log()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        let (length, mut wanted) = (file.metadata()?.len(), 4096);
+        loop {
+            let mut end = vec![0; length.min(wanted) as usize];
+            file.read_exact_at(&mut end, length.saturating_sub(wanted))?;
+            let end = end.trim_ascii_end();
+            match memchr::memrchr(b'\n', end) {
+                None if wanted < length => wanted *= 8,
+                start => return parse(end.get(start.unwrap_or(0)..).unwrap_or_default()),
+            }
+        }
+    }
+
+    pub fn append(&self, record: &Record) -> io::Result<()> {
+        private_folder(&self.folder)?;
+        let mut file = OpenOptions::new().read(true).append(true).create(true).open(self.log())?;
+        let (length, mut last) = (file.metadata()?.len(), [b'\n']);
+        file.read_at(&mut last, length.saturating_sub(1))?;
+        // A crash may have left half a line.
+        let start = if last == [b'\n'] { "" } else { "\n" };
+        file.write_all(format!("{start}{}\n", serde_json::to_string(record)?).as_bytes())?;
+        file.sync_data()?;
+        if length > MOST_LOG_BYTES {
+            let all = fs::read(self.log())?;
+            let older = all.get(..(length / 2) as usize).unwrap_or_default();
+            let cut = memchr::memrchr(b'\n', older).map_or(length as usize, |end| end + 1);
+            store::replace(&self.log(), all.get(cut..).unwrap_or_default())?;
+        }
+        Ok(())
+    }
+
+    /// The program as it was before `call`, if that is kept.
+    pub fn snapshot(&self, call: &str) -> Option<PathBuf> {
+        Some(self.snapshot_path(call)).filter(|path| path.is_file())
+    }
+
+    fn snapshot_path(&self, call: &str) -> PathBuf {
+        self.folder.join(call.replace(|c: char| !c.is_ascii_hexdigit(), "_") + ".gzf")
+    }
+
+    pub fn add_snapshot(&self, call: &str, packed: impl Read) -> io::Result<Snapshot> {
+        private_folder(&self.folder)?;
+        let path = self.snapshot_path(call);
+        store::replace_from(&path, packed)?;
+        prune(&self.folder, MOST_SNAPSHOTS, u64::MAX);
+        prune(self.folder.parent().unwrap_or(&self.folder), usize::MAX, MOST_SNAPSHOT_BYTES);
+        Ok(Snapshot(Some(path)))
+    }
+}
+
+fn parse(line: &[u8]) -> io::Result<Option<Record>> {
+    #[derive(Deserialize)]
+    struct Header {
+        v: u32,
+    }
+    match serde_json::from_slice(line) {
+        Ok(Header { v }) if v > Record::VERSION => Err(store::from_a_newer_release(v)),
+        _ => Ok(serde_json::from_slice(line).ok()),
+    }
+}
+
+/// Removes the oldest snapshots below `folder`.
+fn prune(folder: &Path, most: usize, most_bytes: u64) {
+    let files = WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path());
+    let snapshots = files.filter(|path| path.extension().is_some_and(|end| end == "gzf"));
+    let mut snapshots: Vec<_> = snapshots.filter_map(|path| Some((path.metadata().ok()?, path))).collect();
+    snapshots.sort_by_key(|(file, _)| std::cmp::Reverse(file.modified().ok()));
+    let mut bytes = 0;
+    for (newer, (file, path)) in snapshots.iter().enumerate() {
+        bytes += file.len();
+        if newer > 0 && (newer >= most || bytes > most_bytes) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+    use crate::call::{Caller, Transport};
+    use crate::history::Step;
+
+    fn record(call: usize, bytes: usize) -> Record {
+        let record = Record::new(&call.to_string(), &Caller::new("me", Transport::Cli), "t");
+        Record { steps: vec![Step::whole("script", "x".repeat(bytes))], ..record }
+    }
+
+    fn calls(ledger: &Ledger) -> Vec<String> {
+        ledger.records().unwrap().into_iter().map(|record| record.call).collect()
+    }
+
+    #[test]
+    fn a_torn_line_costs_only_itself_and_a_newer_format_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::new(folder.path().join("p"));
+        let add = |text: &str| OpenOptions::new().append(true).open(ledger.log()).unwrap().write_all(text.as_bytes()).unwrap();
+        ledger.append(&record(1, 100_000)).unwrap();
+        assert_eq!(ledger.last().unwrap().unwrap().call, "1");
+        add(r#"{"v":1,"call":"#);
+        assert!(ledger.last().unwrap().is_none());
+        ledger.append(&record(2, 100_000)).unwrap();
+        assert_eq!(calls(&ledger), ["1", "2"]);
+        add("{\"v\":2}\n");
+        assert!(ledger.records().unwrap_err().to_string().contains("newer ghidra-guard"));
+        assert!(ledger.last().is_err());
+    }
+
+    #[test]
+    fn the_oldest_records_and_snapshots_go_beyond_the_bounds() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::new(folder.path().join("p"));
+        (0..16).for_each(|call| ledger.append(&record(call, 1 << 20)).unwrap());
+        assert_eq!(calls(&ledger).len(), 16);
+        ledger.append(&record(16, 1)).unwrap();
+        assert!((9..=10).contains(&calls(&ledger).len()) && ledger.last().unwrap().unwrap().call == "16");
+
+        for call in 0..=MOST_SNAPSHOTS {
+            assert!(call == 0 || ledger.snapshot("0").is_some());
+            ledger.add_snapshot(&call.to_string(), &b"ab"[..]).unwrap().keep();
+            let file = File::open(ledger.snapshot(&call.to_string()).unwrap()).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(call as u64)).unwrap();
+        }
+        assert!(ledger.snapshot("0").is_none() && ledger.snapshot("1").is_some());
+        prune(folder.path(), usize::MAX, 4);
+        assert!(ledger.snapshot("48").is_none() && ledger.snapshot("49").is_some());
+    }
+}

@@ -1,0 +1,13 @@
+//! What each call changed in a program, and how some of that can be taken back while the rest
+//! stays. `docs/history.md` has the format.
+//!
+//! A name, a comment or a variable is simply set to its old value. Anything else is undone by going
+//! back to a snapshot and making the edits that are to stay again.
+
+mod ledger;
+mod plan;
+mod record;
+
+pub use ledger::{Ledger, Snapshot};
+pub use plan::{At, History, Plan};
+pub use record::{Base, Record, Step, Undo};

@@ -1,0 +1,130 @@
+//! One call's changes to one program.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::call::Caller;
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Record {
+    pub v: u32,
+    pub call: String,
+    pub time: Timestamp,
+    pub who: String,
+    pub client: Option<String>,
+    pub connection: Option<String>,
+    pub tool: String,
+    /// The program's revisions. A gap between two records is a change made with another tool.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub steps: Vec<Step>,
+    /// For a restore: each step that it took back, as its call and its number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undoes: Vec<(String, usize)>,
+    /// For the restore of a restore: that one's call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverts: Option<String>,
+    pub base: Option<Base>,
+}
+
+/// The snapshot from which nothing but edits has led to a record.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Base {
+    pub call: String,
+    pub steps: usize,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Step {
+    /// As the engine can make it again. For what is no edit, only a `kind`.
+    pub edit: Value,
+    pub detail: String,
+    /// The image base at the time.
+    pub base: Option<String>,
+    pub changes: Vec<Change>,
+    /// Words of which a function's C has one if the edit can affect it. None if that is not known.
+    #[serde(default, skip_serializing)]
+    pub mentions: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Change {
+    pub subject: String,
+    pub place: String,
+    pub field: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+/// What it takes to undo a step, from the least to the most.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Undo {
+    /// Setting the old values leaves no trace.
+    Exact,
+    /// That works, but may leave an unused type or namespace behind.
+    Inverse,
+    /// Only a snapshot will do.
+    Replay,
+    /// The same, and the step cannot be made again, so nothing before it can be replayed.
+    Opaque,
+    /// The same, and what was done after it belongs to another program.
+    Replaced,
+}
+
+impl Record {
+    pub const VERSION: u32 = 1;
+
+    pub fn new(call: &str, caller: &Caller, tool: &str) -> Self {
+        Self {
+            v: Self::VERSION, call: call.to_owned(), time: Timestamp::now(), who: caller.who.clone(), client: caller.client.clone(),
+            connection: caller.connection.clone(), tool: tool.to_owned(), before: None, after: None, steps: Vec::new(), undoes: Vec::new(), reverts: None, base: None,
+        }
+    }
+
+    /// Agents on one machine often share a name, so their labels and connections count too.
+    pub fn is_by(&self, caller: &Caller) -> bool {
+        (&self.who, &self.client, &self.connection) == (&caller.who, &caller.client, &caller.connection)
+    }
+
+    pub fn is_restore(&self) -> bool {
+        !self.undoes.is_empty() || self.reverts.is_some()
+    }
+
+    /// A first import has nothing to go back to.
+    pub fn can_be_undone(&self) -> bool {
+        !self.is_restore() && self.before.is_some()
+    }
+}
+
+impl Step {
+    /// Something done to the program as a whole.
+    pub fn whole(kind: &str, detail: String) -> Self {
+        Self { edit: json!({"kind": kind}), detail, base: None, changes: Vec::new(), mentions: None }
+    }
+
+    pub fn kind(&self) -> &str {
+        self.edit.get("kind").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn undo(&self) -> Undo {
+        Undo::of(self.kind())
+    }
+
+    /// The others are only there to make the edit again.
+    pub fn real_changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| change.before != change.after)
+    }
+}
+
+impl Undo {
+    pub fn of(kind: &str) -> Self {
+        match kind {
+            "rename_function" | "rename_data" | "set_comment" | "set_function_attributes" => Self::Exact,
+            "rename_variable" | "set_variable_type" | "set_prototype" | "set_namespace" => Self::Inverse,
+            "script" | "reanalyze" | "restore" => Self::Opaque,
+            "import" | "delete" => Self::Replaced,
+            _ => Self::Replay,
+        }
+    }
+}

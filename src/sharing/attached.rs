@@ -1,0 +1,145 @@
+//! Our tools, as a guard has them: through the project's owner.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::protocol::OwnSettings;
+use super::{Ask, Client, Link, spawn};
+use crate::call::{Caller, Reply, Work};
+use crate::engine::ProjectFolder;
+use crate::error::CallError;
+use crate::guard::{Backend, Permit};
+use crate::resolve::{Inventory, Program};
+use crate::sandbox::Rules;
+use crate::settings::Settings;
+use crate::tools;
+
+const LEAVING: Duration = Duration::from_secs(30);
+
+pub struct Attached {
+    settings: Arc<Settings>,
+    rules: watch::Receiver<Rules>,
+    client: Mutex<Client>,
+    link: Mutex<Option<Arc<Link>>>,
+    /// Held while attaching. True once this guard has left for good.
+    has_left: tokio::sync::Mutex<bool>,
+}
+
+impl Attached {
+    /// Attaches at the first call that needs the project. `policy` names the policy's files.
+    pub fn new(settings: Arc<Settings>, rules: watch::Receiver<Rules>, policy: Vec<String>) -> Self {
+        let client = Client {
+            who: settings.who.clone(), client: None, harness: None, workspace: settings.workspace.clone(), policy, settings: OwnSettings::of(&settings),
+        };
+        Self { settings, rules, client: client.into(), link: Mutex::default(), has_left: false.into() }
+    }
+
+    /// Has Ghidra started in the background, if there is a project.
+    pub fn warm_up(self: &Arc<Self>) {
+        if ProjectFolder::new(&self.settings).exists() {
+            // Whatever fails here fails again for the first call, which reports it.
+            let attached = Arc::clone(self);
+            tokio::spawn(async move { attached.ask::<()>(Ask::WarmUp).await });
+        }
+    }
+
+    fn open_link(&self) -> Option<Arc<Link>> {
+        self.link.lock().clone().filter(|link| link.is_open())
+    }
+
+    async fn link(&self) -> Result<Arc<Link>, CallError> {
+        if let Some(link) = self.open_link() {
+            return Ok(link);
+        }
+        let has_left = self.has_left.lock().await;
+        if *has_left {
+            return Err(CallError::cancelled());
+        }
+        if let Some(link) = self.open_link() {
+            return Ok(link);
+        }
+        let client = self.client.lock().clone();
+        let link = Arc::new(spawn::attach(&self.settings, &client).await?);
+        if link.greeting.differs {
+            tracing::warn!("the project's engine is in use with another Ghidra, heap or idle time, which stay until `ghidra-guard stop`");
+        }
+        *self.link.lock() = Some(Arc::clone(&link));
+        self.send_labels();
+        Ok(link)
+    }
+
+    fn send_labels(&self) {
+        let Client { client, harness, .. } = self.client.lock().clone();
+        self.open_link().inspect(|link| link.tell(0, Ask::Introduce { client, harness }));
+    }
+
+    fn sandbox(&self) -> Option<Rules> {
+        Some(self.rules.borrow().clone())
+    }
+
+    async fn ask<T: DeserializeOwned>(&self, ask: Ask) -> Result<T, CallError> {
+        self.link().await?.ask(ask, self.sandbox()).await
+    }
+}
+
+#[async_trait]
+impl Backend for Attached {
+    async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError> {
+        let link = work.cancel.run_until_cancelled(self.link()).await.ok_or_else(CallError::cancelled)??;
+        let (permit, files) = permit.forward(link.greeting.has_policy);
+        link.exchange(Ask::Run(permit.into()), self.sandbox(), files, &work).await
+    }
+
+    fn state(&self) -> &'static str {
+        if self.open_link().is_some() { "ready" } else { "stopped" }
+    }
+
+    fn introduce(&self, caller: &Caller) {
+        let mut client = self.client.lock();
+        (client.client, client.harness) = (caller.client.clone(), caller.harness.clone());
+        drop(client);
+        self.send_labels();
+    }
+
+    async fn shut_down(&self) {
+        let leave = async {
+            *self.has_left.lock().await = true;
+            let link = self.link.lock().take()?;
+            link.ask::<()>(Ask::Leave, None).await.ok()
+        };
+        let _ = tokio::time::timeout(LEAVING, leave).await;
+    }
+}
+
+#[async_trait]
+impl Inventory for Attached {
+    async fn programs(&self) -> Result<Vec<Program>, CallError> {
+        if self.open_link().is_none() && !ProjectFolder::new(&self.settings).exists() {
+            return Ok(Vec::new());
+        }
+        match self.ask(Ask::Programs).await {
+            // The owner may have ended a moment ago, and nothing has been changed yet.
+            Err(_) if self.link.lock().as_ref().is_some_and(|link| !link.is_open()) => self.ask(Ask::Programs).await,
+            programs => programs,
+        }
+    }
+
+    fn program_name(&self, file: &Path) -> String {
+        tools::program_name(file, self.settings.chat_uploads_dir.as_deref())
+    }
+
+    async fn bundled_script(&self, name: &str) -> Result<Option<Vec<u8>>, CallError> {
+        self.ask(Ask::BundledScript(name.to_owned())).await
+    }
+
+    async fn replaces_type(&self, program: &str, edit: &Value) -> Result<bool, CallError> {
+        self.ask(Ask::ReplacesType { program: program.to_owned(), edit: edit.clone() }).await
+    }
+}

@@ -1,0 +1,231 @@
+//! The process that has a project's engine: whom it serves, and when it lets go.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::net::UnixListener;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::protocol::{ClientStatus, Status};
+use super::{Address, Claim, guest};
+use crate::call::{Reply, Work};
+use crate::error::{CallError, ErrorKind};
+use crate::guard::{Backend, Guard, Permit};
+use crate::resolve::{Inventory, Program};
+use crate::sandbox::{self, Rules};
+use crate::settings::Settings;
+use crate::text::quoted;
+use crate::tools::{Project, Terms, Toolbox};
+
+const TICK: Duration = Duration::from_millis(250);
+/// For calls to end, before `stop --release` gives up.
+const RELEASING: Duration = Duration::from_secs(30);
+const LAST_WORDS: Duration = Duration::from_secs(5);
+
+pub struct Owner {
+    pub(super) settings: Arc<Settings>,
+    pub(super) project: Arc<Project>,
+    /// That of `serve --http`. None in the background.
+    pub(super) guard: Option<Arc<Guard>>,
+    /// In the background, the sandbox is the clients' to set.
+    rules: watch::Sender<Rules>,
+    pub(super) guests: Mutex<Guests>,
+    pub(super) leaving: CancellationToken,
+    connections: TaskTracker,
+    address: Address,
+    started: Instant,
+    _lock: File,
+}
+
+pub(super) struct Guests {
+    pub(super) clients: BTreeMap<u64, ClientStatus>,
+    last_used: Instant,
+}
+
+impl Owner {
+    pub fn start(Claim { listener, lock }: Claim, settings: Arc<Settings>, guard: Option<Arc<Guard>>) -> io::Result<Arc<Self>> {
+        listener.set_nonblocking(true)?;
+        let (listener, rules) = (UnixListener::from_std(listener)?, watch::Sender::new(Rules::default()));
+        let in_force = guard.as_ref().map_or_else(|| rules.subscribe(), |guard| guard.watch_policy());
+        let owner = Arc::new(Self {
+            project: Arc::new(Project::new(Arc::clone(&settings), in_force)),
+            guests: Mutex::new(Guests { clients: BTreeMap::new(), last_used: Instant::now() }),
+            leaving: CancellationToken::new(),
+            connections: TaskTracker::new(),
+            address: Address::of(&settings),
+            started: Instant::now(),
+            _lock: lock,
+            settings, guard, rules,
+        });
+        tokio::spawn(owner.leaving.clone().run_until_cancelled_owned(Arc::clone(&owner).accept(listener)));
+        Ok(owner)
+    }
+
+    async fn accept(self: Arc<Self>, listener: UnixListener) {
+        for number in 1.. {
+            match listener.accept().await {
+                Ok((stream, _)) => _ = self.connections.spawn(guest::serve(Arc::clone(&self), stream, number)),
+                Err(_) => tokio::time::sleep(TICK).await,
+            }
+        }
+    }
+
+    /// Returns when an owner in the background has no more reason to stay.
+    pub async fn until_idle(&self) {
+        while self.leaving.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
+            // The client that started it has yet to say hello.
+            if self.started.elapsed() > LAST_WORDS {
+                self.tidy().await;
+            }
+        }
+    }
+
+    /// Frees the project if nobody is using it, and leaves if that has lasted.
+    pub(super) async fn tidy(&self) {
+        if !self.is_unused(&mut self.guests.lock()) {
+            return;
+        }
+        self.project.resident.let_go(Duration::ZERO).await;
+        let idle = self.guests.lock().last_used.elapsed();
+        // Without a JVM there is nothing to keep warm, and without a socket nobody to keep it for.
+        if idle >= self.settings.idle_exit || self.project.state() == "stopped" || !self.address.exists() {
+            self.leave_if_unused();
+        }
+    }
+
+    fn is_unused(&self, guests: &mut Guests) -> bool {
+        let is_used = self.guard.is_some() || !guests.clients.is_empty() || self.project.analyses.any_running();
+        if is_used {
+            guests.last_used = Instant::now();
+        }
+        !is_used
+    }
+
+    pub(super) fn leave_if_unused(&self) {
+        let mut guests = self.guests.lock();
+        if self.is_unused(&mut guests) {
+            self.leaving.cancel();
+        }
+    }
+
+    /// Makes way for a server with a policy. Clients attach to that one with their next call.
+    pub(super) fn leave_if_resting(&self) {
+        if self.guard.is_none() && self.project.is_resting() {
+            self.leaving.cancel();
+        }
+    }
+
+    /// The tools for a client whose policy has these rules, unless the shared JVM is less confined.
+    pub(super) fn toolbox(&self, terms: Terms) -> Result<Toolbox, CallError> {
+        let guests = self.guests.lock();
+        let in_force = self.project.resident.launcher.rules().clone();
+        let is_alone = self.guard.is_none() && guests.clients.len() <= 1 && !self.project.analyses.any_running();
+        if is_alone && in_force != terms.sandbox {
+            self.rules.send_replace(terms.sandbox.clone());
+        } else if !in_force.are_within(&terms.sandbox) {
+            return Err(CallError::denied(
+                "denied: the project's engine is shared, and its sandbox is looser than this policy's \
+                 [sandbox]. Ask the user to close the clients that `ghidra-guard status` lists, or \
+                 to set another PROJECT_NAME",
+            ));
+        }
+        // A server's own rules hold for scripts too.
+        let sandbox = if self.guard.is_some() { in_force } else { terms.sandbox };
+        Ok(Toolbox { project: Arc::clone(&self.project), terms: Terms { sandbox, ..terms } })
+    }
+
+    pub(super) async fn release(&self) -> Result<(), CallError> {
+        if let Some(job) = self.project.analyses.jobs().first() {
+            let program = quoted(job.program.as_deref().unwrap_or_default());
+            let message = format!("{program} is being analysed; wait for that, or end it with `ghidra-guard stop --job {}`", job.id);
+            return Err(CallError::new(ErrorKind::Busy, message));
+        }
+        self.project.activity.cancel(|_| true);
+        match self.project.resident.let_go(RELEASING).await {
+            true => Ok(()),
+            false => Err(CallError::new(ErrorKind::Busy, "calls keep using the project; `ghidra-guard stop` ends them")),
+        }
+    }
+
+    pub(super) async fn status(&self) -> Status {
+        let engine = self.project.status().await;
+        let extra = self.project.resident.launcher.rules().extra.clone();
+        Status {
+            project: self.settings.project_name.clone(),
+            project_location: self.settings.project_location.to_string_lossy().into_owned(),
+            pid: std::process::id(),
+            release: env!("CARGO_PKG_VERSION").to_owned(),
+            is_http_server: self.guard.is_some(),
+            seconds: self.started.elapsed().as_secs(),
+            unsandboxed: sandbox::unavailable().map(str::to_owned),
+            sandbox_read: extra.read,
+            sandbox_write: extra.write,
+            resident_bytes: engine.jvm_pid.into_iter().chain([std::process::id()]).map(resident_bytes).sum(),
+            clients: self.guests.lock().clients.values().cloned().collect(),
+            engine,
+        }
+    }
+
+    pub fn warm_up(&self) {
+        self.project.warm_up();
+    }
+
+    fn own_toolbox(&self) -> Toolbox {
+        let sandbox = self.project.resident.launcher.rules().clone();
+        Toolbox { project: Arc::clone(&self.project), terms: Terms { settings: Arc::clone(&self.settings), sandbox, attached: None } }
+    }
+}
+
+fn resident_bytes(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
+    kilobytes?.parse::<u64>().ok().map(|kilobytes| kilobytes << 10)
+}
+
+/// For the calls of the HTTP server in this same process.
+#[async_trait]
+impl Backend for Owner {
+    async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError> {
+        self.own_toolbox().run(permit, work).await
+    }
+
+    fn state(&self) -> &'static str {
+        self.project.state()
+    }
+
+    async fn shut_down(&self) {
+        self.leaving.cancel();
+        self.address.remove();
+        self.project.shut_down().await;
+        self.connections.close();
+        let _ = tokio::time::timeout(LAST_WORDS, self.connections.wait()).await;
+    }
+}
+
+#[async_trait]
+impl Inventory for Owner {
+    async fn programs(&self) -> Result<Vec<Program>, CallError> {
+        self.own_toolbox().programs().await
+    }
+
+    fn program_name(&self, file: &Path) -> String {
+        self.own_toolbox().program_name(file)
+    }
+
+    async fn bundled_script(&self, name: &str) -> Result<Option<Vec<u8>>, CallError> {
+        self.own_toolbox().bundled_script(name).await
+    }
+
+    async fn replaces_type(&self, program: &str, edit: &Value) -> Result<bool, CallError> {
+        self.own_toolbox().replaces_type(program, edit).await
+    }
+}

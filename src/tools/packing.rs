@@ -1,0 +1,63 @@
+//! Moving files out of one JVM's reach and into another's.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::program::Program;
+use crate::engine::{Held, Lent, Scratch, blocking};
+use crate::error::CallError;
+
+const NAME: &str = "program.gzf";
+const MOST_BYTES: u64 = 8 << 30;
+
+/// A file that a JVM is to read or write.
+pub struct Parcel(Lent);
+
+impl Parcel {
+    pub fn empty(scratch: &Arc<Scratch>) -> Result<Self, CallError> {
+        scratch.new_folder()?.lend().map(Self)
+    }
+
+    pub async fn holding(content: impl Read + Send + 'static, scratch: &Arc<Scratch>) -> Result<Self, CallError> {
+        let folder = scratch.new_folder()?;
+        blocking(move || {
+            let file = File::create(folder.path().join(NAME));
+            file.and_then(|mut file| io::copy(&mut { content }, &mut file)).map_err(failed)?;
+            folder.lend().map(Self)
+        })
+        .await
+    }
+
+    /// For telling the JVM.
+    pub fn path(&self) -> PathBuf {
+        self.0.path().join(NAME)
+    }
+
+    /// What the JVM wrote.
+    pub fn open(self) -> Result<File, CallError> {
+        let held: Held = self.0.take_back()?;
+        let file = held.open(NAME).map_err(failed)?;
+        match file.metadata().map_err(failed)?.len() {
+            0..=MOST_BYTES => Ok(file),
+            _ => Err(failed(io::Error::other(format!("it has over {} GiB", MOST_BYTES >> 30)))),
+        }
+    }
+}
+
+impl Program {
+    /// The file that an op such as `pack` writes.
+    pub async fn written_by(&self, op: &'static str) -> Result<File, CallError> {
+        let parcel = Parcel::empty(&self.session.jvm.scratch)?;
+        self.ask::<IgnoredAny>(op, json!({"path": parcel.path()})).await?;
+        parcel.open()
+    }
+}
+
+fn failed(error: io::Error) -> CallError {
+    CallError::failed("copy the program", error)
+}

@@ -1,0 +1,215 @@
+//! Taking calls back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::args::given;
+use super::context::Context;
+use super::history::{self, Selection};
+use super::packing::Parcel;
+use super::program::Writer;
+use super::recording::{Recording, Written, unreadable};
+use crate::catalog::models::{RestoreResult, RestoredStep};
+use crate::error::CallError;
+use crate::history::{At, History, Ledger, Plan, Record, Step, Undo};
+use crate::text::quoted;
+
+/// When calls cannot all be taken back together, this many of the latest are tried one by one.
+const MOST_TRIED_SINGLY: usize = 20;
+
+#[derive(Deserialize)]
+struct Args {
+    program: String,
+    call: Option<String>,
+    dry_run: bool,
+}
+
+pub async fn undo(cx: &Context) -> Result<RestoreResult, CallError> {
+    let restorer = Restorer::begin(cx).await?;
+    let is_own = |record: &Record| record.can_be_undone() && record.is_by(cx.permit.caller());
+    let last = restorer.history.standing().rfind(|(_, record, _)| is_own(record));
+    let Some(call) = last.map(|(_, record, _)| record.call.clone()) else {
+        return Err(CallError::not_found(
+            "you have no call on this program to undo; the user can take back earlier work with \
+             `ghidra-guard restore`",
+        ));
+    };
+    restorer.take_back(|record| record.call == call).await
+}
+
+pub async fn restore(cx: &Context) -> Result<RestoreResult, CallError> {
+    let (Args { call, .. }, selection) = (cx.args()?, cx.args::<Selection>()?);
+    match (given(&call), given(&selection.who), given(&selection.since)) {
+        (Some(call), None, None) => {
+            let restorer = Restorer::begin(cx).await?;
+            match restorer.history.records.iter().find(|record| record.call == call).cloned() {
+                None => Err(CallError::not_found(format!("the history has no call {}", quoted(call)))),
+                Some(record) if record.is_restore() => restorer.revert(&record).await,
+                Some(record) if record.before.is_none() => Err(CallError::bad_argument(
+                    "that call brought the program in, so only `delete_program` takes it back",
+                )),
+                Some(_) => restorer.take_back(|record| record.call == call).await,
+            }
+        }
+        (None, _, Some(_)) => {
+            let is_wanted = selection.test()?;
+            Restorer::begin(cx).await?.take_back(is_wanted).await
+        }
+        _ => Err(CallError::bad_argument("give either `call`, or `since` and perhaps `who`")),
+    }
+}
+
+struct Restorer {
+    writer: Writer,
+    ledger: Ledger,
+    history: History,
+    revision: Option<String>,
+    dry_run: bool,
+}
+
+/// The engine's answer: for each step to undo, why it could not be.
+#[derive(Deserialize)]
+struct Report {
+    undone: Vec<Option<String>>,
+    failed_step: Option<usize>,
+    failure: Option<String>,
+}
+
+/// A plan that has worked, but for the steps named.
+struct Done {
+    conflicts: BTreeMap<At, String>,
+    after: Option<String>,
+}
+
+impl Restorer {
+    async fn begin(cx: &Context) -> Result<Self, CallError> {
+        let Args { program, dry_run, .. } = cx.args()?;
+        // First as a check, so that a slip of a name creates no project.
+        history::load(cx, &program).await?;
+        let writer = cx.writer_of_place(&program).await?;
+        let (history, revision) = (history::load(cx, &program).await?, writer.revision().await?);
+        Ok(Self { writer, ledger: cx.ledger(&program), history, revision, dry_run })
+    }
+
+    async fn take_back(self, is_wanted: impl Fn(&Record) -> bool) -> Result<RestoreResult, CallError> {
+        let wanted = self.history.standing().filter(|(_, record, _)| record.can_be_undone() && is_wanted(record));
+        let mut targets: BTreeSet<_> = wanted.map(|(at, ..)| at).collect();
+        let mut conflicts = self.history.spare_overwritten(&mut targets);
+        let is_for_real = !self.dry_run && !targets.is_empty();
+        let recording = match is_for_real {
+            true => Some(Recording::begin(&self.writer, Undo::Opaque).await?),
+            false => None,
+        };
+        let mut done = match self.attempt(&targets, Undo::Inverse, self.dry_run).await? {
+            Ok(done) => done,
+            Err(_) => self.attempt_in_parts(&targets).await?,
+        };
+        conflicts.append(&mut done.conflicts);
+        targets.retain(|at| !conflicts.contains_key(at));
+
+        if let Some(mut recording) = recording.filter(|_| !targets.is_empty()) {
+            let call_of = |at: At| Some((self.history.get(at)?.0.call.clone(), at.1));
+            recording.record.undoes = targets.iter().copied().filter_map(call_of).collect();
+            let step = Step::whole("restore", format!("changes taken back: {}", targets.len()));
+            recording.finish(vec![step], self.revision.clone(), done.after).await;
+        }
+        let row = |at, conflict| self.history.get(at).map(|(record, step)| row(record, step, conflict));
+        let restored = targets.into_iter().rev().filter_map(|at| row(at, None)).collect();
+        let conflicts = conflicts.into_iter().rev().filter_map(|(at, why)| row(at, Some(why))).collect();
+        Ok(self.result(restored, conflicts))
+    }
+
+    /// Takes back all that has an inverse, and of the other calls each that can be.
+    async fn attempt_in_parts(&self, targets: &BTreeSet<At>) -> Result<Done, CallError> {
+        let has_inverse = |at: &At| self.history.get(*at).is_some_and(|(_, step)| step.undo() <= Undo::Inverse);
+        let (mut possible, others): (BTreeSet<_>, BTreeSet<_>) = targets.iter().copied().partition(has_inverse);
+        let (others, mut conflicts) = (Vec::from_iter(others), BTreeMap::new());
+        for (tried, call) in others.chunk_by(|a, b| a.0 == b.0).rev().enumerate() {
+            let more = possible.iter().chain(call).copied().collect();
+            let outcome = match tried {
+                ..MOST_TRIED_SINGLY => self.attempt(&more, Undo::Replay, true).await?,
+                _ => Err("it was not tried; restore it on its own".to_owned()),
+            };
+            match outcome {
+                Ok(_) => possible = more,
+                Err(why) => conflicts.extend(call.iter().map(|at| (*at, why.clone()))),
+            }
+        }
+        let done = self.attempt(&possible, Undo::Replay, self.dry_run).await?;
+        let mut done = done.map_err(|why| CallError::failed("restore", why))?;
+        done.conflicts.append(&mut conflicts);
+        Ok(done)
+    }
+
+    /// The inner error is why this cannot be done without loss. Nothing has changed then.
+    async fn attempt(&self, targets: &BTreeSet<At>, at_least: Undo, dry_run: bool) -> Result<Result<Done, String>, CallError> {
+        if targets.is_empty() {
+            return Ok(Ok(Done { conflicts: BTreeMap::new(), after: None }));
+        }
+        let has_snapshot = |record: &Record| self.ledger.snapshot(&record.call).is_some();
+        let plan = match self.history.replay(targets, at_least, self.revision.as_deref(), has_snapshot) {
+            Ok(plan) => plan,
+            Err(why) => return Ok(Err(why)),
+        };
+        let Written { result: report, after, .. } = self.perform(&plan, dry_run).await?;
+        if let Some(at) = report.failed_step.and_then(|nth| plan.redo.get(nth)) {
+            let (later, failure) = (self.history.name(*at), report.failure.unwrap_or_default());
+            return Ok(Err(format!("{later} builds on it: {failure}")));
+        }
+        let failures = plan.undo.into_iter().zip(report.undone).filter(|(at, _)| targets.contains(at));
+        Ok(Ok(Done { conflicts: failures.filter_map(|(at, why)| Some((at, why?))).collect(), after }))
+    }
+
+    async fn perform(&self, plan: &Plan, dry_run: bool) -> Result<Written<Report>, CallError> {
+        let steps = |places: &[At]| Vec::from_iter(places.iter().filter_map(|at| Some(self.history.get(*at)?.1)));
+        let snapshot = match plan.from.and_then(|nth| self.history.records.get(nth)) {
+            Some(record) => Some(Parcel::holding(self.snapshot(record)?, &self.writer.session.jvm.scratch).await?),
+            None => None,
+        };
+        let args = json!({
+            "undo": steps(&plan.undo),
+            "redo": steps(&plan.redo),
+            "path": snapshot.as_ref().map(Parcel::path),
+            "replace": true,
+            "dry_run": dry_run,
+        });
+        let written = self.writer.ask(if snapshot.is_some() { "unpack" } else { "restore" }, args).await?;
+        self.writer.session.list_again().await?;
+        Ok(written)
+    }
+
+    fn snapshot(&self, record: &Record) -> Result<File, CallError> {
+        let path = self.ledger.snapshot(&record.call).ok_or_else(|| CallError::not_found("no snapshot from before that call is kept"))?;
+        File::open(path).map_err(unreadable)
+    }
+
+    /// Goes back to before a restore.
+    async fn revert(self, restore: &Record) -> Result<RestoreResult, CallError> {
+        if restore.reverts.is_some() || restore.after != self.revision {
+            return Err(CallError::bad_argument("a restore can be taken back only once, and only while it is the latest change"));
+        }
+        let snapshot = self.snapshot(restore)?;
+        if !self.dry_run {
+            let mut recording = Recording::begin(&self.writer, Undo::Opaque).await?;
+            recording.record.reverts = Some(restore.call.clone());
+            self.writer.unpack(snapshot, true).await?;
+            recording.finish_whole("restore", format!("took back the restore {}", restore.call)).await?;
+        }
+        Ok(self.result(restore.steps.iter().map(|step| row(restore, step, None)).collect(), Vec::new()))
+    }
+
+    fn result(self, restored: Vec<RestoredStep>, conflicts: Vec<RestoredStep>) -> RestoreResult {
+        let result = RestoreResult { program: self.writer.name.clone(), dry_run: self.dry_run, restored, conflicts };
+        if self.dry_run {
+            self.writer.leave_unchanged();
+        }
+        result
+    }
+}
+
+fn row(record: &Record, step: &Step, conflict: Option<String>) -> RestoredStep {
+    RestoredStep { call: record.call.clone(), who: record.who.clone(), detail: step.detail.clone(), conflict }
+}

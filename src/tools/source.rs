@@ -1,0 +1,85 @@
+//! A file that is to be imported.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use md5::{Digest, Md5};
+
+use super::context::Context;
+use super::naming::{self, Content};
+use crate::engine::{Held, blocking};
+use crate::error::CallError;
+use crate::resolve::Input;
+
+/// One of the permit's files.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Input(usize),
+    Upload,
+}
+
+impl Source {
+    /// The open file, and the path that it goes by.
+    pub fn open(self, cx: &Context) -> Result<(&Input, &Path), CallError> {
+        let reach = cx.permit.reach();
+        let found = match self {
+            Self::Input(index) => reach.inputs.get(index).map(|input| (input, &input.path)),
+            Self::Upload => reach
+                .upload
+                .as_ref()
+                .and_then(|upload| Some((upload.content.as_ref()?, &upload.destination))),
+        };
+        let (input, path) = found.ok_or_else(|| CallError::not_found("binary not found"))?;
+        Ok((input, path))
+    }
+
+    pub async fn content(self, cx: &Context) -> Result<Content, CallError> {
+        let cx = cx.clone();
+        blocking(move || {
+            let (input, _) = self.open(&cx)?;
+            let mut md5 = Md5Writer(Md5::new());
+            input.copy_to(&mut md5)?;
+            Ok(Content { md5: hex::encode(md5.0.finalize()), sha256: input.sha256.clone() })
+        })
+        .await
+    }
+
+    pub fn program_name(self, cx: &Context) -> Result<String, CallError> {
+        Ok(naming::program_name(self.open(cx)?.1, cx.settings().chat_uploads_dir.as_deref()))
+    }
+
+    /// Copies the file and its debug files into `folder`. Returns the copy's name.
+    pub fn stage(self, cx: &Context, folder: &Held) -> Result<PathBuf, CallError> {
+        let copy = |input: &Input, name: &Path| {
+            let file = File::create_new(folder.path().join(name));
+            input.copy_to(&mut file.map_err(|error| CallError::failed("stage the file", error))?)
+        };
+        let (input, path) = self.open(cx)?;
+        let mut name = self.program_name(cx)?.replace(|c: char| !c.is_ascii(), "_");
+        if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gzf")) {
+            name += ".gzf";
+        }
+        copy(input, name.as_ref())?;
+        for neighbour in &input.neighbours {
+            if let Some(own_name) = neighbour.path.file_name().filter(|own| **own != *name) {
+                copy(neighbour, own_name.as_ref())?;
+            }
+        }
+        Ok(name.into())
+    }
+}
+
+struct Md5Writer(Md5);
+
+impl Write for Md5Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
