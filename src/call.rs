@@ -46,7 +46,7 @@ pub struct Caller {
     pub connection: Option<String>,
     /// The way back to its MCP client, while a call lasts.
     #[serde(skip)]
-pub relay: Option<mpsc::Sender<Relayed>>,
+    pub relay: Option<mpsc::Sender<Relayed>>,
 }
 
 impl Caller {

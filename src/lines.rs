@@ -45,7 +45,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_line_is_read_only_up_to_the_bound() {
-        assert!(matches!(read(&mut &b"123\n5"[..], 4).await, Ok(Line::Whole(line)) if line == b"123\n"));
+        assert!(
+            matches!(read(&mut &b"123\n5"[..], 4).await, Ok(Line::Whole(line)) if line == b"123\n")
+        );
         let mut endless = tokio::io::BufReader::new(tokio::io::repeat(b'x'));
         assert!(matches!(read(&mut endless, 4).await, Ok(Line::TooLong(line)) if line == b"xxxx"));
     }

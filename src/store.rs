@@ -43,11 +43,14 @@ pub trait Stored: Serialize + DeserializeOwned {
 }
 
 pub fn from_a_newer_release(version: u32) -> io::Error {
-let message = format!("its format {version} is from a newer ghidra-guard; upgrade this one");
-io::Error::new(io::ErrorKind::Unsupported, message) }
+    let message = format!("its format {version} is from a newer ghidra-guard; upgrade this one");
+    io::Error::new(io::ErrorKind::Unsupported, message)
+}
 
 /// Writes `path`, readable by its owner alone, so that a crash leaves the old content or the new.
-pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> { replace_from(path, content) }
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    replace_from(path, content)
+}
 
 pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());

@@ -62,7 +62,7 @@ pub fn prefix(text: &str, chars: usize) -> &str {
 
 /// Whether `text` may be an expression such as `main+4*8`, which only the engine can work out.
 pub fn is_arithmetic(text: &str) -> bool {
-text.contains(|c| "+-*/%&|~($<>".contains(c))
+    text.contains(|c| "+-*/%&|~($<>".contains(c))
 }
 
 /// The candidate that `typed` is most likely a slip for.

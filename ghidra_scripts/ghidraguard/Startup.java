@@ -40,8 +40,8 @@ final class Startup {
           configuration);
       if (singleJar) {
         makeExecutable("Decompiler", "decompile");
-        makeExecutable("GnuDemangler", "demangler_gnu_v2_24");
-        makeExecutable("GnuDemangler", "demangler_gnu_v2_33_1");
+        makeExecutable("DemanglerGnu", "demangler_gnu_v2_24");
+        makeExecutable("DemanglerGnu", "demangler_gnu_v2_33_1");
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);

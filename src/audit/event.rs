@@ -57,8 +57,14 @@ pub enum Event {
         pid: u32,
     },
     /// A call of `restore` or `undo` has taken back changes of the calls in `restored`.
-Restore { call: String, who: String, program: String, restored: BTreeSet<String>, conflicts: usize },
-/// Vouches for the bytes just before it, which a crash left without an end.
+    Restore {
+        call: String,
+        who: String,
+        program: String,
+        restored: BTreeSet<String>,
+        conflicts: usize,
+    },
+    /// Vouches for the bytes just before it, which a crash left without an end.
     Torn {
         bytes: u64,
         sha256: String,
@@ -175,13 +181,21 @@ pub struct MalformedEvent {
 }
 
 impl Event {
-/// What `result` says was restored, if it is the result of a restore.
-pub fn restore(call: &str, caller: &Caller, tool: &Tool, result: &Value) -> Option<Self> {
-let is_restore = tool.host == Host::Own && matches!(tool.name.as_str(), "restore" | "undo");
-let result = is_restore.then(|| RestoreResult::deserialize(result).ok()).flatten();
-let RestoreResult { program, restored, conflicts, .. } = result.filter(|result| !result.dry_run)?;
-Some(Self::Restore { call: call.to_owned(), who: caller.who.clone(), program, restored: restored.into_iter().map(|step| step.call).collect(), conflicts: conflicts.len() })
-} }
+    /// What `result` says was restored, if it is the result of a restore.
+    pub fn restore(call: &str, caller: &Caller, tool: &Tool, result: &Value) -> Option<Self> {
+        let is_restore = tool.host == Host::Own && matches!(tool.name.as_str(), "restore" | "undo");
+        let result = is_restore.then(|| RestoreResult::deserialize(result).ok()).flatten();
+        let RestoreResult { program, restored, conflicts, .. } =
+            result.filter(|result| !result.dry_run)?;
+        Some(Self::Restore {
+            call: call.to_owned(),
+            who: caller.who.clone(),
+            program,
+            restored: restored.into_iter().map(|step| step.call).collect(),
+            conflicts: conflicts.len(),
+        })
+    }
+}
 
 impl DecisionEvent {
     pub fn new(

@@ -30,7 +30,7 @@ pub struct Filter {
     #[arg(long, value_name = "DAY", value_parser = whole_day, conflicts_with_all = ["since", "until"])]
     on: Option<Period>,
     /// By this caller or approver; names may be globs
-    #[arg(long, value_name = "NAME", value_parser = Name::parse)]
+    #[arg(id = "by", long = "who", value_name = "NAME", value_parser = Name::parse)]
     who: Vec<Name>,
     /// Of this tool
     #[arg(long, value_name = "NAME", value_parser = Name::parse)]

@@ -64,9 +64,13 @@ impl Summary {
                 Self::new(label, who, "", &format!("({transport}, guard process {pid})"))
             }
             Event::Restore { who, program, restored, conflicts, .. } => {
-let detail = format!("{program}: calls taken back: {}, conflicts: {conflicts}", restored.len());
-Self::new("restore", who, "", &detail) }
-Event::Torn { bytes, .. } => {
+                let detail = format!(
+                    "{program}: calls taken back: {}, conflicts: {conflicts}",
+                    restored.len()
+                );
+                Self::new("restore", who, "", &detail)
+            }
+            Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))
             }
             Event::Other => Self::new("other", "", "", "an event of a later release"),

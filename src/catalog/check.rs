@@ -120,13 +120,11 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
         (Shape::String, value) => string(value),
         (Shape::Boolean, value) => boolean(&value),
         (Shape::Number, value) => number(&value),
-(Shape::Sizes, Value::Array(items)) => items.into_iter().map(size).collect(),
-(Shape::Sizes, value) => size(value),
+        (Shape::Sizes, Value::Array(items)) => items.into_iter().map(size).collect(),
+        (Shape::Sizes, value) => size(value),
         (Shape::IntegerOrString, value @ Value::String(_)) => string(value),
         (Shape::IntegerOrString, value) if value.is_u64() => Ok(value),
-        (Shape::Integer | Shape::IntegerOrString, value) => {
-            integer(&value)
-        }
+        (Shape::Integer | Shape::IntegerOrString, value) => integer(&value),
         (Shape::OneOrMoreStrings, Value::Array(items)) => {
             items.into_iter().filter(|item| item != "").map(string).collect()
         }
@@ -181,15 +179,16 @@ fn integer(value: &Value) -> Result<Value, Problem> {
 }
 
 fn number(value: &Value) -> Result<Value, Problem> {
-let parsed = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-let finite = parsed.filter(|number| number.is_finite());
-finite.map(Value::from).ok_or(Problem::invalid("float_parsing", "must be a number"))
+    let parsed = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    let finite = parsed.filter(|number| number.is_finite());
+    finite.map(Value::from).ok_or(Problem::invalid("float_parsing", "must be a number"))
 }
 
 /// Only the engine can work out an expression, since it may hold the program's names.
 fn size(value: Value) -> Result<Value, Problem> {
-let is_expression = value.as_str().is_some_and(|text| text.starts_with("0x") || is_arithmetic(text));
-integer(&value).or_else(|problem| if is_expression { string(value) } else { Err(problem) })
+    let is_expression =
+        value.as_str().is_some_and(|text| text.starts_with("0x") || is_arithmetic(text));
+    integer(&value).or_else(|problem| if is_expression { string(value) } else { Err(problem) })
 }
 
 fn boolean(value: &Value) -> Result<Value, Problem> {
@@ -207,12 +206,17 @@ fn bound(param: &Param, mut value: Value) -> Result<Value, Problem> {
     if is_empty && (param.non_empty || needs_one) {
         return Err(Problem::bad("must not be empty"));
     }
-    for (limit, beyond, word) in [(&param.min, Ordering::Less, "least"), (&param.max, Ordering::Greater, "most")] {
-let Some(limit) = limit else { continue };
-if json::items(&value).iter().any(|number| compare(number, limit) == Some(beyond)) {
-if !param.clamps { return Err(Problem::bad(format!("must be at {word} {limit}"))); }
-value = limit.clone();
-} }
+    for (limit, beyond, word) in
+        [(&param.min, Ordering::Less, "least"), (&param.max, Ordering::Greater, "most")]
+    {
+        let Some(limit) = limit else { continue };
+        if json::items(&value).iter().any(|number| compare(number, limit) == Some(beyond)) {
+            if !param.clamps {
+                return Err(Problem::bad(format!("must be at {word} {limit}")));
+            }
+            value = limit.clone();
+        }
+    }
     if let Some(text) = value.as_str()
         && !param.choices.is_empty()
         && !param.choices.iter().any(|choice| choice == text)
@@ -228,7 +232,10 @@ value = limit.clone();
 }
 
 fn compare(a: &Value, b: &Value) -> Option<Ordering> {
-match a.as_i64().zip(b.as_i64()) { Some((a, b)) => Some(a.cmp(&b)), None => a.as_f64()?.partial_cmp(&b.as_f64()?) }
+    match a.as_i64().zip(b.as_i64()) {
+        Some((a, b)) => Some(a.cmp(&b)),
+        None => a.as_f64()?.partial_cmp(&b.as_f64()?),
+    }
 }
 
 /// Fields that the edit's kind does not have are dropped, so neither policy nor engine sees them.

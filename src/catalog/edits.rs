@@ -47,17 +47,27 @@ fn data_type() -> Param {
     needed("type", "A C type such as `char *` or `int[4]`, or a path such as `/net/packet *`.")
 }
 
-fn switch(name: &str, description: &str) -> Param { Param::flag(name, description).optional() }
+fn switch(name: &str, description: &str) -> Param {
+    Param::flag(name, description).optional()
+}
 
-fn size() -> Param { Param::new("size", Shape::IntegerOrString, Role::Plain, "In bytes; may use `$here`.") }
+fn size() -> Param {
+    Param::new("size", Shape::IntegerOrString, Role::Plain, "In bytes; may use `$here`.")
+}
 
-fn range() -> [Param; 3] { [address(), optional("end", "The last address; may use `$here`."), size().optional()] }
+fn range() -> [Param; 3] {
+    [address(), optional("end", "The last address; may use `$here`."), size().optional()]
+}
 
-fn thumb() -> Param { switch("thumb", "On ARM, whether the code is Thumb. An odd address says so too.") }
+fn thumb() -> Param {
+    switch("thumb", "On ARM, whether the code is Thumb. An odd address says so too.")
+}
 
-pub static EDIT_KINDS: LazyLock<Vec<EditKind>> = LazyLock::new(|| [names(), types(), code()].into_iter().flatten().collect());
+pub static EDIT_KINDS: LazyLock<Vec<EditKind>> =
+    LazyLock::new(|| [names(), types(), code()].into_iter().flatten().collect());
 
-fn names() -> Vec<EditKind> { vec![
+fn names() -> Vec<EditKind> {
+    vec![
         EditKind {
             name: "rename_function",
             single_tool: Some("rename_function"),
@@ -104,13 +114,33 @@ fn names() -> Vec<EditKind> { vec![
                     .or("decompiler"),
             ],
         },
-        EditKind { name: "set_namespace", single_tool: None, description: "Moves a function or label into a namespace, which is made if need be.",
-fields: vec![function("target"), Param::text("namespace", "Such as `net::tcp`; empty for the global one.")], },
-EditKind { name: "set_function_attributes", single_tool: None, description: "Sets how a function is called, and whether it returns.",
-fields: vec![function("target"), optional("calling_convention", "Such as `__stdcall`."), switch("no_return", "Whether it never returns."), switch("inline", "Whether callers show its body.")], },
-] }
+        EditKind {
+            name: "set_namespace",
+            single_tool: None,
+            description: "Moves a function or label into a namespace, which is made if need be.",
+            fields: vec![
+                function("target"),
+                Param::text("namespace", "Such as `net::tcp`; empty for the global one."),
+            ],
+        },
+        EditKind {
+            name: "set_function_attributes",
+            single_tool: None,
+            description: "Sets how a function is called, and whether it returns.",
+            fields: vec![
+                function("target"),
+                optional("calling_convention", "Such as `__stdcall`."),
+                switch("no_return", "Whether it never returns."),
+                switch("inline", "Whether callers show its body."),
+            ],
+        },
+    ]
+}
 
-fn types() -> Vec<EditKind> { vec![ EditKind { name: "define_type",
+fn types() -> Vec<EditKind> {
+    vec![
+        EditKind {
+            name: "define_type",
             single_tool: None,
             description: "Defines a struct, union, enum or typedef.",
             fields: vec![
@@ -168,20 +198,56 @@ fn types() -> Vec<EditKind> { vec![ EditKind { name: "define_type",
             name: "fill_struct",
             single_tool: None,
             description: "Infers a struct from how a pointer is used, and retypes the pointer.",
-            fields: vec![function("function"), variable(), optional("name", "The struct's name.")], }, ] }
+            fields: vec![function("function"), variable(), optional("name", "The struct's name.")],
+        },
+    ]
+}
 
-fn code() -> Vec<EditKind> { vec![
-EditKind { name: "create_function", single_tool: None, description: "Disassembles at an address, and makes functions of it and of what it calls.",
-fields: vec![address(), optional("name", "The function's name."), thumb()], },
-EditKind { name: "disassemble", single_tool: None, description: "Turns bytes into instructions: along the flow, or all through a range.",
-fields: range().into_iter().chain([thumb()]).collect(), },
-EditKind { name: "clear_code", single_tool: None, description: "Turns a range, a function or one instruction or datum back into bytes.",
-fields: range().into(), },
-EditKind { name: "patch_bytes", single_tool: None, description: "Overwrites bytes, and disassembles again what was code.",
-fields: vec![address(), needed("hex", "The new bytes, such as `90 90`.")], },
-EditKind { name: "set_image_base", single_tool: None, description: "Moves the whole program to an address. Follow it with `reanalyze`.",
-fields: vec![address()], },
-EditKind { name: "add_memory_block", single_tool: None, description: "Maps a range without content, such as RAM or a peripheral's registers.",
-fields: vec![needed("name", "The block's name."), address(), size(), Param::text("permissions", "What the block allows.").one_of(&["r", "rw", "rx", "rwx"]).or("rw"),
-Param::flag("volatile", "Keep every access in the C, as registers need.")], },
-] }
+fn code() -> Vec<EditKind> {
+    vec![
+        EditKind {
+            name: "create_function",
+            single_tool: None,
+            description: "Disassembles at an address, and makes functions of it and of what it calls.",
+            fields: vec![address(), optional("name", "The function's name."), thumb()],
+        },
+        EditKind {
+            name: "disassemble",
+            single_tool: None,
+            description: "Turns bytes into instructions: along the flow, or all through a range.",
+            fields: range().into_iter().chain([thumb()]).collect(),
+        },
+        EditKind {
+            name: "clear_code",
+            single_tool: None,
+            description: "Turns a range, a function or one instruction or datum back into bytes.",
+            fields: range().into(),
+        },
+        EditKind {
+            name: "patch_bytes",
+            single_tool: None,
+            description: "Overwrites bytes, and disassembles again what was code.",
+            fields: vec![address(), needed("hex", "The new bytes, such as `90 90`.")],
+        },
+        EditKind {
+            name: "set_image_base",
+            single_tool: None,
+            description: "Moves the whole program to an address. Follow it with `reanalyze`.",
+            fields: vec![address()],
+        },
+        EditKind {
+            name: "add_memory_block",
+            single_tool: None,
+            description: "Maps a range without content, such as RAM or a peripheral's registers.",
+            fields: vec![
+                needed("name", "The block's name."),
+                address(),
+                size(),
+                Param::text("permissions", "What the block allows.")
+                    .one_of(&["r", "rw", "rx", "rwx"])
+                    .or("rw"),
+                Param::flag("volatile", "Keep every access in the C, as registers need."),
+            ],
+        },
+    ]
+}

@@ -56,8 +56,9 @@ pub fn own_tools() -> &'static [Arc<Tool>] {
 /// The tool behind the `restore` command. It takes back other people's work, so no agent is
 /// offered it.
 pub fn restore_tool() -> &'static Arc<Tool> {
-static TOOL: LazyLock<Arc<Tool>> = LazyLock::new(|| Arc::new(tools::restore()));
-&TOOL }
+    static TOOL: LazyLock<Arc<Tool>> = LazyLock::new(|| Arc::new(tools::restore()));
+    &TOOL
+}
 
 pub fn own_tool(name: &str) -> Option<&'static Arc<Tool>> {
     own_tools().iter().find(|tool| tool.name == name)

@@ -17,9 +17,9 @@ pub enum Role {
     /// Like `Program`, but `"*"` or no value at all stands for every program.
     Programs,
     /// The name that an import is to give its program.
-ProgramName,
-/// A host file to read.
-File,
+    ProgramName,
+    /// A host file to read.
+    File,
     /// Host files to read, or folders of them.
     FilesOrFolders,
     /// A host file to write.
@@ -62,11 +62,13 @@ impl Role {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Shape {
     String,
-    Integer, Number, Boolean,
-/// One string or a list, kept in the form given. Empty strings are dropped.
+    Integer,
+    Number,
+    Boolean,
+    /// One string or a list, kept in the form given. Empty strings are dropped.
     OneOrMoreStrings,
     /// One size or a list, each an integer or an expression.
-Sizes,
+    Sizes,
     /// Always a list.
     Strings,
     IntegerOrString,
@@ -94,9 +96,11 @@ pub struct Param {
     pub choices: Vec<String>,
     /// Whether a value outside `choices` is `invalid_arguments` rather than `bad_argument`.
     pub(super) choices_are_type: bool,
-    pub min: Option<Value>, pub max: Option<Value>,
-/// Whether a number beyond `min` or `max` is brought back to it instead of refused.
-pub clamps: bool, pub non_empty: bool,
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+    /// Whether a number beyond `min` or `max` is brought back to it instead of refused.
+    pub clamps: bool,
+    pub non_empty: bool,
 }
 
 impl Param {
@@ -109,7 +113,9 @@ impl Param {
             need: Need::Required,
             choices: Vec::new(),
             choices_are_type: false,
-            min: None, max: None, clamps: false,
+            min: None,
+            max: None,
+            clamps: false,
             non_empty: false,
         }
     }
@@ -142,10 +148,12 @@ impl Param {
         Self { role, ..self }
     }
 
-    pub(super) fn one_of(self, choices: &[&str]) -> Self { Self { choices: choices.iter().map(|&choice| choice.to_owned()).collect(), ..self }
+    pub(super) fn one_of(self, choices: &[&str]) -> Self {
+        Self { choices: choices.iter().map(|&choice| choice.to_owned()).collect(), ..self }
     }
 
-    pub(super) fn enumeration(self, choices: &[&str]) -> Self { Self { choices_are_type: true, ..self.one_of(choices) }
+    pub(super) fn enumeration(self, choices: &[&str]) -> Self {
+        Self { choices_are_type: true, ..self.one_of(choices) }
     }
 
     pub(super) fn at_least(self, min: i64) -> Self {

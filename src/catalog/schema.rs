@@ -38,11 +38,12 @@ impl Tool {
             return published.output.clone().unwrap_or_default();
         }
         if let Some(scripted) = &self.scripted {
-let mut schema = scripted.output.clone();
-// Our warnings go into the result.
-schema.remove("additionalProperties");
-return schema; }
-let result = |model| result(model, self.host);
+            let mut schema = scripted.output.clone();
+            // Our warnings go into the result.
+            schema.remove("additionalProperties");
+            return schema;
+        }
+        let result = |model| result(model, self.host);
         match self.returns.as_slice() {
             [only] => result(*only),
             several => {
@@ -78,12 +79,14 @@ fn object<'a>(
 fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
     let string = || json!({"type": "string"});
     let bounded = |kind: &str| {
-// A client that checks the bounds would refuse what is meant to be clamped.
-let bounds = [("minimum", &param.min), ("maximum", &param.max)].into_iter().filter(|_| !param.clamps);
-let bounds = bounds.filter_map(|(key, bound)| Some((key, bound.clone()?)));
-[("type", Value::from(kind))].into_iter().chain(bounds).collect::<Value>()
-};
-let integer = || bounded("integer");
+        // A client that checks the bounds would refuse what is meant to be clamped.
+        let bounds = [("minimum", &param.min), ("maximum", &param.max)]
+            .into_iter()
+            .filter(|_| !param.clamps);
+        let bounds = bounds.filter_map(|(key, bound)| Some((key, bound.clone()?)));
+        [("type", Value::from(kind))].into_iter().chain(bounds).collect::<Value>()
+    };
+    let integer = || bounded("integer");
     let list = |items: Value| json!({"type": "array", "items": items});
     let either = |commoner: Value, other: Value| match dialect {
         Dialect::Portable => commoner,
@@ -93,11 +96,14 @@ let integer = || bounded("integer");
 
     let mut schema = fields(match param.shape {
         Shape::String => string(),
-        Shape::Integer => integer(), Shape::Number => bounded("number"),
+        Shape::Integer => integer(),
+        Shape::Number => bounded("number"),
         Shape::Boolean => json!({"type": "boolean"}),
         Shape::OneOrMoreStrings if mostly_many => either(list(string()), string()),
         Shape::OneOrMoreStrings => either(string(), list(string())),
-        Shape::Sizes => either(integer(), json!({"anyOf": [string(), list(either(integer(), string()))]})),
+        Shape::Sizes => {
+            either(integer(), json!({"anyOf": [string(), list(either(integer(), string()))]}))
+        }
         Shape::Strings => list(string()),
         Shape::IntegerOrString => either(string(), integer()),
         Shape::Any => json!({}),
@@ -131,11 +137,14 @@ fn edit(dialect: Dialect) -> Map<String, Value> {
     for field in EDIT_KINDS.iter().flat_map(|kind| &kind.fields) {
         let merged =
             properties.entry(&field.name).or_insert_with(|| property(field, dialect).into());
-        if field.name == "name" && let Some(description) = merged.get_mut("description") {
-*description = "The name of what the edit is about, or makes.".into(); }
-if let Some(Value::Array(choices)) = merged.get_mut("enum") {
+        if field.name == "name"
+            && let Some(description) = merged.get_mut("description")
+        {
+            *description = "The name of what the edit is about, or makes.".into();
+        }
+        if let Some(Value::Array(choices)) = merged.get_mut("enum") {
             let new = field.choices.iter().map(|choice| Value::from(choice.as_str()));
-choices.extend(new.filter(|choice| !choices.contains(choice)).collect::<Vec<_>>());
+            choices.extend(new.filter(|choice| !choices.contains(choice)).collect::<Vec<_>>());
         }
     }
     object(properties, ["kind"])

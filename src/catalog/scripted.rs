@@ -18,7 +18,12 @@ pub struct Scripted {
 
 /// How an argument reaches the script.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
-pub enum Passing { AsGiven, Address, InputFile, OutputFile }
+pub enum Passing {
+    AsGiven,
+    Address,
+    InputFile,
+    OutputFile,
+}
 
 /// What its author tells clients. No policy goes by these.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]

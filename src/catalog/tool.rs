@@ -75,7 +75,9 @@ pub struct Tool {
     pub prefix: String,
     pub also: Vec<Also>,
     /// What its server appends to the name of a program.
-    pub program_suffix: Option<Regex>, pub scripted: Option<Arc<Scripted>>, }
+    pub program_suffix: Option<Regex>,
+    pub scripted: Option<Arc<Scripted>>,
+}
 
 impl Tool {
     pub fn new(name: &str, effect: Effect, description: &str) -> Self {
@@ -94,7 +96,8 @@ impl Tool {
             form: Form::Ours,
             prefix: String::new(),
             also: Vec::new(),
-            program_suffix: None, scripted: None,
+            program_suffix: None,
+            scripted: None,
         }
     }
 
@@ -147,9 +150,11 @@ impl Tool {
         self.returns.len() > 1 && matches!(self.form, Form::Ours)
     }
 
-    pub fn runs_a_script(&self) -> bool { self.scripted.is_some() || self.has_role(Role::ScriptName) }
+    pub fn runs_a_script(&self) -> bool {
+        self.scripted.is_some() || self.has_role(Role::ScriptName)
+    }
 
-pub fn is_read_only(&self) -> bool {
+    pub fn is_read_only(&self) -> bool {
         self.effects() == [Effect::Read]
     }
 

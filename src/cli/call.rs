@@ -76,10 +76,11 @@ impl Typed {
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
     let result = perform(settings, &options.call.tool, options.call.args()?).await?;
-    print_json(result) }
+    print_json(result)
+}
 
 pub(super) fn print_json(result: Result<Value, CallError>) -> Result<(), Failure> {
-let printed = result.as_ref().map_or_else(|error| json!({"error": error}), Value::clone);
+    let printed = result.as_ref().map_or_else(|error| json!({"error": error}), Value::clone);
     writeln!(io::stdout(), "{}", text::inert_json(&format!("{printed:#}")))?;
     Ok(result.map(drop)?)
 }
@@ -99,16 +100,26 @@ pub(super) async fn perform(
 
 async fn call_with_bar(service: &Service, tool: &str, call: Call) -> Result<Value, CallError> {
     let caller = Caller::new(&service.settings.who, Transport::Cli);
-    let tool = match catalog::restore_tool() { restore if restore.name == tool => Arc::clone(restore), _ => service.tool(tool, &caller).await? };
-let bar = ProgressBar::new_spinner();
+    let tool = match catalog::restore_tool() {
+        restore if restore.name == tool => Arc::clone(restore),
+        _ => service.tool(tool, &caller).await?,
+    };
+    let bar = ProgressBar::new_spinner();
     let shown = bar.clone();
     let on_progress = Arc::new(move |progress: Progress| {
-        let template = if progress.total.is_some() { "{spinner} {elapsed:>3} {bar:24} {pos}/{len} {wide_msg}" } else { "{spinner} {elapsed:>3} {wide_msg}" };
-shown.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()));
-shown.set_length(progress.total.unwrap_or_default());
-shown.set_position(progress.done);
-shown.set_message(visible(&progress.message).into_owned());
-shown.enable_steady_tick(Duration::from_millis(120));
+        let template = if progress.total.is_some() {
+            "{spinner} {elapsed:>3} {bar:24} {pos}/{len} {wide_msg}"
+        } else {
+            "{spinner} {elapsed:>3} {wide_msg}"
+        };
+        shown.set_style(
+            ProgressStyle::with_template(template)
+                .unwrap_or_else(|_| ProgressStyle::default_spinner()),
+        );
+        shown.set_length(progress.total.unwrap_or_default());
+        shown.set_position(progress.done);
+        shown.set_message(visible(&progress.message).into_owned());
+        shown.enable_steady_tick(Duration::from_millis(120));
     });
     let work = Work { on_progress: Some(on_progress), ..Work::default() };
     let cancel = work.cancel.clone();

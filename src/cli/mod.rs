@@ -80,23 +80,23 @@ enum Command {
     /// Review upstream tools whose definitions have changed
     Pins(pins::Options),
     /// Show who changed what in a program
-History(work::History),
-/// Take back a call's or a caller's changes, and keep the rest
-Restore(work::Restore),
-/// Write a program to a file
-Export(work::Export),
-/// Show the running engines, their clients and their work
-Status(status::Options),
-/// End an engine or one of its jobs, or have it free the project
-Stop(stop::Options),
-/// Apply the policy in an agent's pre-tool hook
+    History(work::History),
+    /// Take back a call's or a caller's changes, and keep the rest
+    Restore(work::Restore),
+    /// Write a program to a file
+    Export(work::Export),
+    /// Show the running engines, their clients and their work
+    Status(status::Options),
+    /// End an engine or one of its jobs, or have it free the project
+    Stop(stop::Options),
+    /// Apply the policy in an agent's pre-tool hook
     Hook(hook::Options),
     /// Print the completions for a shell
     Completions(manuals::Completions),
     /// Print or install the man pages
     Man(manuals::Man),
-#[command(hide = true)]
-Own(own::Options),
+    #[command(hide = true)]
+    Own(own::Options),
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Confine(crate::sandbox::Confinement),
@@ -148,11 +148,14 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<(), Failure> {
-
-match command {
-        Command::Serve(options) => on(options.surface.runtime(), &options.flags.clone(), |s| serve::run(options, s)),
+    match command {
+        Command::Serve(options) => {
+            on(options.surface.runtime(), &options.flags.clone(), |s| serve::run(options, s))
+        }
         Command::Call(options) => with_settings(&options.flags.clone(), |s| call::run(options, s)),
-        Command::Proxy(options) => on(options.surface.runtime(), &options.flags.clone(), |s| proxy::run(options, s)),
+        Command::Proxy(options) => {
+            on(options.surface.runtime(), &options.flags.clone(), |s| proxy::run(options, s))
+        }
         Command::Pins(options) => {
             with_settings(&options.flags.clone(), async |s| pins::run(options, &s))
         }
@@ -173,14 +176,20 @@ match command {
         Command::Console(options) => with_settings(&options.flags(), |s| console::run(options, s)),
         Command::Audit(options) => with_settings(&options.flags(), |s| audit::run(options, s)),
         Command::Token(options) => with_settings(&options.flags(), |s| token::run(options, s)),
-        Command::History(options) => with_settings(&options.on.flags.clone(), |s| work::history(options, s)),
-Command::Restore(options) => with_settings(&options.on.flags.clone(), |s| work::restore(options, s)),
-Command::Export(options) => with_settings(&options.on.flags.clone(), |s| work::export(options, s)),
-Command::Status(options) => with_settings(&options.flags(), |s| status::run(options, s)),
-Command::Stop(options) => with_settings(&options.flags(), |s| stop::run(options, s)),
-Command::Own(own::Options { detach: true, .. }) => Ok(crate::sharing::detach()?),
-Command::Own(options) => on(Builder::new_current_thread(), &options.flags(), own::run),
-Command::Hook(options) => hook::run(&options),
+        Command::History(options) => {
+            with_settings(&options.on.flags.clone(), |s| work::history(options, s))
+        }
+        Command::Restore(options) => {
+            with_settings(&options.on.flags.clone(), |s| work::restore(options, s))
+        }
+        Command::Export(options) => {
+            with_settings(&options.on.flags.clone(), |s| work::export(options, s))
+        }
+        Command::Status(options) => with_settings(&options.flags(), |s| status::run(options, s)),
+        Command::Stop(options) => with_settings(&options.flags(), |s| stop::run(options, s)),
+        Command::Own(own::Options { detach: true, .. }) => Ok(crate::sharing::detach()?),
+        Command::Own(options) => on(Builder::new_current_thread(), &options.flags(), own::run),
+        Command::Hook(options) => hook::run(&options),
         Command::Completions(options) => manuals::completions(options),
         Command::Man(options) => manuals::man(options),
         #[cfg(target_os = "linux")]
@@ -195,10 +204,16 @@ fn with_settings(
     flags: &Flags,
     command: impl AsyncFnOnce(Arc<Settings>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    on(Builder::new_multi_thread(), flags, command) }
+    on(Builder::new_multi_thread(), flags, command)
+}
 
-fn on(runtime: Builder, flags: &Flags, command: impl AsyncFnOnce(Arc<Settings>) -> Result<(), Failure>) -> Result<(), Failure> {
-block_on(runtime, command(Arc::new(Settings::load(flags).map_err(Failure::Usage)?)))? }
+fn on(
+    runtime: Builder,
+    flags: &Flags,
+    command: impl AsyncFnOnce(Arc<Settings>) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    block_on(runtime, command(Arc::new(Settings::load(flags).map_err(Failure::Usage)?)))?
+}
 
 /// Prepares the process, and runs its one command.
 fn block_on<T>(mut runtime: Builder, command: impl Future<Output = T>) -> io::Result<T> {

@@ -28,8 +28,10 @@ impl Options {
 pub(super) async fn run(settings: Arc<Settings>) -> Result<(), Failure> {
     // It must not keep a client's folder from being unmounted.
     std::env::set_current_dir("/")?;
-    let (listener, lock) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
-    let owner = Owner::start(Claim { listener: listener.into(), lock: lock.into() }, settings, None)?;
+    let (listener, lock) =
+        (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let owner =
+        Owner::start(Claim { listener: listener.into(), lock: lock.into() }, settings, None)?;
     tokio::select! {
         biased;
         () = termination() => {}

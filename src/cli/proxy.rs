@@ -20,7 +20,8 @@ pub struct Options {
     #[command(flatten)]
     pub flags: Flags,
     #[command(flatten)]
-    pub surface: Surface, }
+    pub surface: Surface,
+}
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
     let (mut named, mut settings) = (options.upstream, Arc::unwrap_or_clone(settings));

@@ -19,7 +19,8 @@ pub struct Options {
     #[command(flatten)]
     pub flags: Flags,
     #[command(flatten)]
-    pub surface: Surface, }
+    pub surface: Surface,
+}
 
 /// How the tools are offered, whichever server they come from.
 #[derive(Default, clap::Args)]
@@ -45,8 +46,10 @@ pub struct Surface {
 }
 
 impl Surface {
-/// For a single client, one thread spares each call its hand-overs between threads.
-pub(super) fn runtime(&self) -> Builder { if self.http { Builder::new_multi_thread() } else { Builder::new_current_thread() } }
+    /// For a single client, one thread spares each call its hand-overs between threads.
+    pub(super) fn runtime(&self) -> Builder {
+        if self.http { Builder::new_multi_thread() } else { Builder::new_current_thread() }
+    }
 
     pub(super) async fn offer(self, mut settings: Settings) -> Result<(), Failure> {
         let given = &mut settings.http;
@@ -56,14 +59,20 @@ pub(super) fn runtime(&self) -> Builder { if self.http { Builder::new_multi_thre
         given.tls_cert = self.tls_cert.map(absolute).or(given.tls_cert.take());
         given.tls_key = self.tls_key.map(absolute).or(given.tls_key.take());
 
-        let mut options = serve::Options { hide_denied: self.hide_denied, warm_up: true, claim: None };
+        let mut options =
+            serve::Options { hide_denied: self.hide_denied, warm_up: true, claim: None };
         if self.http {
             // First, so that a missing key or a taken port starts no Ghidra and no upstream.
             let server = http::Server::bind(&settings).await.map_err(Failure::Usage)?;
             if settings.engine != Some(false) {
-options.claim = sharing::take_over(&settings).await?;
-if options.claim.is_none() { tracing::warn!("another process owns the project, so this policy does not apply to its other clients"); } }
-server.serve(Service::start(Arc::new(settings), options)?).await;
+                options.claim = sharing::take_over(&settings).await?;
+                if options.claim.is_none() {
+                    tracing::warn!(
+                        "another process owns the project, so this policy does not apply to its other clients"
+                    );
+                }
+            }
+            server.serve(Service::start(Arc::new(settings), options)?).await;
         } else {
             stdio::serve(Service::start(Arc::new(settings), options)?).await?;
         }

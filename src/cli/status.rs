@@ -38,7 +38,9 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         let status = async {
             let Some(link) = Link::visit(&address).await? else { return Ok(None) };
             // One that ends at this moment is simply not running.
-            link.ask(Ask::Status, None).await.or_else(|error| if link.is_open() { Err(error) } else { Ok(None) })
+            link.ask(Ask::Status, None)
+                .await
+                .or_else(|error| if link.is_open() { Err(error) } else { Ok(None) })
         };
         match status.await {
             Ok(status) => all.extend::<Option<Status>>(status),
@@ -59,39 +61,78 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
 
 fn show(status: &Status, out: &mut impl Write) -> io::Result<()> {
     let (Status { engine, .. }, bold) = (status, Style::new().bold());
-    writeln!(out, "{bold}{}{bold:#} in {}", visible(&status.project), visible(&status.project_location))?;
+    writeln!(
+        out,
+        "{bold}{}{bold:#} in {}",
+        visible(&status.project),
+        visible(&status.project_location)
+    )?;
     let mut line = |label: &str, text: String| writeln!(out, "  {label:<9} {}", visible(&text));
     let role = if status.is_http_server { "`serve --http`" } else { "in the background" };
-    line("owner", format!("process {}, {role}, release {}, up {}", status.pid, status.release, span(status.seconds as f64)))?;
+    line(
+        "owner",
+        format!(
+            "process {}, {role}, release {}, up {}",
+            status.pid,
+            status.release,
+            span(status.seconds as f64)
+        ),
+    )?;
     line("engine", engine_line(engine))?;
     line("sandbox", sandbox_line(status))?;
-    let heap = engine.jvm.as_ref().map(|jvm| format!("heap {} of {} MB", jvm.heap_used >> 20, jvm.heap_max >> 20));
+    let heap = engine
+        .jvm
+        .as_ref()
+        .map(|jvm| format!("heap {} of {} MB", jvm.heap_used >> 20, jvm.heap_max >> 20));
     let resident = status.resident_bytes.map(|bytes| format!("{} MB resident", bytes >> 20));
     line("memory", Vec::from_iter(resident.into_iter().chain(heap)).join(", "))?;
     if let Some(jvm) = engine.jvm.as_ref().filter(|jvm| !jvm.open_programs.is_empty()) {
         line("open", jvm.open_programs.join(", "))?;
     }
     for client in &status.clients {
-        let label = client.harness.as_ref().or(client.client.as_ref()).map(|label| format!(" ({label})"));
+        let label =
+            client.harness.as_ref().or(client.client.as_ref()).map(|label| format!(" ({label})"));
         let pid = client.pid.map(|pid| format!(", process {pid}"));
-        line("client", format!("{}{}{}, under {}", client.who, label.unwrap_or_default(), pid.unwrap_or_default(), client.policy.join(", ")))?;
+        line(
+            "client",
+            format!(
+                "{}{}{}, under {}",
+                client.who,
+                label.unwrap_or_default(),
+                pid.unwrap_or_default(),
+                client.policy.join(", ")
+            ),
+        )?;
         for call in engine.calls.iter().filter(|call| call.attached == Some(client.number)) {
             line("", task_line(call))?;
         }
     }
-    engine.calls.iter().filter(|call| call.attached.is_none()).try_for_each(|call| line("call", task_line(call)))?;
+    engine
+        .calls
+        .iter()
+        .filter(|call| call.attached.is_none())
+        .try_for_each(|call| line("call", task_line(call)))?;
     engine.jobs.iter().try_for_each(|job| line("job", task_line(job)))
 }
 
-fn engine_line(EngineStatus { state, ghidra, holds_project, jvm_pid, .. }: &EngineStatus) -> String {
+fn engine_line(
+    EngineStatus { state, ghidra, holds_project, jvm_pid, .. }: &EngineStatus,
+) -> String {
     let project = if *holds_project { "holding the project" } else { "the project is free" };
-    let parts = [Some(state.clone()), ghidra.as_ref().map(|version| format!("Ghidra {version}")), jvm_pid.map(|pid| format!("process {pid}")), Some(project.to_owned())];
+    let parts = [
+        Some(state.clone()),
+        ghidra.as_ref().map(|version| format!("Ghidra {version}")),
+        jvm_pid.map(|pid| format!("process {pid}")),
+        Some(project.to_owned()),
+    ];
     Vec::from_iter(parts.into_iter().flatten()).join(", ")
 }
 
 fn sandbox_line(status: &Status) -> String {
     let more = [("reads", &status.sandbox_read), ("writes", &status.sandbox_write)];
-    let more = more.into_iter().flat_map(|(verb, folders)| folders.iter().map(move |folder| format!(", {verb} {}", folder.display())));
+    let more = more.into_iter().flat_map(|(verb, folders)| {
+        folders.iter().map(move |folder| format!(", {verb} {}", folder.display()))
+    });
     match &status.unsandboxed {
         Some(why) => format!("NONE: {why}"),
         None => more.fold("Landlock and seccomp".to_owned(), |line, more| line + &more),
@@ -99,8 +140,16 @@ fn sandbox_line(status: &Status) -> String {
 }
 
 fn task_line(Task { id, who, client, tool, program, seconds, progress, .. }: &Task) -> String {
-    let part = |before: &str, text: &Option<String>| text.as_ref().map(|text| format!("{before}{text}")).unwrap_or_default();
-    format!("{id} {tool}{} for {}, by {who}{}{}", part(" on ", program), span(*seconds), part(" as ", client), part(": ", progress))
+    let part = |before: &str, text: &Option<String>| {
+        text.as_ref().map(|text| format!("{before}{text}")).unwrap_or_default()
+    };
+    format!(
+        "{id} {tool}{} for {}, by {who}{}{}",
+        part(" on ", program),
+        span(*seconds),
+        part(" as ", client),
+        part(": ", progress)
+    )
 }
 
 fn span(seconds: f64) -> String {

@@ -41,27 +41,40 @@ impl Options {
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
-    let addresses = if options.all || options.job.is_some() { Address::all(&settings) } else { vec![Address::of(&settings)] };
+    let addresses = if options.all || options.job.is_some() {
+        Address::all(&settings)
+    } else {
+        vec![Address::of(&settings)]
+    };
     let (mut owners, mut ended) = (0, 0);
     for address in addresses {
         let Some(link) = Link::visit(&address).await? else { continue };
         owners += 1;
         match &options {
-            Options { job: Some(id), .. } => ended += link.ask::<usize>(Ask::StopJob(id.clone()), None).await?,
-            Options { client: Some(name), .. } => ended += link.ask::<usize>(Ask::StopClient(name.clone()), None).await?,
+            Options { job: Some(id), .. } => {
+                ended += link.ask::<usize>(Ask::StopJob(id.clone()), None).await?
+            }
+            Options { client: Some(name), .. } => {
+                ended += link.ask::<usize>(Ask::StopClient(name.clone()), None).await?
+            }
             Options { release: true, .. } => link.ask(Ask::Release, None).await?,
             _ => terminate(&link).await?,
         }
     }
     let said = match options {
         Options { job: Some(id), .. } if ended == 0 => {
-            return Err(Failure::Failed(format!("no job {} is running; see `ghidra-guard status`", quoted(id))));
+            return Err(Failure::Failed(format!(
+                "no job {} is running; see `ghidra-guard status`",
+                quoted(id)
+            )));
         }
         _ if owners == 0 && options.all => "no engine is running".to_owned(),
         _ if owners == 0 => "no engine is running for this project".to_owned(),
         Options { job: Some(_), .. } => "the job is told to stop".to_owned(),
         Options { client: Some(_), .. } => format!("calls cancelled: {ended}"),
-        Options { release: true, .. } => "the project is free until the next call needs it".to_owned(),
+        Options { release: true, .. } => {
+            "the project is free until the next call needs it".to_owned()
+        }
         _ => format!("engines stopped: {owners}"),
     };
     Ok(writeln!(io::stdout(), "{said}")?)

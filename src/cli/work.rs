@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use super::Failure;
 use super::call::{perform, print_json};
 use crate::audit::Period;
-use crate::catalog::models::{ChangedValue, ExportResult, HistoryCall, HistoryList, RestoreResult, RestoredStep};
+use crate::catalog::models::{
+    ChangedValue, ExportResult, HistoryCall, HistoryList, RestoreResult, RestoredStep,
+};
 use crate::settings::{Flags, Settings};
 use crate::text::{quoted, visible};
 
@@ -92,7 +94,12 @@ pub struct Export {
 
 impl OnProgram {
     /// With `--json`, the result has been printed.
-    async fn call<T: DeserializeOwned>(&self, settings: Arc<Settings>, tool: &str, args: &[Value]) -> Result<T, Failure> {
+    async fn call<T: DeserializeOwned>(
+        &self,
+        settings: Arc<Settings>,
+        tool: &str,
+        args: &[Value],
+    ) -> Result<T, Failure> {
         let fields = args.iter().filter_map(Value::as_object).flat_map(|args| args.clone());
         let args = fields.chain([("program".to_owned(), self.program.as_str().into())]).collect();
         let result = perform(settings, tool, args).await?;
@@ -100,8 +107,12 @@ impl OnProgram {
             print_json(result.clone())?;
         }
         let result = result?;
-        for warning in result.get("warnings").into_iter().flat_map(crate::json::items).filter(|_| !self.json) {
-            tracing::warn!("{}", visible(warning.get("message").and_then(Value::as_str).unwrap_or_default()));
+        for warning in
+            result.get("warnings").into_iter().flat_map(crate::json::items).filter(|_| !self.json)
+        {
+            let message =
+                visible(warning.get("message").and_then(Value::as_str).unwrap_or_default());
+            tracing::warn!("{}", message);
         }
         serde_json::from_value(result).map_err(|error| Failure::Failed(error.to_string()))
     }
@@ -111,8 +122,12 @@ impl OnProgram {
     }
 }
 
-pub(super) async fn history(History { on, selection }: History, settings: Arc<Settings>) -> Result<(), Failure> {
-    let listed: HistoryList = on.call(settings, "list_history", &[selection.args(), json!({"limit": i64::MAX})]).await?;
+pub(super) async fn history(
+    History { on, selection }: History,
+    settings: Arc<Settings>,
+) -> Result<(), Failure> {
+    let listed: HistoryList =
+        on.call(settings, "list_history", &[selection.args(), json!({"limit": i64::MAX})]).await?;
     let mut out = on.out();
     if listed.calls.is_empty() {
         writeln!(out, "no such call has changed {}", quoted(&on.program))?;
@@ -120,23 +135,44 @@ pub(super) async fn history(History { on, selection }: History, settings: Arc<Se
     Ok(listed.calls.iter().rev().try_for_each(|call| show_call(call, &mut out))?)
 }
 
-fn show_call(HistoryCall { call, time, who, client, tool, steps }: &HistoryCall, out: &mut impl Write) -> io::Result<()> {
+fn show_call(
+    HistoryCall { call, time, who, client, tool, steps }: &HistoryCall,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
-    let time = TimeZone::system().to_datetime(time.parse::<Timestamp>().unwrap_or_default()).strftime("%F %T");
-    let client = client.as_ref().map(|client| format!(" ({})", visible(client))).unwrap_or_default();
-    writeln!(out, "{bold}{}{bold:#}  {time}  {}{client}  {}", visible(call), visible(who), visible(tool))?;
+    let time = TimeZone::system()
+        .to_datetime(time.parse::<Timestamp>().unwrap_or_default())
+        .strftime("%F %T");
+    let client =
+        client.as_ref().map(|client| format!(" ({})", visible(client))).unwrap_or_default();
+    writeln!(
+        out,
+        "{bold}{}{bold:#}  {time}  {}{client}  {}",
+        visible(call),
+        visible(who),
+        visible(tool)
+    )?;
     for step in steps {
-        let undone = step.undone_by.as_ref().map(|call| format!(" [taken back by {}]", visible(call)));
+        let undone =
+            step.undone_by.as_ref().map(|call| format!(" [taken back by {}]", visible(call)));
         writeln!(out, "  {}{}", visible(&step.detail), undone.unwrap_or_default())?;
         for ChangedValue { subject, place, field, before, after } in &step.changes {
-            let [before, after] = [before, after].map(|value| value.as_ref().map_or("none".to_owned(), quoted));
-            writeln!(out, "    {dim}{}: {before} -> {after}{dim:#}", visible(&format!("{subject} {place} {field}")))?;
+            let [before, after] =
+                [before, after].map(|value| value.as_ref().map_or("none".to_owned(), quoted));
+            writeln!(
+                out,
+                "    {dim}{}: {before} -> {after}{dim:#}",
+                visible(&format!("{subject} {place} {field}"))
+            )?;
         }
     }
     Ok(())
 }
 
-pub(super) async fn restore(Restore { on, call, selection, dry_run }: Restore, settings: Arc<Settings>) -> Result<(), Failure> {
+pub(super) async fn restore(
+    Restore { on, call, selection, dry_run }: Restore,
+    settings: Arc<Settings>,
+) -> Result<(), Failure> {
     let args = [selection.args(), json!({"call": call, "dry_run": dry_run})];
     let RestoreResult { restored, conflicts, .. } = on.call(settings, "restore", &args).await?;
     let (mut out, done) = (on.out(), if dry_run { "would take back" } else { "took back" });
@@ -153,7 +189,10 @@ pub(super) async fn restore(Restore { on, call, selection, dry_run }: Restore, s
     if conflicts.is_empty() { Ok(()) } else { Err(Failure::Reported) }
 }
 
-pub(super) async fn export(Export { on, format, output, overwrite }: Export, settings: Arc<Settings>) -> Result<(), Failure> {
+pub(super) async fn export(
+    Export { on, format, output, overwrite }: Export,
+    settings: Arc<Settings>,
+) -> Result<(), Failure> {
     let path = output.unwrap_or_else(|| format!("./{}.{format}", on.program.replace('/', "_")));
     let args = [json!({"path": path, "format": format, "overwrite": overwrite})];
     let ExportResult { path, size, .. } = on.call(settings, "export_program", &args).await?;

@@ -94,8 +94,6 @@ impl Cache {
         answer
     }
 
-    
-
     /// To be called after `program` may have changed, and before anyone is told so.
     pub fn forget(&self, program: &str) {
         let mut contents = self.contents.lock();

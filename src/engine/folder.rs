@@ -50,10 +50,11 @@ impl ProjectFolder {
     }
 
     /// A name for `program` in the folder `NAME.kind`. It holds none of a caller's text.
-pub fn place_for(&self, program: &str, kind: &str) -> PathBuf {
-self.file(kind).join(prefix(&hex::encode(Sha256::digest(program)), 32)) }
+    pub fn place_for(&self, program: &str, kind: &str) -> PathBuf {
+        self.file(kind).join(prefix(&hex::encode(Sha256::digest(program)), 32))
+    }
 
-pub(super) fn database(&self) -> PathBuf {
+    pub(super) fn database(&self) -> PathBuf {
         self.file("rep")
     }
 

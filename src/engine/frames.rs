@@ -3,7 +3,6 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-
 use crate::call::{Progress, Warning};
 use crate::error::{CallError, ErrorKind};
 
@@ -70,13 +69,9 @@ impl From<Failure> for Event {
     }
 }
 
-
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    
 
     #[test]
     fn a_fuzzed_frame_is_an_event_only_for_the_request_that_it_names() {

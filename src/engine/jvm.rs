@@ -71,9 +71,11 @@ impl Jvm {
         Ok(Self { process, input, next_id: 1.into(), scratch })
     }
 
-    pub fn id(&self) -> Option<u32> { self.process.id }
+    pub fn id(&self) -> Option<u32> {
+        self.process.id
+    }
 
-pub fn is_alive(&self) -> bool {
+    pub fn is_alive(&self) -> bool {
         self.process.is_alive()
     }
 

@@ -43,9 +43,11 @@ impl Launcher {
     }
 
     /// None until something has needed Ghidra.
-pub fn ghidra_version(&self) -> Option<String> { self.installation.get().map(|found| found.ghidra.version.to_string()) }
+    pub fn ghidra_version(&self) -> Option<String> {
+        self.installation.get().map(|found| found.ghidra.version.to_string())
+    }
 
-pub fn rules(&self) -> watch::Ref<'_, Rules> {
+    pub fn rules(&self) -> watch::Ref<'_, Rules> {
         self.rules.borrow()
     }
 
@@ -65,7 +67,9 @@ pub fn rules(&self) -> watch::Ref<'_, Rules> {
     pub async fn throwaway(
         &self,
         scratch: Arc<Scratch>,
-        working_dir: &Path, rules: &Rules) -> Result<Jvm, CallError> {
+        working_dir: &Path,
+        rules: &Rules,
+    ) -> Result<Jvm, CallError> {
         let role = Role { options: &[SHORT_LIVED], working_dir, database: None, archived: true };
         self.launch(role, scratch, rules).await
     }

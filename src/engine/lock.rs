@@ -66,7 +66,10 @@ impl Drop for ProjectLock {
 pub fn busy(folder: &ProjectFolder) -> CallError {
     let note = Note::read(folder);
     let (program, advice) = match (note.get(HOLDER_KEY), note.get("Username")) {
-        (Some(_), _) => ("another ghidra-guard", "it has another GHIDRA_GUARD_HOME; run `ghidra-guard stop --release` with that one"),
+        (Some(_), _) => (
+            "another ghidra-guard",
+            "it has another GHIDRA_GUARD_HOME; run `ghidra-guard stop --release` with that one",
+        ),
         (None, Some(_)) => ("Ghidra", "close the project there"),
         (None, None) => ("another process, perhaps ghidra-headless-mcp", "let it finish"),
     };

@@ -33,7 +33,7 @@ pub struct Process {
     /// Why the process ended, once it has and its last frames are delivered.
     pub ended: SetOnce<CallError>,
     pub id: Option<u32>,
-dying: CancellationToken,
+    dying: CancellationToken,
     killed_because: OnceLock<CallError>,
     log: Mutex<VecDeque<String>>,
 }
@@ -99,10 +99,17 @@ impl Process {
 
     async fn read_frames(&self, stdout: ChildStdout) {
         let mut stdout = BufReader::with_capacity(64 << 10, stdout);
-        loop { let line = match lines::read(&mut stdout, MOST_FRAME_BYTES).await { Ok(Line::Whole(line)) => line, Ok(Line::End) | Err(_) => return, Ok(Line::TooLong(_)) => {
-                let most = MOST_FRAME_BYTES >> 20;
-                let message = format!("Ghidra's answer is over {most} MiB; ask for less at once");
-                return self.kill(CallError::new(ErrorKind::TooLarge, message)); } };
+        loop {
+            let line = match lines::read(&mut stdout, MOST_FRAME_BYTES).await {
+                Ok(Line::Whole(line)) => line,
+                Ok(Line::End) | Err(_) => return,
+                Ok(Line::TooLong(_)) => {
+                    let most = MOST_FRAME_BYTES >> 20;
+                    let message =
+                        format!("Ghidra's answer is over {most} MiB; ask for less at once");
+                    return self.kill(CallError::new(ErrorKind::TooLarge, message));
+                }
+            };
             match frames::parse(&line) {
                 Some((_, Event::OutOfMemory)) => self.kill(out_of_memory()),
                 Some((id, event)) => {
@@ -119,7 +126,9 @@ impl Process {
 
     async fn read_log(&self, stderr: ChildStderr) {
         let mut stderr = BufReader::new(stderr);
-        while let Ok(Line::Whole(line) | Line::TooLong(line)) = lines::read(&mut stderr, LOG_LINE_BYTES).await {
+        while let Ok(Line::Whole(line) | Line::TooLong(line)) =
+            lines::read(&mut stderr, LOG_LINE_BYTES).await
+        {
             self.note(&line);
         }
     }
@@ -152,7 +161,8 @@ impl Process {
         if !log.is_empty() {
             message += &format!(". Its last words:\n{log}");
         }
-        CallError::new(ErrorKind::GhidraError, message).with(CRASHED, true) }
+        CallError::new(ErrorKind::GhidraError, message).with(CRASHED, true)
+    }
 }
 
 async fn write(mut stdin: ChildStdin, mut input: mpsc::UnboundedReceiver<String>) {
@@ -165,5 +175,7 @@ fn out_of_memory() -> CallError {
     CallError::new(
         ErrorKind::GhidraError,
         "Ghidra ran out of memory, and what it was doing was not saved; start the server with a \
-         larger `GHIDRA_GUARD_HEAP_MB`", ).with(CRASHED, true)
+         larger `GHIDRA_GUARD_HEAP_MB`",
+    )
+    .with(CRASHED, true)
 }

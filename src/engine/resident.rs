@@ -90,25 +90,31 @@ impl Resident {
     }
 
     /// The JVM if one is up, and whether it has the project. Never waits.
-pub fn jvm(&self) -> Option<(Arc<Jvm>, bool)> {
-let open = self.open.lock().as_ref().map(|open| (Arc::clone(&open.session.jvm), true));
-let idle = || Some((Arc::clone(&self.state.try_lock().ok()?.running.as_ref()?.jvm), false));
-open.or_else(idle).filter(|(jvm, _)| jvm.is_alive()) }
+    pub fn jvm(&self) -> Option<(Arc<Jvm>, bool)> {
+        let open = self.open.lock().as_ref().map(|open| (Arc::clone(&open.session.jvm), true));
+        let idle = || Some((Arc::clone(&self.state.try_lock().ok()?.running.as_ref()?.jvm), false));
+        open.or_else(idle).filter(|(jvm, _)| jvm.is_alive())
+    }
 
-/// Frees the project, once the calls that use it have ended or `patience` has. Says if it did.
-pub async fn let_go(&self, patience: Duration) -> bool {
-let since = Instant::now();
-while self.open.lock().is_some() {
-let mut state = self.state.lock().await;
-let unused = self.open.lock().take_if(|open| Arc::strong_count(&open.session) == 1);
-match unused {
-Some(open) => self.release(&mut state, open.session).await,
-None if since.elapsed() >= patience => return false,
-None => { drop(state); sleep(LOCK_RETRY).await; }
-} }
-true }
+    /// Frees the project, once the calls that use it have ended or `patience` has. Says if it did.
+    pub async fn let_go(&self, patience: Duration) -> bool {
+        let since = Instant::now();
+        while self.open.lock().is_some() {
+            let mut state = self.state.lock().await;
+            let unused = self.open.lock().take_if(|open| Arc::strong_count(&open.session) == 1);
+            match unused {
+                Some(open) => self.release(&mut state, open.session).await,
+                None if since.elapsed() >= patience => return false,
+                None => {
+                    drop(state);
+                    sleep(LOCK_RETRY).await;
+                }
+            }
+        }
+        true
+    }
 
-/// Starts the JVM for a project that exists, but leaves the project to others for now.
+    /// Starts the JVM for a project that exists, but leaves the project to others for now.
     pub async fn warm_up(&self) {
         let mut state = self.state.lock().await;
         if self.folder.exists() && state.lock.is_none() {

@@ -17,15 +17,20 @@ impl<K> Default for Turns<K> {
 }
 
 impl<K: Eq + Hash> Turns<K> {
-    pub async fn take(&self, key: K) -> Turn { self.queue(key).lock_owned().await }
+    pub async fn take(&self, key: K) -> Turn {
+        self.queue(key).lock_owned().await
+    }
 
-pub fn try_take(&self, key: K) -> Option<Turn> { self.queue(key).try_lock_owned().ok() }
+    pub fn try_take(&self, key: K) -> Option<Turn> {
+        self.queue(key).try_lock_owned().ok()
+    }
 
-fn queue(&self, key: K) -> Arc<Mutex<()>> {
-            let mut queues = self.0.lock();
-            queues.retain(|_, queue| queue.strong_count() > 0);
-            let slot = queues.entry(key).or_default();
-            let queue = slot.upgrade().unwrap_or_default();
-            *slot = Arc::downgrade(&queue);
-            queue }
+    fn queue(&self, key: K) -> Arc<Mutex<()>> {
+        let mut queues = self.0.lock();
+        queues.retain(|_, queue| queue.strong_count() > 0);
+        let slot = queues.entry(key).or_default();
+        let queue = slot.upgrade().unwrap_or_default();
+        *slot = Arc::downgrade(&queue);
+        queue
+    }
 }

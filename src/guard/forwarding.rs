@@ -41,7 +41,10 @@ impl Forwarded {
     pub fn arrive(self, files: Vec<OwnedFd>) -> Permit {
         let Self { call, caller, tool, scripted, args, acts, mut reach, may_delete } = self;
         reach.put_files(files);
-        let ours = catalog::own_tools().iter().chain([catalog::restore_tool()]).find(|own| own.name == tool);
+        let ours = catalog::own_tools()
+            .iter()
+            .chain([catalog::restore_tool()])
+            .find(|own| own.name == tool);
         let tool = ours.cloned().unwrap_or_else(|| {
             let mut users = Tool::new(&tool, Effect::Script, "");
             users.scripted = scripted;
@@ -53,11 +56,18 @@ impl Forwarded {
 
 impl Guard {
     /// Runs what another guard has permitted, if this one's policy permits it too.
-    pub async fn countersign(&self, backend: &dyn Backend, mut permit: Permit, work: Work) -> Result<Reply, CallError> {
+    pub async fn countersign(
+        &self,
+        backend: &dyn Backend,
+        mut permit: Permit,
+        work: Work,
+    ) -> Result<Reply, CallError> {
         let (policy, caller) = (self.policy().await, permit.caller.clone());
         let (who, tool) = (caller.who.clone(), Arc::clone(&permit.tool));
-        let call = Arc::new(Checked { policy: Arc::clone(&policy), who, tool, args: permit.args.clone() });
-        let judged = Judged { decision: call.decide(&permit.acts), acts: permit.acts.clone(), call };
+        let call =
+            Arc::new(Checked { policy: Arc::clone(&policy), who, tool, args: permit.args.clone() });
+        let judged =
+            Judged { decision: call.decide(&permit.acts), acts: permit.acts.clone(), call };
         let mut claim = self.claim(&caller, &judged, true)?;
         let Judged { call, acts, decision } = &judged;
         let skipped = refusal::skipped(&call.tool, acts, decision);
@@ -75,11 +85,16 @@ impl Guard {
             claim = self.claim(&caller, &judged, is_same_policy)?;
         }
         self.let_pass(&caller, decision, claim)?;
-        for (act, _) in acts.iter().zip(&decision.rulings).filter(|(_, ruling)| ruling.verdict() == Verdict::Deny) {
+        for (act, _) in acts
+            .iter()
+            .zip(&decision.rulings)
+            .filter(|(_, ruling)| ruling.verdict() == Verdict::Deny)
+        {
             permit.reach.skip(act);
         }
         let reply = backend.run(permit, work).await;
-        let Reply { mut value, mut warnings } = reply.map_err(|error| output::finish_error(error, &policy.output))?;
+        let Reply { mut value, mut warnings } =
+            reply.map_err(|error| output::finish_error(error, &policy.output))?;
         warnings.extend(skipped);
         output::redact(&mut value, &mut warnings, &policy.output);
         Ok(Reply { value, warnings })

@@ -11,8 +11,8 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures::FutureExt;
 pub use forwarding::Forwarded;
+use futures::FutureExt;
 pub use permit::{Backend, Permit};
 use tokio::sync::watch;
 
@@ -85,7 +85,9 @@ impl Guard {
                 self.authorize(&id, &checked, call.body.as_ref(), Some(inventory), &visit).await?;
             let mut reply = backend.run(permit, visit.work.clone()).await?;
             reply.warnings.append(&mut warnings);
-if let Some(restore) = Event::restore(&id, &visit.caller, tool, &reply.value) { self.record_or_report(&restore); }
+            if let Some(restore) = Event::restore(&id, &visit.caller, tool, &reply.value) {
+                self.record_or_report(&restore);
+            }
             let is_for_a_model =
                 matches!(visit.caller.transport, Transport::Stdio | Transport::Http);
             Ok(output::finish_for(
@@ -161,9 +163,11 @@ if let Some(restore) = Event::restore(&id, &visit.caller, tool, &reply.value) { 
         }
 
         let Judged { call, acts, decision } = judged;
-        if decision.verdict == Verdict::Deny { return Err(refusal::denied(&acts, &decision)); }
-let reach = reach?;
-self.let_pass(caller, &decision, claim)?;
+        if decision.verdict == Verdict::Deny {
+            return Err(refusal::denied(&acts, &decision));
+        }
+        let reach = reach?;
+        self.let_pass(caller, &decision, claim)?;
 
         let has = |wanted: fn(Effect) -> bool| {
             decision.standing(&acts).any(|(act, _)| wanted(act.effect))
@@ -175,7 +179,9 @@ self.let_pass(caller, &decision, claim)?;
             call: id.to_owned(),
             caller: caller.clone(),
             tool: Arc::clone(&call.tool),
-            args: call.args.clone(), acts: decision.standing(&acts).map(|(act, _)| act.clone()).collect(), reach,
+            args: call.args.clone(),
+            acts: decision.standing(&acts).map(|(act, _)| act.clone()).collect(),
+            reach,
             may_delete: has(|effect| effect == Effect::Delete),
         };
         let warnings =
@@ -184,14 +190,22 @@ self.let_pass(caller, &decision, claim)?;
     }
 
     /// For a call that is not denied: demands its approval if it needs one, and counts it.
-fn let_pass(&self, caller: &Caller, decision: &Decision, claim: Option<Claim>) -> Result<(), CallError> {
-match (decision.verdict, claim) {
-(Verdict::Allow, _) | (_, Some(Claim::Granted(_))) => self.limiter.spend(&caller.who, &decision.limits()),
-(_, Some(Claim::Refused(answer))) => Err(refusal::declined(decision, &answer)),
-_ => Err(approval::no_longer_approved()),
-} }
+    fn let_pass(
+        &self,
+        caller: &Caller,
+        decision: &Decision,
+        claim: Option<Claim>,
+    ) -> Result<(), CallError> {
+        match (decision.verdict, claim) {
+            (Verdict::Allow, _) | (_, Some(Claim::Granted(_))) => {
+                self.limiter.spend(&caller.who, &decision.limits())
+            }
+            (_, Some(Claim::Refused(answer))) => Err(refusal::declined(decision, &answer)),
+            _ => Err(approval::no_longer_approved()),
+        }
+    }
 
-async fn judge(
+    async fn judge(
         &self,
         call: &Arc<Checked>,
         body: Option<&File>,

@@ -22,9 +22,9 @@ pub trait Backend: Inventory {
     }
 
     /// Tells it what a client calls itself, before that has made any call.
-fn introduce(&self, _caller: &Caller) {}
+    fn introduce(&self, _caller: &Caller) {}
 
-/// Saves what is unsaved and ends every child process.
+    /// Saves what is unsaved and ends every child process.
     async fn shut_down(&self);
 }
 
@@ -37,7 +37,8 @@ pub struct Permit {
     pub(super) tool: Arc<Tool>,
     pub(super) args: Args,
     /// Those that are not skipped.
-pub(super) acts: Vec<Act>, pub(super) reach: Reach,
+    pub(super) acts: Vec<Act>,
+    pub(super) reach: Reach,
     pub(super) may_delete: bool,
 }
 

@@ -50,7 +50,10 @@ impl Ledger {
     pub fn records(&self) -> io::Result<Vec<Record>> {
         match fs::read(self.log()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            bytes => bytes?.split(|byte| *byte == b'\n').filter_map(|line| parse(line).transpose()).collect(),
+            bytes => bytes?
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| parse(line).transpose())
+                .collect(),
         }
     }
 
@@ -123,7 +126,8 @@ fn parse(line: &[u8]) -> io::Result<Option<Record>> {
 fn prune(folder: &Path, most: usize, most_bytes: u64) {
     let files = WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path());
     let snapshots = files.filter(|path| path.extension().is_some_and(|end| end == "gzf"));
-    let mut snapshots: Vec<_> = snapshots.filter_map(|path| Some((path.metadata().ok()?, path))).collect();
+    let mut snapshots: Vec<_> =
+        snapshots.filter_map(|path| Some((path.metadata().ok()?, path))).collect();
     snapshots.sort_by_key(|(file, _)| std::cmp::Reverse(file.modified().ok()));
     let mut bytes = 0;
     for (newer, (file, path)) in snapshots.iter().enumerate() {
@@ -155,7 +159,14 @@ mod tests {
     fn a_torn_line_costs_only_itself_and_a_newer_format_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         let ledger = Ledger::new(folder.path().join("p"));
-        let add = |text: &str| OpenOptions::new().append(true).open(ledger.log()).unwrap().write_all(text.as_bytes()).unwrap();
+        let add = |text: &str| {
+            OpenOptions::new()
+                .append(true)
+                .open(ledger.log())
+                .unwrap()
+                .write_all(text.as_bytes())
+                .unwrap()
+        };
         ledger.append(&record(1, 100_000)).unwrap();
         assert_eq!(ledger.last().unwrap().unwrap().call, "1");
         add(r#"{"v":1,"call":"#);
@@ -174,7 +185,10 @@ mod tests {
         (0..16).for_each(|call| ledger.append(&record(call, 1 << 20)).unwrap());
         assert_eq!(calls(&ledger).len(), 16);
         ledger.append(&record(16, 1)).unwrap();
-        assert!((9..=10).contains(&calls(&ledger).len()) && ledger.last().unwrap().unwrap().call == "16");
+        assert!(
+            (9..=10).contains(&calls(&ledger).len())
+                && ledger.last().unwrap().unwrap().call == "16"
+        );
 
         for call in 0..=MOST_SNAPSHOTS {
             assert!(call == 0 || ledger.snapshot("0").is_some());

@@ -31,7 +31,9 @@ impl History {
     /// The steps of all but restores, oldest first.
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = (At, &Record, &Step)> {
         let records = self.records.iter().enumerate().filter(|(_, record)| !record.is_restore());
-        records.flat_map(|(nth, record)| record.steps.iter().enumerate().map(move |(index, step)| ((nth, index), record, step)))
+        records.flat_map(|(nth, record)| {
+            record.steps.iter().enumerate().map(move |(index, step)| ((nth, index), record, step))
+        })
     }
 
     pub fn get(&self, (nth, index): At) -> Option<(&Record, &Step)> {
@@ -43,7 +45,10 @@ impl History {
         let (mut numbers, mut undone) = (HashMap::new(), BTreeMap::new());
         for (nth, record) in self.records.iter().enumerate().take(end) {
             numbers.insert(&record.call, nth);
-            let steps = record.undoes.iter().filter_map(|(call, index)| Some((*numbers.get(call)?, *index)));
+            let steps = record
+                .undoes
+                .iter()
+                .filter_map(|(call, index)| Some((*numbers.get(call)?, *index)));
             undone.extend(steps.map(|at| (at, record.call.as_str())));
             if let Some(restore) = &record.reverts {
                 undone.retain(|_, by| by != restore);
@@ -62,7 +67,9 @@ impl History {
     pub fn spare_overwritten(&self, targets: &mut BTreeSet<At>) -> BTreeMap<At, String> {
         let (mut later, mut spared) = (HashMap::new(), BTreeMap::new());
         for (at, record, step) in self.standing().rev() {
-            let fields = || step.real_changes().map(|change| (&change.subject, &change.place, &change.field));
+            let fields = || {
+                step.real_changes().map(|change| (&change.subject, &change.place, &change.field))
+            };
             if targets.contains(&at) {
                 let Some(why) = fields().find_map(|field| later.get(&field)) else { continue };
                 spared.insert(at, format!("it was changed again by {why}"));
@@ -75,18 +82,31 @@ impl History {
 
     /// How to rebuild the program without `targets`, from a snapshot older than any of them that
     /// needs `at_least` this to be undone. The error is why there is no way.
-    pub fn replay(&self, targets: &BTreeSet<At>, at_least: Undo, revision: Option<&str>, has_snapshot: impl Fn(&Record) -> bool) -> Result<Plan, String> {
-        let Some(((first, _), ..)) = self.steps().find(|(at, _, step)| targets.contains(at) && step.undo() >= at_least) else {
+    pub fn replay(
+        &self,
+        targets: &BTreeSet<At>,
+        at_least: Undo,
+        revision: Option<&str>,
+        has_snapshot: impl Fn(&Record) -> bool,
+    ) -> Result<Plan, String> {
+        let Some(((first, _), ..)) =
+            self.steps().find(|(at, _, step)| targets.contains(at) && step.undo() >= at_least)
+        else {
             return Ok(Plan::in_place(targets));
         };
-        let kept: BTreeSet<_> = self.standing().map(|(at, ..)| at).filter(|at| !targets.contains(at)).collect();
+        let kept: BTreeSet<_> =
+            self.standing().map(|(at, ..)| at).filter(|at| !targets.contains(at)).collect();
         for (from, record) in self.records.iter().enumerate().take(first + 1).rev() {
             if !has_snapshot(record) {
                 continue;
             }
             self.check_unbroken(from, targets, &kept, revision)?;
             if let Some(undo) = self.surplus(from, &kept) {
-                return Ok(Plan { from: Some(from), undo, redo: kept.range((from, 0)..).copied().collect() });
+                return Ok(Plan {
+                    from: Some(from),
+                    undo,
+                    redo: kept.range((from, 0)..).copied().collect(),
+                });
             }
         }
         Err("the snapshot from before it is no longer kept".into())
@@ -106,11 +126,21 @@ impl History {
     }
 
     /// Whether all that has happened since record `from` is known, and can be done again.
-    fn check_unbroken(&self, from: usize, targets: &BTreeSet<At>, kept: &BTreeSet<At>, revision: Option<&str>) -> Result<(), String> {
+    fn check_unbroken(
+        &self,
+        from: usize,
+        targets: &BTreeSet<At>,
+        kept: &BTreeSet<At>,
+        revision: Option<&str>,
+    ) -> Result<(), String> {
         let since = || self.records.iter().skip(from);
-        let next_revisions = since().skip(1).map(|record| record.before.as_deref()).chain([revision]);
+        let next_revisions =
+            since().skip(1).map(|record| record.before.as_deref()).chain([revision]);
         if !since().map(|record| record.after.as_deref()).eq(next_revisions) {
-            return Err("the program has since been changed with another tool, and that would be lost".into());
+            return Err(
+                "the program has since been changed with another tool, and that would be lost"
+                    .into(),
+            );
         }
         let mut is_replaced = false;
         for (at, record, step) in self.steps().filter(|((nth, _), ..)| *nth >= from) {
@@ -143,15 +173,29 @@ mod tests {
             let kind = word.trim_end_matches('*');
             Record {
                 before: Some(nth.to_string()),
-                after: Some(if kind == "then_outside" { "?".into() } else { (nth + 1).to_string() }),
+                after: Some(if kind == "then_outside" {
+                    "?".into()
+                } else {
+                    (nth + 1).to_string()
+                }),
                 steps: vec![Step::whole(kind, String::new())],
-                undoes: kind.strip_prefix('-').map(|call| (call.to_owned(), 0)).into_iter().collect(),
+                undoes: kind
+                    .strip_prefix('-')
+                    .map(|call| (call.to_owned(), 0))
+                    .into_iter()
+                    .collect(),
                 ..Record::new(&nth.to_string(), &Caller::new("me", Transport::Cli), "t")
             }
         };
         let history = History { records: words.iter().enumerate().map(record).collect() };
-        let has_snapshot = |record: &Record| words[record.call.parse::<usize>().unwrap()].ends_with('*');
-        history.replay(&[(target, 0)].into(), Undo::Replay, Some(&words.len().to_string()), has_snapshot)
+        let has_snapshot =
+            |record: &Record| words[record.call.parse::<usize>().unwrap()].ends_with('*');
+        history.replay(
+            &[(target, 0)].into(),
+            Undo::Replay,
+            Some(&words.len().to_string()),
+            has_snapshot,
+        )
     }
 
     fn from(from: usize, undo: &[usize], redo: &[usize]) -> Result<Plan, String> {

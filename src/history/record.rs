@@ -77,14 +77,26 @@ impl Record {
 
     pub fn new(call: &str, caller: &Caller, tool: &str) -> Self {
         Self {
-            v: Self::VERSION, call: call.to_owned(), time: Timestamp::now(), who: caller.who.clone(), client: caller.client.clone(),
-            connection: caller.connection.clone(), tool: tool.to_owned(), before: None, after: None, steps: Vec::new(), undoes: Vec::new(), reverts: None, base: None,
+            v: Self::VERSION,
+            call: call.to_owned(),
+            time: Timestamp::now(),
+            who: caller.who.clone(),
+            client: caller.client.clone(),
+            connection: caller.connection.clone(),
+            tool: tool.to_owned(),
+            before: None,
+            after: None,
+            steps: Vec::new(),
+            undoes: Vec::new(),
+            reverts: None,
+            base: None,
         }
     }
 
     /// Agents on one machine often share a name, so their labels and connections count too.
     pub fn is_by(&self, caller: &Caller) -> bool {
-        (&self.who, &self.client, &self.connection) == (&caller.who, &caller.client, &caller.connection)
+        (&self.who, &self.client, &self.connection)
+            == (&caller.who, &caller.client, &caller.connection)
     }
 
     pub fn is_restore(&self) -> bool {
@@ -100,7 +112,13 @@ impl Record {
 impl Step {
     /// Something done to the program as a whole.
     pub fn whole(kind: &str, detail: String) -> Self {
-        Self { edit: json!({"kind": kind}), detail, base: None, changes: Vec::new(), mentions: None }
+        Self {
+            edit: json!({"kind": kind}),
+            detail,
+            base: None,
+            changes: Vec::new(),
+            mentions: None,
+        }
     }
 
     pub fn kind(&self) -> &str {
@@ -120,8 +138,12 @@ impl Step {
 impl Undo {
     pub fn of(kind: &str) -> Self {
         match kind {
-            "rename_function" | "rename_data" | "set_comment" | "set_function_attributes" => Self::Exact,
-            "rename_variable" | "set_variable_type" | "set_prototype" | "set_namespace" => Self::Inverse,
+            "rename_function" | "rename_data" | "set_comment" | "set_function_attributes" => {
+                Self::Exact
+            }
+            "rename_variable" | "set_variable_type" | "set_prototype" | "set_namespace" => {
+                Self::Inverse
+            }
             "script" | "reanalyze" | "restore" => Self::Opaque,
             "import" | "delete" => Self::Replaced,
             _ => Self::Replay,

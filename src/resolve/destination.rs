@@ -23,10 +23,13 @@ impl Reach {
     pub fn destination(&self, given: &str, may_replace: bool) -> Result<Destination, CallError> {
         let (path, shown) = (self.resolved(given)?.to_owned(), quoted(given));
         let refuse = |why: String| CallError::bad_argument(format!("cannot write {shown}: {why}"));
-        let folder = walk::open_parent(path.as_ref()).map_err(|error| refuse(format!("its folder cannot be opened: {error}")))?;
+        let folder = walk::open_parent(path.as_ref())
+            .map_err(|error| refuse(format!("its folder cannot be opened: {error}")))?;
         match Path::new(&path).symlink_metadata() {
             Ok(found) if !found.is_file() => Err(refuse("it is not a regular file".into())),
-            Ok(_) if !may_replace => Err(refuse("it exists; choose another path, or pass `overwrite`".into())),
+            Ok(_) if !may_replace => {
+                Err(refuse("it exists; choose another path, or pass `overwrite`".into()))
+            }
             _ => Ok(Destination { path, folder, may_replace }),
         }
     }

@@ -33,35 +33,42 @@ impl Reach {
     pub fn resolved(&self, given: &str) -> Result<&str, CallError> {
         let found =
             self.paths.iter().find(|(judged, _)| judged == given).map(|(_, to)| to.as_str());
-        found.ok_or_else(|| CallError::denied(format!("{} was not judged", quoted(given)))) }
+        found.ok_or_else(|| CallError::denied(format!("{} was not judged", quoted(given))))
+    }
 
-/// Leaves out what a further policy has skipped.
-pub fn skip(&mut self, act: &Act) {
-match act.path.known().filter(|_| act.basis != Basis::Origin) {
-Some(path) => {
-let stays = |input: &Input| [&input.path, &input.listed_as].iter().all(|known| {
-let known = known.to_string_lossy();
-known != path.given && Some(known.as_ref()) != path.resolved.as_deref() });
-self.inputs.retain(stays);
-self.inputs.iter_mut().for_each(|input| input.neighbours.retain(stays));
-}
-None => self.programs.retain(|name| act.program.known() != Some(name)),
-}
-self.has_skipped = true;
-}
+    /// Leaves out what a further policy has skipped.
+    pub fn skip(&mut self, act: &Act) {
+        match act.path.known().filter(|_| act.basis != Basis::Origin) {
+            Some(path) => {
+                let stays = |input: &Input| {
+                    [&input.path, &input.listed_as].iter().all(|known| {
+                        let known = known.to_string_lossy();
+                        known != path.given && Some(known.as_ref()) != path.resolved.as_deref()
+                    })
+                };
+                self.inputs.retain(stays);
+                self.inputs.iter_mut().for_each(|input| input.neighbours.retain(stays));
+            }
+            None => self.programs.retain(|name| act.program.known() != Some(name)),
+        }
+        self.has_skipped = true;
+    }
 
-pub fn take_files(&mut self) -> Vec<OwnedFd> {
-self.files().filter_map(|file| file.take().map(OwnedFd::from)).collect() }
+    pub fn take_files(&mut self) -> Vec<OwnedFd> {
+        self.files().filter_map(|file| file.take().map(OwnedFd::from)).collect()
+    }
 
-/// The reverse of [`Self::take_files`]. A file out of place is caught by its hash.
-pub fn put_files(&mut self, files: Vec<OwnedFd>) {
-self.files().zip(files).for_each(|(place, file)| *place = Some(file.into())); }
+    /// The reverse of [`Self::take_files`]. A file out of place is caught by its hash.
+    pub fn put_files(&mut self, files: Vec<OwnedFd>) {
+        self.files().zip(files).for_each(|(place, file)| *place = Some(file.into()));
+    }
 
-fn files(&mut self) -> impl Iterator<Item = &mut Option<File>> {
-let upload = self.upload.as_mut().and_then(|upload| upload.content.as_mut());
-self.inputs.iter_mut().chain(upload).flat_map(|Input { file, neighbours, .. }| {
-[file].into_iter().chain(neighbours.iter_mut().map(|neighbour| &mut neighbour.file)) })
-}
+    fn files(&mut self) -> impl Iterator<Item = &mut Option<File>> {
+        let upload = self.upload.as_mut().and_then(|upload| upload.content.as_mut());
+        self.inputs.iter_mut().chain(upload).flat_map(|Input { file, neighbours, .. }| {
+            [file].into_iter().chain(neighbours.iter_mut().map(|neighbour| &mut neighbour.file))
+        })
+    }
 }
 
 /// An open regular file. Its content is only handed out while it has the hash that was judged.
@@ -69,19 +76,22 @@ self.inputs.iter_mut().chain(upload).flat_map(|Input { file, neighbours, .. }| {
 pub struct Input {
     /// Where the file was, with links resolved. For naming only: never open it again.
     #[serde(serialize_with = "lossy")]
-pub path: PathBuf,
+    pub path: PathBuf,
     /// Like `path`, but a link in a folder keeps its place there.
     #[serde(serialize_with = "lossy")]
-pub listed_as: PathBuf,
+    pub listed_as: PathBuf,
     pub size: u64,
     pub sha256: String,
     /// Permitted debug files from the same folder, to be staged beside this one.
     pub neighbours: Vec<Input>,
     /// None on its way to another process, where it travels beside the message.
-#[serde(skip)]
-file: Option<File>, }
+    #[serde(skip)]
+    file: Option<File>,
+}
 
-fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> { serializer.serialize_str(&path.to_string_lossy()) }
+fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
 
 impl Input {
     /// Hashes and sniffs in one pass, so that both are about the same bytes.
@@ -92,7 +102,14 @@ impl Input {
             Ok(())
         })?;
         Ok((
-            Self { listed_as: path.clone(), path, size, sha256, neighbours: Vec::new(), file: Some(file) },
+            Self {
+                listed_as: path.clone(),
+                path,
+                size,
+                sha256,
+                neighbours: Vec::new(),
+                file: Some(file),
+            },
             sniff::content(&head),
         ))
     }
@@ -105,7 +122,8 @@ impl Input {
     pub fn copy_to(&self, out: &mut impl Write) -> Result<(), CallError> {
         let name = || quoted(self.path.to_string_lossy());
         let file = self.file.as_ref().ok_or_else(|| io::Error::other("it is not open"));
-let (_, sha256) = file.and_then(|file| each_chunk(file, |chunk| out.write_all(chunk)))
+        let (_, sha256) = file
+            .and_then(|file| each_chunk(file, |chunk| out.write_all(chunk)))
             .map_err(|error| CallError::failed(format!("copy {}", name()), error))?;
         if sha256 == self.sha256 {
             Ok(())

@@ -117,8 +117,8 @@ impl Outline {
     ) -> Result<Self, CallError> {
         let call = Given { tool, args };
         let declared = tool.scripted.as_ref().map(|scripted| scripted.script.as_str());
-let name = declared.or_else(|| Some(call.strings(Role::ScriptName).next()?.1));
-let name = name.map(script::checked_name).transpose()?;
+        let name = declared.or_else(|| Some(call.strings(Role::ScriptName).next()?.1));
+        let name = name.map(script::checked_name).transpose()?;
         let code = call
             .strings(Role::Code)
             .next()
@@ -200,8 +200,10 @@ let name = name.map(script::checked_name).transpose()?;
                 act =
                     Act { effect: Effect::Import, content: Fact::Open, sha256: Fact::Open, ..act };
                 if act.program.is_absent() && call.tool.effect == Effect::Import {
-let chosen = call.strings(Role::ProgramName).next();
-act.program = chosen.map_or(Fact::Open, |(_, name)| Fact::Known(name.to_owned())); }
+                    let chosen = call.strings(Role::ProgramName).next();
+                    act.program =
+                        chosen.map_or(Fact::Open, |(_, name)| Fact::Known(name.to_owned()));
+                }
                 if call.tool.host == Host::Remote {
                     self.add_unseen(act, call);
                     continue;

@@ -107,14 +107,16 @@ pub(super) fn open_parent(path: &Path) -> io::Result<OwnedFd> {
     for name in parent(path).iter().skip(1) {
         folder = openat(&folder, name, into_folder, Mode::empty())?;
     }
-    Ok(folder) }
+    Ok(folder)
+}
 
 /// Opens the file that a walk `found` at `path`. A file or folder that has been swapped since then
 /// is an error.
 pub(super) fn open(path: &Path, found: &Metadata) -> io::Result<File> {
-let folder = open_parent(path)?;
-// Without `NONBLOCK`, a FIFO swapped in would hang this call.
-    let to_read = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let folder = open_parent(path)?;
+    // Without `NONBLOCK`, a FIFO swapped in would hang this call.
+    let to_read =
+        OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let name = path.file_name().unwrap_or_default();
     let file = File::from(openat(&folder, name, to_read, Mode::empty())?);
 

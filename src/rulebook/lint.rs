@@ -148,8 +148,9 @@ fn unmatchable(rule: &Rule, tools: &[&Tool]) -> Option<String> {
             let lists: Vec<_> = reached.filter(|(n, _)| *n == name.value).map(|(_, c)| c).collect();
             let choices = lists.concat();
             let is_open = lists.is_empty() || lists.iter().any(Vec::is_empty);
-            let is_met =
-                choices.iter().any(|c| any_of.iter().any(|test| test.accepts(&Value::from(c.as_str()))));
+            let is_met = choices
+                .iter()
+                .any(|c| any_of.iter().any(|test| test.accepts(&Value::from(c.as_str()))));
             (!is_open && !is_met)
                 .then(|| format!("`{}` is one of {}", name.value, choices.join(", ")))
         }

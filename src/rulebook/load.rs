@@ -39,13 +39,16 @@ pub struct Loaded {
 impl Loader {
     pub fn new(settings: Arc<Settings>) -> Self {
         let mut tools = catalog::own_tools().to_vec();
-tools.push(Arc::clone(catalog::restore_tool()));
-// A bad declaration is reported by what would offer the tool.
-tools.extend(user_tools::load(settings.scripts_dir.as_deref()).unwrap_or_default());
-Self { settings, tools, insists_on_users_policy: false } }
+        tools.push(Arc::clone(catalog::restore_tool()));
+        // A bad declaration is reported by what would offer the tool.
+        tools.extend(user_tools::load(settings.scripts_dir.as_deref()).unwrap_or_default());
+        Self { settings, tools, insists_on_users_policy: false }
+    }
 
-/// One of ours, or of the user's own.
-pub fn tool(&self, name: &str) -> Option<Arc<Tool>> { self.tools.iter().find(|tool| tool.name == name).cloned() }
+    /// One of ours, or of the user's own.
+    pub fn tool(&self, name: &str) -> Option<Arc<Tool>> {
+        self.tools.iter().find(|tool| tool.name == name).cloned()
+    }
 
     pub fn load(&self) -> Result<Loaded, Fault> {
         self.load_stamping(&mut Stamps::default())

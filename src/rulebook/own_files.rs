@@ -27,8 +27,8 @@ impl<'a> OwnFiles<'a> {
     /// Lists of denied patterns, each with its exceptions.
     pub(super) fn patterns(&self) -> Vec<(Vec<Pattern>, Vec<Pattern>)> {
         let Settings { project_location: project, project_name: name, .. } = self.settings;
-        let stored =
-            ["gpr", "rep", "lock", "lock~", "history", "code"].map(|suffix| project.join(format!("{name}.{suffix}")));
+        let stored = ["gpr", "rep", "lock", "lock~", "history", "code"]
+            .map(|suffix| project.join(format!("{name}.{suffix}")));
         let mut always: Vec<_> =
             self.files.iter().chain(&stored).map(|f| Pattern::exactly(f)).collect();
         let name = globset::escape(name);
@@ -53,7 +53,8 @@ impl<'a> OwnFiles<'a> {
     /// A sandbox can only grant whole folders, so none of them may hold the guard's own files.
     pub(super) fn keep_out_of(&self, granted: &Access) -> Result<(), Fault> {
         let Settings { project_location, project_name, .. } = self.settings;
-        let programs = ["rep", "history", "code"].map(|suffix| project_location.join(format!("{project_name}.{suffix}")));
+        let programs = ["rep", "history", "code"]
+            .map(|suffix| project_location.join(format!("{project_name}.{suffix}")));
         for folder in granted.read.iter().chain(&granted.write) {
             let mut own = self.files.iter().chain(&programs).map(|file| real_path(file));
             if let Some(own) = own.find(|own| own.starts_with(folder) || folder.starts_with(own)) {

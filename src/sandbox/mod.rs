@@ -34,14 +34,17 @@ pub struct Rules {
 }
 
 impl Rules {
-/// Whether a child under these rules can do nothing that `other` would keep it from.
-pub fn are_within(&self, other: &Self) -> bool {
-let Access { read, write } = &other.extra;
-let is_below = |folder: &PathBuf, granted: &[PathBuf]| granted.iter().any(|top| folder.starts_with(top));
-self.extra.read.iter().all(|folder| is_below(folder, read) || is_below(folder, write))
-&& self.extra.write.iter().all(|folder| is_below(folder, write))
-&& (self.required || !other.required || unavailable().is_none())
-} }
+    /// Whether a child under these rules can do nothing that `other` would keep it from.
+    pub fn are_within(&self, other: &Self) -> bool {
+        let Access { read, write } = &other.extra;
+        let is_below = |folder: &PathBuf, granted: &[PathBuf]| {
+            granted.iter().any(|top| folder.starts_with(top))
+        };
+        self.extra.read.iter().all(|folder| is_below(folder, read) || is_below(folder, write))
+            && self.extra.write.iter().all(|folder| is_below(folder, write))
+            && (self.required || !other.required || unavailable().is_none())
+    }
+}
 
 /// A command that runs `program` confined, with an empty environment, in a process group of its
 /// own, and that dies with this process. Spawn it from an async task: the child also dies with the

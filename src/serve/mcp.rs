@@ -93,9 +93,11 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let caller = self.caller(&context);
-// In either era, this is the first request that says who the client is.
-if caller.transport == Transport::Stdio { self.service.introduce(&caller); }
-let tools = self.service.tools(&caller.who).await;
+        // In either era, this is the first request that says who the client is.
+        if caller.transport == Transport::Stdio {
+            self.service.introduce(&caller);
+        }
+        let tools = self.service.tools(&caller.who).await;
         Ok(ListToolsResult::with_all_items(tools.iter().map(|tool| definition(tool)).collect()))
     }
 
@@ -251,9 +253,15 @@ fn attached<T: Clone + Send + Sync + 'static>(context: &Context) -> Option<&T> {
 
 fn definition(tool: &Tool) -> rmcp::model::Tool {
     let hints = tool.scripted.as_ref().map(|scripted| scripted.hints.clone()).unwrap_or_default();
-let is_read_only = tool.scripted.as_ref().map_or(tool.is_read_only(), |scripted| scripted.read_only && !tool.has_role(Role::Destination));
-let mut annotations = ToolAnnotations::new().read_only(is_read_only).destructive(hints.destructive.unwrap_or(tool.is_destructive() && !is_read_only)).idempotent(hints.idempotent.unwrap_or(is_read_only)).open_world(tool.is_open_world());
-annotations.title = hints.title;
+    let is_read_only = tool.scripted.as_ref().map_or(tool.is_read_only(), |scripted| {
+        scripted.read_only && !tool.has_role(Role::Destination)
+    });
+    let mut annotations = ToolAnnotations::new()
+        .read_only(is_read_only)
+        .destructive(hints.destructive.unwrap_or(tool.is_destructive() && !is_read_only))
+        .idempotent(hints.idempotent.unwrap_or(is_read_only))
+        .open_world(tool.is_open_world());
+    annotations.title = hints.title;
     let schema = tool.input_schema(Dialect::Portable);
     let mut definition =
         rmcp::model::Tool::new(tool.name.clone(), tool.description.clone(), schema);

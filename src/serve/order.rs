@@ -38,7 +38,11 @@ impl Order {
     pub(super) fn assign(&mut self, message: &mut ClientJsonRpcMessage, service: &Service) {
         let ClientJsonRpcMessage::Request(sent) = message else { return };
         let ClientRequest::CallToolRequest(call) = &sent.request else { return };
-        let (Some(tool), Some(args)) = (service.engine_tool(&call.params.name), &call.params.arguments) else { return };
+        let (Some(tool), Some(args)) =
+            (service.engine_tool(&call.params.name), &call.params.arguments)
+        else {
+            return;
+        };
         let label = sent.request.get_meta().get(CLIENT_LABEL).cloned();
         let place = self.join(Sent::of(tool, args, label));
         sent.request.extensions_mut().insert(place);
@@ -46,8 +50,13 @@ impl Order {
 
     fn join(&mut self, new: Sent) -> Place {
         self.0.retain(|sent| !sent.over.is_cancelled());
-        let earlier = self.0.iter().filter(|sent| sent.meets(&new)).map(|sent| sent.over.clone()).collect();
-        let place = Place { earlier, over: new.over.clone(), _when_dropped: new.over.clone().drop_guard().into() };
+        let earlier =
+            self.0.iter().filter(|sent| sent.meets(&new)).map(|sent| sent.over.clone()).collect();
+        let place = Place {
+            earlier,
+            over: new.over.clone(),
+            _when_dropped: new.over.clone().drop_guard().into(),
+        };
         self.0.push(new);
         place
     }
@@ -55,21 +64,30 @@ impl Order {
 
 impl Sent {
     fn of(tool: &Tool, args: &Args, label: Option<Value>) -> Self {
-        let named = |role| tool.with_role(role).filter_map(|param| args.get(&param.name)).flat_map(json::items);
-        let mut programs: Vec<_> = named(Role::Program).filter_map(Value::as_str).map(str::to_owned).collect();
+        let named = |role| {
+            tool.with_role(role).filter_map(|param| args.get(&param.name)).flat_map(json::items)
+        };
+        let mut programs: Vec<_> =
+            named(Role::Program).filter_map(Value::as_str).map(str::to_owned).collect();
         if let Some(param) = tool.with_role(Role::Programs).next() {
             // Anything but one plain name is taken for all, since a list may come as JSON text.
-            let only = args.get(&param.name).and_then(Value::as_str).filter(|name| !name.contains('['));
+            let only =
+                args.get(&param.name).and_then(Value::as_str).filter(|name| !name.contains('['));
             programs.push(only.unwrap_or(EVERY_PROGRAM).to_owned());
         }
-        let writes = tool.effects().iter().any(|effect| matches!(effect, Effect::Edit | Effect::Delete));
-        let only_reads = tool.with_role(Role::ReadOnly).any(|param| args.get(&param.name).is_none_or(|value| *value == true));
+        let writes =
+            tool.effects().iter().any(|effect| matches!(effect, Effect::Edit | Effect::Delete));
+        let only_reads = tool
+            .with_role(Role::ReadOnly)
+            .any(|param| args.get(&param.name).is_none_or(|value| *value == true));
         Self { label, programs, writes: writes && !only_reads, over: CancellationToken::new() }
     }
 
     fn meets(&self, other: &Self) -> bool {
         let is_same = |a: &String, b: &String| a == b || a == EVERY_PROGRAM || b == EVERY_PROGRAM;
-        self.label == other.label && (self.writes || other.writes) && self.programs.iter().any(|a| other.programs.iter().any(|b| is_same(a, b)))
+        self.label == other.label
+            && (self.writes || other.writes)
+            && self.programs.iter().any(|a| other.programs.iter().any(|b| is_same(a, b)))
     }
 }
 

@@ -51,7 +51,14 @@ pub(super) async fn perform(
     context: &Context,
 ) -> Step {
     let running = match retry.answer_to(INPUT_KEY) {
-        None => Running::start(service, tool, args, caller, Elicitor::new(retry, context), context.extensions.get().cloned()),
+        None => Running::start(
+            service,
+            tool,
+            args,
+            caller,
+            Elicitor::new(retry, context),
+            context.extensions.get().cloned(),
+        ),
         // It goes on as it was judged. The arguments that came with the answer count for nothing.
         Some((state, answer)) => match service.parked.resume(&state, &caller.who, answer) {
             Some(running) => running,
@@ -69,22 +76,29 @@ impl Running {
         tool: &Arc<Tool>,
         args: Args,
         caller: Caller,
-        asker: Elicitor, place: Option<Place>) -> Self {
+        asker: Elicitor,
+        place: Option<Place>,
+    ) -> Self {
         let ((report, progress), (relay, relayed)) =
             (watch::channel(Progress::default()), mpsc::channel(1));
         // Once an analysis is under way, later calls are told `busy` instead of waiting behind it.
-let until_started = place.clone().filter(|_| tool.name == "reanalyze");
-let on_progress = Arc::new(move |latest| { until_started.iter().for_each(Place::give_up); report.send_replace(latest); });
+        let until_started = place.clone().filter(|_| tool.name == "reanalyze");
+        let on_progress = Arc::new(move |latest| {
+            until_started.iter().for_each(Place::give_up);
+            report.send_replace(latest);
+        });
         let work = Work { cancel: CancellationToken::new(), on_progress: Some(on_progress) };
         let caller = Caller { relay: Some(relay), ..caller };
         let (who, cancel) = (caller.who.clone(), work.cancel.clone());
         let (service, tool) = (Arc::clone(service), Arc::clone(tool));
         let result = async move {
-if let Some(place) = &place { work.cancel.run_until_cancelled(place.turn()).await; }
-let result =
+            if let Some(place) = &place {
+                work.cancel.run_until_cancelled(place.turn()).await;
+            }
+            let result =
                 service.call(&tool, Call::new(args), Visit { caller, asker: &asker, work }).await;
             place.inspect(Place::give_up);
-asker.deferred().map_or(Step::Done(result), Step::NeedsInput)
+            asker.deferred().map_or(Step::Done(result), Step::NeedsInput)
         };
         Self { who, result: result.boxed(), cancel, progress, relayed }
     }

@@ -42,8 +42,9 @@ pub(super) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<Rejected>
         .get("id")
         .filter(|_| is_request)
         .and_then(|id| serde_json::from_value(id.clone()).ok());
-    let invalid =
-        |why: String| Box::new(Rejected { id: id.clone(), error: ErrorData::invalid_request(why, None) });
+    let invalid = |why: String| {
+        Box::new(Rejected { id: id.clone(), error: ErrorData::invalid_request(why, None) })
+    };
     if value.is_array() {
         return Err(invalid("batches are not supported; send one request at a time".into()));
     }

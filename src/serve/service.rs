@@ -17,18 +17,18 @@ use crate::output::Finished;
 use crate::policy::syntax::Fault;
 use crate::rulebook::{Loader, Rulebook};
 use crate::settings::Settings;
-use crate::text::{nearest, quoted};
 use crate::sharing::{Attached, Claim, Owner};
-use crate::user_tools;
+use crate::text::{nearest, quoted};
 use crate::upstream::{Change, Upstream};
+use crate::user_tools;
 
 pub struct Service {
     pub settings: Arc<Settings>,
     pub guard: Arc<Guard>,
     engine: Option<Arc<dyn Backend>>,
     /// Ours, and the user's own. Empty without an engine.
-engine_tools: Vec<Arc<Tool>>,
-pub(super) upstreams: Vec<Arc<Upstream>>,
+    engine_tools: Vec<Arc<Tool>>,
+    pub(super) upstreams: Vec<Arc<Upstream>>,
     pub(super) parked: Parked,
     pub(super) listed: Listed,
     changes: broadcast::Sender<Change>,
@@ -38,8 +38,8 @@ pub(super) upstreams: Vec<Arc<Upstream>>,
 
 #[derive(Default)]
 pub struct Options {
-/// With this, the project's engine runs in this process, and others attach to it.
-pub claim: Option<Claim>,
+    /// With this, the project's engine runs in this process, and others attach to it.
+    pub claim: Option<Claim>,
     pub hide_denied: bool,
     /// Whether to start Ghidra in the background instead of at the first call that needs it.
     pub warm_up: bool,
@@ -49,12 +49,15 @@ impl Service {
     /// Waits for no server. Only a bad policy, profile or tool stops it from starting.
     pub fn start(settings: Arc<Settings>, options: Options) -> Result<Arc<Self>, Fault> {
         let has_engine = settings.engine.unwrap_or(true);
-let engine_tools = match has_engine {
-true => [catalog::own_tools(), &user_tools::load(settings.scripts_dir.as_deref())?].concat(),
-false => Vec::new(), };
-let rulebook = Rulebook::open(Loader::new(Arc::clone(&settings)))?;
-let policy_files = rulebook.loaded().files.clone();
-let guard = Arc::new(Guard::new(&settings, rulebook));
+        let engine_tools = match has_engine {
+            true => {
+                [catalog::own_tools(), &user_tools::load(settings.scripts_dir.as_deref())?].concat()
+            }
+            false => Vec::new(),
+        };
+        let rulebook = Rulebook::open(Loader::new(Arc::clone(&settings)))?;
+        let policy_files = rulebook.loaded().files.clone();
+        let guard = Arc::new(Guard::new(&settings, rulebook));
         guard.announce_policy();
         audit::start_reporting(&settings);
 
@@ -64,16 +67,26 @@ let guard = Arc::new(Guard::new(&settings, rulebook));
         let upstreams =
             settings.upstreams.iter().map(start).collect::<Result<_, _>>().map_err(Fault::new)?;
         let engine: Option<Arc<dyn Backend>> = match options.claim {
-_ if !has_engine => None,
-Some(claim) => {
-let owner = Owner::start(claim, Arc::clone(&settings), Some(Arc::clone(&guard)));
-let owner = owner.map_err(|error| Fault::new(format!("cannot share the project: {error}")))?;
-owner.warm_up();
-Some(owner) }
-None => {
-let attached = Arc::new(Attached::new(Arc::clone(&settings), guard.watch_policy(), policy_files));
-if options.warm_up { attached.warm_up(); }
-Some(attached) } };
+            _ if !has_engine => None,
+            Some(claim) => {
+                let owner = Owner::start(claim, Arc::clone(&settings), Some(Arc::clone(&guard)));
+                let owner = owner
+                    .map_err(|error| Fault::new(format!("cannot share the project: {error}")))?;
+                owner.warm_up();
+                Some(owner)
+            }
+            None => {
+                let attached = Arc::new(Attached::new(
+                    Arc::clone(&settings),
+                    guard.watch_policy(),
+                    policy_files,
+                ));
+                if options.warm_up {
+                    attached.warm_up();
+                }
+                Some(attached)
+            }
+        };
         if options.hide_denied {
             let (mut policy, changes) = (guard.watch_policy(), changes.clone());
             tokio::spawn(async move {
@@ -86,7 +99,10 @@ Some(attached) } };
             (Parked::default(), Listed::default(), options.hide_denied);
         Ok(Arc::new(Self {
             settings,
-            guard, engine, engine_tools, upstreams,
+            guard,
+            engine,
+            engine_tools,
+            upstreams,
             parked,
             listed,
             changes,
@@ -109,8 +125,7 @@ Some(attached) } };
 
     /// Of two tools with one name, the earlier server's counts.
     async fn all_tools(&self) -> Vec<Arc<Tool>> {
-        let mut all =
-            self.engine_tools.clone();
+        let mut all = self.engine_tools.clone();
         for tools in join_all(self.upstreams.iter().map(|upstream| upstream.tools())).await {
             let (hidden, new): (Vec<_>, _) =
                 tools.into_iter().partition(|t| all.iter().any(|a| a.name == t.name));
@@ -144,11 +159,15 @@ Some(attached) } };
             .inspect_err(|error| self.guard.record_malformed(caller, Some(name), error))
     }
 
-    pub(super) fn engine_tool(&self, name: &str) -> Option<&Arc<Tool>> { self.engine_tools.iter().find(|tool| tool.name == name) }
+    pub(super) fn engine_tool(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.engine_tools.iter().find(|tool| tool.name == name)
+    }
 
-pub(super) fn introduce(&self, caller: &Caller) { self.engine.iter().for_each(|engine| engine.introduce(caller)); }
+    pub(super) fn introduce(&self, caller: &Caller) {
+        self.engine.iter().for_each(|engine| engine.introduce(caller));
+    }
 
-async fn find(&self, name: &str) -> Result<Arc<Tool>, CallError> {
+    async fn find(&self, name: &str) -> Result<Arc<Tool>, CallError> {
         if let Some(own) = self.engine_tool(name) {
             return Ok(Arc::clone(own));
         }

@@ -101,8 +101,11 @@ impl Reader {
                 }
             };
             match message {
-                Ok(mut message) => { order.assign(&mut message, &self.service); self.screened.send(message).await.map_err(io::Error::other)?; }
-Err(rejected) => self.reject(*rejected).await?,
+                Ok(mut message) => {
+                    order.assign(&mut message, &self.service);
+                    self.screened.send(message).await.map_err(io::Error::other)?;
+                }
+                Err(rejected) => self.reject(*rejected).await?,
             }
         }
     }

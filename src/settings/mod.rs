@@ -73,8 +73,8 @@ pub struct Settings {
     pub project_lock_wait: Duration,
     /// `GHIDRA_GUARD_RELEASE_S`: how long an idle project stays locked.
     pub release_after: Duration,
-/// `GHIDRA_GUARD_IDLE_S`: how long an owner in the background outlives its last client.
-pub idle_exit: Duration,
+    /// `GHIDRA_GUARD_IDLE_S`: how long an owner in the background outlives its last client.
+    pub idle_exit: Duration,
 
     pub upstreams: Vec<upstreams::Upstream>,
     /// Whether our own engine is offered beside them. Unless the file says, `serve` does offer it.
@@ -156,7 +156,7 @@ impl Settings {
             project_lock_wait: given.seconds("PROJECT_LOCK_WAIT_S", "project_lock_wait_s", 10)?,
             release_after: given.seconds("GHIDRA_GUARD_RELEASE_S", "release_s", 60)?,
             idle_exit: given.seconds("GHIDRA_GUARD_IDLE_S", "idle_s", 600)?,
-upstreams: upstreams::Upstream::read_all(&mut given)?,
+            upstreams: upstreams::Upstream::read_all(&mut given)?,
             engine: given.switch("engine")?,
             http: http::Http::read(&mut given)?,
             reporting: reporting::Reporting::read(&mut given)?,
@@ -177,9 +177,11 @@ upstreams: upstreams::Upstream::read_all(&mut given)?,
         self.home.join("pins")
     }
 
-    pub fn sockets_dir(&self) -> PathBuf { self.home.join("sockets") }
+    pub fn sockets_dir(&self) -> PathBuf {
+        self.home.join("sockets")
+    }
 
-pub fn approvals_dir(&self) -> PathBuf {
+    pub fn approvals_dir(&self) -> PathBuf {
         self.home.join("approvals")
     }
 

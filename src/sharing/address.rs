@@ -35,8 +35,15 @@ impl Address {
 
     /// Of every project that has, or had until a crash, an owner.
     pub fn all(settings: &Settings) -> Vec<Self> {
-        let files = fs::read_dir(settings.sockets_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
-        files.filter(|path| path.extension().is_some_and(|end| end == "sock")).map(|socket| Self { socket }).collect()
+        let files = fs::read_dir(settings.sockets_dir())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        files
+            .filter(|path| path.extension().is_some_and(|end| end == "sock"))
+            .map(|socket| Self { socket })
+            .collect()
     }
 
     fn folder(&self) -> &Path {
@@ -59,7 +66,14 @@ impl Address {
     /// None if nobody listens.
     pub fn connect(&self) -> Result<Option<UnixStream>, CallError> {
         match self.reach(|path| UnixStream::connect(path)) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => Ok(None),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused
+                ) =>
+            {
+                Ok(None)
+            }
             connected => connected.map(Some).map_err(|error| self.failed(error)),
         }
     }
@@ -86,7 +100,9 @@ impl Address {
     /// A socket's path has room for about a hundred bytes. Linux can spell any folder in fewer.
     fn reach<T>(&self, use_path: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
         match use_path(&self.socket) {
-            Err(error) if error.kind() == io::ErrorKind::InvalidInput && cfg!(target_os = "linux") => {
+            Err(error)
+                if error.kind() == io::ErrorKind::InvalidInput && cfg!(target_os = "linux") =>
+            {
                 let folder = File::open(self.folder())?;
                 let short = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
                 use_path(&short.join(self.socket.file_name().unwrap_or_default()))
@@ -96,6 +112,9 @@ impl Address {
     }
 
     pub fn failed(&self, error: io::Error) -> CallError {
-        CallError::failed(format!("use the socket {}", quoted(self.socket.to_string_lossy())), error)
+        CallError::failed(
+            format!("use the socket {}", quoted(self.socket.to_string_lossy())),
+            error,
+        )
     }
 }

@@ -34,11 +34,26 @@ pub struct Attached {
 
 impl Attached {
     /// Attaches at the first call that needs the project. `policy` names the policy's files.
-    pub fn new(settings: Arc<Settings>, rules: watch::Receiver<Rules>, policy: Vec<String>) -> Self {
+    pub fn new(
+        settings: Arc<Settings>,
+        rules: watch::Receiver<Rules>,
+        policy: Vec<String>,
+    ) -> Self {
         let client = Client {
-            who: settings.who.clone(), client: None, harness: None, workspace: settings.workspace.clone(), policy, settings: OwnSettings::of(&settings),
+            who: settings.who.clone(),
+            client: None,
+            harness: None,
+            workspace: settings.workspace.clone(),
+            policy,
+            settings: OwnSettings::of(&settings),
         };
-        Self { settings, rules, client: client.into(), link: Mutex::default(), has_left: false.into() }
+        Self {
+            settings,
+            rules,
+            client: client.into(),
+            link: Mutex::default(),
+            has_left: false.into(),
+        }
     }
 
     /// Has Ghidra started in the background, if there is a project.
@@ -68,7 +83,9 @@ impl Attached {
         let client = self.client.lock().clone();
         let link = Arc::new(spawn::attach(&self.settings, &client).await?);
         if link.greeting.differs {
-            tracing::warn!("the project's engine is in use with another Ghidra, heap or idle time, which stay until `ghidra-guard stop`");
+            tracing::warn!(
+                "the project's engine is in use with another Ghidra, heap or idle time, which stay until `ghidra-guard stop`"
+            );
         }
         *self.link.lock() = Some(Arc::clone(&link));
         self.send_labels();
@@ -92,7 +109,11 @@ impl Attached {
 #[async_trait]
 impl Backend for Attached {
     async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError> {
-        let link = work.cancel.run_until_cancelled(self.link()).await.ok_or_else(CallError::cancelled)??;
+        let link = work
+            .cancel
+            .run_until_cancelled(self.link())
+            .await
+            .ok_or_else(CallError::cancelled)??;
         let (permit, files) = permit.forward(link.greeting.has_policy);
         link.exchange(Ask::Run(permit.into()), self.sandbox(), files, &work).await
     }
@@ -126,7 +147,9 @@ impl Inventory for Attached {
         }
         match self.ask(Ask::Programs).await {
             // The owner may have ended a moment ago, and nothing has been changed yet.
-            Err(_) if self.link.lock().as_ref().is_some_and(|link| !link.is_open()) => self.ask(Ask::Programs).await,
+            Err(_) if self.link.lock().as_ref().is_some_and(|link| !link.is_open()) => {
+                self.ask(Ask::Programs).await
+            }
             programs => programs,
         }
     }

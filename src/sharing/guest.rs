@@ -33,7 +33,9 @@ struct Guest {
 
 pub(super) async fn serve(owner: Arc<Owner>, stream: UnixStream, number: u64) -> io::Result<()> {
     let (sender, mut receiver, pid) = wire::split(stream)?;
-    let Some(hello) = owner.leaving.run_until_cancelled(receiver.next()).await else { return Ok(()) };
+    let Some(hello) = owner.leaving.run_until_cancelled(receiver.next()).await else {
+        return Ok(());
+    };
     let (greeting, client) = greet(&owner, hello?, number, pid)?;
     let stays = !greeting.is_leaving;
     sender.send(&greeting, Vec::new())?;
@@ -45,10 +47,16 @@ pub(super) async fn serve(owner: Arc<Owner>, stream: UnixStream, number: u64) ->
     Ok(())
 }
 
-fn greet(owner: &Owner, hello: Hello, number: u64, pid: Option<i32>) -> io::Result<(Greeting, Option<Client>)> {
+fn greet(
+    owner: &Owner,
+    hello: Hello,
+    number: u64,
+    pid: Option<i32>,
+) -> io::Result<(Greeting, Option<Client>)> {
     let (is_client, agrees) = (!hello.client.is_null(), hello.version == Version::ours());
     let client: Option<Client> = if agrees { serde_json::from_value(hello.client)? } else { None };
-    let differs = client.as_ref().is_some_and(|client| !client.settings.agree_with(&owner.settings));
+    let differs =
+        client.as_ref().is_some_and(|client| !client.settings.agree_with(&owner.settings));
     if hello.would_own {
         owner.leave_if_resting();
     } else if differs || (is_client && !agrees) {
@@ -57,9 +65,14 @@ fn greet(owner: &Owner, hello: Hello, number: u64, pid: Option<i32>) -> io::Resu
     }
     let mut guests = owner.guests.lock();
     let is_leaving = owner.leaving.is_cancelled();
-    if let Some(Client { who, client, harness, workspace, policy, .. }) = client.clone().filter(|_| !is_leaving) {
+    if let Some(Client { who, client, harness, workspace, policy, .. }) =
+        client.clone().filter(|_| !is_leaving)
+    {
         let since = jiff::Timestamp::now();
-        guests.clients.insert(number, ClientStatus { number, pid, who, client, harness, workspace, policy, since });
+        guests.clients.insert(
+            number,
+            ClientStatus { number, pid, who, client, harness, workspace, policy, since },
+        );
     }
     let (version, pid, has_policy) = (Version::ours(), std::process::id(), owner.guard.is_some());
     Ok((Greeting { version, pid, is_leaving, has_policy, differs }, client))
@@ -67,20 +80,27 @@ fn greet(owner: &Owner, hello: Hello, number: u64, pid: Option<i32>) -> io::Resu
 
 impl Guest {
     async fn serve(self: Arc<Self>, mut receiver: Receiver) {
-        let (owner, tasks, hang_up) = (&self.owner, TaskTracker::new(), self.owner.leaving.child_token());
+        let (owner, tasks, hang_up) =
+            (&self.owner, TaskTracker::new(), self.owner.leaving.child_token());
         let mut farewell = None;
-        while let Some(Ok(Request { id, ask, sandbox, files })) = hang_up.run_until_cancelled(receiver.next()).await {
+        while let Some(Ok(Request { id, ask, sandbox, files })) =
+            hang_up.run_until_cancelled(receiver.next()).await
+        {
             match ask {
-                Ask::Cancel => self.running.lock().get(&id).into_iter().for_each(CancellationToken::cancel),
+                Ask::Cancel => {
+                    self.running.lock().get(&id).into_iter().for_each(CancellationToken::cancel)
+                }
                 Ask::Leave => {
                     farewell = Some(id);
                     break;
                 }
                 ask => {
-                    let (guest, files, cancel) = (Arc::clone(&self), receiver.files(files), hang_up.child_token());
+                    let (guest, files, cancel) =
+                        (Arc::clone(&self), receiver.files(files), hang_up.child_token());
                     self.running.lock().insert(id, cancel.clone());
                     tasks.spawn(async move {
-                        let result = guest.answer(ask, sandbox, files, guest.work(id, cancel)).await;
+                        let result =
+                            guest.answer(ask, sandbox, files, guest.work(id, cancel)).await;
                         guest.running.lock().remove(&id);
                         guest.tell(id, result.map_or_else(Told::Failed, Told::Done));
                     });
@@ -110,26 +130,48 @@ impl Guest {
 
     fn work(&self, id: u64, cancel: CancellationToken) -> Work {
         let sender = self.sender.clone();
-        let report = move |progress| _ = sender.send(&Response { id, told: Told::Progress(progress) }, Vec::new());
+        let report = move |progress| {
+            _ = sender.send(&Response { id, told: Told::Progress(progress) }, Vec::new())
+        };
         Work { cancel, on_progress: Some(Arc::new(report)) }
     }
 
-    async fn answer(&self, ask: Ask, sandbox: Option<Rules>, files: Vec<OwnedFd>, work: Work) -> Result<Reply, CallError> {
+    async fn answer(
+        &self,
+        ask: Ask,
+        sandbox: Option<Rules>,
+        files: Vec<OwnedFd>,
+        work: Work,
+    ) -> Result<Reply, CallError> {
         let (owner, project) = (&self.owner, &self.owner.project);
         let toolbox = || match self.settings.clone().zip(sandbox) {
-            Some((settings, sandbox)) => owner.toolbox(Terms { settings, sandbox, attached: Some(self.number) }),
-            None => Err(CallError::denied("only a client that has said who it is can use the project")),
+            Some((settings, sandbox)) => {
+                owner.toolbox(Terms { settings, sandbox, attached: Some(self.number) })
+            }
+            None => {
+                Err(CallError::denied("only a client that has said who it is can use the project"))
+            }
         };
         match ask {
             Ask::Run(forwarded) => match (&owner.guard, toolbox()?, forwarded.arrive(files)) {
                 (Some(guard), toolbox, permit) => guard.countersign(&toolbox, permit, work).await,
                 (None, toolbox, permit) => toolbox.run(permit, work).await,
             },
-            Ask::Programs => reply(work.cancel.run_until_cancelled(toolbox()?.programs()).await.ok_or_else(CallError::cancelled)??),
+            Ask::Programs => reply(
+                work.cancel
+                    .run_until_cancelled(toolbox()?.programs())
+                    .await
+                    .ok_or_else(CallError::cancelled)??,
+            ),
             Ask::BundledScript(name) => reply(toolbox()?.bundled_script(&name).await?),
             Ask::ReplacesType { program, edit } => {
                 let toolbox = toolbox()?;
-                reply(work.cancel.run_until_cancelled(toolbox.replaces_type(&program, &edit)).await.ok_or_else(CallError::cancelled)??)
+                reply(
+                    work.cancel
+                        .run_until_cancelled(toolbox.replaces_type(&program, &edit))
+                        .await
+                        .ok_or_else(CallError::cancelled)??,
+                )
             }
             Ask::WarmUp => toolbox().map(|_| project.warm_up()).and_then(reply),
             Ask::Introduce { client, harness } => {
@@ -141,9 +183,16 @@ impl Guest {
             Ask::Status => reply(owner.status().await),
             Ask::StopJob(id) => {
                 let is_meant = |task: &Task| task.id == id;
-                reply(match project.analyses.cancel(is_meant) { 0 => project.activity.cancel(is_meant), ended => ended })
+                reply(match project.analyses.cancel(is_meant) {
+                    0 => project.activity.cancel(is_meant),
+                    ended => ended,
+                })
             }
-            Ask::StopClient(name) => reply(project.activity.cancel(|task| task.who == name || task.client.as_ref() == Some(&name))),
+            Ask::StopClient(name) => reply(
+                project
+                    .activity
+                    .cancel(|task| task.who == name || task.client.as_ref() == Some(&name)),
+            ),
             Ask::Release => reply(owner.release().await?),
             Ask::Cancel | Ask::Leave => reply(()),
         }

@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 
+use super::Address;
 use super::protocol::{Ask, Greeting, Hello, Request, Response, Told, Version};
 use super::wire::{self, Receiver, Sender};
-use super::Address;
 use crate::call::{Reply, Work};
 use crate::error::{CallError, ErrorKind};
 use crate::sandbox::Rules;
@@ -35,7 +35,8 @@ pub struct Link {
 impl Link {
     /// For `status` and `stop`, which do not count as clients. None if the project has no owner.
     pub async fn visit(address: &Address) -> Result<Option<Self>, CallError> {
-        let hello = Hello { version: Version::ours(), client: serde_json::Value::Null, would_own: false };
+        let hello =
+            Hello { version: Version::ours(), client: serde_json::Value::Null, would_own: false };
         match address.connect()? {
             Some(stream) => Self::open(stream, &hello, address).await,
             None => Ok(None),
@@ -43,7 +44,11 @@ impl Link {
     }
 
     /// None if the owner is leaving, or has left.
-    pub(super) async fn open(stream: UnixStream, hello: &Hello, address: &Address) -> Result<Option<Self>, CallError> {
+    pub(super) async fn open(
+        stream: UnixStream,
+        hello: &Hello,
+        address: &Address,
+    ) -> Result<Option<Self>, CallError> {
         let greet = async {
             stream.set_nonblocking(true)?;
             let (sender, mut receiver, _) = wire::split(stream.try_into()?)?;
@@ -51,9 +56,18 @@ impl Link {
             Ok::<_, io::Error>((receiver.next::<Greeting>().await?, sender, receiver))
         };
         let greeted = tokio::time::timeout(GREETING_PATIENCE, greet).await;
-        let (greeting, sender, receiver) = match greeted.unwrap_or_else(|_| Err(io::Error::other("the process that owns the project does not answer"))) {
+        let (greeting, sender, receiver) = match greeted.unwrap_or_else(|_| {
+            Err(io::Error::other("the process that owns the project does not answer"))
+        }) {
             Ok((greeting, ..)) if greeting.is_leaving => return Ok(None),
-            Err(error) if matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset) => return Ok(None),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset
+                ) =>
+            {
+                return Ok(None);
+            }
             greeted => greeted.map_err(|error| address.failed(error))?,
         };
         let listeners = Arc::new(Mutex::new(Some(HashMap::new())));
@@ -66,11 +80,14 @@ impl Link {
         if *theirs == ours {
             return Ok(());
         }
-        let shown = |version: &Version| format!("{} (protocol {})", quoted(&version.release), version.protocol);
+        let shown = |version: &Version| {
+            format!("{} (protocol {})", quoted(&version.release), version.protocol)
+        };
         let message = format!(
             "the project is owned by process {pid}, which is ghidra-guard {}, and this is {}; run \
              `ghidra-guard stop`, and restart the agents that use the older one",
-            shown(theirs), shown(&ours),
+            shown(theirs),
+            shown(&ours),
         );
         Err(CallError::new(ErrorKind::Busy, message).with("pid", *pid))
     }
@@ -85,13 +102,24 @@ impl Link {
         told.recv().await;
     }
 
-    pub async fn ask<T: DeserializeOwned>(&self, ask: Ask, sandbox: Option<Rules>) -> Result<T, CallError> {
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        ask: Ask,
+        sandbox: Option<Rules>,
+    ) -> Result<T, CallError> {
         let reply = self.exchange(ask, sandbox, Vec::new(), &Work::default()).await?;
-        serde_json::from_value(reply.value).map_err(|error| CallError::failed("read the owner's answer", error))
+        serde_json::from_value(reply.value)
+            .map_err(|error| CallError::failed("read the owner's answer", error))
     }
 
     /// A cancelled request still waits for its answer, which says how far it got.
-    pub(super) async fn exchange(&self, ask: Ask, sandbox: Option<Rules>, files: Vec<OwnedFd>, work: &Work) -> Result<Reply, CallError> {
+    pub(super) async fn exchange(
+        &self,
+        ask: Ask,
+        sandbox: Option<Rules>,
+        files: Vec<OwnedFd>,
+        work: &Work,
+    ) -> Result<Reply, CallError> {
         self.check_version()?;
         let (id, mut told) = self.listen();
         let sent = self.sender.send(&Request { id, ask, sandbox, files: files.len() }, files);
@@ -120,7 +148,8 @@ impl Link {
     }
 
     fn listen(&self) -> (u64, mpsc::UnboundedReceiver<Told>) {
-        let (id, (listener, told)) = (self.next_id.fetch_add(1, Ordering::Relaxed), mpsc::unbounded_channel());
+        let (id, (listener, told)) =
+            (self.next_id.fetch_add(1, Ordering::Relaxed), mpsc::unbounded_channel());
         self.listeners.lock().as_mut().map(|listeners| listeners.insert(id, listener));
         (id, told)
     }

@@ -52,10 +52,16 @@ pub(super) struct Guests {
 }
 
 impl Owner {
-    pub fn start(Claim { listener, lock }: Claim, settings: Arc<Settings>, guard: Option<Arc<Guard>>) -> io::Result<Arc<Self>> {
+    pub fn start(
+        Claim { listener, lock }: Claim,
+        settings: Arc<Settings>,
+        guard: Option<Arc<Guard>>,
+    ) -> io::Result<Arc<Self>> {
         listener.set_nonblocking(true)?;
-        let (listener, rules) = (UnixListener::from_std(listener)?, watch::Sender::new(Rules::default()));
-        let in_force = guard.as_ref().map_or_else(|| rules.subscribe(), |guard| guard.watch_policy());
+        let (listener, rules) =
+            (UnixListener::from_std(listener)?, watch::Sender::new(Rules::default()));
+        let in_force =
+            guard.as_ref().map_or_else(|| rules.subscribe(), |guard| guard.watch_policy());
         let owner = Arc::new(Self {
             project: Arc::new(Project::new(Arc::clone(&settings), in_force)),
             guests: Mutex::new(Guests { clients: BTreeMap::new(), last_used: Instant::now() }),
@@ -64,16 +70,22 @@ impl Owner {
             address: Address::of(&settings),
             started: Instant::now(),
             _lock: lock,
-            settings, guard, rules,
+            settings,
+            guard,
+            rules,
         });
-        tokio::spawn(owner.leaving.clone().run_until_cancelled_owned(Arc::clone(&owner).accept(listener)));
+        tokio::spawn(
+            owner.leaving.clone().run_until_cancelled_owned(Arc::clone(&owner).accept(listener)),
+        );
         Ok(owner)
     }
 
     async fn accept(self: Arc<Self>, listener: UnixListener) {
         for number in 1.. {
             match listener.accept().await {
-                Ok((stream, _)) => _ = self.connections.spawn(guest::serve(Arc::clone(&self), stream, number)),
+                Ok((stream, _)) => {
+                    _ = self.connections.spawn(guest::serve(Arc::clone(&self), stream, number))
+                }
                 Err(_) => tokio::time::sleep(TICK).await,
             }
         }
@@ -97,13 +109,18 @@ impl Owner {
         self.project.resident.let_go(Duration::ZERO).await;
         let idle = self.guests.lock().last_used.elapsed();
         // Without a JVM there is nothing to keep warm, and without a socket nobody to keep it for.
-        if idle >= self.settings.idle_exit || self.project.state() == "stopped" || !self.address.exists() {
+        if idle >= self.settings.idle_exit
+            || self.project.state() == "stopped"
+            || !self.address.exists()
+        {
             self.leave_if_unused();
         }
     }
 
     fn is_unused(&self, guests: &mut Guests) -> bool {
-        let is_used = self.guard.is_some() || !guests.clients.is_empty() || self.project.analyses.any_running();
+        let is_used = self.guard.is_some()
+            || !guests.clients.is_empty()
+            || self.project.analyses.any_running();
         if is_used {
             guests.last_used = Instant::now();
         }
@@ -128,7 +145,9 @@ impl Owner {
     pub(super) fn toolbox(&self, terms: Terms) -> Result<Toolbox, CallError> {
         let guests = self.guests.lock();
         let in_force = self.project.resident.launcher.rules().clone();
-        let is_alone = self.guard.is_none() && guests.clients.len() <= 1 && !self.project.analyses.any_running();
+        let is_alone = self.guard.is_none()
+            && guests.clients.len() <= 1
+            && !self.project.analyses.any_running();
         if is_alone && in_force != terms.sandbox {
             self.rules.send_replace(terms.sandbox.clone());
         } else if !in_force.are_within(&terms.sandbox) {
@@ -146,13 +165,19 @@ impl Owner {
     pub(super) async fn release(&self) -> Result<(), CallError> {
         if let Some(job) = self.project.analyses.jobs().first() {
             let program = quoted(job.program.as_deref().unwrap_or_default());
-            let message = format!("{program} is being analysed; wait for that, or end it with `ghidra-guard stop --job {}`", job.id);
+            let message = format!(
+                "{program} is being analysed; wait for that, or end it with `ghidra-guard stop --job {}`",
+                job.id
+            );
             return Err(CallError::new(ErrorKind::Busy, message));
         }
         self.project.activity.cancel(|_| true);
         match self.project.resident.let_go(RELEASING).await {
             true => Ok(()),
-            false => Err(CallError::new(ErrorKind::Busy, "calls keep using the project; `ghidra-guard stop` ends them")),
+            false => Err(CallError::new(
+                ErrorKind::Busy,
+                "calls keep using the project; `ghidra-guard stop` ends them",
+            )),
         }
     }
 
@@ -169,7 +194,12 @@ impl Owner {
             unsandboxed: sandbox::unavailable().map(str::to_owned),
             sandbox_read: extra.read,
             sandbox_write: extra.write,
-            resident_bytes: engine.jvm_pid.into_iter().chain([std::process::id()]).map(resident_bytes).sum(),
+            resident_bytes: engine
+                .jvm_pid
+                .into_iter()
+                .chain([std::process::id()])
+                .map(resident_bytes)
+                .sum(),
             clients: self.guests.lock().clients.values().cloned().collect(),
             engine,
         }
@@ -181,13 +211,17 @@ impl Owner {
 
     fn own_toolbox(&self) -> Toolbox {
         let sandbox = self.project.resident.launcher.rules().clone();
-        Toolbox { project: Arc::clone(&self.project), terms: Terms { settings: Arc::clone(&self.settings), sandbox, attached: None } }
+        Toolbox {
+            project: Arc::clone(&self.project),
+            terms: Terms { settings: Arc::clone(&self.settings), sandbox, attached: None },
+        }
     }
 }
 
 fn resident_bytes(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
     kilobytes?.parse::<u64>().ok().map(|kilobytes| kilobytes << 10)
 }
 

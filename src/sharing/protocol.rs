@@ -74,8 +74,22 @@ pub struct OwnSettings {
 
 impl OwnSettings {
     pub fn of(settings: &Settings) -> Self {
-        let Settings { project_location, upload_dir, chat_uploads_dir, analyze_timeout, query_timeout, .. } = settings.clone();
-        Self { project_location, upload_dir, chat_uploads_dir, analyze_timeout, query_timeout, shared: shared(settings) }
+        let Settings {
+            project_location,
+            upload_dir,
+            chat_uploads_dir,
+            analyze_timeout,
+            query_timeout,
+            ..
+        } = settings.clone();
+        Self {
+            project_location,
+            upload_dir,
+            chat_uploads_dir,
+            analyze_timeout,
+            query_timeout,
+            shared: shared(settings),
+        }
     }
 
     pub fn agree_with(&self, owners: &Settings) -> bool {
@@ -83,14 +97,39 @@ impl OwnSettings {
     }
 
     pub fn laid_over(&self, owners: &Settings) -> Settings {
-        let Self { project_location, upload_dir, chat_uploads_dir, analyze_timeout, query_timeout, .. } = self.clone();
-        Settings { project_location, upload_dir, chat_uploads_dir, analyze_timeout, query_timeout, ..owners.clone() }
+        let Self {
+            project_location,
+            upload_dir,
+            chat_uploads_dir,
+            analyze_timeout,
+            query_timeout,
+            ..
+        } = self.clone();
+        Settings {
+            project_location,
+            upload_dir,
+            chat_uploads_dir,
+            analyze_timeout,
+            query_timeout,
+            ..owners.clone()
+        }
     }
 }
 
 fn shared(settings: &Settings) -> String {
-    let Settings { ghidra_install_dir, cache, heap_mb, release_after, project_lock_wait, idle_exit, .. } = settings;
-    format!("{:?}", (ghidra_install_dir, cache, heap_mb, release_after, project_lock_wait, idle_exit))
+    let Settings {
+        ghidra_install_dir,
+        cache,
+        heap_mb,
+        release_after,
+        project_lock_wait,
+        idle_exit,
+        ..
+    } = settings;
+    format!(
+        "{:?}",
+        (ghidra_install_dir, cache, heap_mb, release_after, project_lock_wait, idle_exit)
+    )
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -108,9 +147,15 @@ pub enum Ask {
     Run(Box<Forwarded>),
     Programs,
     BundledScript(String),
-    ReplacesType { program: String, edit: Value },
+    ReplacesType {
+        program: String,
+        edit: Value,
+    },
     WarmUp,
-    Introduce { client: Option<String>, harness: Option<String> },
+    Introduce {
+        client: Option<String>,
+        harness: Option<String>,
+    },
     /// Of the request with the same id. It has no answer of its own.
     Cancel,
     /// Answered once the client's calls have ended, and the project is free if it was the last.

@@ -22,8 +22,10 @@ const MOST_STARTS: usize = 3;
 
 /// A link to the project's owner, which is started in the background if there is none.
 pub(super) async fn attach(settings: &Settings, client: &Client) -> Result<Link, CallError> {
-    let client = serde_json::to_value(client).map_err(|error| CallError::failed("describe this client", error))?;
-    let (address, hello) = (Address::of(settings), Hello { version: Version::ours(), client, would_own: false });
+    let client = serde_json::to_value(client)
+        .map_err(|error| CallError::failed("describe this client", error))?;
+    let (address, hello) =
+        (Address::of(settings), Hello { version: Version::ours(), client, would_own: false });
     let (since, mut starts) = (Instant::now(), 0);
     while since.elapsed() < PATIENCE {
         if let Some(stream) = address.connect()? {
@@ -35,7 +37,9 @@ pub(super) async fn attach(settings: &Settings, client: &Client) -> Result<Link,
             if starts > MOST_STARTS {
                 break;
             }
-            start(claim, &address, settings).await.map_err(|error| CallError::failed("start the project's owner", error))?;
+            start(claim, &address, settings)
+                .await
+                .map_err(|error| CallError::failed("start the project's owner", error))?;
             continue;
         }
         tokio::time::sleep(RETRY).await;
@@ -52,7 +56,9 @@ pub async fn take_over(settings: &Settings) -> Result<Option<Claim>, CallError> 
         if let Some(claim) = address.claim()? {
             return Ok(Some(claim));
         }
-        if let Some(stream) = address.connect()? && Link::open(stream, &hello, &address).await?.is_some() {
+        if let Some(stream) = address.connect()?
+            && Link::open(stream, &hello, &address).await?.is_some()
+        {
             break;
         }
         tokio::time::sleep(RETRY).await;
@@ -62,7 +68,11 @@ pub async fn take_over(settings: &Settings) -> Result<Option<Claim>, CallError> 
 
 /// The claim goes along as its standard input and output, so that no client can find a gap between
 /// the election and the owner.
-async fn start(Claim { listener, lock }: Claim, address: &Address, settings: &Settings) -> io::Result<()> {
+async fn start(
+    Claim { listener, lock }: Claim,
+    address: &Address,
+    settings: &Settings,
+) -> io::Result<()> {
     let mut command = tokio::process::Command::new(this_program()?);
     command.args(["own", "--detach"]).current_dir(&settings.working_dir);
     if settings.config_file.exists() {

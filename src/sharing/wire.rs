@@ -6,7 +6,10 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
-use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::net::{
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::Interest;
@@ -37,7 +40,12 @@ pub fn split(stream: UnixStream) -> io::Result<(Sender, Receiver, Option<i32>)> 
     }
     let (stream, (sender, messages)) = (Arc::new(stream), mpsc::unbounded_channel());
     tokio::spawn(write_all(Arc::clone(&stream), messages));
-    let receiver = Receiver { stream, chunk: vec![0; READ_BYTES].into(), unread: Vec::new(), files: VecDeque::new() };
+    let receiver = Receiver {
+        stream,
+        chunk: vec![0; READ_BYTES].into(),
+        unread: Vec::new(),
+        files: VecDeque::new(),
+    };
     Ok((Sender(sender), receiver, peer.pid()))
 }
 
@@ -51,7 +59,10 @@ impl Sender {
     }
 }
 
-async fn write_all(stream: Arc<UnixStream>, mut messages: mpsc::UnboundedReceiver<(Vec<u8>, Vec<OwnedFd>)>) -> io::Result<()> {
+async fn write_all(
+    stream: Arc<UnixStream>,
+    mut messages: mpsc::UnboundedReceiver<(Vec<u8>, Vec<OwnedFd>)>,
+) -> io::Result<()> {
     while let Some((line, files)) = messages.recv().await {
         for files in files.chunks(FILES_AT_ONCE) {
             stream.async_io(Interest::WRITABLE, || send_files(&stream, files)).await?;
@@ -80,7 +91,9 @@ impl Receiver {
     pub async fn next<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let mut searched = 0;
         loop {
-            if let Some(end) = self.unread.get(searched..).and_then(|new| memchr::memchr(b'\n', new)) {
+            if let Some(end) =
+                self.unread.get(searched..).and_then(|new| memchr::memchr(b'\n', new))
+            {
                 let rest = self.unread.split_off(searched + end + 1);
                 return Ok(serde_json::from_slice(&std::mem::replace(&mut self.unread, rest))?);
             }
@@ -88,7 +101,9 @@ impl Receiver {
             let Self { stream, chunk, files, .. } = self;
             match stream.async_io(Interest::READABLE, || receive(stream, chunk, files)).await? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                _ if searched > MOST_LINE_BYTES => return Err(io::Error::other("a message is too long")),
+                _ if searched > MOST_LINE_BYTES => {
+                    return Err(io::Error::other("a message is too long"));
+                }
                 read => self.unread.extend_from_slice(self.chunk.get(..read).unwrap_or_default()),
             }
         }
@@ -100,7 +115,11 @@ impl Receiver {
     }
 }
 
-fn receive(stream: &UnixStream, chunk: &mut [u8], files: &mut VecDeque<OwnedFd>) -> io::Result<usize> {
+fn receive(
+    stream: &UnixStream,
+    chunk: &mut [u8],
+    files: &mut VecDeque<OwnedFd>,
+) -> io::Result<usize> {
     // No child may inherit them.
     #[cfg(target_os = "linux")]
     const FLAGS: RecvFlags = RecvFlags::CMSG_CLOEXEC;
@@ -144,7 +163,9 @@ mod tests {
         let mut files = receiver.files(250);
         assert_eq!(receiver.next::<String>().await.unwrap(), "short");
         files.extend(receiver.files(1));
-        assert!(files.into_iter().map(|file| File::from(file).metadata().unwrap().len()).eq(0..=250));
+        assert!(
+            files.into_iter().map(|file| File::from(file).metadata().unwrap().len()).eq(0..=250)
+        );
         assert!(receiver.next::<String>().await.is_err());
     }
 }

@@ -80,7 +80,11 @@ impl Activity {
     /// Returns how many calls it cancelled.
     pub fn cancel(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
         let calls = self.0.lock();
-        calls.values().filter(|cx| is_meant(&Task::of(cx, cx.started))).map(|cx| cx.work.cancel.cancel()).count()
+        calls
+            .values()
+            .filter(|cx| is_meant(&Task::of(cx, cx.started)))
+            .map(|cx| cx.work.cancel.cancel())
+            .count()
     }
 }
 
@@ -95,9 +99,11 @@ impl Project {
         if self.analyses.any_running() { "busy" } else { self.resident.state() }
     }
 
-    pub fn is_resting(&self) -> bool { !self.analyses.any_running() && self.activity.0.lock().is_empty() }
+    pub fn is_resting(&self) -> bool {
+        !self.analyses.any_running() && self.activity.0.lock().is_empty()
+    }
 
-pub async fn status(&self) -> EngineStatus {
+    pub async fn status(&self) -> EngineStatus {
         let (jvm, holds_project) = self.resident.jvm().unzip();
         let ask = async {
             let request = Request::new("status", json!({}), &Work::default(), PATIENCE);

@@ -36,7 +36,8 @@ struct Analysis {
     /// Equal for calls that ask for the same thing.
     purpose: Value,
     /// Of the call that started it, but with a hold of its own.
-cx: Context, started: Instant,
+    cx: Context,
+    started: Instant,
     progress: watch::Sender<Progress>,
     outcome: SetOnce<Outcome>,
 }
@@ -53,17 +54,20 @@ impl Analyses {
     }
 
     pub fn jobs(&self) -> Vec<Task> {
-let mut jobs: Vec<_> = self.running.lock().iter().map(|(program, analysis)| analysis.task(program)).collect();
-jobs.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-jobs }
+        let mut jobs: Vec<_> =
+            self.running.lock().iter().map(|(program, analysis)| analysis.task(program)).collect();
+        jobs.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        jobs
+    }
 
-/// Returns how many analyses it ended.
-pub fn cancel(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
-let running = self.running.lock();
-let meant = running.iter().filter(|(program, analysis)| is_meant(&analysis.task(program)));
-meant.map(|(_, analysis)| analysis.cx.work.cancel.cancel()).count() }
+    /// Returns how many analyses it ended.
+    pub fn cancel(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
+        let running = self.running.lock();
+        let meant = running.iter().filter(|(program, analysis)| is_meant(&analysis.task(program)));
+        meant.map(|(_, analysis)| analysis.cx.work.cancel.cancel()).count()
+    }
 
-pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
+    pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
         self.running.lock().get(program).is_some_and(|analysis| analysis.purpose == *purpose)
     }
 
@@ -74,19 +78,36 @@ pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
 
 impl Analysis {
     fn task(&self, program: &str) -> Task {
-let progress = visible(&self.progress.borrow().to_string()).into_owned();
-Task { program: Some(program.to_owned()), progress: Some(progress), ..Task::of(&self.cx, self.started) } }
+        let progress = visible(&self.progress.borrow().to_string()).into_owned();
+        Task {
+            program: Some(program.to_owned()),
+            progress: Some(progress),
+            ..Task::of(&self.cx, self.started)
+        }
+    }
 
-fn busy(&self, program: &str) -> CallError {
-let Task { id, who, client, tool, seconds, progress, .. } = self.task(program);
-let label = client.as_ref().map(|client| format!(" (client {})", quoted(client))).unwrap_or_default();
-let progress = progress.unwrap_or_default();
-let message = format!(
-"{} is being analysed: {}{label} called `{tool}` {seconds:.0} s ago (now: {progress}); \
+    fn busy(&self, program: &str) -> CallError {
+        let Task { id, who, client, tool, seconds, progress, .. } = self.task(program);
+        let label = client
+            .as_ref()
+            .map(|client| format!(" (client {})", quoted(client)))
+            .unwrap_or_default();
+        let progress = progress.unwrap_or_default();
+        let message = format!(
+            "{} is being analysed: {}{label} called `{tool}` {seconds:.0} s ago (now: {progress}); \
              repeat that call to wait for it, or work on another program meanwhile. The user can \
              end it with `ghidra-guard stop --job {id}`",
-quoted(program), quoted(&who));
-CallError::new(ErrorKind::Busy, message).with("job", id).with("holder", who).with("client", client).with("tool", tool).with("seconds", seconds as u64).with("progress", progress) }
+            quoted(program),
+            quoted(&who)
+        );
+        CallError::new(ErrorKind::Busy, message)
+            .with("job", id)
+            .with("holder", who)
+            .with("client", client)
+            .with("tool", tool)
+            .with("seconds", seconds as u64)
+            .with("progress", progress)
+    }
 }
 
 impl Context {
@@ -115,10 +136,16 @@ impl Context {
         };
         let mut progress = analysis.progress.subscribe();
         progress.mark_changed();
-let wait = self.permit.args().get("wait_s").and_then(Value::as_u64).map_or(Duration::MAX, Duration::from_secs);
-let patience = tokio::time::sleep(wait.saturating_sub(self.started.elapsed()));
-tokio::pin!(patience);
-loop { tokio::select! {
+        let wait = self
+            .permit
+            .args()
+            .get("wait_s")
+            .and_then(Value::as_u64)
+            .map_or(Duration::MAX, Duration::from_secs);
+        let patience = tokio::time::sleep(wait.saturating_sub(self.started.elapsed()));
+        tokio::pin!(patience);
+        loop {
+            tokio::select! {
                 () = &mut patience => return Err(analysis.busy(program)),
                 outcome = analysis.outcome.wait() => {
                     let (result, warnings) = outcome.clone()?;
@@ -145,41 +172,74 @@ loop { tokio::select! {
     {
         let progress = watch::Sender::new(step("waiting for its turn"));
         let reporter = progress.clone();
-let cx = self.detached(Work { cancel: self.project.closing.child_token(), on_progress: Some(Arc::new(move |now| drop(reporter.send_replace(now)))) });
-let analysis = Arc::new(Analysis { purpose, cx: cx.clone(), started: Instant::now(), progress, outcome: SetOnce::new() });
-let (analysing, shared) = (analyse(cx.clone()), Arc::clone(&analysis));
+        let cx = self.detached(Work {
+            cancel: self.project.closing.child_token(),
+            on_progress: Some(Arc::new(move |now| drop(reporter.send_replace(now)))),
+        });
+        let analysis = Arc::new(Analysis {
+            purpose,
+            cx: cx.clone(),
+            started: Instant::now(),
+            progress,
+            outcome: SetOnce::new(),
+        });
+        let (analysing, shared) = (analyse(cx.clone()), Arc::clone(&analysis));
         self.project.tasks.spawn(async move {
-            let queued = async { (cx.project.writers.take(program.clone()).await, cx.project.analyses.slots.acquire().await) };
-let place = cx.unless_cancelled(queued).await;
-cx.work.report(step("starting"));
-// In a task of its own, so that even a panic frees the program.
-let result = match &place {
-Ok(_) => tokio::spawn(analysing).await.unwrap_or_else(|error| Err(CallError::failed("analyse", error))),
-Err(cancelled) => Err(cancelled.clone()), };
-let result = result.map_err(|error| match error.kind {
-ErrorKind::Cancelled => CallError::new(error.kind, "the analysis was stopped, and changed nothing"),
-_ => error, });
-cx.project.analyses.running.lock().remove(&program);
-drop(place);
+            let queued = async {
+                (
+                    cx.project.writers.take(program.clone()).await,
+                    cx.project.analyses.slots.acquire().await,
+                )
+            };
+            let place = cx.unless_cancelled(queued).await;
+            cx.work.report(step("starting"));
+            // In a task of its own, so that even a panic frees the program.
+            let result = match &place {
+                Ok(_) => tokio::spawn(analysing)
+                    .await
+                    .unwrap_or_else(|error| Err(CallError::failed("analyse", error))),
+                Err(cancelled) => Err(cancelled.clone()),
+            };
+            let result = result.map_err(|error| match error.kind {
+                ErrorKind::Cancelled => {
+                    CallError::new(error.kind, "the analysis was stopped, and changed nothing")
+                }
+                _ => error,
+            });
+            cx.project.analyses.running.lock().remove(&program);
+            drop(place);
             let _ = shared.outcome.set(result.map(|result| (result, cx.take_warnings())));
         });
         analysis
     }
 
     pub fn analysis_request(&self, op: &'static str, args: Value) -> Request {
-Request { grace: SAVING, ..Request::new(op, args, &self.work, self.settings().analyze_timeout) } }
+        Request {
+            grace: SAVING,
+            ..Request::new(op, args, &self.work, self.settings().analyze_timeout)
+        }
+    }
 
-/// Records and announces what `analysis` does to `program`. `kind` is `import` or `reanalyze`.
-pub async fn run_analysis(&self, program: &Program, kind: &str, analysis: impl Future<Output = Result<Answer<ProgramInfo>, CallError>>, options_applied: Options) -> Result<AnalysisResult, CallError> {
-let (started, recording) = (Instant::now(), Recording::begin(program, Undo::of(kind)).await?);
-let (session, program) = (&program.session, program.name.as_str());
-let answer = analysis.await;
-session.cache.forget(program);
-self.project.resident.folder.drop_foreign_cache(program);
-let listed = session.list_again().await;
-let info = self.accept(answer?);
-listed?;
-recording.finish_whole(kind, format!("analysis found {} functions", info.function_count)).await?;
+    /// Records and announces what `analysis` does to `program`. `kind` is `import` or `reanalyze`.
+    pub async fn run_analysis(
+        &self,
+        program: &Program,
+        kind: &str,
+        analysis: impl Future<Output = Result<Answer<ProgramInfo>, CallError>>,
+        options_applied: Options,
+    ) -> Result<AnalysisResult, CallError> {
+        let (started, recording) =
+            (Instant::now(), Recording::begin(program, Undo::of(kind)).await?);
+        let (session, program) = (&program.session, program.name.as_str());
+        let answer = analysis.await;
+        session.cache.forget(program);
+        self.project.resident.folder.drop_foreign_cache(program);
+        let listed = session.list_again().await;
+        let info = self.accept(answer?);
+        listed?;
+        recording
+            .finish_whole(kind, format!("analysis found {} functions", info.function_count))
+            .await?;
         if info.function_count == 0 {
             let advice = "in a raw image, mark one with the edit `create_function`";
             let program = quoted(program);

@@ -1,10 +1,7 @@
 //! Searching the decompiled code of whole programs.
 
-
-
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
-
 
 use super::args::{OnProgram, count, regex};
 use super::context::{Budget, Context};
@@ -16,8 +13,6 @@ use crate::catalog::models::{
 };
 use crate::error::CallError;
 use crate::text::quoted;
-
-
 
 #[derive(Clone, Deserialize)]
 struct Search {
@@ -102,14 +97,17 @@ impl Search {
         budget: &Budget,
     ) -> Result<(Vec<CodeMatch>, usize), CallError> {
         let (mut matches, mut left_out) = (Vec::new(), 0);
-let sieve = sieve(regex);
+        let sieve = sieve(regex);
         for function in &corpus.functions {
             budget.check()?;
-            if sieve.as_ref().is_some_and(|sieve| !sieve.is_match(&function.c)) { continue; }
-if self.limit > 0 && matches.len() == count(self.limit) {
-left_out += usize::from(function.c.lines().any(|line| regex.is_match(line)));
-continue; }
-let Some(found) = first_match(&function.c, regex, self.context) else { continue };
+            if sieve.as_ref().is_some_and(|sieve| !sieve.is_match(&function.c)) {
+                continue;
+            }
+            if self.limit > 0 && matches.len() == count(self.limit) {
+                left_out += usize::from(function.c.lines().any(|line| regex.is_match(line)));
+                continue;
+            }
+            let Some(found) = first_match(&function.c, regex, self.context) else { continue };
             let (function, address) = (function.label.clone(), function.address.clone());
             matches.push(CodeMatch { function, address, ..found });
         }
@@ -128,9 +126,17 @@ let Some(found) = first_match(&function.c, regex, self.context) else { continue 
 
 /// Matches any whole text in which `regex` matches a line, and is far quicker than going by lines.
 fn sieve(regex: &Regex) -> Option<Regex> {
-let can_mean_the_whole_text = ["\\A", "\\z", "(?"].iter().any(|sign| regex.as_str().contains(sign));
-let mut sieve = RegexBuilder::new(regex.as_str());
-sieve.case_insensitive(true).multi_line(true).crlf(true).build().ok().filter(|_| !can_mean_the_whole_text) }
+    let can_mean_the_whole_text =
+        ["\\A", "\\z", "(?"].iter().any(|sign| regex.as_str().contains(sign));
+    let mut sieve = RegexBuilder::new(regex.as_str());
+    sieve
+        .case_insensitive(true)
+        .multi_line(true)
+        .crlf(true)
+        .build()
+        .ok()
+        .filter(|_| !can_mean_the_whole_text)
+}
 
 /// The first line of `c` that matches, with `context` lines around it. It names no function.
 pub fn first_match(c: &str, regex: &Regex, context: i64) -> Option<CodeMatch> {

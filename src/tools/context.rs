@@ -28,7 +28,10 @@ pub struct Project {
     /// Whoever changes a program takes its turn here first.
     pub writers: Turns<String>,
     /// Whoever writes or removes a program's decompiled code on disk does.
-pub storing: Turns<String>, pub activity: Activity, pub crashes: Crashes, pub tasks: TaskTracker,
+    pub storing: Turns<String>,
+    pub activity: Activity,
+    pub crashes: Crashes,
+    pub tasks: TaskTracker,
     pub closing: CancellationToken,
 }
 
@@ -39,7 +42,10 @@ impl Project {
             resident: Resident::new(settings, launcher),
             analyses: Analyses::default(),
             writers: Turns::default(),
-            storing: Turns::default(), activity: Activity::default(), crashes: Crashes::default(), tasks: TaskTracker::new(),
+            storing: Turns::default(),
+            activity: Activity::default(),
+            crashes: Crashes::default(),
+            tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }
     }
@@ -50,14 +56,21 @@ impl Project {
 pub struct Context {
     pub project: Arc<Project>,
     pub permit: Arc<Permit>,
-    pub work: Work, pub terms: Terms, pub started: Instant, warnings: Arc<Mutex<Vec<Warning>>>,
+    pub work: Work,
+    pub terms: Terms,
+    pub started: Instant,
+    warnings: Arc<Mutex<Vec<Warning>>>,
 }
 
 impl Context {
-    pub fn new(project: Arc<Project>, terms: Terms, permit: Arc<Permit>, work: Work) -> Self { Self { project, permit, work, terms, started: Instant::now(), warnings: Arc::default() } }
+    pub fn new(project: Arc<Project>, terms: Terms, permit: Arc<Permit>, work: Work) -> Self {
+        Self { project, permit, work, terms, started: Instant::now(), warnings: Arc::default() }
+    }
 
-/// For work that may outlast the call.
-pub fn detached(&self, work: Work) -> Self { Self { work, warnings: Arc::default(), ..self.clone() } }
+    /// For work that may outlast the call.
+    pub fn detached(&self, work: Work) -> Self {
+        Self { work, warnings: Arc::default(), ..self.clone() }
+    }
 
     pub fn args<T: DeserializeOwned>(&self) -> Result<T, CallError> {
         self.permit.parse()

@@ -69,12 +69,16 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
                 None if refresh => Code::new(),
                 None => load(program, made_from.clone()).await?,
             };
-            let from_cache = with_code(&table.value).all(|function| code.contains_key(&function.address)) && !refresh;
-            let ended = if from_cache { Ok(()) } else { decompile_the_rest(program, &mut code).await };
+            let from_cache = with_code(&table.value)
+                .all(|function| code.contains_key(&function.address))
+                && !refresh;
+            let ended =
+                if from_cache { Ok(()) } else { decompile_the_rest(program, &mut code).await };
             if ended.is_ok() && !from_cache {
                 store(program, made_from, code.clone());
             }
-            let corpus = cache.put(key, Corpus::new(code, &table.value, ended.is_ok()).into_answer());
+            let corpus =
+                cache.put(key, Corpus::new(code, &table.value, ended.is_ok()).into_answer());
             match ended {
                 Err(error) if error.kind != ErrorKind::Timeout => return Err(error),
                 _ => (corpus, from_cache),
@@ -89,8 +93,13 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
 pub fn outlast(writer: Writer, mentions: Option<Vec<String>>) {
     let cache = &writer.session.cache;
     let kept = cache.get::<Corpus>(&writer.key(QUESTION));
-    let words = mentions.filter(|_| kept.is_some()).map(|words| Vec::from_iter(words.iter().map(|word| regex::escape(word))));
-    let Some((kept, touched)) = kept.zip(words.and_then(|words| Regex::new(&words.join("|")).ok())) else { return };
+    let words = mentions
+        .filter(|_| kept.is_some())
+        .map(|words| Vec::from_iter(words.iter().map(|word| regex::escape(word))));
+    let Some((kept, touched)) = kept.zip(words.and_then(|words| Regex::new(&words.join("|")).ok()))
+    else {
+        return;
+    };
     let mut code = kept.value.code.clone();
     code.retain(|_, c| c.as_ref().is_some_and(|c| !touched.is_match(c)));
     cache.forget(&writer.name);
@@ -103,7 +112,9 @@ pub async fn clear(cx: &Context, program: &str) -> Result<bool, CallError> {
     cx.project.resident.folder.drop_foreign_cache(program);
     let _stored = cx.project.storing.take(program.to_owned()).await;
     let was_on_disk = fs::remove_file(file(cx, program)).is_ok();
-    let Some(cache) = cx.unless_cancelled(cx.project.resident.cache()).await? else { return Ok(was_on_disk) };
+    let Some(cache) = cx.unless_cancelled(cx.project.resident.cache()).await? else {
+        return Ok(was_on_disk);
+    };
     let was_in_memory = cache.get::<Corpus>(&cache.key(program, QUESTION)).is_some();
     cache.forget(program);
     Ok(was_on_disk || was_in_memory)
@@ -112,10 +123,19 @@ pub async fn clear(cx: &Context, program: &str) -> Result<bool, CallError> {
 impl Corpus {
     fn new(code: Code, table: &[FunctionSummary], is_complete: bool) -> Self {
         let function = |FunctionSummary { label, address, .. }: &FunctionSummary| {
-            Some(Function { label: label.clone(), address: address.clone(), c: code.get(address)?.clone()? })
+            Some(Function {
+                label: label.clone(),
+                address: address.clone(),
+                c: code.get(address)?.clone()?,
+            })
         };
         let functions = with_code(table).filter_map(function).collect();
-        Self { functions, ranking: OnceLock::new(), code, complete: is_complete.then(|| with_code(table).count()) }
+        Self {
+            functions,
+            ranking: OnceLock::new(),
+            code,
+            complete: is_complete.then(|| with_code(table).count()),
+        }
     }
 
     fn into_answer(self) -> Answer<Self> {
@@ -151,9 +171,15 @@ fn warn_of_gaps(program: &Program, corpus: &Corpus, table: &[FunctionSummary]) {
     let missing = all.saturating_sub(corpus.functions.len());
     let some = || format!("{missing} of the {all} functions of {}", quoted(&program.name));
     if corpus.complete.is_none() {
-        program.cx.warn("corpus_incomplete", format!("time ran out before {} were searched; call again to go on", some()));
+        program.cx.warn(
+            "corpus_incomplete",
+            format!("time ran out before {} were searched; call again to go on", some()),
+        );
     } else if missing > 0 {
-        program.cx.warn("decompile_failed", format!("{} do not decompile, and were not searched", some()));
+        program.cx.warn(
+            "decompile_failed",
+            format!("{} do not decompile, and were not searched", some()),
+        );
     }
 }
 
@@ -169,7 +195,9 @@ async fn made_from(program: &Program) -> Result<String, CallError> {
 fn checksum(code: &Code) -> String {
     let mut hasher = Sha256::new();
     for (address, c) in code {
-        [address.as_str(), c.as_deref().unwrap_or_default()].iter().for_each(|text| hasher.update(text));
+        [address.as_str(), c.as_deref().unwrap_or_default()]
+            .iter()
+            .for_each(|text| hasher.update(text));
     }
     hex::encode(hasher.finalize())
 }
@@ -178,7 +206,11 @@ fn checksum(code: &Code) -> String {
 async fn load(program: &Program, made_from: String) -> Result<Code, CallError> {
     let file = file(&program.cx, &program.name);
     blocking(move || match OnDisk::load(&file) {
-        Ok(Some(stored)) if stored.made_from == made_from && stored.sha256 == checksum(&stored.code) => Ok(stored.code),
+        Ok(Some(stored))
+            if stored.made_from == made_from && stored.sha256 == checksum(&stored.code) =>
+        {
+            Ok(stored.code)
+        }
         Err(error) if error.kind() == io::ErrorKind::Unsupported => {
             Err(CallError::failed("read the kept code, which `clear_code_cache` removes", error))
         }
@@ -191,10 +223,16 @@ async fn load(program: &Program, made_from: String) -> Result<Code, CallError> {
 fn store(program: &Program, made_from: String, code: Code) {
     let (project, file) = (&program.cx.project, file(&program.cx, &program.name));
     // Taken now, so that a `clear` after this call finds the file.
-    let Some(turn) = project.storing.try_take(program.name.clone()).filter(|_| size(&code) <= MOST_STORED_BYTES) else { return };
+    let Some(turn) =
+        project.storing.try_take(program.name.clone()).filter(|_| size(&code) <= MOST_STORED_BYTES)
+    else {
+        return;
+    };
     project.tasks.spawn_blocking(move || {
         let stored = OnDisk { made_from, sha256: checksum(&code), code };
-        if let Err(error) = private_folder(file.parent().unwrap_or(&file)).and_then(|()| stored.save(&file)) {
+        if let Err(error) =
+            private_folder(file.parent().unwrap_or(&file)).and_then(|()| stored.save(&file))
+        {
             tracing::warn!("could not keep the decompiled code: {error}");
         }
         drop(turn);

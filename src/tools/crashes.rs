@@ -28,7 +28,9 @@ impl Crashes {
     pub fn note<T>(&self, subject: impl FnOnce() -> String, result: &Result<T, CallError>) {
         let mut crashes = self.0.lock();
         match result {
-            Err(error) if error.details.contains_key(CRASHED) => *crashes.get_or_insert_mut(subject(), || 0) += 1,
+            Err(error) if error.details.contains_key(CRASHED) => {
+                *crashes.get_or_insert_mut(subject(), || 0) += 1
+            }
             Ok(_) if !crashes.is_empty() => _ = crashes.pop(&subject()),
             _ => {}
         }
@@ -40,7 +42,9 @@ impl Crashes {
 
     pub fn refuse_if_deadly(&self, permit: &Permit) -> Result<(), CallError> {
         let crashes = self.0.lock();
-        if crashes.is_empty() || crashes.peek(&identity(permit)).is_none_or(|count| *count < MOST_IN_A_ROW) {
+        if crashes.is_empty()
+            || crashes.peek(&identity(permit)).is_none_or(|count| *count < MOST_IN_A_ROW)
+        {
             return Ok(());
         }
         let message = format!(

@@ -37,17 +37,30 @@ struct Function {
 
 pub async fn diff_programs(cx: &Context) -> Result<ProgramDiff, CallError> {
     #[derive(Deserialize)]
-    struct Args { program: String, other: String, limit: i64 }
+    struct Args {
+        program: String,
+        other: String,
+        limit: i64,
+    }
     let Args { program, other, limit } = cx.args()?;
-    let functions = async |name| cx.program(name).await?.table::<Function>("fingerprints", json!({})).await;
+    let functions =
+        async |name| cx.program(name).await?.table::<Function>("fingerprints", json!({})).await;
     let (old, new) = tokio::try_join!(functions(&program), functions(&other))?;
     let diff = cx.compute(move |budget| {
-        let mut pairing = Pairing { old: &old.value, new: &new.value, pairs: BTreeMap::new(), taken: HashSet::new() };
+        let mut pairing = Pairing {
+            old: &old.value,
+            new: &new.value,
+            pairs: BTreeMap::new(),
+            taken: HashSet::new(),
+        };
         pairing.run(budget)?;
         Ok(pairing.report(program, other, count(limit)))
     });
     let diff = diff.await?;
-    if [diff.changed_count, diff.added_count, diff.removed_count].iter().any(|total| *total > count(limit)) {
+    if [diff.changed_count, diff.added_count, diff.removed_count]
+        .iter()
+        .any(|total| *total > count(limit))
+    {
         cx.warn("more_differences", "a list is longer than `limit`; raise that to see all of it");
     }
     Ok(diff)
@@ -67,7 +80,9 @@ impl<'a> Pairing<'a> {
     fn run(&mut self, budget: &Budget) -> Result<(), CallError> {
         self.by_key("name", 0.0, |function| function.is_named.then_some(&function.name));
         self.by_key("code", 0.0, |function| Some(&function.code));
-        self.by_key("references", LIKE_ENOUGH_WITH_A_SIGN, |function| Some(&function.anchors).filter(|all| !all.is_empty()));
+        self.by_key("references", LIKE_ENOUGH_WITH_A_SIGN, |function| {
+            Some(&function.anchors).filter(|all| !all.is_empty())
+        });
         loop {
             let before = self.pairs.len();
             self.by_calls(budget)?;
@@ -101,49 +116,99 @@ impl<'a> Pairing<'a> {
     }
 
     /// Pairs the functions that are alone with their key on both sides.
-    fn by_key<K: Eq + Hash>(&mut self, sign: &'static str, least: f64, key: impl Fn(&'a Function) -> Option<K>) {
+    fn by_key<K: Eq + Hash>(
+        &mut self,
+        sign: &'static str,
+        least: f64,
+        key: impl Fn(&'a Function) -> Option<K>,
+    ) {
         let new = grouped(self.unpaired_new(), &key);
         for (key, old) in grouped(self.unpaired_old(), &key) {
-            if let ([(old, a)], Some([(new, b)])) = (old.as_slice(), new.get(&key).map(Vec::as_slice)) && likeness(a, b) >= least {
+            if let ([(old, a)], Some([(new, b)])) =
+                (old.as_slice(), new.get(&key).map(Vec::as_slice))
+                && likeness(a, b) >= least
+            {
                 self.pair(*old, *new, sign);
             }
         }
     }
 
     fn by_calls(&mut self, budget: &Budget) -> Result<(), CallError> {
-        let by_address = |all: Vec<Numbered<'a>>| all.into_iter().map(|found| (&found.1.address, found)).collect::<HashMap<_, _>>();
+        let by_address = |all: Vec<Numbered<'a>>| {
+            all.into_iter().map(|found| (&found.1.address, found)).collect::<HashMap<_, _>>()
+        };
         let (old_at, new_at) = (by_address(self.unpaired_old()), by_address(self.unpaired_new()));
         for (old, (new, _)) in self.pairs.clone() {
             budget.check()?;
             let callees = |caller: Option<&Function>, at: &HashMap<&String, Numbered<'a>>| {
-                Vec::from_iter(caller.into_iter().flat_map(|caller| &caller.callees).filter_map(|callee| at.get(callee).copied()))
+                Vec::from_iter(
+                    caller
+                        .into_iter()
+                        .flat_map(|caller| &caller.callees)
+                        .filter_map(|callee| at.get(callee).copied()),
+                )
             };
-            self.by_likeness(&callees(self.old.get(old), &old_at), &callees(self.new.get(new), &new_at), "calls", LIKE_ENOUGH_WITH_A_SIGN);
+            self.by_likeness(
+                &callees(self.old.get(old), &old_at),
+                &callees(self.new.get(new), &new_at),
+                "calls",
+                LIKE_ENOUGH_WITH_A_SIGN,
+            );
         }
         Ok(())
     }
 
     /// Linkers keep the order of functions, so the unpaired ones after a pair are compared.
     fn by_neighbours(&mut self, budget: &Budget) -> Result<(), CallError> {
-        let starts: Vec<_> = self.pairs.iter().map(|(old, (new, _))| (old + 1, new + 1)).chain([(0, 0)]).collect();
+        let starts: Vec<_> =
+            self.pairs.iter().map(|(old, (new, _))| (old + 1, new + 1)).chain([(0, 0)]).collect();
         for (old, new) in starts {
             budget.check()?;
-            let old = Vec::from_iter(self.old.iter().enumerate().skip(old).take_while(|(at, _)| !self.pairs.contains_key(at)));
-            let new = Vec::from_iter(self.new.iter().enumerate().skip(new).take_while(|(at, _)| !self.taken.contains(at)));
+            let old = Vec::from_iter(
+                self.old
+                    .iter()
+                    .enumerate()
+                    .skip(old)
+                    .take_while(|(at, _)| !self.pairs.contains_key(at)),
+            );
+            let new = Vec::from_iter(
+                self.new
+                    .iter()
+                    .enumerate()
+                    .skip(new)
+                    .take_while(|(at, _)| !self.taken.contains(at)),
+            );
             self.by_likeness(&old, &new, "similarity", LIKE_ENOUGH);
         }
         Ok(())
     }
 
     /// The likest first. Of equals, those nearest in order.
-    fn by_likeness(&mut self, old: &[Numbered<'a>], new: &[Numbered<'a>], sign: &'static str, least: f64) {
+    fn by_likeness(
+        &mut self,
+        old: &[Numbered<'a>],
+        new: &[Numbered<'a>],
+        sign: &'static str,
+        least: f64,
+    ) {
         let mut candidates = Vec::new();
         for (nth, (old, a)) in old.iter().enumerate() {
-            let near = new.iter().enumerate().skip(nth.saturating_sub(MOST_CANDIDATES / 2)).take(MOST_CANDIDATES);
+            let near = new
+                .iter()
+                .enumerate()
+                .skip(nth.saturating_sub(MOST_CANDIDATES / 2))
+                .take(MOST_CANDIDATES);
             // Two functions with different names of their own are different functions.
-            for (mth, (new, b)) in near.filter(|(_, (_, b))| !(a.is_named && b.is_named) || a.code == b.code) {
+            for (mth, (new, b)) in
+                near.filter(|(_, (_, b))| !(a.is_named && b.is_named) || a.code == b.code)
+            {
                 let score = likeness(a, b) + f64::from(a.code == b.code);
-                candidates.extend((score >= least).then_some((score, nth.abs_diff(mth), *old, *new)));
+                candidates.extend((score >= least).then_some((
+                    score,
+                    nth.abs_diff(mth),
+                    *old,
+                    *new,
+                )));
             }
         }
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
@@ -151,21 +216,45 @@ impl<'a> Pairing<'a> {
     }
 
     fn report(&self, program: String, other: String, limit: usize) -> ProgramDiff {
-        let built = |Function { name, address, size, .. }: &Function| BuiltFunction { name: name.clone(), address: address.clone(), size: *size };
-        let listed = |functions: &[Numbered<'_>]| functions.iter().take(limit).map(|(_, function)| built(function)).collect();
-        let pairs = self.pairs.iter().filter_map(|(old, (new, sign))| Some((self.old.get(*old)?, self.new.get(*new)?, sign)));
-        let changed = pairs.filter(|(old, new, _)| old.code != new.code).map(|(old, new, sign)| ChangedFunction {
-            old: built(old), new: built(new), matched_by: (*sign).to_owned(), similarity: (likeness(old, new) * 100.0).round() / 100.0,
+        let built = |Function { name, address, size, .. }: &Function| BuiltFunction {
+            name: name.clone(),
+            address: address.clone(),
+            size: *size,
+        };
+        let listed = |functions: &[Numbered<'_>]| {
+            functions.iter().take(limit).map(|(_, function)| built(function)).collect()
+        };
+        let pairs = self.pairs.iter().filter_map(|(old, (new, sign))| {
+            Some((self.old.get(*old)?, self.new.get(*new)?, sign))
         });
-        let (changed, added, removed) = (Vec::from_iter(changed), self.unpaired_new(), self.unpaired_old());
+        let changed = pairs.filter(|(old, new, _)| old.code != new.code).map(|(old, new, sign)| {
+            ChangedFunction {
+                old: built(old),
+                new: built(new),
+                matched_by: (*sign).to_owned(),
+                similarity: (likeness(old, new) * 100.0).round() / 100.0,
+            }
+        });
+        let (changed, added, removed) =
+            (Vec::from_iter(changed), self.unpaired_new(), self.unpaired_old());
         ProgramDiff {
-            program, other, unchanged_count: self.pairs.len() - changed.len(), changed_count: changed.len(), added_count: added.len(), removed_count: removed.len(),
-            changed: changed.into_iter().take(limit).collect(), added: listed(&added), removed: listed(&removed),
+            program,
+            other,
+            unchanged_count: self.pairs.len() - changed.len(),
+            changed_count: changed.len(),
+            added_count: added.len(),
+            removed_count: removed.len(),
+            changed: changed.into_iter().take(limit).collect(),
+            added: listed(&added),
+            removed: listed(&removed),
         }
     }
 }
 
-fn grouped<'a, K: Eq + Hash>(functions: Vec<Numbered<'a>>, key: impl Fn(&'a Function) -> Option<K>) -> HashMap<K, Vec<Numbered<'a>>> {
+fn grouped<'a, K: Eq + Hash>(
+    functions: Vec<Numbered<'a>>,
+    key: impl Fn(&'a Function) -> Option<K>,
+) -> HashMap<K, Vec<Numbered<'a>>> {
     let mut groups = HashMap::<_, Vec<_>>::new();
     for (key, function) in functions.into_iter().filter_map(|found| Some((key(found.1)?, found))) {
         groups.entry(key).or_default().push(function);

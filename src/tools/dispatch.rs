@@ -1,13 +1,19 @@
 //! Which function runs each tool.
 
 use super::context::Context;
-use super::{call_graph, call_paths, code, code_search, diff, edits, history, imports, instructions, listings, memory, overviews, programs, restore, scripted, scripts, symbol_chains, uploads, xrefs};
+use super::{
+    call_graph, call_paths, code, code_search, diff, edits, history, imports, instructions,
+    listings, memory, overviews, programs, restore, scripted, scripts, symbol_chains, uploads,
+    xrefs,
+};
 use crate::call::Reply;
 use crate::error::{CallError, ErrorKind};
 use crate::text::quoted;
 
 pub async fn dispatch(cx: &Context) -> Result<Reply, CallError> {
-if let Some(declared) = &cx.permit.declared().scripted { return cx.reply(scripted::run(cx, declared).await); }
+    if let Some(declared) = &cx.permit.declared().scripted {
+        return cx.reply(scripted::run(cx, declared).await);
+    }
     match cx.permit.tool() {
         "analyze_binaries" => cx.reply(imports::analyze_binaries(cx).await),
         "analyze_binary" => cx.reply(imports::analyze_binary(cx).await),
@@ -65,4 +71,3 @@ if let Some(declared) = &cx.permit.declared().scripted { return cx.reply(scripte
         )),
     }
 }
-

@@ -36,7 +36,11 @@ pub async fn apply_one(cx: &Context, kind: &str) -> Result<EditResult, CallError
     row_result(row.error.clone(), row.error_kind).map(|()| row)
 }
 
-async fn apply(cx: &Context, program: &str, edits: Vec<Value>) -> Result<Vec<EditResult>, CallError> {
+async fn apply(
+    cx: &Context,
+    program: &str,
+    edits: Vec<Value>,
+) -> Result<Vec<EditResult>, CallError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct How {
@@ -51,9 +55,11 @@ async fn apply(cx: &Context, program: &str, edits: Vec<Value>) -> Result<Vec<Edi
     }
     let (How { atomic, dry_run }, writer) = (cx.args()?, cx.writer(program).await?);
     let kinds = edits.iter().filter(|_| !dry_run).filter_map(|edit| edit.get("kind")?.as_str());
-    let recording = Recording::begin(&writer, kinds.map(Undo::of).max().unwrap_or(Undo::Exact)).await?;
+    let recording =
+        Recording::begin(&writer, kinds.map(Undo::of).max().unwrap_or(Undo::Exact)).await?;
     let args = json!({"edits": edits, "may_delete": cx.permit.may_delete(), "atomic": atomic, "dry_run": dry_run});
-    let Written { result: Outcome { mut rows, steps }, before, after } = writer.ask("edit", args).await?;
+    let Written { result: Outcome { mut rows, steps }, before, after } =
+        writer.ask("edit", args).await?;
 
     if steps.is_empty() {
         writer.leave_unchanged();
@@ -65,7 +71,8 @@ async fn apply(cx: &Context, program: &str, edits: Vec<Value>) -> Result<Vec<Edi
     if let Some(first) = rows.iter().position(|row| atomic && !row.ok) {
         for row in rows.iter_mut().filter(|row| row.ok) {
             let error = Some(format!("not made, as edit {first} failed and `atomic` is set"));
-            (row.ok, row.detail, row.error, row.error_kind) = (false, None, error, Some(ErrorKind::Cancelled));
+            (row.ok, row.detail, row.error, row.error_kind) =
+                (false, None, error, Some(ErrorKind::Cancelled));
         }
     }
     if dry_run {

@@ -7,8 +7,9 @@ use super::args::{Filter, Found, OnProgram, OneOr, Page, count, given};
 use super::context::Context;
 use super::program::{Program, Shared};
 use crate::catalog::models::{
-    AnalysisOption, AnalysisOptionList, Comment, CommentList, FunctionList, FunctionSummary, StringHit, StringList,
-    SymbolEntry, SymbolList, SymbolListProject, TypeInfoBatch, TypeList, TypeLookup, TypeSummary,
+    AnalysisOption, AnalysisOptionList, Comment, CommentList, FunctionList, FunctionSummary,
+    StringHit, StringList, SymbolEntry, SymbolList, SymbolListProject, TypeInfoBatch, TypeList,
+    TypeLookup, TypeSummary,
 };
 use crate::error::CallError;
 
@@ -18,8 +19,12 @@ pub async fn functions(program: &Program) -> Result<Shared<Vec<FunctionSummary>>
 }
 
 /// The function that a caller means by `name`.
-pub async fn find_function(program: &Program, name: &str) -> Result<Shared<FunctionSummary>, CallError> {
-program.recall("function", json!({"function": name})).await }
+pub async fn find_function(
+    program: &Program,
+    name: &str,
+) -> Result<Shared<FunctionSummary>, CallError> {
+    program.recall("function", json!({"function": name})).await
+}
 
 pub async fn list_functions(cx: &Context) -> Result<FunctionList, CallError> {
     #[derive(Deserialize)]
@@ -59,13 +64,26 @@ pub async fn list_strings(cx: &Context) -> Result<StringList, CallError> {
 }
 
 pub async fn list_comments(cx: &Context) -> Result<CommentList, CallError> {
-#[derive(Deserialize)] struct Args { program: String, function: Option<String> }
-let (Args { program, function }, filter, page) = (cx.args()?, Filter::of(&cx.permit)?, cx.args::<Page>()?);
-let program = cx.program(&program).await?;
-let within = match given(&function) { Some(name) => Some(find_function(&program, name).await?), None => None };
-let matches = move |comment: &Comment| within.as_ref().is_none_or(|function| comment.function_address.as_ref() == Some(&function.value.address)) && filter.matches(&comment.comment);
-let Found { total, rows } = page.select(cx, program.table("comments", json!({})).await?, matches).await?;
-Ok(CommentList { program: program.name, total, returned: rows.len(), comments: rows })
+    #[derive(Deserialize)]
+    struct Args {
+        program: String,
+        function: Option<String>,
+    }
+    let (Args { program, function }, filter, page) =
+        (cx.args()?, Filter::of(&cx.permit)?, cx.args::<Page>()?);
+    let program = cx.program(&program).await?;
+    let within = match given(&function) {
+        Some(name) => Some(find_function(&program, name).await?),
+        None => None,
+    };
+    let matches = move |comment: &Comment| {
+        within.as_ref().is_none_or(|function| {
+            comment.function_address.as_ref() == Some(&function.value.address)
+        }) && filter.matches(&comment.comment)
+    };
+    let Found { total, rows } =
+        page.select(cx, program.table("comments", json!({})).await?, matches).await?;
+    Ok(CommentList { program: program.name, total, returned: rows.len(), comments: rows })
 }
 
 #[derive(Deserialize)]

@@ -17,23 +17,30 @@ const MOST_HITS: usize = 100_000;
 
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(untagged)]
-enum Size { Number(i64), Expression(String) }
+enum Size {
+    Number(i64),
+    Expression(String),
+}
 
 pub async fn read_bytes(cx: &Context) -> Result<OneOr<BytesRead, BytesReadBatch>, CallError> {
     #[derive(Deserialize)]
     struct Args {
         program: String,
         address: OneOr<String>,
-        size: OneOr<Size>, }
-let Args { program, address, size } = cx.args()?;
+        size: OneOr<Size>,
+    }
+    let Args { program, address, size } = cx.args()?;
     let reads: Vec<_> = address.as_slice().iter().zip(sizes(&address, size)?).collect();
-    let allowed = reads.iter().filter(|(_, size)| !matches!(size, Size::Number(size) if *size > MOST_BYTES));
+    let allowed =
+        reads.iter().filter(|(_, size)| !matches!(size, Size::Number(size) if *size > MOST_BYTES));
     let allowed: Vec<_> = allowed.map(|(at, size)| json!({"target": at, "size": size})).collect();
     let read: Vec<BytesReadResult> =
         cx.program(&program).await?.ask("bytes", json!({"reads": allowed})).await?;
 
     let mut read = read.into_iter();
-    let row = |(target, size): (&String, Size)| match size { Size::Number(..=MOST_BYTES) | Size::Expression(_) => read.next(), Size::Number(size) => Some(BytesReadResult {
+    let row = |(target, size): (&String, Size)| match size {
+        Size::Number(..=MOST_BYTES) | Size::Expression(_) => read.next(),
+        Size::Number(size) => Some(BytesReadResult {
             target: target.clone(),
             error: Some(format!("`size` {size} is over the cap of {MOST_BYTES}; read it in parts")),
             error_kind: Some(ErrorKind::BadArgument),
@@ -61,7 +68,6 @@ let Args { program, address, size } = cx.args()?;
 /// A size for each address.
 pub fn sizes<T: Clone>(address: &OneOr<String>, size: OneOr<T>) -> Result<Vec<T>, CallError> {
     let problem = match (address, size) {
-        
         (_, OneOr::One(size)) => return Ok(vec![size; address.as_slice().len()]),
         (OneOr::One(_), _) => "a list of sizes needs a list of addresses".to_owned(),
         (OneOr::Many(all), OneOr::Many(sizes)) if all.len() == sizes.len() => return Ok(sizes),

@@ -44,7 +44,6 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-
 pub use self::activity::{EngineStatus, Task};
 use self::context::Context;
 pub use self::context::Project;
@@ -59,27 +58,38 @@ use crate::resolve::{self, Inventory};
 use crate::sandbox;
 use crate::settings::Settings;
 
-
 /// How long calls get to clear up after themselves once their JVMs are gone.
 const CLEARING_UP: Duration = Duration::from_secs(5);
 
 /// A project, as one of its users works on it.
-pub struct Toolbox { pub project: Arc<Project>, pub terms: Terms }
+pub struct Toolbox {
+    pub project: Arc<Project>,
+    pub terms: Terms,
+}
 
 /// What each user of a shared engine has its own of.
 #[derive(Clone)]
 pub struct Terms {
-pub settings: Arc<Settings>,
-/// For the JVMs that serve a single call.
-pub sandbox: sandbox::Rules,
-/// The number of an attached process.
-pub attached: Option<u64>, }
+    pub settings: Arc<Settings>,
+    /// For the JVMs that serve a single call.
+    pub sandbox: sandbox::Rules,
+    /// The number of an attached process.
+    pub attached: Option<u64>,
+}
 
 impl Project {
-/// Starts Ghidra in the background if there is a project. Creates and locks nothing.
-pub fn warm_up(&self) { let resident = Arc::clone(&self.resident); tokio::spawn(async move { resident.warm_up().await }); }
+    /// Starts Ghidra in the background if there is a project. Creates and locks nothing.
+    pub fn warm_up(&self) {
+        let resident = Arc::clone(&self.resident);
+        tokio::spawn(async move { resident.warm_up().await });
+    }
 
-pub async fn shut_down(&self) { self.closing.cancel(); self.resident.shut_down().await; self.tasks.close(); let _ = tokio::time::timeout(CLEARING_UP, self.tasks.wait()).await; }
+    pub async fn shut_down(&self) {
+        self.closing.cancel();
+        self.resident.shut_down().await;
+        self.tasks.close();
+        let _ = tokio::time::timeout(CLEARING_UP, self.tasks.wait()).await;
+    }
 }
 
 #[async_trait]
@@ -88,15 +98,17 @@ impl Backend for Toolbox {
         // A call is never dropped half way, which could leave an edit made and its old answers
         // kept. It is a task of its own, and is cancelled when its caller stops waiting.
         self.project.crashes.refuse_if_deadly(&permit)?;
-let cancel = self.project.closing.child_token();
+        let cancel = self.project.closing.child_token();
         let _if_dropped = cancel.clone().drop_guard();
         let own_work = Work { cancel: cancel.clone(), on_progress: work.on_progress };
-        let cx = Context::new(Arc::clone(&self.project), self.terms.clone(), Arc::new(permit), own_work);
-let mut task = self.project.tasks.spawn(async move {
-let _listed = cx.project.activity.list(&cx);
-let result = Box::pin(dispatch(&cx)).await;
-cx.project.crashes.note(|| crashes::identity(&cx.permit), &result);
-result });
+        let cx =
+            Context::new(Arc::clone(&self.project), self.terms.clone(), Arc::new(permit), own_work);
+        let mut task = self.project.tasks.spawn(async move {
+            let _listed = cx.project.activity.list(&cx);
+            let result = Box::pin(dispatch(&cx)).await;
+            cx.project.crashes.note(|| crashes::identity(&cx.permit), &result);
+            result
+        });
         let finished = match work.cancel.run_until_cancelled(&mut task).await {
             Some(finished) => finished,
             None => {

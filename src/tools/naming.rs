@@ -65,10 +65,15 @@ pub fn legal(name: &str) -> String {
 
 /// A name that the caller chose is never altered, since the policy has judged it as it is.
 pub fn chosen(name: &str) -> Result<String, CallError> {
-match legal(name) {
-legal if legal == name => Ok(legal),
-legal => Err(CallError::bad_argument(format!("a program cannot be named {}; try {}", quoted(name), quoted(legal)))),
-} }
+    match legal(name) {
+        legal if legal == name => Ok(legal),
+        legal => Err(CallError::bad_argument(format!(
+            "a program cannot be named {}; try {}",
+            quoted(name),
+            quoted(legal)
+        ))),
+    }
+}
 
 /// OpenWebUI stores a file as `<uuid>_<name>`.
 pub fn split_upload_id(name: &str) -> Option<(&str, &str)> {
@@ -99,14 +104,24 @@ pub fn place(name: &str, content: &Content, programs: &[Entry]) -> Result<Placem
     }
 }
 
-pub fn place_exactly(name: &str, content: &Content, programs: &[Entry]) -> Result<Placement, CallError> {
-match programs.iter().find(|program| program.name == name) {
-None => Ok(Placement::New(name.to_owned())),
-Some(namesake) if content.is_in(namesake) => Ok(Placement::Present(name.to_owned())),
-Some(_) => Err(taken(name)),
-} }
+pub fn place_exactly(
+    name: &str,
+    content: &Content,
+    programs: &[Entry],
+) -> Result<Placement, CallError> {
+    match programs.iter().find(|program| program.name == name) {
+        None => Ok(Placement::New(name.to_owned())),
+        Some(namesake) if content.is_in(namesake) => Ok(Placement::Present(name.to_owned())),
+        Some(_) => Err(taken(name)),
+    }
+}
 
-fn taken(name: &str) -> CallError { CallError::bad_argument(format!("the name {} belongs to other bytes; give another `name`", quoted(name))) }
+fn taken(name: &str) -> CallError {
+    CallError::bad_argument(format!(
+        "the name {} belongs to other bytes; give another `name`",
+        quoted(name)
+    ))
+}
 
 #[cfg(test)]
 mod tests {

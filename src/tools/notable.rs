@@ -11,12 +11,21 @@ const MOST_STRING_CHARS: usize = 200;
 
 /// On the start of a name, after any underscores. The first that matches counts.
 const IMPORTS: [(&str, &str); 8] = [
-    ("network", "socket|connect$|bind$|listen$|accept4?$|recv|send|getaddrinfo|gethostby|curl_|WSA|Internet|Http|WinHttp|URLDownload"),
+    (
+        "network",
+        "socket|connect$|bind$|listen$|accept4?$|recv|send|getaddrinfo|gethostby|curl_|WSA|Internet|Http|WinHttp|URLDownload",
+    ),
     ("processes", "system$|popen|exec[lv]|v?fork|posix_spawn|CreateProcess|ShellExecute|WinExec"),
-    ("other processes", "ptrace|process_vm|OpenProcess$|(Read|Write)ProcessMemory|CreateRemoteThread|SetWindowsHook|IsDebuggerPresent"),
+    (
+        "other processes",
+        "ptrace|process_vm|OpenProcess$|(Read|Write)ProcessMemory|CreateRemoteThread|SetWindowsHook|IsDebuggerPresent",
+    ),
     ("code loading", "dl(open|sym)|mprotect|LoadLibrary|GetProcAddress|Virtual(Alloc|Protect)"),
     ("cryptography", "crypt|B?Crypt|EVP_|SSL_|AES_|RSA_|MD5|SHA|mbedtls_|gnutls_"),
-    ("unchecked copies", "gets$|st[rp]cpy$|strcat$|v?sprintf$|wcs(cpy|cat)$|lstr(cpy|cat)[AW]$|(isoc99_)?s?scanf"),
+    (
+        "unchecked copies",
+        "gets$|st[rp]cpy$|strcat$|v?sprintf$|wcs(cpy|cat)$|lstr(cpy|cat)[AW]$|(isoc99_)?s?scanf",
+    ),
     ("privileges", "set(e|re|res)?[ug]id|chroot|AdjustToken|Reg(Set|Create|Delete)|CreateService"),
     ("files", "f?open(at)?(64)?$|unlink|rename|chmod|CreateFile|DeleteFile|MoveFile"),
 ];
@@ -24,7 +33,10 @@ const IMPORTS: [(&str, &str); 8] = [
 const STRINGS: [(&str, &str); 7] = [
     ("url", r"\b[a-z][a-z0-9+]{1,9}://\w"),
     ("address", r"(^|[^.\w])\d{1,3}(\.\d{1,3}){3}($|[^.\w])|\w@[\w-]+\.[a-z]{2,}"),
-    ("secret", r"(?i)passw|secret|token|api.?key|private key|licen[cs]e key|access (granted|denied)|flag\{"),
+    (
+        "secret",
+        r"(?i)passw|secret|token|api.?key|private key|licen[cs]e key|access (granted|denied)|flag\{",
+    ),
     ("command", r"(?i)/bin/(ba)?sh|cmd\.exe|powershell|\bselect .+ from "),
     ("path", r"^(/[\w.-]+){2,}|^[A-Za-z]:\\|^HKEY_|(?i)^software\\"),
     ("version", r"(?i)\bv(ersion)? ?\d+\.\d+"),
@@ -40,9 +52,18 @@ static PATTERNS: LazyLock<[RegexSet; 2]> = LazyLock::new(|| {
 
 pub fn imports(all: &[SymbolEntry], limit: usize) -> Vec<NotableGroup> {
     let [patterns, _] = &*PATTERNS;
-    let mut groups = IMPORTS.map(|(category, _)| NotableGroup { category: category.to_owned(), total: 0, names: Vec::new() });
+    let mut groups = IMPORTS.map(|(category, _)| NotableGroup {
+        category: category.to_owned(),
+        total: 0,
+        names: Vec::new(),
+    });
     for import in all {
-        if let Some(group) = patterns.matches(import.name.as_bytes()).iter().next().and_then(|nth| groups.get_mut(nth)) {
+        if let Some(group) = patterns
+            .matches(import.name.as_bytes())
+            .iter()
+            .next()
+            .and_then(|nth| groups.get_mut(nth))
+        {
             group.total += 1;
             group.names.extend((group.total <= limit).then(|| import.name.clone()));
         }
@@ -63,7 +84,9 @@ pub fn strings(all: &[StringHit], limit: usize) -> Vec<NotableString> {
         .collect();
     found.sort_by_key(|(order, ..)| *order);
     let notable = |(_, category, string): (_, &str, &StringHit)| NotableString {
-        category: category.to_owned(), address: string.address.clone(), value: prefix(&string.value, MOST_STRING_CHARS).to_owned(),
+        category: category.to_owned(),
+        address: string.address.clone(),
+        value: prefix(&string.value, MOST_STRING_CHARS).to_owned(),
     };
     found.into_iter().take(limit).map(notable).collect()
 }

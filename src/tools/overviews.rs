@@ -10,15 +10,22 @@ use super::args::count;
 use super::call_graph::Graph;
 use super::context::Context;
 use super::{code, listings, notable, programs};
-use crate::catalog::models::{Comment, FunctionDescription, FunctionSummary, PathStep, ProgramSummary, RankedFunction, StringHit, SymbolEntry};
+use crate::catalog::models::{
+    Comment, FunctionDescription, FunctionSummary, PathStep, ProgramSummary, RankedFunction,
+    StringHit, SymbolEntry,
+};
 use crate::error::CallError;
 
 /// Where execution starts, as opposed to what a library merely offers.
-const STARTS: [&str; 7] = ["main", "WinMain", "DllMain", "Reset_Handler", "Reset", "entry", "_start"];
+const STARTS: [&str; 7] =
+    ["main", "WinMain", "DllMain", "Reset_Handler", "Reset", "entry", "_start"];
 
 pub async fn summarize_program(cx: &Context) -> Result<ProgramSummary, CallError> {
     #[derive(Deserialize)]
-    struct Args { program: String, limit: i64 }
+    struct Args {
+        program: String,
+        limit: i64,
+    }
     let Args { program, limit } = cx.args()?;
     let (program, limit) = (cx.program(&program).await?, count(limit));
     let symbols = |kind| program.table::<SymbolEntry>("symbols", json!({"kind": kind}));
@@ -33,17 +40,21 @@ pub async fn summarize_program(cx: &Context) -> Result<ProgramSummary, CallError
     cx.compute(move |_| {
         let (functions, graph, imports) = (&functions.value, &graph.value, &imports.value);
         let own = functions.iter().filter(|function| !function.is_thunk && !function.is_external);
-        let ranked = |FunctionSummary { label, address, size, .. }: &FunctionSummary| RankedFunction {
-            name: label.clone(), address: address.clone(), size: *size,
-            callers: graph.node_at(address).map_or(0, |node| graph.node(node).callers.len()),
-        };
+        let ranked =
+            |FunctionSummary { label, address, size, .. }: &FunctionSummary| RankedFunction {
+                name: label.clone(),
+                address: address.clone(),
+                size: *size,
+                callers: graph.node_at(address).map_or(0, |node| graph.node(node).callers.len()),
+            };
         let ranked: Vec<_> = own.map(ranked).collect();
         let top = |key: fn(&RankedFunction) -> u64| {
             let mut best: Vec<_> = ranked.iter().filter(|function| key(function) > 0).collect();
             best.sort_by_key(|function| Reverse(key(function)));
             best.into_iter().take(limit).cloned().collect()
         };
-        let libraries: BTreeSet<_> = imports.iter().filter_map(|import| import.namespace.clone()).collect();
+        let libraries: BTreeSet<_> =
+            imports.iter().filter_map(|import| import.namespace.clone()).collect();
         Ok(ProgramSummary {
             program: program.name,
             executable_format: info.executable_format,
@@ -65,20 +76,37 @@ pub async fn summarize_program(cx: &Context) -> Result<ProgramSummary, CallError
     .await
 }
 
-fn entry_points(functions: &[RankedFunction], exports: &[SymbolEntry], limit: usize) -> Vec<PathStep> {
-    let exported: HashSet<_> = exports.iter().filter_map(|export| export.address.as_ref()).collect();
+fn entry_points(
+    functions: &[RankedFunction],
+    exports: &[SymbolEntry],
+    limit: usize,
+) -> Vec<PathStep> {
+    let exported: HashSet<_> =
+        exports.iter().filter_map(|export| export.address.as_ref()).collect();
     let rank = |function: &RankedFunction| STARTS.iter().position(|name| *name == function.name);
-    let mut entries: Vec<_> = functions.iter().filter(|function| rank(function).is_some() || exported.contains(&function.address)).collect();
+    let mut entries: Vec<_> = functions
+        .iter()
+        .filter(|function| rank(function).is_some() || exported.contains(&function.address))
+        .collect();
     entries.sort_by_key(|function| rank(function).unwrap_or(STARTS.len()));
-    entries.into_iter().take(limit).map(|function| PathStep { name: function.name.clone(), address: function.address.clone() }).collect()
+    entries
+        .into_iter()
+        .take(limit)
+        .map(|function| PathStep { name: function.name.clone(), address: function.address.clone() })
+        .collect()
 }
 
 pub async fn describe_function(cx: &Context) -> Result<FunctionDescription, CallError> {
     #[derive(Deserialize)]
-    struct Args { program: String, function: String, start_line: i64 }
+    struct Args {
+        program: String,
+        function: String,
+        start_line: i64,
+    }
     let Args { program, function, start_line } = cx.args()?;
     let program = cx.program(&program).await?;
-    let FunctionSummary { name, namespace, address, size, signature, .. } = listings::find_function(&program, &function).await?.value.clone();
+    let FunctionSummary { name, namespace, address, size, signature, .. } =
+        listings::find_function(&program, &function).await?.value.clone();
     let (code, graph, used, comments) = tokio::try_join!(
         code::decompile(&program, &address, start_line),
         Graph::of(&program),
@@ -89,11 +117,23 @@ pub async fn describe_function(cx: &Context) -> Result<FunctionDescription, Call
     let node = graph.node(graph.find(&program, &address).await?);
     let steps = |nodes: &[usize]| {
         let nodes = nodes.iter().map(|index| graph.node(*index));
-        nodes.map(|node| PathStep { name: node.name.clone(), address: node.address.clone() }).collect()
+        nodes
+            .map(|node| PathStep { name: node.name.clone(), address: node.address.clone() })
+            .collect()
     };
-    let comments = comments.value.iter().filter(|comment| comment.function_address.as_ref() == Some(&address));
+    let comments =
+        comments.value.iter().filter(|comment| comment.function_address.as_ref() == Some(&address));
     Ok(FunctionDescription {
-        callers: steps(&node.callers), callees: steps(&node.callees), strings: used.value.clone(), comments: comments.cloned().collect(),
-        program: program.name, name, namespace, address, size, signature, c: code.c,
+        callers: steps(&node.callers),
+        callees: steps(&node.callees),
+        strings: used.value.clone(),
+        comments: comments.cloned().collect(),
+        program: program.name,
+        name,
+        namespace,
+        address,
+        size,
+        signature,
+        c: code.c,
     })
 }

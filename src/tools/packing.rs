@@ -23,7 +23,10 @@ impl Parcel {
         scratch.new_folder()?.lend().map(Self)
     }
 
-    pub async fn holding(content: impl Read + Send + 'static, scratch: &Arc<Scratch>) -> Result<Self, CallError> {
+    pub async fn holding(
+        content: impl Read + Send + 'static,
+        scratch: &Arc<Scratch>,
+    ) -> Result<Self, CallError> {
         let folder = scratch.new_folder()?;
         blocking(move || {
             let file = File::create(folder.path().join(NAME));

@@ -33,21 +33,24 @@ impl Context {
 
     /// Waits for the changes that came earlier, and keeps later ones waiting.
     pub async fn writer(&self, name: &str) -> Result<Writer, CallError> {
-let turn = self.turn_to_write(name).await?;
-Ok(Writer { program: Program::open(self, name).await?, changed: true, _turn: turn }) }
+        let turn = self.turn_to_write(name).await?;
+        Ok(Writer { program: Program::open(self, name).await?, changed: true, _turn: turn })
+    }
 
-/// The same, whether or not a program has this name now.
-pub async fn writer_of_place(&self, name: &str) -> Result<Writer, CallError> {
-let turn = self.turn_to_write(name).await?;
-Ok(Writer { program: Program::place(self, name).await?, changed: true, _turn: turn }) }
+    /// The same, whether or not a program has this name now.
+    pub async fn writer_of_place(&self, name: &str) -> Result<Writer, CallError> {
+        let turn = self.turn_to_write(name).await?;
+        Ok(Writer { program: Program::place(self, name).await?, changed: true, _turn: turn })
+    }
 
-async fn turn_to_write(&self, name: &str) -> Result<Turn, CallError> {
+    async fn turn_to_write(&self, name: &str) -> Result<Turn, CallError> {
         self.project.analyses.refuse_if_running(name)?;
         let turn = self.project.writers.take(name.to_owned());
         let turn = tokio::time::timeout(self.settings().query_timeout, turn);
         self.unless_cancelled(turn).await?.map_err(|_| {
             let message = format!("other calls are still changing {}; call again", quoted(name));
-            CallError::new(ErrorKind::Busy, message) })
+            CallError::new(ErrorKind::Busy, message)
+        })
     }
 
     /// Asks each program that the call reaches, in order. One that fails becomes a failure row.
@@ -118,13 +121,12 @@ impl Program {
     }
 
     /// Where the program of this name is or would be.
-pub async fn place(cx: &Context, name: &str) -> Result<Self, CallError> {
-let session = cx.session(IfAbsent::Create).await?;
-Ok(Self { cx: cx.clone(), name: name.to_owned(), session, since: Instant::now() }) }
+    pub async fn place(cx: &Context, name: &str) -> Result<Self, CallError> {
+        let session = cx.session(IfAbsent::Create).await?;
+        Ok(Self { cx: cx.clone(), name: name.to_owned(), session, since: Instant::now() })
+    }
 
-
-
-pub fn time_left(&self) -> Duration {
+    pub fn time_left(&self) -> Duration {
         self.cx.settings().query_timeout.saturating_sub(self.since.elapsed())
     }
 
@@ -175,11 +177,15 @@ pub fn time_left(&self) -> Duration {
     ) -> Result<Shared<T>, CallError> {
         let (cache, key) = (&self.session.cache, self.key(question));
         let answer = match cache.get(&key) {
-Some(answer) => answer,
-None => {
-let _turn = self.cx.unless_cancelled(cache.turn_to_ask(&key)).await?;
-match cache.get(&key) { Some(answer) => answer, None => cache.put(key, find.await?) }
-} };
+            Some(answer) => answer,
+            None => {
+                let _turn = self.cx.unless_cancelled(cache.turn_to_ask(&key)).await?;
+                match cache.get(&key) {
+                    Some(answer) => answer,
+                    None => cache.put(key, find.await?),
+                }
+            }
+        };
         self.cx.pass_on(&answer.warnings);
         Ok(answer)
     }

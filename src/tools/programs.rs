@@ -67,19 +67,36 @@ pub async fn reanalyze(cx: &Context) -> Result<AnalysisResult, CallError> {
     }
     cx.join_analysis(&program.clone(), purpose, |cx| async move {
         let args = json!({"program": program, "analyzer_options": analyzer_options});
-let program = Program::open(&cx, &program).await?;
-let analysis = program.session.jvm.ask(cx.analysis_request("reanalyze", args));
-cx.run_analysis(&program, "reanalyze", analysis, analyzer_options).await })
+        let program = Program::open(&cx, &program).await?;
+        let analysis = program.session.jvm.ask(cx.analysis_request("reanalyze", args));
+        cx.run_analysis(&program, "reanalyze", analysis, analyzer_options).await
+    })
     .await
 }
 
 pub async fn export_program(cx: &Context) -> Result<ExportResult, CallError> {
-#[derive(Deserialize)] struct Args { program: String, path: String, format: String, overwrite: bool }
-let Args { program, path, format, overwrite } = cx.args()?;
-let destination = cx.permit.reach().destination(&path, overwrite && cx.permit.may_delete())?;
-let op = match format.as_str() { "c" => "export_c", "patched" => "export_file", _ => "pack" };
-let (file, path) = (cx.program(&program).await?.written_by(op).await?, destination.path.clone());
-Ok(ExportResult { program, format, path, size: blocking(move || destination.write(file)).await? })
+    #[derive(Deserialize)]
+    struct Args {
+        program: String,
+        path: String,
+        format: String,
+        overwrite: bool,
+    }
+    let Args { program, path, format, overwrite } = cx.args()?;
+    let destination = cx.permit.reach().destination(&path, overwrite && cx.permit.may_delete())?;
+    let op = match format.as_str() {
+        "c" => "export_c",
+        "patched" => "export_file",
+        _ => "pack",
+    };
+    let (file, path) =
+        (cx.program(&program).await?.written_by(op).await?, destination.path.clone());
+    Ok(ExportResult {
+        program,
+        format,
+        path,
+        size: blocking(move || destination.write(file)).await?,
+    })
 }
 
 pub async fn delete_program(cx: &Context) -> Result<DeleteResult, CallError> {
@@ -95,14 +112,15 @@ pub async fn delete_program(cx: &Context) -> Result<DeleteResult, CallError> {
     }
     let writer = cx.writer(&program).await?;
     let recording = Recording::begin(&writer, Undo::Replaced).await?;
-let deleted = writer.ask("delete", json!({})).await;
+    let deleted = writer.ask("delete", json!({})).await;
     let session = writer.session.clone();
     let listed = session.list_again().await;
-    let Deleted { remaining } = deleted?; listed?;
-recording.finish_whole("delete", "deleted the program".into()).await?;
-corpus::clear(cx, &program).await?;
-drop(writer);
-let resident = &cx.project.resident;
+    let Deleted { remaining } = deleted?;
+    listed?;
+    recording.finish_whole("delete", "deleted the program".into()).await?;
+    corpus::clear(cx, &program).await?;
+    drop(writer);
+    let resident = &cx.project.resident;
     let deleted_project = remaining == 0 && resident.remove_project(session).await?;
     let detail = match deleted_project {
         true => format!("deleted {shown}, and the project, which held nothing else"),

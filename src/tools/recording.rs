@@ -58,9 +58,11 @@ impl Recording {
         };
         if undo > Undo::Exact {
             recording.record.before = program.revision().await?;
-            let is_covered = undo < Undo::Opaque && recording.base().is_some_and(|base| {
-                base.steps < MOST_STEPS_BETWEEN_SNAPSHOTS && recording.ledger.snapshot(&base.call).is_some()
-            });
+            let is_covered = undo < Undo::Opaque
+                && recording.base().is_some_and(|base| {
+                    base.steps < MOST_STEPS_BETWEEN_SNAPSHOTS
+                        && recording.ledger.snapshot(&base.call).is_some()
+                });
             if !is_covered && recording.record.before.is_some() {
                 recording.take_snapshot().await?;
             }
@@ -70,20 +72,28 @@ impl Recording {
 
     fn base(&self) -> Option<Base> {
         let own = self.snapshot.as_ref().map(|_| Base { call: self.record.call.clone(), steps: 0 });
-        own.or_else(|| self.last.as_ref().filter(|last| last.after == self.record.before)?.base.clone())
+        own.or_else(|| {
+            self.last.as_ref().filter(|last| last.after == self.record.before)?.base.clone()
+        })
     }
 
     async fn take_snapshot(&mut self) -> Result<(), CallError> {
         let packed = match self.program.written_by("pack").await {
             // Or a program that Ghidra cannot open could be neither deleted nor replaced.
-            Err(error) if error.kind == ErrorKind::GhidraError && !error.details.contains_key(CRASHED) => {
+            Err(error)
+                if error.kind == ErrorKind::GhidraError && !error.details.contains_key(CRASHED) =>
+            {
                 self.program.cx.warn("no_snapshot", format!("this call cannot be undone: {error}"));
                 return Ok(());
             }
             packed => packed?,
         };
         let (ledger, call) = (self.ledger.clone(), self.record.call.clone());
-        let keep = move || ledger.add_snapshot(&call, packed).map_err(|error| CallError::failed("keep a snapshot", error));
+        let keep = move || {
+            ledger
+                .add_snapshot(&call, packed)
+                .map_err(|error| CallError::failed("keep a snapshot", error))
+        };
         self.snapshot = Some(blocking(keep).await?);
         Ok(())
     }
@@ -92,14 +102,22 @@ impl Recording {
     pub async fn finish(mut self, steps: Vec<Step>, before: Option<String>, after: Option<String>) {
         self.record.before = before;
         let can_be_replayed = steps.iter().all(|step| step.undo() < Undo::Opaque);
-        let base = self.base().filter(|_| can_be_replayed).map(|base| Base { steps: base.steps + steps.len(), ..base });
+        let base = self
+            .base()
+            .filter(|_| can_be_replayed)
+            .map(|base| Base { steps: base.steps + steps.len(), ..base });
         let Self { program, ledger, snapshot, record, .. } = self;
         snapshot.into_iter().for_each(Snapshot::keep);
         let record = Record { steps, after, base, ..record };
-        let append = move || ledger.append(&record).map_err(|error| CallError::failed("write the history", error));
+        let append = move || {
+            ledger.append(&record).map_err(|error| CallError::failed("write the history", error))
+        };
         if let Err(error) = blocking(append).await {
             let name = quoted(&program.name);
-            program.cx.warn("not_in_history", format!("{name} has changed, but that cannot be undone: {error}"));
+            program.cx.warn(
+                "not_in_history",
+                format!("{name} has changed, but that cannot be undone: {error}"),
+            );
         }
     }
 
@@ -122,7 +140,8 @@ impl Program {
     pub async fn unpack(&self, packed: std::fs::File, replace: bool) -> Result<(), CallError> {
         let parcel = Parcel::holding(packed, &self.session.jvm.scratch).await?;
         let args = json!({"program": self.name, "path": parcel.path(), "replace": replace});
-        let unpacked = self.session.jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
+        let unpacked =
+            self.session.jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
         let listed = self.session.list_again().await;
         unpacked.and(listed).map(drop)
     }

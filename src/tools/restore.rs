@@ -46,7 +46,9 @@ pub async fn restore(cx: &Context) -> Result<RestoreResult, CallError> {
         (Some(call), None, None) => {
             let restorer = Restorer::begin(cx).await?;
             match restorer.history.records.iter().find(|record| record.call == call).cloned() {
-                None => Err(CallError::not_found(format!("the history has no call {}", quoted(call)))),
+                None => {
+                    Err(CallError::not_found(format!("the history has no call {}", quoted(call))))
+                }
                 Some(record) if record.is_restore() => restorer.revert(&record).await,
                 Some(record) if record.before.is_none() => Err(CallError::bad_argument(
                     "that call brought the program in, so only `delete_program` takes it back",
@@ -94,8 +96,14 @@ impl Restorer {
         Ok(Self { writer, ledger: cx.ledger(&program), history, revision, dry_run })
     }
 
-    async fn take_back(self, is_wanted: impl Fn(&Record) -> bool) -> Result<RestoreResult, CallError> {
-        let wanted = self.history.standing().filter(|(_, record, _)| record.can_be_undone() && is_wanted(record));
+    async fn take_back(
+        self,
+        is_wanted: impl Fn(&Record) -> bool,
+    ) -> Result<RestoreResult, CallError> {
+        let wanted = self
+            .history
+            .standing()
+            .filter(|(_, record, _)| record.can_be_undone() && is_wanted(record));
         let mut targets: BTreeSet<_> = wanted.map(|(at, ..)| at).collect();
         let mut conflicts = self.history.spare_overwritten(&mut targets);
         let is_for_real = !self.dry_run && !targets.is_empty();
@@ -116,16 +124,20 @@ impl Restorer {
             let step = Step::whole("restore", format!("changes taken back: {}", targets.len()));
             recording.finish(vec![step], self.revision.clone(), done.after).await;
         }
-        let row = |at, conflict| self.history.get(at).map(|(record, step)| row(record, step, conflict));
+        let row =
+            |at, conflict| self.history.get(at).map(|(record, step)| row(record, step, conflict));
         let restored = targets.into_iter().rev().filter_map(|at| row(at, None)).collect();
-        let conflicts = conflicts.into_iter().rev().filter_map(|(at, why)| row(at, Some(why))).collect();
+        let conflicts =
+            conflicts.into_iter().rev().filter_map(|(at, why)| row(at, Some(why))).collect();
         Ok(self.result(restored, conflicts))
     }
 
     /// Takes back all that has an inverse, and of the other calls each that can be.
     async fn attempt_in_parts(&self, targets: &BTreeSet<At>) -> Result<Done, CallError> {
-        let has_inverse = |at: &At| self.history.get(*at).is_some_and(|(_, step)| step.undo() <= Undo::Inverse);
-        let (mut possible, others): (BTreeSet<_>, BTreeSet<_>) = targets.iter().copied().partition(has_inverse);
+        let has_inverse =
+            |at: &At| self.history.get(*at).is_some_and(|(_, step)| step.undo() <= Undo::Inverse);
+        let (mut possible, others): (BTreeSet<_>, BTreeSet<_>) =
+            targets.iter().copied().partition(has_inverse);
         let (others, mut conflicts) = (Vec::from_iter(others), BTreeMap::new());
         for (tried, call) in others.chunk_by(|a, b| a.0 == b.0).rev().enumerate() {
             let more = possible.iter().chain(call).copied().collect();
@@ -145,28 +157,42 @@ impl Restorer {
     }
 
     /// The inner error is why this cannot be done without loss. Nothing has changed then.
-    async fn attempt(&self, targets: &BTreeSet<At>, at_least: Undo, dry_run: bool) -> Result<Result<Done, String>, CallError> {
+    async fn attempt(
+        &self,
+        targets: &BTreeSet<At>,
+        at_least: Undo,
+        dry_run: bool,
+    ) -> Result<Result<Done, String>, CallError> {
         if targets.is_empty() {
             return Ok(Ok(Done { conflicts: BTreeMap::new(), after: None }));
         }
         let has_snapshot = |record: &Record| self.ledger.snapshot(&record.call).is_some();
-        let plan = match self.history.replay(targets, at_least, self.revision.as_deref(), has_snapshot) {
-            Ok(plan) => plan,
-            Err(why) => return Ok(Err(why)),
-        };
+        let plan =
+            match self.history.replay(targets, at_least, self.revision.as_deref(), has_snapshot) {
+                Ok(plan) => plan,
+                Err(why) => return Ok(Err(why)),
+            };
         let Written { result: report, after, .. } = self.perform(&plan, dry_run).await?;
         if let Some(at) = report.failed_step.and_then(|nth| plan.redo.get(nth)) {
             let (later, failure) = (self.history.name(*at), report.failure.unwrap_or_default());
             return Ok(Err(format!("{later} builds on it: {failure}")));
         }
-        let failures = plan.undo.into_iter().zip(report.undone).filter(|(at, _)| targets.contains(at));
-        Ok(Ok(Done { conflicts: failures.filter_map(|(at, why)| Some((at, why?))).collect(), after }))
+        let failures =
+            plan.undo.into_iter().zip(report.undone).filter(|(at, _)| targets.contains(at));
+        Ok(Ok(Done {
+            conflicts: failures.filter_map(|(at, why)| Some((at, why?))).collect(),
+            after,
+        }))
     }
 
     async fn perform(&self, plan: &Plan, dry_run: bool) -> Result<Written<Report>, CallError> {
-        let steps = |places: &[At]| Vec::from_iter(places.iter().filter_map(|at| Some(self.history.get(*at)?.1)));
+        let steps = |places: &[At]| {
+            Vec::from_iter(places.iter().filter_map(|at| Some(self.history.get(*at)?.1)))
+        };
         let snapshot = match plan.from.and_then(|nth| self.history.records.get(nth)) {
-            Some(record) => Some(Parcel::holding(self.snapshot(record)?, &self.writer.session.jvm.scratch).await?),
+            Some(record) => Some(
+                Parcel::holding(self.snapshot(record)?, &self.writer.session.jvm.scratch).await?,
+            ),
             None => None,
         };
         let args = json!({
@@ -176,33 +202,49 @@ impl Restorer {
             "replace": true,
             "dry_run": dry_run,
         });
-        let written = self.writer.ask(if snapshot.is_some() { "unpack" } else { "restore" }, args).await?;
+        let written =
+            self.writer.ask(if snapshot.is_some() { "unpack" } else { "restore" }, args).await?;
         self.writer.session.list_again().await?;
         Ok(written)
     }
 
     fn snapshot(&self, record: &Record) -> Result<File, CallError> {
-        let path = self.ledger.snapshot(&record.call).ok_or_else(|| CallError::not_found("no snapshot from before that call is kept"))?;
+        let path = self
+            .ledger
+            .snapshot(&record.call)
+            .ok_or_else(|| CallError::not_found("no snapshot from before that call is kept"))?;
         File::open(path).map_err(unreadable)
     }
 
     /// Goes back to before a restore.
     async fn revert(self, restore: &Record) -> Result<RestoreResult, CallError> {
         if restore.reverts.is_some() || restore.after != self.revision {
-            return Err(CallError::bad_argument("a restore can be taken back only once, and only while it is the latest change"));
+            return Err(CallError::bad_argument(
+                "a restore can be taken back only once, and only while it is the latest change",
+            ));
         }
         let snapshot = self.snapshot(restore)?;
         if !self.dry_run {
             let mut recording = Recording::begin(&self.writer, Undo::Opaque).await?;
             recording.record.reverts = Some(restore.call.clone());
             self.writer.unpack(snapshot, true).await?;
-            recording.finish_whole("restore", format!("took back the restore {}", restore.call)).await?;
+            recording
+                .finish_whole("restore", format!("took back the restore {}", restore.call))
+                .await?;
         }
-        Ok(self.result(restore.steps.iter().map(|step| row(restore, step, None)).collect(), Vec::new()))
+        Ok(self.result(
+            restore.steps.iter().map(|step| row(restore, step, None)).collect(),
+            Vec::new(),
+        ))
     }
 
     fn result(self, restored: Vec<RestoredStep>, conflicts: Vec<RestoredStep>) -> RestoreResult {
-        let result = RestoreResult { program: self.writer.name.clone(), dry_run: self.dry_run, restored, conflicts };
+        let result = RestoreResult {
+            program: self.writer.name.clone(),
+            dry_run: self.dry_run,
+            restored,
+            conflicts,
+        };
         if self.dry_run {
             self.writer.leave_unchanged();
         }
@@ -211,5 +253,10 @@ impl Restorer {
 }
 
 fn row(record: &Record, step: &Step, conflict: Option<String>) -> RestoredStep {
-    RestoredStep { call: record.call.clone(), who: record.who.clone(), detail: step.detail.clone(), conflict }
+    RestoredStep {
+        call: record.call.clone(),
+        who: record.who.clone(),
+        detail: step.detail.clone(),
+        conflict,
+    }
 }

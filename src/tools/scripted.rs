@@ -38,8 +38,11 @@ struct Staged {
 pub async fn run(cx: &Context, scripted: &Arc<Scripted>) -> Result<Value, CallError> {
     let (OnProgram { program }, scratch) = (cx.args()?, blocking(Scratch::new).await?);
     let (stager, declared, place) = (cx.clone(), Arc::clone(scripted), Arc::clone(&scratch));
-    let Staged { arguments, folder, outputs } = blocking(move || stage(&stager, &declared, &place)).await?;
-    let names = |wanted: fn(Passing) -> bool| Vec::from_iter(scripted.params.iter().filter(|(_, how)| wanted(*how)).map(|(name, _)| name));
+    let Staged { arguments, folder, outputs } =
+        blocking(move || stage(&stager, &declared, &place)).await?;
+    let names = |wanted: fn(Passing) -> bool| {
+        Vec::from_iter(scripted.params.iter().filter(|(_, how)| wanted(*how)).map(|(name, _)| name))
+    };
     let inputs = json!({"arguments": arguments, "args": names(|_| true), "addresses": names(|how| how == Passing::Address)});
     let ran = scripts::run(cx, &program, scripted.read_only, &scratch, inputs).await?;
 
@@ -49,7 +52,8 @@ pub async fn run(cx: &Context, scripted: &Arc<Scripted>) -> Result<Value, CallEr
         for (name, destination) in outputs {
             let Ok(file) = folder.open(&name) else { continue };
             if file.metadata().is_ok_and(|file| file.len() > MOST_OUTPUT_BYTES) {
-                let message = format!("the file for `{name}` has over {} GiB", MOST_OUTPUT_BYTES >> 30);
+                let message =
+                    format!("the file for `{name}` has over {} GiB", MOST_OUTPUT_BYTES >> 30);
                 return Err(CallError::new(ErrorKind::TooLarge, message));
             }
             destination.write(file.take(MOST_OUTPUT_BYTES))?;
@@ -62,18 +66,24 @@ pub async fn run(cx: &Context, scripted: &Arc<Scripted>) -> Result<Value, CallEr
 
 fn stage(cx: &Context, scripted: &Scripted, scratch: &Arc<Scratch>) -> Result<Staged, CallError> {
     let (reach, folder) = (cx.permit.reach(), scratch.new_folder()?);
-    let (mut arguments, mut outputs, mut files) = (cx.permit.args().clone(), Vec::new(), Vec::new());
+    let (mut arguments, mut outputs, mut files) =
+        (cx.permit.args().clone(), Vec::new(), Vec::new());
     for (name, how) in &scripted.params {
         let Some(given) = arguments.get(name).and_then(Value::as_str) else { continue };
         match how {
             Passing::AsGiven | Passing::Address => continue,
-            Passing::OutputFile => outputs.push((name.clone(), reach.destination(given, cx.permit.may_delete())?)),
+            Passing::OutputFile => {
+                outputs.push((name.clone(), reach.destination(given, cx.permit.may_delete())?))
+            }
             Passing::InputFile => {
                 let path = reach.resolved(given)?;
                 let input = reach.inputs.iter().find(|input| input.path.as_os_str() == path);
-                let input = input.ok_or_else(|| CallError::not_found(format!("no file {}", quoted(given))))?;
+                let input = input
+                    .ok_or_else(|| CallError::not_found(format!("no file {}", quoted(given))))?;
                 let copy = File::create_new(folder.path().join(name));
-                input.copy_to(&mut copy.map_err(|error| CallError::failed("stage the file", error))?)?;
+                input.copy_to(
+                    &mut copy.map_err(|error| CallError::failed("stage the file", error))?,
+                )?;
             }
         }
         files.push(name);
@@ -85,7 +95,9 @@ fn stage(cx: &Context, scripted: &Scripted, scratch: &Arc<Scratch>) -> Result<St
 
 /// All that the script says is marked as its own, so that it cannot speak with the guard's voice.
 fn result(cx: &Context, ran: &Ran, scripted: &Scripted) -> Result<Value, CallError> {
-    let said = |text: &str| format!("`{}`: {}", cx.permit.tool(), visible_lines(prefix(text, MOST_MESSAGE_CHARS)));
+    let said = |text: &str| {
+        format!("`{}`: {}", cx.permit.tool(), visible_lines(prefix(text, MOST_MESSAGE_CHARS)))
+    };
     let failed = |text: &str| CallError::new(ErrorKind::GhidraError, said(text));
     let Answer { data, warnings, refusal } = Answer::deserialize(&ran.tool).unwrap_or_default();
     match (&ran.result.script_error, refusal) {
@@ -98,7 +110,9 @@ fn result(cx: &Context, ran: &Ran, scripted: &Scripted) -> Result<Value, CallErr
             };
             return Err(CallError::new(kind, said(&message)).with("code", prefix(&code, 100)));
         }
-        (Some(error), None) => return Err(failed(error).with("stdout_tail", ran.result.stdout_tail.as_str())),
+        (Some(error), None) => {
+            return Err(failed(error).with("stdout_tail", ran.result.stdout_tail.as_str()));
+        }
     }
     for Warning { code, message } in warnings.iter().take(MOST_WARNINGS) {
         cx.warn(prefix(code, 100), said(message));
@@ -107,6 +121,8 @@ fn result(cx: &Context, ran: &Ran, scripted: &Scripted) -> Result<Value, CallErr
     data.as_object_mut().map(|fields| fields.shift_remove("warnings"));
     match jsonschema::validate(&scripted.output.clone().into(), &data) {
         Ok(()) => Ok(data),
-        Err(error) => Err(failed(&format!("its result does not fit its `output` schema, so nothing was changed: {error}"))),
+        Err(error) => Err(failed(&format!(
+            "its result does not fit its `output` schema, so nothing was changed: {error}"
+        ))),
     }
 }

@@ -49,21 +49,42 @@ pub struct Ran {
 
 pub async fn run_ghidra_script(cx: &Context) -> Result<ScriptResult, CallError> {
     #[derive(Deserialize)]
-    struct Args { program: String, #[serde(default)] script_args: Vec<String>, read_only: bool }
+    struct Args {
+        program: String,
+        #[serde(default)]
+        script_args: Vec<String>,
+        read_only: bool,
+    }
     let Args { program, script_args, read_only } = cx.args()?;
     let scratch = blocking(Scratch::new).await?;
     run(cx, &program, read_only, &scratch, json!({"args": script_args})).await?.save().await
 }
 
 /// `inputs` are the script's own part of the engine's request.
-pub async fn run(cx: &Context, name: &str, read_only: bool, scratch: &Arc<Scratch>, inputs: Value) -> Result<Ran, CallError> {
+pub async fn run(
+    cx: &Context,
+    name: &str,
+    read_only: bool,
+    scratch: &Arc<Scratch>,
+    inputs: Value,
+) -> Result<Ran, CallError> {
     let script = cx.permit.reach().script.as_ref();
     let script = script.ok_or_else(|| CallError::not_found("the call names no script"))?;
-    let writer = match read_only { true => None, false => Some(cx.writer(name).await?) };
-    let program = match &writer { Some(writer) => Program::clone(writer), None => cx.program(name).await? };
+    let writer = match read_only {
+        true => None,
+        false => Some(cx.writer(name).await?),
+    };
+    let program = match &writer {
+        Some(writer) => Program::clone(writer),
+        None => cx.program(name).await?,
+    };
 
     let output = scratch.new_folder()?.lend()?;
-    let jvm = cx.project.resident.launcher.throwaway(Arc::clone(scratch), output.path(), &cx.terms.sandbox);
+    let jvm = cx.project.resident.launcher.throwaway(
+        Arc::clone(scratch),
+        output.path(),
+        &cx.terms.sandbox,
+    );
     let jvm = cx.unless_cancelled(jvm).await??;
     // The program is packed while that JVM starts.
     let copy = Parcel::holding(program.written_by("pack").await?, scratch).await?;
@@ -95,14 +116,19 @@ pub async fn run(cx: &Context, name: &str, read_only: bool, scratch: &Arc<Scratc
         program: name.to_owned(),
         script: script.name.clone(),
         exit_code: 0,
-        script_error: answer.script_error.map(|error| prefix(&error, MOST_TEXT_CHARS / 4).to_owned()),
+        script_error: answer
+            .script_error
+            .map(|error| prefix(&error, MOST_TEXT_CHARS / 4).to_owned()),
         stdout_tail: answer.stdout_tail.chars().skip(hidden).collect(),
         output_dir,
         files,
     };
     let changed = match writer {
         Some(writer) if answer.saved => Some((writer, saved)),
-        Some(writer) => { writer.leave_unchanged(); None }
+        Some(writer) => {
+            writer.leave_unchanged();
+            None
+        }
         None => None,
     };
     Ok(Ran { result, tool: answer.tool, changed })
@@ -115,7 +141,9 @@ impl Ran {
             let program = Program::open(&writer.cx, &writer.name).await?;
             let recording = Recording::begin(&program, Undo::Opaque).await?;
             program.unpack(saved.open()?, true).await?;
-            recording.finish_whole("script", format!("ran {}", quoted(&self.result.script))).await?;
+            recording
+                .finish_whole("script", format!("ran {}", quoted(&self.result.script)))
+                .await?;
         }
         Ok(self.result)
     }
@@ -142,9 +170,11 @@ fn stage(script: &Script, scratch: &Arc<Scratch>) -> Result<Option<Lent>, CallEr
     folder.lend().map(Some)
 }
 
-
 /// Returns the folder that they are kept in, if there are any, and the files' names.
-async fn keep_output(cx: &Context, output: Held) -> Result<(Option<String>, Vec<String>), CallError> {
+async fn keep_output(
+    cx: &Context,
+    output: Held,
+) -> Result<(Option<String>, Vec<String>), CallError> {
     let kept = cx.settings().project_location.join("outputs").join(cx.permit.call());
     let folder = kept.to_string_lossy().into_owned();
     let failed = |error| CallError::failed("keep the script's files", error);

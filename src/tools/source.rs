@@ -82,4 +82,3 @@ impl Write for Md5Writer {
         Ok(())
     }
 }
-

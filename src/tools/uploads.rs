@@ -12,8 +12,8 @@ use serde::Deserialize;
 use super::args::count;
 use super::context::Context;
 use super::imports::{How, Import};
-use super::source::Source;
 use super::naming::split_upload_id;
+use super::source::Source;
 use crate::catalog::models::{
     ChatUpload, ChatUploadList, StoredUpload, UploadDeleteResult, UploadList, UploadResult,
 };

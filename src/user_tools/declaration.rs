@@ -10,14 +10,21 @@ use crate::policy::syntax::{Fault, Node};
 use crate::text::quoted;
 
 const VERSION: u32 = 1;
-const KEYS: [&str; 8] = ["version", "name", "description", "script", "read_only", "param", "annotations", "output"];
+const KEYS: [&str; 8] =
+    ["version", "name", "description", "script", "read_only", "param", "annotations", "output"];
 /// What clients leave of their 64 characters once they have put the server's name in front.
 const MAX_NAME_CHARS: usize = 40;
 
 /// `files` are those of the script folder.
-pub(super) fn read(root: Node<'_>, files: &[String], is_taken: impl Fn(&str) -> bool) -> Result<Tool, Fault> {
+pub(super) fn read(
+    root: Node<'_>,
+    files: &[String],
+    is_taken: impl Fn(&str) -> bool,
+) -> Result<Tool, Fault> {
     // First, since a newer version may have keys that this one does not know.
-    if let Some(version) = root.any_table().and_then(|top| top.get("version")) && version.integer::<u32>()? != VERSION {
+    if let Some(version) = root.any_table().and_then(|top| top.get("version"))
+        && version.integer::<u32>()? != VERSION
+    {
         let fault = version.spot().fault("this ghidra-guard reads only version 1");
         return Err(fault.help("upgrade it, if the file is for a newer one"));
     }
@@ -29,14 +36,20 @@ pub(super) fn read(root: Node<'_>, files: &[String], is_taken: impl Fn(&str) -> 
     })?;
     let description = top.required("description", "\"What it does, for the agent.\"")?.text()?;
     let script = top.required("script", "\"FindKeys.java\"")?;
-    let is_script = |file: &&String| !file.starts_with('.') && file.contains('.') && !file.ends_with(".toml");
+    let is_script =
+        |file: &&String| !file.starts_with('.') && file.contains('.') && !file.ends_with(".toml");
     let file = script.text()?;
     if !files.iter().filter(is_script).any(|known| known == file) {
         return Err(script.spot().unknown("script", file, files.iter().filter(is_script)));
     }
 
     let mut tool = Tool::new(&name, Effect::Script, description);
-    tool.params.push(Param::new("program", Shape::String, Role::Program, "A name from `list_programs`."));
+    tool.params.push(Param::new(
+        "program",
+        Shape::String,
+        Role::Program,
+        "A name from `list_programs`.",
+    ));
     let params = top.list("param", |node| {
         let (param, passing) = param::read(node, &tool.params)?;
         let name = param.name.clone();
@@ -56,11 +69,14 @@ pub(super) fn read(root: Node<'_>, files: &[String], is_taken: impl Fn(&str) -> 
 }
 
 pub(super) fn identifier(name: &str) -> Result<String, String> {
-    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
+    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
     if is_plain && name.len() <= MAX_NAME_CHARS {
         return Ok(name.to_owned());
     }
-    Err(format!("a name is up to {MAX_NAME_CHARS} small letters, digits and `_`, such as `find_keys`"))
+    Err(format!(
+        "a name is up to {MAX_NAME_CHARS} small letters, digits and `_`, such as `find_keys`"
+    ))
 }
 
 fn hints(node: Node<'_>) -> Result<Hints, Fault> {
@@ -82,7 +98,9 @@ fn output(node: Node<'_>) -> Result<Map<String, Value>, Fault> {
         return Err(node.spot().fault(format!("this is not a JSON Schema: {error}")));
     }
     match schema {
-        Value::Object(schema) if schema.get("type").is_some_and(|kind| kind == "object") => Ok(schema),
+        Value::Object(schema) if schema.get("type").is_some_and(|kind| kind == "object") => {
+            Ok(schema)
+        }
         _ => Err(node.spot().fault("a result is an object").help("add `type = \"object\"`")),
     }
 }

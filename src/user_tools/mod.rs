@@ -21,7 +21,8 @@ const MAX_DECLARATION_BYTES: u64 = 256 << 10;
 pub fn load(folder: Option<&Path>) -> Result<Vec<Arc<Tool>>, Fault> {
     let Some(folder) = folder else { return Ok(Vec::new()) };
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     let mut tools: Vec<Arc<Tool>> = Vec::new();
     // Editors and archivers leave hidden twins of a file.
@@ -30,7 +31,8 @@ pub fn load(folder: Option<&Path>) -> Result<Vec<Arc<Tool>>, Fault> {
             let known = catalog::own_tools().iter().chain([catalog::restore_tool()]).chain(&tools);
             known.map(|tool| tool.name.as_str()).chain(ROUTES).any(|known| known == name)
         };
-        let tool = source(&folder.join(name))?.read(|root| declaration::read(root, &names, is_taken))?;
+        let tool =
+            source(&folder.join(name))?.read(|root| declaration::read(root, &names, is_taken))?;
         tools.push(Arc::new(tool));
     }
     Ok(tools)
@@ -46,7 +48,8 @@ fn source(file: &Path) -> Result<Source, Fault> {
         return Err(refuse("it is not a regular file"));
     }
     let mut bytes = Vec::new();
-    let read = fs::File::open(file).and_then(|file| file.take(MAX_DECLARATION_BYTES + 1).read_to_end(&mut bytes));
+    let read = fs::File::open(file)
+        .and_then(|file| file.take(MAX_DECLARATION_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(|error| refuse(&error.to_string()))? as u64 > MAX_DECLARATION_BYTES {
         return Err(refuse(&format!("it has over {MAX_DECLARATION_BYTES} bytes")));
     }

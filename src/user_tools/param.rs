@@ -8,7 +8,18 @@ use crate::catalog::{Effect, Param, Passing, Role, Shape, Tool};
 use crate::policy::syntax::{Fault, Node, Table};
 use crate::text::quoted;
 
-const KEYS: [&str; 10] = ["name", "type", "description", "default", "optional", "minimum", "maximum", "clamp", "non_empty", "choices"];
+const KEYS: [&str; 10] = [
+    "name",
+    "type",
+    "description",
+    "default",
+    "optional",
+    "minimum",
+    "maximum",
+    "clamp",
+    "non_empty",
+    "choices",
+];
 
 /// A script may take any text for a path, as it may its `script_args`.
 const TYPES: [(&str, Shape, Role, Passing); 8] = [
@@ -24,9 +35,11 @@ const TYPES: [(&str, Shape, Role, Passing); 8] = [
 
 pub(super) fn read(node: Node<'_>, earlier: &[Param]) -> Result<(Param, Passing), Fault> {
     let table = node.table(&KEYS)?;
-    let name = table.required("name", "\"limit\"")?.parse(|name| match earlier.iter().any(|param| param.name == name) {
-        true => Err(format!("the tool already takes {}", quoted(name))),
-        false => identifier(name),
+    let name = table.required("name", "\"limit\"")?.parse(|name| {
+        match earlier.iter().any(|param| param.name == name) {
+            true => Err(format!("the tool already takes {}", quoted(name))),
+            false => identifier(name),
+        }
     })?;
     let kind = table.required("type", "\"integer\"")?;
     let typed = kind.text()?;
@@ -51,7 +64,9 @@ pub(super) fn read(node: Node<'_>, earlier: &[Param]) -> Result<(Param, Passing)
 
 fn constrain(param: &mut Param, table: Table<'_>, kind: &str) -> Result<(), Fault> {
     let only_for = |key, kinds: &[&str]| match table.get(key) {
-        Some(node) if !kinds.contains(&kind) => Err(node.spot().fault(format!("`{key}` is only for the types `{}`", kinds.join("` and `")))),
+        Some(node) if !kinds.contains(&kind) => Err(node
+            .spot()
+            .fault(format!("`{key}` is only for the types `{}`", kinds.join("` and `")))),
         node => Ok(node),
     };
     const NUMBERS: &[&str] = &["integer", "number"];

@@ -74,7 +74,9 @@ fn a_bad_declaration_is_refused_at_its_place() {
 #[test]
 fn a_fuzzed_declaration_is_refused_or_has_a_valid_schema() {
     crate::fuzz::mutations(&[SOUND], 1000, |bytes| match read(&String::from_utf8_lossy(bytes)) {
-        Ok(tool) => assert!(jsonschema::meta::is_valid(&tool.input_schema(catalog::Dialect::Exact).into())),
+        Ok(tool) => {
+            assert!(jsonschema::meta::is_valid(&tool.input_schema(catalog::Dialect::Exact).into()))
+        }
         Err(fault) => assert!(!fault.to_string().is_empty()),
     });
 }

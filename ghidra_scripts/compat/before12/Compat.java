@@ -7,7 +7,9 @@ import ghidra.app.util.importer.LcsHintLoadSpecChooser;
 import ghidra.app.util.importer.LoadSpecChooser;
 import ghidra.app.util.importer.LoaderArgsOptionChooser;
 import ghidra.app.util.importer.MessageLog;
+import ghidra.app.util.importer.SingleLoaderFilter;
 import ghidra.app.util.opinion.LoadResults;
+import ghidra.app.util.opinion.Loader;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeManager;
@@ -44,7 +46,7 @@ public final class Compat {
             recipe.loaders(),
             chooser,
             null,
-            new LoaderArgsOptionChooser(recipe.options()));
+            new LoaderArgsOptionChooser(new SingleLoaderFilter(Loader.class, recipe.options())));
     results.releaseNonPrimary(consumer);
     return results.getPrimaryDomainObject();
   }

@@ -116,11 +116,11 @@ public final class Fingerprints {
 
   private boolean isAddress(Scalar number, List<Address> targets) {
     long value = number.getUnsignedValue();
-    Memory memory = program.getMemory();
+
     return targets.stream()
             .anyMatch(target -> (target.getOffset() & PAGE_MASK) == (value & PAGE_MASK))
         || value >= LOWEST_ADDRESS
-            && Stream.of(memory.getBlocks())
+            && Stream.of(program.getMemory().getBlocks())
                 .anyMatch(
                     block ->
                         block.isLoaded()

@@ -59,7 +59,7 @@ fn categorized(event: &Event) -> (&'static str, &'static str, &'static str) {
         Event::Policy(policy) => ("configuration", "change", outcome(policy.error.is_none())),
         Event::Pin { .. } => ("configuration", "change", "success"),
         Event::Restore { .. } => ("api", "change", "success"),
-Event::LoginFailed { .. } => ("authentication", "start", "failure"),
+        Event::LoginFailed { .. } => ("authentication", "start", "failure"),
         Event::Token { change, .. } if change == "added" => ("iam", "creation", "success"),
         Event::Token { .. } => ("iam", "deletion", "success"),
         Event::Connection { change, .. } if change == "opened" => ("session", "start", "success"),

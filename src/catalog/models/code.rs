@@ -15,10 +15,10 @@ pub struct FunctionSummary {
     pub is_thunk: bool,
     pub is_external: bool,
     /// The class, namespace or library that holds it.
-pub namespace: Option<String>,
-/// The name, qualified if others share it.
-#[serde(default, skip_serializing)]
-pub label: String,
+    pub namespace: Option<String>,
+    /// The name, qualified if others share it.
+    #[serde(default, skip_serializing)]
+    pub label: String,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

@@ -114,8 +114,8 @@ pub struct ScriptResult {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct ExportResult {
-pub program: String,
-pub format: String,
-pub path: String,
-pub size: u64,
+    pub program: String,
+    pub format: String,
+    pub path: String,
+    pub size: u64,
 }

@@ -83,17 +83,17 @@ pub struct SymbolResolution {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Comment {
-pub address: String,
-pub comment_type: String,
-pub comment: String,
-pub function: Option<String>,
-pub function_address: Option<String>,
+    pub address: String,
+    pub comment_type: String,
+    pub comment: String,
+    pub function: Option<String>,
+    pub function_address: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct CommentList {
-pub program: String,
-pub total: usize,
-pub returned: usize,
-pub comments: Vec<Comment>,
+    pub program: String,
+    pub total: usize,
+    pub returned: usize,
+    pub comments: Vec<Comment>,
 }

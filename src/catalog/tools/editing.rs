@@ -23,7 +23,10 @@ fn apply_edits() -> Tool {
     .takes([
         program(),
         Param::new("edits", Shape::Edits, Role::Edits, "Each has a `kind` and that kind's fields.")
-            .non_empty(), Param::flag("atomic", "If one edit fails, make none."), dry_run(), ])
+            .non_empty(),
+        Param::flag("atomic", "If one edit fails, make none."),
+        dry_run(),
+    ])
     .returns::<EditBatchResult>()
 }
 

@@ -17,7 +17,9 @@ pub(super) fn tools() -> Vec<Tool> {
             "Lists the calls that changed a program, newest first: who made each, and every value \
              before and after.",
         )
-        .takes([program()]).takes(selection()).takes([limit(50), offset()])
+        .takes([program()])
+        .takes(selection())
+        .takes([limit(50), offset()])
         .returns::<HistoryList>(),
         Tool::new(
             "undo",
@@ -33,6 +35,7 @@ pub(super) fn tools() -> Vec<Tool> {
 pub fn restore() -> Tool {
     Tool::new("restore", Effect::Edit, "Takes back one call, or a caller's calls since some time.")
         .takes([program(), Param::text("call", "The call's id.").optional()])
-        .takes(selection()).takes([dry_run()])
+        .takes(selection())
+        .takes([dry_run()])
         .returns::<RestoreResult>()
 }

@@ -16,11 +16,13 @@ type Group = (&'static str, fn() -> Vec<Tool>);
 
 pub(super) const GROUPS: [Group; 8] = [
     ("Programs", programs::tools),
-    ("Overviews", overviews::tools), ("Reading", reading::tools),
+    ("Overviews", overviews::tools),
+    ("Reading", reading::tools),
     ("References and graphs", graphs::tools),
     ("Searching", searching::tools),
     ("Editing and scripts", editing::tools),
-    ("History", history::tools), ("Uploads", uploads::tools),
+    ("History", history::tools),
+    ("Uploads", uploads::tools),
 ];
 
 fn program() -> Param {
@@ -45,10 +47,13 @@ fn limit(default: i64) -> Param {
 }
 
 fn wait() -> Param {
-let description = "Fail as `busy` after this many seconds; the analysis goes on.";
-Param::integer("wait_s", description).at_least(0).optional() }
+    let description = "Fail as `busy` after this many seconds; the analysis goes on.";
+    Param::integer("wait_s", description).at_least(0).optional()
+}
 
-fn dry_run() -> Param { Param::flag("dry_run", "Say what would happen, and change nothing.") }
+fn dry_run() -> Param {
+    Param::flag("dry_run", "Say what would happen, and change nothing.")
+}
 
 fn offset() -> Param {
     Param::integer("offset", "Rows to skip.").or(0)

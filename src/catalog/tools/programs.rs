@@ -12,8 +12,10 @@ fn loader_settings() -> [Param; 5] {
         Param::text("processor", "For raw images: a language id such as `ARM:LE:32:Cortex`.")
             .optional(),
         Param::text("cspec", "A compiler spec id such as `gcc`. Needs `processor`.").optional(),
-        Param::text("base_address", "For raw images and ELF files: where to load, in hex.").optional(),
-Param::integer("max_cpu", "The most cores to analyse with.").optional(), wait(),
+        Param::text("base_address", "For raw images and ELF files: where to load, in hex.")
+            .optional(),
+        Param::integer("max_cpu", "The most cores to analyse with.").optional(),
+        wait(),
     ]
 }
 

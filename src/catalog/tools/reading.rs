@@ -111,9 +111,21 @@ fn symbols() -> Vec<Tool> {
             offset(),
         ])
         .returns::<StringList>(),
-        Tool::new("list_comments", Effect::Read, "Lists comments by address: those of earlier work, and those that analysis left.")
-.takes([program(), pattern("the comment"), Param::text("function", "Only those in this function.").optional(), limit(200), offset()]).returns::<CommentList>(),
-Tool::new("list_symbols",
+        Tool::new(
+            "list_comments",
+            Effect::Read,
+            "Lists comments by address: those of earlier work, and those that analysis left.",
+        )
+        .takes([
+            program(),
+            pattern("the comment"),
+            Param::text("function", "Only those in this function.").optional(),
+            limit(200),
+            offset(),
+        ])
+        .returns::<CommentList>(),
+        Tool::new(
+            "list_symbols",
             Effect::Read,
             "Lists one kind of symbol. Imports show what a binary can do, and exports where it \
              is entered.",

@@ -22,7 +22,9 @@ pub(super) fn tools() -> Vec<Tool> {
                 .role(Role::Replace),
             Param::flag("analyze", "Import and analyse it too.").role(Role::Analyze),
             Param::flag("keep", "False discards the file after analysis.")
-                .role(Role::Keep).or(true), wait(),
+                .role(Role::Keep)
+                .or(true),
+            wait(),
         ])
         .returns::<UploadResult>(),
         Tool::new(

@@ -52,8 +52,8 @@ impl Stage {
         let mut command = Command::new(&self.program);
         command.args(args).current_dir(self.folder.path().join("workspace"));
         command.env_clear().envs(passed_on).envs(self.variables.clone());
-// Nothing is to outlive the folder.
-command.env("GHIDRA_GUARD_IDLE_S", "0");
+        // Nothing is to outlive the folder.
+        command.env("GHIDRA_GUARD_IDLE_S", "0");
         command.stdin(Stdio::null()).kill_on_drop(true);
         command
     }

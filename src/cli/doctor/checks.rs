@@ -111,10 +111,10 @@ fn sandbox(unavailable: Option<&str>, is_required: bool) -> Finding {
 /// Compiles the engine if need be, and starts it as a call would.
 async fn engine(settings: &Arc<Settings>, rules: sandbox::Rules) -> Finding {
     let started = Instant::now();
-    let launcher = Launcher::new(Arc::clone(settings), watch::channel(rules).1);
+    let launcher = Launcher::new(Arc::clone(settings), watch::channel(rules.clone()).1);
     let greeted = async {
         let scratch = Scratch::new()?;
-        let jvm = launcher.throwaway(Arc::clone(&scratch), &scratch.home()).await?;
+        let jvm = launcher.throwaway(Arc::clone(&scratch), &scratch.home(), &rules).await?;
         let answer = jvm.ask::<IgnoredAny>(Request::housekeeping("hello", json!({}))).await;
         jvm.kill(CallError::cancelled()).await;
         answer

@@ -14,15 +14,16 @@ use crate::policy::{Act, Basis, Fact, Ruling, Verdict};
 use crate::resolve::{Checked, Resolved, resolve};
 use crate::rulebook::Loader;
 use crate::settings::Settings;
-use crate::text::{quoted, visible};
 use crate::sharing::Attached;
+use crate::text::{quoted, visible};
 
 pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Failure> {
     let loader = Loader::new(Arc::clone(&settings));
-let loaded = loader.load()?;
+    let loaded = loader.load()?;
     let mut out = io::stdout();
     writeln!(out, "policy: {}", visible(&loaded.files.join(", ")))?;
-    let tool = match loader.tool(&typed.tool) { Some(tool) => tool,
+    let tool = match loader.tool(&typed.tool) {
+        Some(tool) => tool,
         None => {
             writeln!(
                 out,
@@ -33,7 +34,11 @@ let loaded = loader.load()?;
         }
     };
     let args = tool.check(typed.args()?)?;
-    let toolbox = Arc::new(Attached::new(Arc::clone(&settings), watch::channel(loaded.policy.sandbox.clone()).1, loaded.files.clone()));
+    let toolbox = Arc::new(Attached::new(
+        Arc::clone(&settings),
+        watch::channel(loaded.policy.sandbox.clone()).1,
+        loaded.files.clone(),
+    ));
     let call = Arc::new(Checked { policy: loaded.policy, who: settings.who.clone(), tool, args });
     let Resolved { acts, reach } =
         resolve(&call, None, &Arc::new(settings.site()), Some(toolbox.clone())).await;

@@ -28,13 +28,15 @@ impl ArgTest {
         match self {
             Self::Glob(glob) => glob.is_match(&text),
             Self::Regex(regex) => regex.is_match(&text),
-            Self::Range(range) => integer(&text).is_some_and(|number| range.contains(&number)), } }
+            Self::Range(range) => integer(&text).is_some_and(|number| range.contains(&number)),
+        }
+    }
 
-/// An expression could come to any number.
-fn may_accept(&self, value: &Value) -> bool {
-let is_expression = |text| is_arithmetic(text) && integer(text).is_none();
-matches!(self, Self::Range(_)) && value.as_str().is_some_and(is_expression)
-}
+    /// An expression could come to any number.
+    fn may_accept(&self, value: &Value) -> bool {
+        let is_expression = |text| is_arithmetic(text) && integer(text).is_none();
+        matches!(self, Self::Range(_)) && value.as_str().is_some_and(is_expression)
+    }
 }
 
 /// Some arguments take a number as text, in any base.
@@ -81,7 +83,9 @@ impl ArgCondition {
             }
             (Value::Object(fields), Some(rest)) => self.holds_below(fields, rest, leaning),
             (_, Some(_)) => false,
-            (_, None) => self.any_of.iter().any(|test| test.accepts(value) || (leaning == Leaning::Tighten && test.may_accept(value))),
+            (_, None) => self.any_of.iter().any(|test| {
+                test.accepts(value) || (leaning == Leaning::Tighten && test.may_accept(value))
+            }),
         }
     }
 }

@@ -23,7 +23,10 @@ impl Source {
             let spot = Spot { source: Arc::clone(&source), span: error.span().unwrap_or_default() };
             spot.fault(format!("this is not TOML: {}", error.message()))
         })?;
-        read(Node { source: &source, value: &Spanned::new(0..0, DeValue::Table(parsed.into_inner())) })
+        read(Node {
+            source: &source,
+            value: &Spanned::new(0..0, DeValue::Table(parsed.into_inner())),
+        })
     }
 }
 
@@ -48,10 +51,7 @@ impl<'a> Node<'a> {
     }
 
     /// A string, read by `parse`, whose error becomes the message.
-    pub fn parse<T>(
-        self,
-        parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<T, Fault> {
+    pub fn parse<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Fault> {
         parse(self.text()?).map_err(|message| self.spot().fault(message))
     }
 
@@ -77,10 +77,7 @@ impl<'a> Node<'a> {
     }
 
     /// The items of a list. Anything else counts as a list of one.
-    pub fn each<T>(
-        self,
-        read: impl FnMut(Self) -> Result<T, Fault>,
-    ) -> Result<Vec<T>, Fault> {
+    pub fn each<T>(self, read: impl FnMut(Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
         let items = match self.value.get_ref() {
             DeValue::Array(items) => items.iter().as_slice(),
             _ => std::slice::from_ref(self.value),

@@ -5,11 +5,9 @@ use std::path::PathBuf;
 
 use std::time::Duration;
 
-
-
 use super::clause::{CONDITION_KEYS, path_item};
 use super::node::{Node, Table};
-use super::{Document, Fault, Mode, PathSet, Rule, Selection, Source, Spot, Test};
+use super::{Document, Fault, Mode, PathSet, Rule, Selection, Source, Test};
 use crate::policy::{Citation, Rate, Tables, Verdict};
 use crate::text::quoted;
 
@@ -23,9 +21,10 @@ const KEYS: [&str; 14] = [
 impl Document {
     /// `further_keys` are allowed at the top of the file, and left to the caller.
     pub fn read(source: Source, further_keys: &[&str]) -> Result<Self, Fault> {
-        source.read(|root| Self::from_root(root, further_keys)) }
+        source.read(|root| Self::from_root(root, further_keys))
+    }
 
-fn from_root(root: Node<'_>, further_keys: &[&str]) -> Result<Self, Fault> {
+    fn from_root(root: Node<'_>, further_keys: &[&str]) -> Result<Self, Fault> {
         // First, since a newer version may have keys that this one does not know.
         root.any_table().and_then(|top| top.get("version")).map(version).transpose()?;
         let top = root.table(&[&KEYS, further_keys].concat())?;

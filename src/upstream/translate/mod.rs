@@ -40,7 +40,7 @@ pub(super) async fn run(
 ) -> Result<Reply, CallError> {
     let server = Server::of(profile).ok_or_else(|| not_offered(permit))?;
     refuse_our_extras(permit)?;
-let cx = Context::new(server, permit, session);
+    let cx = Context::new(server, permit, session);
     let value = Box::pin(dispatch(&cx)).await?;
     Ok(Reply { value, warnings: cx.take_warnings() })
 }
@@ -79,15 +79,19 @@ async fn dispatch(cx: &Context<'_>) -> Result<Value, CallError> {
 
 /// An upstream would pass over these in silence, and make a dry run a real one.
 fn refuse_our_extras(permit: &Permit) -> Result<(), CallError> {
-const EXTRAS: [&str; 5] = ["atomic", "base_address", "dry_run", "name", "wait_s"];
-let is_extra = |(name, value): &(&String, &Value)| match name.as_str() {
-"size" => crate::json::items(value).iter().any(Value::is_string),
-name => EXTRAS.contains(&name) && **value != false,
-};
-match permit.args().iter().find(is_extra) {
-Some((name, _)) => Err(CallError::new(ErrorKind::Unsupported, format!("this upstream cannot do what {} asks for", quoted(name)))),
-None => Ok(()),
-} }
+    const EXTRAS: [&str; 5] = ["atomic", "base_address", "dry_run", "name", "wait_s"];
+    let is_extra = |(name, value): &(&String, &Value)| match name.as_str() {
+        "size" => crate::json::items(value).iter().any(Value::is_string),
+        name => EXTRAS.contains(&name) && **value != false,
+    };
+    match permit.args().iter().find(is_extra) {
+        Some((name, _)) => Err(CallError::new(
+            ErrorKind::Unsupported,
+            format!("this upstream cannot do what {} asks for", quoted(name)),
+        )),
+        None => Ok(()),
+    }
+}
 
 fn not_offered(permit: &Permit) -> CallError {
     CallError::new(

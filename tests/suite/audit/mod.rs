@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::guard::assert_ends;
-use crate::proxy::{Scripted, eventually, tool};
+use crate::proxy::{Scripted, tool};
 use crate::support::{Client, Era, World, stderr, stdout};
 
 pub const DEFAULT: &str = "version = 1\nextends = 'default'\n";

@@ -83,7 +83,10 @@ fn archived_files_need_a_setting() {
     assert_ends(&world.run(&["audit", "verify"]), 1, &format!("set `audit_from` to {archived}"));
     assert_ends(&world.run(&["audit", "verify", "--from", &archived]), 0, "ok: ");
 
-    world.write("home/.config/ghidra-guard/config.toml", format!("audit_from = '{archived}'"));
+    world.write(
+        "home/.config/ghidra-guard/config.toml",
+        format!("version = 1\naudit_from = '{archived}'"),
+    );
     assert_ends(&world.run(&["audit", "verify"]), 0, "ok: ");
     assert_ends(&world.run(&["audit", "report"]), 0, "The chain is intact");
     fs::remove_file(file).unwrap();

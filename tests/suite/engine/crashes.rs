@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::processes::{await_progress, begin, children, home_of, is_running, jvm, signal};
+use super::processes::{begin, children, home_of, is_running, jvm, signal};
 use crate::support::fixture;
 use crate::tools::lab::{Server, assert_has, eventually, world_with_project};
 

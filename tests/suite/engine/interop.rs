@@ -6,7 +6,7 @@ use std::thread;
 use serde_json::json;
 
 use super::headless::analyze_headless;
-use super::processes::{children, jvm};
+use super::processes::jvm;
 use crate::support::{World, fixture};
 use crate::tools::lab::{PROJECT, Server, assert_has, eventually, projects, world_with_project};
 use crate::tools::scripts::script;
@@ -67,9 +67,12 @@ fn while_we_hold_the_project_everyone_else_is_told_so() {
     let first = Server::start(&world);
     first.program("crackme").rename("check_password", "first");
 
+    // A guard with another home cannot attach.
+    let home = world.root.join("other-state");
+    let world = world.env("GHIDRA_GUARD_HOME", home);
     let second = Server::start(&world);
     let busy = second.program("crackme").fails("get_program_info", json!({}), "busy");
-    assert_eq!(busy.saying("another ghidra-guard").details["pid"], first.client.pid());
+    assert_eq!(busy.saying("another ghidra-guard").details["pid"], first.client.owner());
     let shared_lock = projects(&world).join(format!(".{PROJECT}.ghmcp.lock"));
     assert!(File::open(&shared_lock).unwrap().try_lock().is_err());
     assert_has(&analyze_headless(&world, &["-process", "-noanalysis"]), "Unable to lock project");

@@ -1,7 +1,5 @@
 //! Deadlines, memory, and what a JVM may touch.
 
-use std::fs;
-
 use serde_json::json;
 
 use super::processes::{children, home_of, jvm};
@@ -18,7 +16,7 @@ fn a_deadline_ends_a_script_that_never_would() {
     let crackme = server.program("crackme");
     let spins = script(&world, "Spins", "while (true) { Thread.onSpinWait(); }");
     crackme.fails("run_ghidra_script", spins, "timeout");
-    assert_eq!(children(server.client.pid()).len(), 1);
+    assert_eq!(children(server.client.owner()).len(), 1);
     assert!(crackme.has_function("main"));
 }
 

@@ -5,7 +5,7 @@ use std::thread;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::processes::{await_progress, begin, cancel, children, is_running, jvm, signal};
+use super::processes::{await_progress, begin, cancel, is_running, jvm, signal};
 use crate::support::fixture;
 use crate::tools::lab::{Server, assert_has, eventually, fields, lab, text, world_with_project};
 

@@ -1,8 +1,8 @@
 //! The JVMs and the project: crashes, deadlines, locks and other users of the same folder.
 
 mod crashes;
-mod headless;
+pub mod headless;
 mod interop;
 mod limits;
 mod long_work;
-mod processes;
+pub mod processes;

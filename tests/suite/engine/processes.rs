@@ -10,7 +10,7 @@ use crate::support::stdout;
 use crate::tools::lab::Server;
 
 /// The id, parent and command line of every process that has not ended.
-fn running() -> Vec<(u32, u32, String)> {
+pub fn running() -> Vec<(u32, u32, String)> {
     let table = Command::new("ps").args(["-Aww", "-o", "pid=,ppid=,stat=,args="]).output().unwrap();
     let row = |line: &str| {
         let mut words = line.split_whitespace();
@@ -32,7 +32,7 @@ pub fn children(process: u32) -> Vec<u32> {
 /// The resident JVM of a server that is running no script.
 #[track_caller]
 pub fn jvm(server: &Server) -> u32 {
-    let [only] = children(server.client.pid())[..] else { panic!("expected one JVM") };
+    let [only] = children(server.client.owner())[..] else { panic!("expected one JVM") };
     only
 }
 

@@ -124,7 +124,7 @@ fn assert_all_confined(parent: &str) -> usize {
 fn a_script_reaches_only_its_own_folders_and_the_next_call_works() {
     let lab = Lab::new(|_, command| command);
     lab.assert_confined();
-    assert!(assert_all_confined(&lab.client.pid().to_string()) >= 2, "a JVM and its decompiler");
+    assert!(assert_all_confined(&lab.client.owner().to_string()) >= 2, "a JVM and its decompiler");
 
     Lab::start(&lab.client, &lab.world, "exit now").fails("ghidra_error").saying("did not finish");
     assert_works(&lab.client);
@@ -135,7 +135,7 @@ fn a_script_reaches_only_its_own_folders_and_the_next_call_works() {
     let client = serve_asking(&world, Era::Stateless, |_| decision("once"));
     Lab::start(&client, &world, "loop on").fails("timeout");
     assert_works(&client);
-    assert_eq!(children(&client.pid().to_string()).len(), 1, "the script's JVM is gone");
+    assert_eq!(children(&client.owner().to_string()).len(), 1, "the script's JVM is gone");
 }
 
 /// As root the other test is root's, and this one an ordinary user's.

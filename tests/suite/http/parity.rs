@@ -72,7 +72,8 @@ fn steady(world: &World, result: &Value) -> String {
 
 #[test]
 fn every_tool_answers_the_same() {
-    let answers = |open: &dyn Fn(&World) -> (Vec<Surface>, Option<Daemon>)| {
+    type Opened = (Vec<Surface>, Option<Daemon>);
+    let answers = |open: &dyn Fn(&World) -> Opened| {
         let world = every_tool::world().env("GHMCP_API_KEY", KEY);
         world.write(POLICY, ALLOW_ALL);
         let (surfaces, _daemon) = open(&world);

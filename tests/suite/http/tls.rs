@@ -24,6 +24,7 @@ fn issue(world: &World) -> RootCertStore {
 fn calls_go_over_tls_only_and_cannot_reach_its_key() {
     let world = world_with("");
     world.write(POLICY, ALLOW_ALL);
+    #[expect(deprecated, reason = "it picks the one provider that is built in")]
     let config = ClientConfig::builder().with_root_certificates(issue(&world));
     let daemon = world.listen(&FLAGS);
     assert_has(&daemon.greeting, "listening on https://");

@@ -143,7 +143,7 @@ fn a_linked_file_stays_a_link_with_its_mode() {
 fn the_printed_command_is_safe_to_paste_into_a_shell() {
     let world = machine();
     let state = world.root.join("it's $(my) state");
-    let text = said(&world.env("GHIDRA_GUARD_HOME", &state).run(&["setup"]), 0, &[]);
+    let text = crate::support::stdout(&world.env("GHIDRA_GUARD_HOME", &state).run(&["setup"]));
 
     let words = shlex::split(text.lines().last().unwrap()).unwrap();
     assert_eq!(words[..3], ["claude", "mcp", "add"]);

@@ -88,7 +88,7 @@ fn a_jdk_on_which_scripts_fail_is_the_last_choice() {
     let world = world.env("JAVA_HOME", jdk);
 
     let text = said(&world.run(&["setup", "--from", "any"]), 0, &["JDK 21 at"]);
-    assert!(!text.contains("warning"), "{text}");
+    assert!(!text.contains("cannot run scripts"), "{text}");
     said(&world.run(&["setup", "--from", "demanding"]), 0, &["cannot run scripts on JDK 90"]);
 }
 

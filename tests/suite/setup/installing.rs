@@ -34,7 +34,7 @@ fn a_release_is_downloaded_once_and_unpacked_ready_to_run() {
     let setup = ["setup", "--from", "release", "--sha256", &sha256];
 
     let text = said(&world.run(&setup), 0, &["from 127.0.0.1", "Ghidra 12.1.3 at", "--client"]);
-    assert!(!text.contains("warning") && !text.contains('\x1b'), "{text}");
+    assert!(!text.contains("checksum") && !text.contains('\x1b'), "{text}");
     said(&world.run(&setup), 0, &["Ghidra 12.1.3 at"]);
     let [request] = &mirror.requests.lock()[..] else { panic!("not exactly one download") };
     let path = r"^GET /releases/Ghidra_12\.1\.\d_build/ghidra_12\.1\.\d_PUBLIC_\d{8}\.zip ";

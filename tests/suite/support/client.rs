@@ -32,6 +32,8 @@ pub struct Client {
     era: Era,
     approver: Option<Approver>,
     next_id: AtomicU64,
+    /// `status`, on the server's machine.
+    status: Box<Mutex<Command>>,
 }
 
 #[derive(Default)]
@@ -93,6 +95,9 @@ impl Client {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // The peers in benchmarks print other things there too.
         let is_ours = command.get_program() == env!("CARGO_BIN_EXE_ghidra-guard");
+        let mut status = Command::new(command.get_program());
+        status.args(["status", "--json"]).env_clear();
+        status.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         let mut child = command.spawn().unwrap();
         let wire = Arc::new(Wire { stdin: Mutex::new(child.stdin.take()), ..Wire::default() });
         let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
@@ -117,7 +122,14 @@ impl Client {
             }
         });
 
-        let client = Self { child: Mutex::new(child), wire, era, approver, next_id: 1.into() };
+        let client = Self {
+            child: Mutex::new(child),
+            wire,
+            era,
+            approver,
+            next_id: 1.into(),
+            status: Box::new(status.into()),
+        };
         if era == Era::Legacy {
             let hello = json!({
                 "protocolVersion": "2025-11-25",
@@ -136,6 +148,17 @@ impl Client {
 
     pub fn pid(&self) -> u32 {
         self.child.lock().id()
+    }
+
+    /// What `status` says of the one project on the server's machine. Null if that has no owner.
+    pub fn status(&self) -> Value {
+        let output = self.status.lock().output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()[0].clone()
+    }
+
+    /// The process that owns the server's project.
+    pub fn owner(&self) -> u32 {
+        self.status()["pid"].as_u64().unwrap().try_into().unwrap()
     }
 
     /// Ends the server with SIGKILL.
@@ -165,6 +188,14 @@ impl Client {
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
         self.send_line(request.to_string());
         id
+    }
+
+    /// `None` if the server ends first.
+    pub fn response_if_any(&self, id: u64) -> Option<Response> {
+        self.wire.wait(|inbox| match inbox.responses.remove(&id.to_string()) {
+            None if !inbox.closed => None,
+            response => Some(response.map(Response)),
+        })
     }
 
     pub fn response(&self, id: impl Into<Value>) -> Response {
@@ -229,18 +260,20 @@ pub struct Response(pub Value);
 
 #[derive(Clone, Debug)]
 pub struct Refusal {
-    pub kind: String,
     pub message: String,
     pub details: Value,
 }
 
 impl Response {
+    pub fn is_ok(&self) -> bool {
+        self.0["result"]["content"].is_array() && self.0["result"]["isError"] != true
+    }
+
     /// The tool's result, from its text block.
     #[track_caller]
     pub fn ok(&self) -> Value {
-        let result = &self.0["result"];
-        assert!(result["content"].is_array() && result["isError"] != true, "{:#}", self.0);
-        serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap()
+        assert!(self.is_ok(), "{:#}", self.0);
+        serde_json::from_str(self.0["result"]["content"][0]["text"].as_str().unwrap()).unwrap()
     }
 
     /// The tool's failure, which must be of this kind.
@@ -249,7 +282,6 @@ impl Response {
         let error = &self.0["result"]["_meta"]["ghidra-guard/error"];
         assert!(self.0["result"]["isError"] == true && error["kind"] == kind, "{:#}", self.0);
         Refusal {
-            kind: kind.to_owned(),
             message: error["message"].as_str().unwrap().to_owned(),
             details: error["details"].clone(),
         }

@@ -75,8 +75,8 @@ impl World {
         // Nothing listens there, so no test can download a release by accident.
         let world = world.env("GHIDRA_GUARD_MIRROR", "http://127.0.0.1:9");
         // An engine then ends with its last client.
-let world = world.env("GHIDRA_GUARD_IDLE_S", "0");
-world.env("PATH", env!("PATH")).env("HOME", home).env("GHIDRA_GUARD_HOME", state)
+        let world = world.env("GHIDRA_GUARD_IDLE_S", "0");
+        world.env("PATH", env!("PATH")).env("HOME", home).env("GHIDRA_GUARD_HOME", state)
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

@@ -4,7 +4,7 @@ use std::thread;
 
 use serde_json::json;
 
-use super::lab::{assert_has, at, column, fields, lab, text};
+use super::lab::{assert_has, at, column, fields, lab};
 
 #[test]
 fn each_single_edit_shows_in_the_next_answer() {

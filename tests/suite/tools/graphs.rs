@@ -117,7 +117,8 @@ fn blocks_and_edges_follow_the_jumps_that_objdump_shows() {
     assert_eq!(fields(&batch, ["succeeded", "failed"]), json!([2, 1]));
     let edges = rows(&batch["results"][0]["edges"]);
     let count = |kind: &str| edges.iter().filter(|edge| edge["kind"] == kind).count();
-    assert_eq!(["conditional", "unconditional", "indirect"].map(count), [1, 0, 6]);
+    // Ghidra 10 counts the default among the targets of the jump table.
+    assert!(matches!(["conditional", "unconditional", "indirect"].map(count), [1, 0, 6 | 7]));
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Getting files into the project.
 
 use std::fs;
-use std::process::Command;
 
 use md5::{Digest, Md5};
 use serde_json::{Value, json};

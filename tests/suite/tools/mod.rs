@@ -2,13 +2,16 @@
 
 mod edits;
 pub mod every_tool;
+mod firmware;
 mod graphs;
 mod imports;
 pub mod lab;
+mod overviews;
 mod programs;
 mod reading;
 pub mod scripts;
 mod searching;
-mod staleness;
+pub mod staleness;
 mod types;
 mod uploads;
+mod user_tools;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::lab::{assert_has, at, column, fields, lab, rows, text, warning};
+use super::lab::{assert_has, at, column, fields, lab, rows, warning};
 
 #[test]
 fn text_is_found_in_each_encoding_and_overlapping() {

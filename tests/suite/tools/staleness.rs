@@ -5,12 +5,12 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use super::lab::{Program, Server, at, world_with_project};
+use super::lab::{PROJECT, Program, Server, at, projects, world_with_project};
 
 const FUNCTIONS: [&str; 4] = ["leaf", "left", "fill_packet", "account_balance"];
 
 /// One edit of every kind. Callees and types come first, since their changes show elsewhere.
-fn edits(round: usize) -> Vec<Value> {
+pub fn edits(round: usize) -> Vec<Value> {
     let new = |name: &str| format!("{name}_{round}");
     let [leaf, left, fill_packet, balance] = FUNCTIONS.map(|function| at(function, 0));
     let number = ["long", "uint"][round % 2];
@@ -27,10 +27,17 @@ fn edits(round: usize) -> Vec<Value> {
         json!({"kind": "rename_variable", "function": left, "variable": format!("x_{round}"), "new_name": format!("x_{}", round + 1)}),
         json!({"kind": "set_variable_type", "function": balance, "variable": "param_1", "type": number}),
         json!({"kind": "set_comment", "address": left, "comment": new("note"), "comment_type": "plate"}),
+        json!({"kind": "set_namespace", "target": at("right", 0), "namespace": new("space")}),
+        json!({"kind": "set_function_attributes", "target": at("chain_c", 0), "no_return": round == 0}),
+        json!({"kind": "patch_bytes", "address": at("answer", 1), "hex": format!("0{round}")}),
+        json!({"kind": "clear_code", "address": at(["never_called", "is_odd"][round % 2], 0)}),
+        json!({"kind": "create_function", "address": at(["magic", "wide_text"][round % 2], 0), "name": new("made")}),
+        json!({"kind": "disassemble", "address": at("chain_a", 0)}),
+        json!({"kind": "add_memory_block", "name": new("ram"), "address": format!("0x{}0000000", round + 1), "size": 64}),
     ]
 }
 
-fn answers(program: &Program) -> Vec<Value> {
+pub fn answers(program: &Program) -> Vec<Value> {
     let functions = FUNCTIONS.map(|function| at(function, 0));
     let every_line = json!({"query": "^\\{", "mode": "literal", "limit": 0, "context": 100});
     let questions = [
@@ -40,6 +47,10 @@ fn answers(program: &Program) -> Vec<Value> {
         ("list_functions", json!({})),
         ("list_symbols", json!({"kind": "data"})),
         ("list_strings", json!({})),
+        ("list_comments", json!({})),
+        ("list_symbols", json!({"kind": "namespace"})),
+        ("describe_function", json!({"function": functions[1]})),
+        ("read_bytes", json!({"address": at("answer", 0)})),
         ("list_types", json!({"pattern": "account|colour|spare|packet"})),
         ("list_xrefs_to", json!({"target": [functions[0], at("counter", 0)]})),
         ("gen_callgraph", json!({"function": "main"})),
@@ -54,18 +65,25 @@ fn answers(program: &Program) -> Vec<Value> {
     questions.into_iter().map(answer).collect()
 }
 
-#[test]
-fn kept_answers_equal_fresh_ones_after_random_edits_of_every_kind() {
-    let world = world_with_project();
-    let server = Server::start(&world);
-    let program = server.program("sample");
+/// What two rounds of [`edits`] build on.
+pub fn prepare(program: &Program) {
     program.edit(json!([
         {"kind": "define_type", "c": "struct account { int id; int b; long c; }"},
         {"kind": "define_type", "c": "enum colour { RED = 1 }"},
         {"kind": "define_type", "c": "typedef int spare_0;"},
         {"kind": "define_type", "c": "typedef int spare_1;"},
         {"kind": "rename_variable", "function": "left", "variable": "param_1", "new_name": "x_0"},
+        {"kind": "clear_code", "address": "magic"},
+        {"kind": "clear_code", "address": "wide_text"},
     ]));
+}
+
+#[test]
+fn kept_answers_equal_fresh_ones_after_random_edits_of_every_kind() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let program = server.program("sample");
+    prepare(&program);
 
     let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() });
     let mut kept = answers(&program);
@@ -79,4 +97,27 @@ fn kept_answers_equal_fresh_ones_after_random_edits_of_every_kind() {
     }
     drop(server);
     assert_eq!(kept, answers(&Server::start(&world).program("sample")), "after a restart");
+}
+
+#[test]
+fn decompiled_code_outlasts_the_engine_but_neither_a_change_nor_damage() {
+    let world = world_with_project();
+    let search = |edit: &[Value]| {
+        let server = Server::start(&world);
+        let sample = server.program("sample");
+        edit.iter().for_each(|edit| sample.edit(json!([edit])));
+        let found = sample.ok("search_code", json!({"query": "leaf\\(", "limit": 0}));
+        (found["from_cache"] == true, found["returned"].as_u64().unwrap())
+    };
+    assert_eq!([search(&[]), search(&[])], [(false, 5), (true, 5)]);
+
+    let stored = projects(&world).join(format!("{PROJECT}.code"));
+    let file = stored.read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace("leaf(", "loaf("))
+        .unwrap();
+    assert_eq!(search(&[]), (false, 5));
+    assert_eq!(
+        search(&[json!({"kind": "rename_function", "target": "leaf", "new_name": "twig"})]),
+        (false, 0)
+    );
 }
