@@ -102,6 +102,7 @@ async def check_era(program, mode, folder):
     variables = {
         "HOME": str(folder / "home"),
         "GHIDRA_GUARD_HOME": str(folder / "state"),
+        "GHIDRA_GUARD_IDLE_S": "0",
         "GHIDRA_GUARD_CACHE": os.environ["GHIDRA_GUARD_CACHE"],
     }
     server = StdioServerParameters(command=program, args=["serve"], env=variables, cwd=workspace)

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::headless::analyze_headless;
-use crate::session::{DECOMPILE, DECOMPILE_AGAIN, IMPORT, SMALL_FILES, Subject};
+use crate::session::{DECOMPILE, DECOMPILE_AGAIN, IMPORT, SECOND_CLIENT, SMALL_FILES, Subject};
 use crate::support::{World, fixture};
 use crate::times::{Figure, timed};
 
@@ -50,6 +50,7 @@ pub fn measure(binary: &Path, subject: &Subject) -> Vec<Figure> {
         (IMPORT, [imported].into_iter().collect()),
         (DECOMPILE, queries()),
         (DECOMPILE_AGAIN, queries()),
+        (SECOND_CLIENT, queries()),
         (SMALL_FILES, [small].into_iter().collect()),
     ]
 }

@@ -19,6 +19,8 @@ pub const DECOMPILE: &str = "Decompile, first time";
 pub const DECOMPILE_AGAIN: &str = "Decompile, again";
 pub const SMALL_FILES: &str = "Ten small files, warm";
 
+pub const SECOND_CLIENT: &str = "A second client's first answer";
+const SECOND_CLIENTS: usize = 5;
 const MOST_FUNCTIONS: usize = 200;
 const RESTARTS: usize = 3;
 const ROUNDS: usize = 20;
@@ -105,6 +107,20 @@ impl Session {
             .unzip();
         self.record("Start to tool list", listed);
         self.record("Restart to first decompile", decompiled);
+        if matches!(self.dialect, Dialect::Ours) {
+            let second_client = |entry: &String| {
+                let (program, function) =
+                    (format!("program={}", self.program), format!("function={entry}"));
+                let (time, output) =
+                    timed(|| self.world.run(&["call", "decompile_function", &program, &function]));
+                assert!(output.status.success());
+                time
+            };
+            let times: Vec<_> =
+                entries.iter().rev().take(SECOND_CLIENTS).map(second_client).collect();
+            self.record(SECOND_CLIENT, times);
+        }
+        let rest = &rest[..rest.len() - SECOND_CLIENTS];
         if matches!(self.dialect, Dialect::Pyghidra(_)) {
             // It loads its indexes in the background, which would slow its other answers.
             poll(|| self.attempt(Question::Strings(PATTERNS[0])));

@@ -124,3 +124,21 @@ proptest! {
         prop_assert!(fs::read(file).unwrap().starts_with(&bytes));
     }
 }
+
+#[test]
+fn a_fuzzed_log_is_read_to_its_end_and_never_passes_for_the_original() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, sound) = short_log(folder.path());
+    let kept = head(folder.path()).unwrap();
+    crate::fuzz::mutations(&[&sound], 3000, |bytes| {
+        fs::write(&file, bytes).unwrap();
+        let _ = Reader::new(folder.path()).each(|line| {
+            let _ = line.record().map(|record| Summary::of(&record.event));
+            Ok(())
+        });
+        let passes = verify_between(folder.path(), &Head::default(), &kept)
+            .is_ok_and(|found| found.fault.is_none());
+        // More bytes at the end are what a crash leaves, and are reported as that.
+        assert!(!passes || bytes.starts_with(sound.trim_ascii_end()));
+    });
+}

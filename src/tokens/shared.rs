@@ -88,6 +88,17 @@ mod tests {
     }
 
     #[test]
+    fn a_fuzzed_file_yields_at_most_a_part_of_one_line() {
+        let seed = "# note\nA=b\nexport GHMCP_API_KEY = \"made-up-key\" # why\n";
+        crate::fuzz::mutations(&[seed], 20_000, |file| {
+            if let Some(key) = assigned_in(file) {
+                assert!(!key.is_empty() && !key.contains(['\n', '\r']));
+                assert!(String::from_utf8_lossy(file).contains(&key));
+            }
+        });
+    }
+
+    #[test]
     fn a_hash_sign_can_be_part_of_the_key() {
         assert_eq!(assigned_in(b"GHMCP_API_KEY=#k#1").as_deref(), Some("#k#1"));
         assert_eq!(assigned_in(b"GHMCP_API_KEY='k #1'").as_deref(), Some("k #1"));

@@ -56,14 +56,14 @@ impl Recording {
             snapshot: None,
             ledger,
         };
-        if undo > Undo::Exact {
+        if undo > Undo::Exact && program.session.has(&program.name) {
             recording.record.before = program.revision().await?;
             let is_covered = undo < Undo::Opaque
                 && recording.base().is_some_and(|base| {
                     base.steps < MOST_STEPS_BETWEEN_SNAPSHOTS
                         && recording.ledger.snapshot(&base.call).is_some()
                 });
-            if !is_covered && recording.record.before.is_some() {
+            if !is_covered {
                 recording.take_snapshot().await?;
             }
         }

@@ -59,7 +59,8 @@ final class Placing {
 
   /** A new image base would also move the blocks that some processors have in fixed places. */
   private static boolean movesWhole(Program program, Address base) {
-    return program.getLanguage().getDefaultMemoryBlocks().length == 0
+    Object[] fixed = program.getLanguage().getDefaultMemoryBlocks();
+    return (fixed == null || fixed.length == 0)
         && base.hasSameAddressSpace(program.getImageBase())
         && !(base instanceof SegmentedAddress);
   }

@@ -126,3 +126,74 @@ fn ten_questions_can_be_open() {
     upload(&client, "0").fails("approval_required");
     upload(&client, "10").fails("rate_limited").saying("still unanswered");
 }
+
+#[test]
+fn a_path_has_up_to_4096_bytes_and_forty_links() {
+    let world = World::without_ghidra();
+    let import = |path: &str| asked(&world, "analyze_binary", &[&format!("binary_path={path}")]);
+    let of_length = |bytes: usize| format!("/{}", "a/".repeat(bytes).split_at(bytes - 2).0) + "b";
+    assert_ends(&import(&of_length(4096)), 1, "not_found");
+    assert_ends(&import(&of_length(4097)), 1, "too long");
+
+    world.write("home/0", "x");
+    (1..=41).for_each(|n| {
+        std::os::unix::fs::symlink((n - 1).to_string(), world.home.join(n.to_string())).unwrap()
+    });
+    assert_ends(&import("~/40"), 1, "approval_required");
+    assert_ends(&import("~/41"), 1, "loop");
+}
+
+#[test]
+fn an_import_has_up_to_four_gibibytes() {
+    let world = World::without_ghidra();
+    let file = fs::File::create(world.home.join("sparse")).unwrap();
+    let import = || asked(&world, "analyze_binary", &["binary_path=~/sparse"]);
+    file.set_len((4 << 30) + 1).unwrap();
+    assert_ends(&import(), 1, "too_large");
+    // It is hashed as a stream, within a memory far smaller than itself.
+    file.set_len(4 << 30).unwrap();
+    let call = world.command(&["call", "--unattended", "analyze_binary", "binary_path=~/sparse"]);
+    let mut capped = std::process::Command::new("sh");
+    capped
+        .args(["-c", "ulimit -d 262144; ulimit -t 300; exec \"$0\" \"$@\""])
+        .arg(call.get_program())
+        .args(call.get_args());
+    capped
+        .current_dir(&world.workspace)
+        .env_clear()
+        .envs(call.get_envs().map(|(name, value)| (name, value.unwrap())));
+    assert_ends(&capped.output().unwrap(), 1, "approval_required");
+}
+
+#[test]
+fn a_call_has_up_to_100_000_words_that_could_be_paths() {
+    let world = World::without_ghidra();
+    world.write("home/ghidra_scripts/A.java", "");
+    let client = world.serve(&["--unattended"]);
+    let run = |words: usize| {
+        // The whole string counts too.
+        let text = Vec::from_iter((1..words).map(|n| n.to_string())).join(" ");
+        client.call(
+            "run_ghidra_script",
+            json!({"program": "p", "script_name": "A.java", "script_args": [text]}),
+        )
+    };
+    run(100_000).fails("approval_required");
+    run(100_001).fails("too_large");
+}
+
+#[test]
+fn a_declaration_has_up_to_256_kibibytes() {
+    let world = World::without_ghidra();
+    world.write("home/ghidra_scripts/A.java", "");
+    let start = |bytes: usize| {
+        let head = "version = 1\nname = 'a'\ndescription = 'd'\nscript = 'A.java'\n";
+        world.write(
+            "home/ghidra_scripts/a.tool.toml",
+            head.to_owned() + &"#".repeat(bytes - head.len()),
+        );
+        world.run(&["call", "list_uploads"])
+    };
+    assert_ends(&start(256 << 10), 0, "uploads");
+    assert_ends(&start((256 << 10) + 1), 2, "over 262144 bytes");
+}

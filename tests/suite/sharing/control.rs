@@ -71,9 +71,9 @@ fn a_cancel_is_scoped_to_its_label_and_a_disconnect_rolls_an_edit_back() {
     shared.program("sample").c("leaf");
     let java = jvm(&shared);
     signal(java, Signal::STOP);
-    let read = json!({"program": "crackme", "address": "main"});
+    let search = json!({"program": "crackme", "query": "puts"});
     let [stopped, spared] =
-        ["one", "two"].map(|label| send_as(&shared, label, "read_bytes", read.clone()));
+        ["one", "two"].map(|label| send_as(&shared, label, "search_code", search.clone()));
     let rename = |nth: usize| json!({"kind": "rename_function", "target": "leaf", "new_name": if nth == 999 { "twig" } else { "leaf" }});
     let mut edits = Vec::from_iter((0..1000).map(rename));
     edits[0] = json!({"kind": "rename_function", "target": "left", "new_name": "west"});

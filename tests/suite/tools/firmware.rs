@@ -75,6 +75,11 @@ fn code_is_patched_cleared_made_again_and_moved() {
     let moved = program.ok("decompile_function", json!({"function": "again"}));
     assert_eq!(moved["address"], format!("{:08x}", symbol("sample", "answer").0 + 0x1000_0000));
 
+    program.edit(json!([{"kind": "add_memory_block", "name": "ram", "address": "0x20000000", "size": 1 << 20}]));
+    let patch = |bytes: usize| json!({"kind": "patch_bytes", "address": "0x20000000", "hex": "00".repeat(bytes)});
+    let sizes = program.ok("apply_edits", json!({"edits": [patch(65_536), patch(65_537)]}));
+    assert_eq!(column(&sizes["results"], "error_kind"), json!(["not_found", "bad_argument"]));
+
     let refused = program.ok(
         "apply_edits",
         json!({"edits": [
