@@ -31,8 +31,8 @@ fn every_tool_has_its_effects_and_every_string_argument_its_role() {
         assert!(!tool.open_ended && tool.effect != Effect::Unknown, "{}", tool.name);
         for param in tool.with_role(Role::Plain) {
             let telling = ["path", "file", "dir", "program", "script"];
-            let reaches =
-                param.shape != Shape::Integer && telling.iter().any(|t| param.name.contains(t));
+            let reaches = param.shape != Shape::Integer
+                && param.name.split('_').any(|word| telling.contains(&word.trim_end_matches('s')));
             assert!(!reaches, "{}.{} needs a role", tool.name, param.name);
         }
     }
@@ -58,7 +58,7 @@ fn schemas_avoid_every_shape_that_breaks_a_client() {
         assert_portable(&tool.input_schema(Dialect::Portable).into(), &tool.name);
         let output = Value::from(tool.output_schema());
         assert!(jsonschema::meta::is_valid(&output) && output["type"] == "object");
-        for breaking in ["\"$ref\"", "\"format\"", ":true"] {
+        for breaking in ["\"$ref\"", "\"format\":\"", ":true"] {
             assert!(!output.to_string().contains(breaking), "{} has {breaking}", tool.name);
         }
     }

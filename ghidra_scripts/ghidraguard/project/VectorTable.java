@@ -21,6 +21,7 @@ final class VectorTable {
   private static final int MAX_ENTRIES = 512;
 
   private static final int ENTRY_BYTES = 4;
+  private static final long RAM_START = 0x20000000L;
 
   private VectorTable() {}
 
@@ -40,6 +41,8 @@ final class VectorTable {
       warnIfMisplaced(program.getMemory().getInt(reset), image, request);
       return;
     }
+    // Flash is constant, which lets the decompiler see through literal pools.
+    image.setWrite(image.getStart().getOffset() >= RAM_START);
     // The language calls the slots entry points, which away from address 0 would be read as code.
     SymbolTable symbols = program.getSymbolTable();
     Address end = Collections.max(handlers.keySet()).add(ENTRY_BYTES - 1);
