@@ -43,12 +43,12 @@ impl Dialect {
 fn ours(question: Question) -> (&'static str, Value, &'static str) {
     use Question::*;
     match question {
-        Decompile(at) => ("decompile_function", json!({"function": at}), "/c"),
+        Decompile(at) => ("decompile_function", json!({"function": at}), "/result/c"),
         Functions(like) => ("list_functions", json!({"pattern": like, "limit": PAGE}), "/functions/0/name"),
         Imports(like) => ("list_symbols", json!({"kind": "import", "pattern": like, "limit": PAGE}), "/symbols/0/name"),
         Strings(like) => ("list_strings", json!({"pattern": like, "limit": PAGE}), "/strings/0/value"),
         ReferencesTo(at) => ("list_xrefs_to", json!({"target": at}), "/results/0/target"),
-        Bytes(at) => ("read_bytes", json!({"address": at, "size": 64}), "/hex"),
+        Bytes(at) => ("read_bytes", json!({"address": at, "size": 64}), "/result/hex"),
         Disassemble(at) => ("disassemble", json!({"target": at, "count": 20}), "/listing"),
         Literal(text) => ("search_code", json!({"query": text, "mode": "literal", "limit": HITS}), "/matches/0/line"),
         Semantic(text) => ("search_code", json!({"query": text, "mode": "semantic", "limit": HITS}), "/matches/0/function"),

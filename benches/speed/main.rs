@@ -28,7 +28,7 @@ fn main() {
         Some(_) => given.iter().for_each(|binary| measure(binary.as_ref())),
         None => {
             overhead::measure();
-            ["/bin/ls", "/usr/bin/git"].iter().for_each(|binary| measure(binary.as_ref()));
+            ["/bin/ls", "/bin/bash"].iter().for_each(|binary| measure(binary.as_ref()));
         }
     }
 }

@@ -188,6 +188,9 @@ impl Session {
             };
             let batches: Vec<_> = (0..5).map(batch).collect();
             self.record("200 edits in a batch", batches);
+            self.attempt(Question::Literal(WORDS[0])).unwrap();
+            self.attempt(Question::Rename(&entries[0], "searched_after")).unwrap();
+            self.time("Code search after a rename", [Question::Literal(WORDS[0])]);
         }
     }
 
@@ -264,7 +267,7 @@ fn poll<T, Found: IntoIterator<Item = T>>(mut find: impl FnMut() -> Found) -> T 
         if let Some(found) = find().into_iter().next() {
             return found;
         }
-        assert!(start.elapsed() < Duration::from_mins(30), "no real answer came");
+        assert!(start.elapsed() < Duration::from_mins(15), "no real answer came");
         thread::sleep(POLL_EVERY);
     }
 }

@@ -61,7 +61,9 @@ impl Launcher {
         ];
         self.run_java(Access { read: vec![list], write: vec![building.path().into()] }, &dump)
             .await?;
-        fs::rename(made, archive).map_err(failed)
+        fs::rename(made, archive).map_err(failed)?;
+        let refused = || failed(io::Error::other("Java does not accept the archive that it made"));
+        self.has_sound_archive().await?.then_some(()).ok_or_else(refused)
     }
 
     /// Does an agent's usual work, and has the JVM write the classes that this took to `list`.

@@ -85,13 +85,10 @@ impl Guard {
             claim = self.claim(&caller, &judged, is_same_policy)?;
         }
         self.let_pass(&caller, decision, claim)?;
-        for (act, _) in acts
-            .iter()
-            .zip(&decision.rulings)
-            .filter(|(_, ruling)| ruling.verdict() == Verdict::Deny)
-        {
+        for (act, _) in acts.iter().zip(&decision.rulings).filter(|(_, ruling)| ruling.skipped) {
             permit.reach.skip(act);
         }
+        permit.may_delete &= decision.standing(acts).any(|(act, _)| act.effect == Effect::Delete);
         let reply = backend.run(permit, work).await;
         let Reply { mut value, mut warnings } =
             reply.map_err(|error| output::finish_error(error, &policy.output))?;

@@ -26,8 +26,14 @@ pub struct Ledger {
 pub struct Snapshot(Option<PathBuf>);
 
 impl Snapshot {
+    /// Only now do older ones make room, since the call may have needed them.
     pub fn keep(mut self) {
-        self.0 = None;
+        let path = self.0.take();
+        let mut folders = path.iter().flat_map(|path| path.ancestors().skip(1));
+        if let (Some(programs_own), Some(all)) = (folders.next(), folders.next()) {
+            prune(programs_own, MOST_SNAPSHOTS, u64::MAX);
+            prune(all, usize::MAX, MOST_SNAPSHOT_BYTES);
+        }
     }
 }
 
@@ -105,8 +111,7 @@ impl Ledger {
         private_folder(&self.folder)?;
         let path = self.snapshot_path(call);
         store::replace_from(&path, packed)?;
-        prune(&self.folder, MOST_SNAPSHOTS, u64::MAX);
-        prune(self.folder.parent().unwrap_or(&self.folder), usize::MAX, MOST_SNAPSHOT_BYTES);
+
         Ok(Snapshot(Some(path)))
     }
 }

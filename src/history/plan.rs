@@ -65,17 +65,28 @@ impl History {
 
     /// Takes out of `targets` those whose value a later call that stays has changed, and says why.
     pub fn spare_overwritten(&self, targets: &mut BTreeSet<At>) -> BTreeMap<At, String> {
-        let (mut later, mut spared) = (HashMap::new(), BTreeMap::new());
+        let (mut later, mut leant_on, mut spared) =
+            (HashMap::new(), HashMap::new(), BTreeMap::new());
         for (at, record, step) in self.standing().rev() {
-            let fields = || {
-                step.real_changes().map(|change| (&change.subject, &change.place, &change.field))
-            };
             if targets.contains(&at) {
-                let Some(why) = fields().find_map(|field| later.get(&field)) else { continue };
-                spared.insert(at, format!("it was changed again by {why}"));
+                let again = step.real_changes().find_map(|change| later.get(&change.field()));
+                // A later name needs its variable. Of a mere rename, the variable can stay without the name.
+                let mut stored = step.real_changes().filter(|change| {
+                    change.stores_a_variable() && step.kind() != "rename_variable"
+                });
+                let why = again.map(|by| format!("it was changed again by {by}"));
+                let why = why.or_else(|| {
+                    stored.find_map(|change| {
+                        Some(format!("{} builds on it", leant_on.get(&change.field())?))
+                    })
+                });
+                let Some(why) = why else { continue };
+                spared.insert(at, why);
                 targets.remove(&at);
             }
-            later.extend(fields().map(|field| (field, named(record, step))));
+            later.extend(step.real_changes().map(|change| (change.field(), named(record, step))));
+            leant_on
+                .extend(step.changes.iter().map(|change| (change.field(), named(record, step))));
         }
         spared
     }

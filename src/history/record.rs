@@ -135,6 +135,18 @@ impl Step {
     }
 }
 
+impl Change {
+    pub fn field(&self) -> [&str; 3] {
+        [&self.subject, &self.place, &self.field]
+    }
+
+    /// Whether the old value lacks a local or a parameter that the new one has.
+    pub fn stores_a_variable(&self) -> bool {
+        let parameters = |signature: &Value| signature.get("parameters")?.as_array().map(Vec::len);
+        self.before.is_null() || parameters(&self.before) < parameters(&self.after)
+    }
+}
+
 impl Undo {
     pub fn of(kind: &str) -> Self {
         match kind {

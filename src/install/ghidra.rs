@@ -116,7 +116,14 @@ impl Ghidra {
             return vec![self.path.clone()];
         }
         // Patches come first, as they do under Ghidra's own launcher.
-        let files = ["Ghidra/patch/*", "Ghidra/Framework/*/lib/*", "Ghidra/*/*/lib/*"];
+        // Then the one jar that an earlier jar's manifest names: a JVM would list it twice, and so
+        // find that the class archive is for another class path.
+        let files = [
+            "Ghidra/patch/*",
+            "Ghidra/Framework/Graph/lib/jung-api-*",
+            "Ghidra/Framework/*/lib/*",
+            "Ghidra/*/*/lib/*",
+        ];
         let mut jars = Vec::new();
         for file in files.iter().flat_map(|pattern| below(&self.path, pattern)) {
             if file.extension().is_some_and(|end| end == "jar") && !jars.contains(&file) {

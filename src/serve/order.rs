@@ -11,8 +11,8 @@ use super::Service;
 use super::mcp::CLIENT_LABEL;
 use crate::call::Args;
 use crate::catalog::{Effect, Role, Tool};
-use crate::json;
 use crate::policy::EVERY_PROGRAM;
+use crate::{json, tools};
 
 /// The calls of one connection that have not ended.
 #[derive(Default)]
@@ -75,8 +75,15 @@ impl Sent {
                 args.get(&param.name).and_then(Value::as_str).filter(|name| !name.contains('['));
             programs.push(only.unwrap_or(EVERY_PROGRAM).to_owned());
         }
-        let writes =
-            tool.effects().iter().any(|effect| matches!(effect, Effect::Edit | Effect::Delete));
+        let files = [Role::ProgramName, Role::UploadName, Role::File, Role::FilesOrFolders]
+            .into_iter()
+            .flat_map(named);
+        let files = files.filter_map(Value::as_str).filter(|_| tool.effect == Effect::Import);
+        programs.extend(files.map(|file| tools::program_name(file.as_ref(), None)));
+        let writes = tool
+            .effects()
+            .iter()
+            .any(|effect| matches!(effect, Effect::Edit | Effect::Delete | Effect::Import));
         let only_reads = tool
             .with_role(Role::ReadOnly)
             .any(|param| args.get(&param.name).is_none_or(|value| *value == true));

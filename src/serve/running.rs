@@ -16,7 +16,7 @@ use super::elicit::{Elicitor, Retry, is_stateless};
 use super::mcp::Context;
 use super::order::Place;
 use crate::call::{Args, Call, Caller, Progress, Relayed, Work, new_id};
-use crate::catalog::Tool;
+use crate::catalog::{Effect, Tool};
 use crate::error::CallError;
 use crate::guard::Visit;
 use crate::output::Finished;
@@ -82,7 +82,8 @@ impl Running {
         let ((report, progress), (relay, relayed)) =
             (watch::channel(Progress::default()), mpsc::channel(1));
         // Once an analysis is under way, later calls are told `busy` instead of waiting behind it.
-        let until_started = place.clone().filter(|_| tool.name == "reanalyze");
+        let until_started =
+            place.clone().filter(|_| tool.effect == Effect::Import || tool.name == "reanalyze");
         let on_progress = Arc::new(move |latest| {
             until_started.iter().for_each(Place::give_up);
             report.send_replace(latest);

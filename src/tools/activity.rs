@@ -20,7 +20,7 @@ pub struct Activity(Mutex<BTreeMap<String, Context>>);
 /// A call is listed for as long as this lives.
 pub struct Listed<'a>(&'a Activity, String);
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Task {
     /// The call's id in the log.
     pub id: String,

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::{Semaphore, SetOnce, watch};
+use tokio_util::sync::CancellationToken;
 
 use super::activity::Task;
 use super::context::Context;
@@ -24,27 +26,33 @@ const AT_ONCE: usize = 2;
 /// An analysis that runs out of time is still saved, which takes a while for a large program.
 const SAVING: Duration = Duration::from_secs(120);
 
+const OUTCOME_KEPT: Duration = Duration::from_mins(10);
+
 pub type Options = Option<Map<String, Value>>;
 type Outcome = Result<(AnalysisResult, Vec<Warning>), CallError>;
 
 pub struct Analyses {
     running: Mutex<HashMap<String, Arc<Analysis>>>,
+    /// Each program's last one, for a caller that comes back only after it has ended.
+    ended: Mutex<HashMap<String, (Instant, Arc<Analysis>)>>,
     slots: Semaphore,
 }
 
 struct Analysis {
     /// Equal for calls that ask for the same thing.
     purpose: Value,
-    /// Of the call that started it, but with a hold of its own.
-    cx: Context,
+
+    task: Task,
+    cancel: CancellationToken,
     started: Instant,
     progress: watch::Sender<Progress>,
     outcome: SetOnce<Outcome>,
+    is_delivered: AtomicBool,
 }
 
 impl Default for Analyses {
     fn default() -> Self {
-        Self { running: Mutex::default(), slots: Semaphore::new(AT_ONCE) }
+        Self { running: Mutex::default(), ended: Mutex::default(), slots: Semaphore::new(AT_ONCE) }
     }
 }
 
@@ -64,11 +72,30 @@ impl Analyses {
     pub fn cancel(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
         let running = self.running.lock();
         let meant = running.iter().filter(|(program, analysis)| is_meant(&analysis.task(program)));
-        meant.map(|(_, analysis)| analysis.cx.work.cancel.cancel()).count()
+        meant.map(|(_, analysis)| analysis.cancel.cancel()).count()
     }
 
     pub fn is_running(&self, program: &str, purpose: &Value) -> bool {
         self.running.lock().get(program).is_some_and(|analysis| analysis.purpose == *purpose)
+    }
+
+    /// Once a program has changed, asking for the same analysis means a new one.
+    pub fn forget(&self, program: &str) {
+        self.ended.lock().remove(program);
+    }
+
+    /// A batch that is polled asks about its finished files again each time.
+    fn ended(
+        &self,
+        program: &str,
+        purpose: &Value,
+        is_polled_batch: bool,
+    ) -> Option<Arc<Analysis>> {
+        let mut ended = self.ended.lock();
+        ended.retain(|_, (when, _)| when.elapsed() < OUTCOME_KEPT);
+        let (_, analysis) = ended.get(program)?;
+        let is_awaited = is_polled_batch || !analysis.is_delivered.load(Ordering::Relaxed);
+        (is_awaited && analysis.purpose == *purpose).then(|| Arc::clone(analysis))
     }
 
     pub fn refuse_if_running(&self, program: &str) -> Result<(), CallError> {
@@ -82,7 +109,8 @@ impl Analysis {
         Task {
             program: Some(program.to_owned()),
             progress: Some(progress),
-            ..Task::of(&self.cx, self.started)
+            seconds: seconds_since(self.started),
+            ..self.task.clone()
         }
     }
 
@@ -122,11 +150,19 @@ impl Context {
     where
         F: Future<Output = Result<AnalysisResult, CallError>> + Send + 'static,
     {
+        let wait =
+            self.permit.args().get("wait_s").and_then(Value::as_u64).map(Duration::from_secs);
+        let is_polled_batch = wait.is_some() && self.permit.reach().inputs.len() > 1;
         let analysis = {
             let mut running = self.project.analyses.running.lock();
             match running.get(program) {
                 Some(same) if same.purpose == purpose => Arc::clone(same),
                 Some(other) => return Err(other.busy(program)),
+                None if let Some(ended) =
+                    self.project.analyses.ended(program, &purpose, is_polled_batch) =>
+                {
+                    ended
+                }
                 None => {
                     let started = self.start_analysis(program.to_owned(), purpose, analyse);
                     running.insert(program.to_owned(), Arc::clone(&started));
@@ -136,23 +172,22 @@ impl Context {
         };
         let mut progress = analysis.progress.subscribe();
         progress.mark_changed();
-        let wait = self
-            .permit
-            .args()
-            .get("wait_s")
-            .and_then(Value::as_u64)
-            .map_or(Duration::MAX, Duration::from_secs);
-        let patience = tokio::time::sleep(wait.saturating_sub(self.started.elapsed()));
+
+        let patience = tokio::time::sleep(
+            wait.unwrap_or(Duration::MAX).saturating_sub(self.started.elapsed()),
+        );
         tokio::pin!(patience);
         loop {
             tokio::select! {
-                () = &mut patience => return Err(analysis.busy(program)),
+                biased;
                 outcome = analysis.outcome.wait() => {
+                    analysis.is_delivered.store(true, Ordering::Relaxed);
                     let (result, warnings) = outcome.clone()?;
                     self.pass_on(&warnings);
                     return Ok(result);
                 }
                 Ok(()) = progress.changed() => self.work.report(progress.borrow_and_update().clone()),
+                () = &mut patience => return Err(analysis.busy(program)),
                 () = self.work.cancel.cancelled() => return Err(CallError::new(
                     ErrorKind::Cancelled,
                     "the call was cancelled, but its analysis goes on; the same call rejoins it",
@@ -178,10 +213,12 @@ impl Context {
         });
         let analysis = Arc::new(Analysis {
             purpose,
-            cx: cx.clone(),
+            task: Task::of(&cx, cx.started),
+            cancel: cx.work.cancel.clone(),
             started: Instant::now(),
             progress,
             outcome: SetOnce::new(),
+            is_delivered: false.into(),
         });
         let (analysing, shared) = (analyse(cx.clone()), Arc::clone(&analysis));
         self.project.tasks.spawn(async move {
@@ -206,8 +243,14 @@ impl Context {
                 }
                 _ => error,
             });
-            cx.project.analyses.running.lock().remove(&program);
-            drop(place);
+            let Analyses { running, ended, .. } = &cx.project.analyses;
+            let mut running = running.lock();
+            running.remove(&program);
+            match cx.work.cancel.is_cancelled() {
+                true => ended.lock().remove(&program),
+                false => ended.lock().insert(program, (Instant::now(), Arc::clone(&shared))),
+            };
+            drop((running, place));
             let _ = shared.outcome.set(result.map(|result| (result, cx.take_warnings())));
         });
         analysis

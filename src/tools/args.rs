@@ -1,8 +1,12 @@
 //! Arguments that many tools share.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::slice;
+use std::sync::{Arc, LazyLock};
 
+use lru::LruCache;
+use parking_lot::Mutex;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -105,7 +109,7 @@ impl<T> Default for Found<T> {
 
 /// `pattern`, or else the older literal filter. Without either, everything matches.
 #[derive(Clone)]
-pub struct Filter(Option<Regex>);
+pub struct Filter(Option<Arc<Regex>>);
 
 impl Filter {
     pub fn of(permit: &Permit) -> Result<Self, CallError> {
@@ -136,7 +140,15 @@ impl Filter {
 }
 
 /// A caller's pattern: unanchored, blind to case, and matched in linear time.
-pub fn regex(pattern: &str) -> Result<Regex, CallError> {
+pub fn regex(pattern: &str) -> Result<Arc<Regex>, CallError> {
+    // Compiling takes longer than most searches, and each page of a listing has the same pattern.
+    const KEPT: NonZeroUsize = NonZeroUsize::MIN.saturating_add(15);
+    static RECENT: LazyLock<Mutex<LruCache<String, Arc<Regex>>>> =
+        LazyLock::new(|| LruCache::new(KEPT).into());
+    RECENT.lock().try_get_or_insert_ref(pattern, || compile(pattern).map(Arc::new)).cloned()
+}
+
+fn compile(pattern: &str) -> Result<Regex, CallError> {
     RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|error| {
         // The lines before the last draw the pattern again.
         let error = error.to_string();

@@ -1,6 +1,8 @@
 //! Searching the decompiled code of whole programs.
 
-use regex::{Regex, RegexBuilder};
+use std::sync::Arc;
+
+use regex::Regex;
 use serde::Deserialize;
 
 use super::args::{OnProgram, count, regex};
@@ -23,7 +25,7 @@ struct Search {
     refresh: bool,
     /// Absent when functions are ranked instead.
     #[serde(skip)]
-    regex: Option<Regex>,
+    regex: Option<Arc<Regex>>,
 }
 
 pub async fn search_code(cx: &Context) -> Result<CodeSearchResults, CallError> {
@@ -97,14 +99,20 @@ impl Search {
         budget: &Budget,
     ) -> Result<(Vec<CodeMatch>, usize), CallError> {
         let (mut matches, mut left_out) = (Vec::new(), 0);
-        let sieve = sieve(regex);
+        let sieve = sieve(&self.query);
         for function in &corpus.functions {
             budget.check()?;
-            if sieve.as_ref().is_some_and(|sieve| !sieve.is_match(&function.c)) {
+            let sifted = sieve.as_ref().map(|sieve| sieve.find(&function.c));
+            if sifted == Some(None) {
                 continue;
             }
             if self.limit > 0 && matches.len() == count(self.limit) {
-                left_out += usize::from(function.c.lines().any(|line| regex.is_match(line)));
+                let is_in_a_line = sifted.flatten().is_some_and(|found| {
+                    !found.is_empty() && !found.as_str().contains(['\n', '\r'])
+                });
+                left_out += usize::from(
+                    is_in_a_line || function.c.lines().any(|line| regex.is_match(line)),
+                );
                 continue;
             }
             let Some(found) = first_match(&function.c, regex, self.context) else { continue };
@@ -124,18 +132,10 @@ impl Search {
     }
 }
 
-/// Matches any whole text in which `regex` matches a line, and is far quicker than going by lines.
-fn sieve(regex: &Regex) -> Option<Regex> {
-    let can_mean_the_whole_text =
-        ["\\A", "\\z", "(?"].iter().any(|sign| regex.as_str().contains(sign));
-    let mut sieve = RegexBuilder::new(regex.as_str());
-    sieve
-        .case_insensitive(true)
-        .multi_line(true)
-        .crlf(true)
-        .build()
-        .ok()
-        .filter(|_| !can_mean_the_whole_text)
+/// Matches any whole text in which `query` matches a line, and is far quicker than going by lines.
+fn sieve(query: &str) -> Option<Arc<Regex>> {
+    let can_mean_the_whole_text = ["\\A", "\\z", "(?"].iter().any(|sign| query.contains(sign));
+    regex(&format!("(?mR){query}")).ok().filter(|_| !can_mean_the_whole_text)
 }
 
 /// The first line of `c` that matches, with `context` lines around it. It names no function.

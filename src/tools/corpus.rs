@@ -39,6 +39,8 @@ pub struct Corpus {
     pub functions: Vec<Function>,
     pub ranking: OnceLock<Ranking>,
     code: Code,
+    /// The program's revision that `code` is true to.
+    revision: Option<String>,
     /// How many functions have code of their own, once every one has been tried.
     complete: Option<usize>,
 }
@@ -63,8 +65,9 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
     let (corpus, from_cache) = match cache.get::<Corpus>(&key).filter(|_| !refresh) {
         Some(kept) if kept.value.complete.is_some() => (kept, true),
         partial => {
-            let made_from = made_from(program).await?;
-            let mut code = match partial {
+            let revision = program.revision().await?;
+            let made_from = made_from(program, &revision);
+            let mut code = match partial.filter(|kept| kept.value.revision == revision) {
                 Some(kept) => kept.value.code.clone(),
                 None if refresh => Code::new(),
                 None => load(program, made_from.clone()).await?,
@@ -77,8 +80,10 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
             if ended.is_ok() && !from_cache {
                 store(program, made_from, code.clone());
             }
-            let corpus =
-                cache.put(key, Corpus::new(code, &table.value, ended.is_ok()).into_answer());
+            let corpus = cache.put(
+                key,
+                Corpus { revision, ..Corpus::new(code, &table.value, ended.is_ok()) }.into_answer(),
+            );
             match ended {
                 Err(error) if error.kind != ErrorKind::Timeout => return Err(error),
                 _ => (corpus, from_cache),
@@ -90,9 +95,14 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
 }
 
 /// Ends an edit, and keeps the C that has none of the words that the edit `mentions`.
-pub fn outlast(writer: Writer, mentions: Option<Vec<String>>) {
+pub fn outlast(
+    writer: Writer,
+    mentions: Option<Vec<String>>,
+    [before, revision]: [Option<String>; 2],
+) {
     let cache = &writer.session.cache;
-    let kept = cache.get::<Corpus>(&writer.key(QUESTION));
+    let kept =
+        cache.get::<Corpus>(&writer.key(QUESTION)).filter(|kept| kept.value.revision == before);
     let words = mentions
         .filter(|_| kept.is_some())
         .map(|words| Vec::from_iter(words.iter().map(|word| regex::escape(word))));
@@ -103,7 +113,7 @@ pub fn outlast(writer: Writer, mentions: Option<Vec<String>>) {
     let mut code = kept.value.code.clone();
     code.retain(|_, c| c.as_ref().is_some_and(|c| !touched.is_match(c)));
     cache.forget(&writer.name);
-    cache.put(writer.key(QUESTION), Corpus { code, ..Corpus::default() }.into_answer());
+    cache.put(writer.key(QUESTION), Corpus { code, revision, ..Corpus::default() }.into_answer());
     writer.leave_unchanged();
 }
 
@@ -132,9 +142,9 @@ impl Corpus {
         let functions = with_code(table).filter_map(function).collect();
         Self {
             functions,
-            ranking: OnceLock::new(),
             code,
             complete: is_complete.then(|| with_code(table).count()),
+            ..Self::default()
         }
     }
 
@@ -187,9 +197,9 @@ fn file(cx: &Context, program: &str) -> PathBuf {
     cx.project.resident.folder.place_for(program, "code").with_extension("json")
 }
 
-async fn made_from(program: &Program) -> Result<String, CallError> {
+fn made_from(program: &Program, revision: &Option<String>) -> String {
     let ghidra = program.cx.project.resident.launcher.ghidra_version();
-    Ok(json!([program.revision().await?, ghidra, env!("CARGO_PKG_VERSION")]).to_string())
+    json!([revision, ghidra, env!("CARGO_PKG_VERSION")]).to_string()
 }
 
 fn checksum(code: &Code) -> String {

@@ -65,8 +65,8 @@ async fn apply(
         writer.leave_unchanged();
     } else {
         let mentions: Option<Vec<_>> = steps.iter().map(|step| step.mentions.clone()).collect();
-        recording.finish(steps, before, after).await;
-        corpus::outlast(writer, mentions.map(|words| words.concat()));
+        recording.finish(steps, before.clone(), after.clone()).await;
+        corpus::outlast(writer, mentions.map(|words| words.concat()), [before, after]);
     }
     if let Some(first) = rows.iter().position(|row| atomic && !row.ok) {
         for row in rows.iter_mut().filter(|row| row.ok) {

@@ -130,6 +130,7 @@ impl Import {
         let How { force, processor, cspec, base_address, analyzer_options, .. } = &self.how;
         let purpose = json!([
             "import",
+            force,
             self.content.sha256,
             processor,
             cspec,

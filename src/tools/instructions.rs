@@ -1,6 +1,7 @@
 //! Searching instructions, by their text or by their constants.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use regex::Regex;
 use serde::Deserialize;
@@ -36,7 +37,7 @@ struct Scalar {
 enum Wanted {
     Constant(RangeInclusive<i128>),
     Mnemonic(String),
-    Text(Regex),
+    Text(Arc<Regex>),
 }
 
 impl Wanted {

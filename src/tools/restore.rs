@@ -28,16 +28,27 @@ struct Args {
 }
 
 pub async fn undo(cx: &Context) -> Result<RestoreResult, CallError> {
-    let restorer = Restorer::begin(cx).await?;
-    let is_own = |record: &Record| record.can_be_undone() && record.is_by(cx.permit.caller());
+    let (Args { call, .. }, restorer) = (cx.args()?, Restorer::begin(cx).await?);
+    let is_own = |record: &Record| {
+        record.can_be_undone()
+            && record.is_by(cx.permit.caller())
+            && given(&call).is_none_or(|call| record.call == call)
+    };
     let last = restorer.history.standing().rfind(|(_, record, _)| is_own(record));
     let Some(call) = last.map(|(_, record, _)| record.call.clone()) else {
         return Err(CallError::not_found(
-            "you have no call on this program to undo; the user can take back earlier work with \
+            "you have no such call on this program to undo; the user can take back earlier work with \
              `ghidra-guard restore`",
         ));
     };
-    restorer.take_back(|record| record.call == call).await
+    let result = restorer.take_back(|record| record.call == call).await?;
+    if !result.conflicts.is_empty() {
+        cx.warn(
+            "conflicts",
+            "some of that call stays; to undo the ones before it, name each as `call`",
+        );
+    }
+    Ok(result)
 }
 
 pub async fn restore(cx: &Context) -> Result<RestoreResult, CallError> {

@@ -9,6 +9,7 @@ import ghidra.program.model.symbol.Symbol;
 import ghidra.program.model.symbol.SymbolTable;
 import ghidra.program.model.symbol.SymbolType;
 import ghidra.util.exception.UsrException;
+import ghidraguard.wire.Kind;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -49,6 +50,9 @@ record SymbolFacts(Program program, Address address) implements Facts.Writable {
     boolean isLabel =
         symbol == null || symbol.getSymbolType() == SymbolType.LABEL && !symbol.isExternal();
     if (isLabel && name == null) {
+      if (wanted.containsKey("namespace")) {
+        throw Kind.BUSY.because("the label at %s has since been moved into a namespace", address);
+      }
       if (symbol != null && !symbol.isDynamic()) {
         symbol.delete();
       }

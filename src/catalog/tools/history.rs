@@ -27,7 +27,11 @@ pub(super) fn tools() -> Vec<Tool> {
             "Takes back your own last call that changed a program; again for the one before. \
              Other people's later work stays, and what it has built on is listed in `conflicts`.",
         )
-        .takes([program(), dry_run()])
+        .takes([
+            program(),
+            Param::text("call", "An earlier call of yours, from `list_history`.").optional(),
+            dry_run(),
+        ])
         .returns::<RestoreResult>(),
     ]
 }

@@ -47,7 +47,7 @@ fn a_refusal_and_an_approval_keep_their_shapes() {
             json_lines(&world, &[&["audit", "export", "--format", format], &filter[..]].concat())
                 .remove(0)
         };
-        let mut shapes = json!([first(["--tool", "delete-structure"]), first(["--who", "bob"])]);
+        let mut shapes = json!([first(["--verdict", "deny"]), first(["--who", "bob"])]);
         for shape in shapes.as_array_mut().unwrap() {
             let stored =
                 shape.pointer_mut(if format == "ecs" { "/event/original" } else { "/raw_data" });

@@ -111,6 +111,30 @@ fn undo_takes_back_only_the_callers_own_calls_one_by_one() {
 }
 
 #[test]
+fn what_a_later_name_leans_on_stays_and_does_not_block_earlier_undos() {
+    let world = world_with_project();
+    let (alice, bob) = (serve_as(&world, "alice"), serve_as(&world, "bob"));
+    let (hers, his) = (alice.program("sample"), bob.program("sample"));
+    hers.rename("leaf", "twig");
+    let first = last_call(&hers);
+    hers.edit(json!([
+        {"kind": "rename_data", "address": "scratch+8", "new_name": "label"},
+        {"kind": "set_variable_type", "function": "three_locals", "variable": "iVar1", "type": "uint"},
+    ]));
+    his.edit(json!([{"kind": "set_namespace", "target": "label", "namespace": "space"}, variable("three_locals", "uVar1", "his")]));
+    let stuck = hers.ok("undo", json!({}));
+    assert_eq!(
+        [&stuck["restored"], &stuck["conflicts"]].map(|list| rows(list).len()),
+        [0, 2],
+        "{stuck:#}"
+    );
+    assert_has(&his.c("three_locals"), "uint his;");
+    his.fails("undo", json!({"call": first}), "not_found");
+    hers.ok("undo", json!({"call": first}));
+    assert!(his.has_function("leaf"));
+}
+
+#[test]
 fn scripts_analyses_replacements_and_deletes_can_be_taken_back() {
     let world = world_with_project();
     let server = serve_as(&world, "alice");

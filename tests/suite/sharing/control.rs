@@ -65,6 +65,21 @@ fn an_analysis_outlives_its_client_and_is_shown_rejoined_or_stopped() {
 }
 
 #[test]
+fn a_caller_that_comes_back_after_the_end_gets_the_outcome_and_starts_nothing() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let crackme = server.program("crackme");
+    crackme.fails("reanalyze", json!({"wait_s": 0}), "busy");
+    eventually("the analysis has ended", || rows(&status(&world)["engine"]["jobs"]).is_empty());
+    crackme.ok("reanalyze", json!({"wait_s": 0}));
+    assert_eq!(
+        crackme.ok("list_history", json!({"limit": 2}))["calls"][1]["tool"],
+        "analyze_binaries"
+    );
+    crackme.fails("reanalyze", json!({"wait_s": 0}), "busy");
+}
+
+#[test]
 fn a_cancel_is_scoped_to_its_label_and_a_disconnect_rolls_an_edit_back() {
     let world = world_with_project();
     let (shared, leaver) = (Server::start(&world), Server::start(&world));

@@ -130,6 +130,9 @@ fn one_clients_calls_take_effect_in_the_order_sent() {
         server.client.response(rename).ok();
         assert_eq!(server.client.response(read).ok()["name"], name(round + 1));
     }
+    send("delete_program", json!({"program": "crackme"}));
+    let import = send("analyze_binary", json!({"binary_path": fixture("crackme")}));
+    assert_eq!(server.client.response(import).ok()["already_analyzed"], false);
 }
 
 #[test]

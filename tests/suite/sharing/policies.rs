@@ -54,6 +54,14 @@ fn the_policy_of_an_http_server_applies_on_top() {
     assert_ends(&world.run(&["approvals", "allow", text(&asked.details["id"])]), 0, "");
     client.program("sample").ok("rename_function", rename);
 
+    let replacement =
+        world.write("ws/new/sample", std::fs::read(crate::support::fixture("impl.dll")).unwrap());
+    let batch = client.ok(
+        "analyze_binaries",
+        json!({"paths": replacement.parent(), "recursive": true, "force": true}),
+    );
+    assert_eq!(batch["imported"], 0, "the server's policy denies deletes");
+
     drop(daemon);
     assert_eq!(client.programs(), json!(["crackme", "sample"]));
     assert!(client.program("sample").has_function("twig"));

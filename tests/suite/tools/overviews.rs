@@ -133,7 +133,9 @@ fn an_export_goes_only_where_the_policy_allows_and_replaces_nothing_unasked() {
     refused("all.c", "denied").saying("deletes");
     refused("~/.ssh/authorized_keys", "denied").saying("secret-paths");
     refused("projects/headless-mcp.history/x", "denied").saying("guard-files");
-    refused("link/out.gzf", "approval_required");
+    for asked in ["link/out.gzf", ".mcp.json", "sub/.claude/settings.json", "x.tool.toml"] {
+        refused(asked, "approval_required");
+    }
     refused("no/such/folder.gzf", "bad_argument").saying("its folder");
 
     let lenient = Server::start(&world);

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use std::sync::Arc;
+
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,7 +30,7 @@ struct Search {
     refresh: bool,
     /// Absent when functions are ranked instead.
     #[serde(skip)]
-    regex: Option<Regex>,
+    regex: Option<Arc<Regex>>,
 }
 
 #[derive(Deserialize)]
