@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::net::TcpListener;
@@ -10,7 +9,7 @@ use tokio::net::TcpListener;
 use super::Failure;
 use crate::console::Login;
 use crate::serve::termination;
-use crate::settings::{Flags, Settings};
+use crate::settings::{ConfigFlag, Flags, Settings};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ghidra-guard console --as reviewer")]
@@ -21,14 +20,13 @@ pub struct Options {
     /// Your name in the log [default: local]
     #[arg(long = "as", value_name = "NAME")]
     who: Option<String>,
-    /// A file of settings [default: config.toml in the config folder]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigFlag,
 }
 
 impl Options {
     pub(super) fn flags(&self) -> Flags {
-        Flags { who: self.who.clone(), config: self.config.clone(), ..Flags::default() }
+        Flags { who: self.who.clone(), ..self.config.flags() }
     }
 }
 

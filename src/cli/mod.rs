@@ -174,8 +174,12 @@ fn run(command: Command) -> Result<(), Failure> {
             with_settings(&options.flags(), |s| approvals::run(options, s))
         }
         Command::Console(options) => with_settings(&options.flags(), |s| console::run(options, s)),
-        Command::Audit(options) => with_settings(&options.flags(), |s| audit::run(options, s)),
-        Command::Token(options) => with_settings(&options.flags(), |s| token::run(options, s)),
+        Command::Audit(options) => {
+            with_settings(&options.config.flags(), |s| audit::run(options, s))
+        }
+        Command::Token(options) => {
+            with_settings(&options.config.flags(), |s| token::run(options, s))
+        }
         Command::History(options) => {
             with_settings(&options.on.flags.clone(), |s| work::history(options, s))
         }
@@ -185,10 +189,14 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Export(options) => {
             with_settings(&options.on.flags.clone(), |s| work::export(options, s))
         }
-        Command::Status(options) => with_settings(&options.flags(), |s| status::run(options, s)),
-        Command::Stop(options) => with_settings(&options.flags(), |s| stop::run(options, s)),
+        Command::Status(options) => {
+            with_settings(&options.config.flags(), |s| status::run(options, s))
+        }
+        Command::Stop(options) => with_settings(&options.config.flags(), |s| stop::run(options, s)),
         Command::Own(own::Options { detach: true, .. }) => Ok(crate::sharing::detach()?),
-        Command::Own(options) => on(Builder::new_current_thread(), &options.flags(), own::run),
+        Command::Own(options) => {
+            on(Builder::new_current_thread(), &options.config.flags(), own::run)
+        }
         Command::Hook(options) => hook::run(&options),
         Command::Completions(options) => manuals::completions(options),
         Command::Man(options) => manuals::man(options),

@@ -2,27 +2,20 @@
 
 use std::io;
 use std::os::fd::AsFd;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Failure;
 use crate::guard::Backend;
 use crate::serve::termination;
-use crate::settings::{Flags, Settings};
+use crate::settings::{ConfigFlag, Settings};
 use crate::sharing::{Claim, Owner};
 
 #[derive(clap::Args)]
 pub struct Options {
     #[arg(long)]
     pub detach: bool,
-    #[arg(long)]
-    config: Option<PathBuf>,
-}
-
-impl Options {
-    pub(super) fn flags(&self) -> Flags {
-        Flags { config: self.config.clone(), ..Flags::default() }
-    }
+    #[command(flatten)]
+    pub config: ConfigFlag,
 }
 
 pub(super) async fn run(settings: Arc<Settings>) -> Result<(), Failure> {

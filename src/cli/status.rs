@@ -1,14 +1,13 @@
 //! `status`: every running engine, and who is using it.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anstyle::Style;
 use serde_json::json;
 
 use super::Failure;
-use crate::settings::{Flags, Settings};
+use crate::settings::{ConfigFlag, Settings};
 use crate::sharing::{Address, Ask, Link, Status};
 use crate::text::{inert_json, visible};
 use crate::tools::{EngineStatus, Task};
@@ -21,15 +20,8 @@ pub struct Options {
     /// Print a JSON list, with an entry for each project
     #[arg(long)]
     json: bool,
-    /// A file of settings [default: config.toml in the config folder]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
-
-impl Options {
-    pub(super) fn flags(&self) -> Flags {
-        Flags { config: self.config.clone(), ..Flags::default() }
-    }
+    #[command(flatten)]
+    pub config: ConfigFlag,
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {

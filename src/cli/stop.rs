@@ -1,13 +1,12 @@
 //! `stop`: ending an engine, or some of its work.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Failure;
-use crate::settings::{Flags, Settings};
+use crate::settings::{ConfigFlag, Settings};
 use crate::sharing::{Address, Ask, Link};
 use crate::text::quoted;
 
@@ -29,15 +28,8 @@ pub struct Options {
     /// For every project, not only this folder's
     #[arg(long)]
     all: bool,
-    /// A file of settings [default: config.toml in the config folder]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
-
-impl Options {
-    pub(super) fn flags(&self) -> Flags {
-        Flags { config: self.config.clone(), ..Flags::default() }
-    }
+    #[command(flatten)]
+    pub config: ConfigFlag,
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {

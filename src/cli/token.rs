@@ -11,7 +11,7 @@ use serde_json::json;
 use super::Failure;
 use crate::approval::Queue;
 use crate::audit::Log;
-use crate::settings::{Flags, Settings};
+use crate::settings::{ConfigFlag, Settings};
 use crate::text::visible;
 use crate::tokens::{self, Role, Token, Tokens};
 
@@ -23,15 +23,8 @@ use crate::tokens::{self, Role, Token, Tokens};
 pub struct Options {
     #[command(subcommand)]
     command: Command,
-    /// A file of settings [default: config.toml in the config folder]
-    #[arg(long, value_name = "FILE", global = true)]
-    config: Option<std::path::PathBuf>,
-}
-
-impl Options {
-    pub(super) fn flags(&self) -> Flags {
-        Flags { config: self.config.clone(), ..Flags::default() }
-    }
+    #[command(flatten)]
+    pub config: ConfigFlag,
 }
 
 #[derive(clap::Subcommand)]

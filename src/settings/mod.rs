@@ -38,6 +38,20 @@ pub struct Flags {
     pub config: Option<PathBuf>,
 }
 
+/// For the commands that judge no call.
+#[derive(clap::Args)]
+pub struct ConfigFlag {
+    /// A file of settings [default: config.toml in the config folder]
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+}
+
+impl ConfigFlag {
+    pub fn flags(&self) -> Flags {
+        Flags { config: self.config.clone(), ..Flags::default() }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub working_dir: PathBuf,

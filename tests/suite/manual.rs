@@ -36,10 +36,13 @@ fn every_toml_example_loads() {
             } else {
                 "version = 1\nextends = 'default'\n"
             };
-            world.write("ws/example.toml", format!("{head}{example}"));
+            world.write("ws/example.toml", format!("{head}{example}").replace("/srv/samples", "."));
+            world.write("ws/team.toml", crate::guard::extending_default(""));
             let output = world.run(check);
             let said = stdout(&output) + &stderr(&output);
-            assert!(output.status.success(), "{}:\n{example}\n{said}", page.display());
+            let is_sound = output.status.success()
+                && (example.starts_with("# profile") || !said.contains("warning"));
+            assert!(is_sound, "{}:\n{example}\n{said}", page.display());
             loaded += 1;
         }
     }

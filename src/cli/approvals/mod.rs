@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use self::desk::Desk;
 use super::Failure;
 use crate::approval::{Answer, Notice};
-use crate::settings::{Flags, Settings};
+use crate::settings::{ConfigFlag, Flags, Settings};
 use crate::text::{inert_json, quoted, visible, visible_lines};
 
 const BOLD: Style = Style::new().bold();
@@ -35,14 +35,13 @@ pub struct Options {
     /// Your name in the log [default: local]
     #[arg(long = "as", value_name = "NAME", global = true, conflicts_with = "url")]
     who: Option<String>,
-    /// A file of settings [default: config.toml in the config folder]
-    #[arg(long, value_name = "FILE", global = true)]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigFlag,
 }
 
 impl Options {
     pub(super) fn flags(&self) -> Flags {
-        Flags { who: self.who.clone(), config: self.config.clone(), ..Flags::default() }
+        Flags { who: self.who.clone(), ..self.config.flags() }
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::Failure;
 use crate::audit::report::Report;
 use crate::audit::{self, Filter, Format, Head, Line, Reader, Sieve};
-use crate::settings::{Flags, Settings};
+use crate::settings::{ConfigFlag, Settings};
 use crate::text::{inert_json, quoted, visible};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
@@ -24,15 +24,8 @@ const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 pub struct Options {
     #[command(subcommand)]
     command: Command,
-    /// A file of settings [default: config.toml in the config folder]
-    #[arg(long, value_name = "FILE", global = true)]
-    config: Option<std::path::PathBuf>,
-}
-
-impl Options {
-    pub(super) fn flags(&self) -> Flags {
-        Flags { config: self.config.clone(), ..Flags::default() }
-    }
+    #[command(flatten)]
+    pub config: ConfigFlag,
 }
 
 #[derive(clap::Subcommand)]

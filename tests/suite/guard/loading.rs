@@ -134,35 +134,3 @@ fn a_policy_means_the_same_however_it_was_saved() {
         assert_ends(&explained, 0, &format!("verdict: deny by rule `mine` ({}:3)", file.display()));
     }
 }
-
-/// An example without a `version` is a part of a policy that extends the default.
-#[test]
-fn every_policy_in_the_manual_loads_without_a_warning() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
-    let policy_tables = ["[[", "[paths]", "[approval]", "[output]", "[sandbox]", "[upstream]"];
-    let (world, mut examples) = (World::without_ghidra(), 0);
-    for page in pages.chain([root.join("README.md")]).filter(|page| page.is_file()) {
-        let text = String::from_utf8_lossy(&fs::read(&page).unwrap()).into_owned();
-        for block in text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
-            let has = |starts: &[&str]| {
-                block.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
-            };
-            // Config files, profiles and clients' settings are TOML too.
-            if has(&["[[hooks", "[[tool", "[[upstream", "[[server"])
-                || !(has(&policy_tables) || has(&["default =", "extends ="]))
-            {
-                continue;
-            }
-            let whole = if has(&["version"]) { block.to_owned() } else { extending_default(block) };
-            world.write("ws/p.toml", whole);
-            let (command, passed) =
-                if has(&["[files]"]) { ("test", " 0 failed") } else { ("check", "warnings: 0") };
-            let output = world.run(&["policy", command, "p.toml"]);
-            let printed = stdout(&output) + &stderr(&output);
-            assert!(printed.contains(passed), "{}:\n{block}\n{printed}", page.display());
-            examples += 1;
-        }
-    }
-    assert!(examples >= 10, "only {examples} examples were found");
-}

@@ -121,7 +121,9 @@ fn what_a_later_name_leans_on_stays_and_does_not_block_earlier_undos() {
         {"kind": "rename_data", "address": "scratch+8", "new_name": "label"},
         {"kind": "set_variable_type", "function": "three_locals", "variable": "iVar1", "type": "uint"},
     ]));
-    his.edit(json!([{"kind": "set_namespace", "target": "label", "namespace": "space"}, variable("three_locals", "uVar1", "his")]));
+    let retyped =
+        his.c("three_locals").split("uint ").nth(1).unwrap().split(';').next().unwrap().to_owned();
+    his.edit(json!([{"kind": "set_namespace", "target": "label", "namespace": "space"}, variable("three_locals", &retyped, "his")]));
     let stuck = hers.ok("undo", json!({}));
     assert_eq!(
         [&stuck["restored"], &stuck["conflicts"]].map(|list| rows(list).len()),
