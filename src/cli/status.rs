@@ -88,7 +88,7 @@ fn show(status: &Status, out: &mut impl Write) -> io::Result<()> {
         line(
             "client",
             format!(
-                "{}{}{}, under {}",
+                "{}{}{}, attached under {}",
                 client.who,
                 label.unwrap_or_default(),
                 pid.unwrap_or_default(),

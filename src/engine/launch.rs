@@ -9,7 +9,7 @@ use tokio::sync::{OnceCell, watch};
 
 use super::{Jvm, Scratch, archive, blocking, classes};
 use crate::error::CallError;
-use crate::install::{self, Installation};
+use crate::install::{self, Ghidra, Installation};
 use crate::sandbox::{self, Access, Rules};
 use crate::settings::Settings;
 
@@ -43,8 +43,12 @@ impl Launcher {
     }
 
     /// None until something has needed Ghidra.
+    pub fn ghidra(&self) -> Option<&Ghidra> {
+        self.installation.get().map(|found| &found.ghidra)
+    }
+
     pub fn ghidra_version(&self) -> Option<String> {
-        self.installation.get().map(|found| found.ghidra.version.to_string())
+        self.ghidra().map(|ghidra| ghidra.version.to_string())
     }
 
     pub fn rules(&self) -> watch::Ref<'_, Rules> {

@@ -55,8 +55,9 @@ fn greet(
 ) -> io::Result<(Greeting, Option<Client>)> {
     let (is_client, agrees) = (!hello.client.is_null(), hello.version == Version::ours());
     let client: Option<Client> = if agrees { serde_json::from_value(hello.client)? } else { None };
+    let running = owner.project.resident.launcher.ghidra().map(|ghidra| ghidra.path.as_path());
     let differs =
-        client.as_ref().is_some_and(|client| !client.settings.agree_with(&owner.settings));
+        client.as_ref().is_some_and(|client| !client.settings.agree_with(&owner.settings, running));
     if hello.would_own {
         owner.leave_if_resting();
     } else if differs || (is_client && !agrees) {

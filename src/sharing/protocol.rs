@@ -1,6 +1,6 @@
 //! What an owner and those attached to it say to each other.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::call::{Progress, Reply};
 use crate::error::CallError;
 use crate::guard::Forwarded;
+use crate::resolve::real_path;
 use crate::sandbox::Rules;
 use crate::settings::Settings;
 use crate::tools::EngineStatus;
@@ -69,6 +70,7 @@ pub struct OwnSettings {
     chat_uploads_dir: Option<PathBuf>,
     analyze_timeout: Duration,
     query_timeout: Duration,
+    ghidra: Option<PathBuf>,
     shared: String,
 }
 
@@ -88,12 +90,16 @@ impl OwnSettings {
             chat_uploads_dir,
             analyze_timeout,
             query_timeout,
+            ghidra: settings.ghidra_install_dir.clone(),
             shared: shared(settings),
         }
     }
 
-    pub fn agree_with(&self, owners: &Settings) -> bool {
+    /// `running` is the Ghidra that the owner has found. A client that names none takes any.
+    pub fn agree_with(&self, owners: &Settings, running: Option<&Path>) -> bool {
+        let both = self.ghidra.as_deref().zip(running.or(owners.ghidra_install_dir.as_deref()));
         self.shared == shared(owners)
+            && both.is_none_or(|(ours, theirs)| real_path(ours) == real_path(theirs))
     }
 
     pub fn laid_over(&self, owners: &Settings) -> Settings {
@@ -117,19 +123,8 @@ impl OwnSettings {
 }
 
 fn shared(settings: &Settings) -> String {
-    let Settings {
-        ghidra_install_dir,
-        cache,
-        heap_mb,
-        release_after,
-        project_lock_wait,
-        idle_exit,
-        ..
-    } = settings;
-    format!(
-        "{:?}",
-        (ghidra_install_dir, cache, heap_mb, release_after, project_lock_wait, idle_exit)
-    )
+    let Settings { cache, heap_mb, release_after, project_lock_wait, idle_exit, .. } = settings;
+    format!("{:?}", (cache, heap_mb, release_after, project_lock_wait, idle_exit))
 }
 
 #[derive(Debug, Deserialize, Serialize)]

@@ -57,7 +57,11 @@ def ask(params, request, send):
         answer = ANSWERS.get()
         return data(answer.get("result") or {"refused": answer["error"]["message"]})
     if params.get("requestState") != "kept":
-        return {"resultType": "input_required", "inputRequests": {"q": request}, "requestState": "kept"}
+        return {
+            "resultType": "input_required",
+            "inputRequests": {"q": request},
+            "requestState": "kept",
+        }
     return data(params["inputResponses"]["q"])
 
 
@@ -86,7 +90,11 @@ def call(params, send):
                 os.write(1, b"x" * 1_000_000)
         case "progress":
             token = params["_meta"]["progressToken"]
-            send(notification("notifications/progress", {"progressToken": token, "progress": 3, "total": 4}))
+            send(
+                notification(
+                    "notifications/progress", {"progressToken": token, "progress": 3, "total": 4}
+                )
+            )
             threading.Event().wait()
         case "announce":
             for subscription in SUBSCRIPTIONS or [{}]:
@@ -117,7 +125,11 @@ def answer(method, params, send):
     match (method, ERA):
         case ("initialize", "legacy"):
             info = {"name": "scripted", "version": "1"}
-            return {"protocolVersion": "2025-06-18", "capabilities": CAPABILITIES, "serverInfo": info}
+            return {
+                "protocolVersion": "2025-06-18",
+                "capabilities": CAPABILITIES,
+                "serverInfo": info,
+            }
         case ("server/discover", "stateless"):
             return {"supportedVersions": ["2026-07-28"], "capabilities": CAPABILITIES}
         case ("tools/list", _):
@@ -132,7 +144,9 @@ def answer(method, params, send):
         case ("prompts/list", _):
             return {"prompts": [{"name": "review"}]}
         case ("prompts/get", _):
-            return {"messages": [{"role": "user", "content": {"type": "text", "text": params["name"]}}]}
+            return {
+                "messages": [{"role": "user", "content": {"type": "text", "text": params["name"]}}]
+            }
         case ("completion/complete", _):
             return {"completion": {"values": ["a"]}}
     return None
@@ -150,7 +164,13 @@ def handle(message, send):
         return send(notification("notifications/subscriptions/acknowledged", accepted))
     result = answer(message["method"], message.get("params", {}), send)
     if result is None:
-        return send({"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32601, "message": "no such method"}})
+        return send(
+            {
+                "jsonrpc": "2.0",
+                "id": message["id"],
+                "error": {"code": -32601, "message": "no such method"},
+            }
+        )
     if ERA == "stateless":
         result = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private", **result}
     return send({"jsonrpc": "2.0", "id": message["id"], "result": result})
@@ -184,7 +204,8 @@ class Http(BaseHTTPRequestHandler):
             return self.start(405)
         self.start(200)
         endpoint = FOLDER / "endpoint"
-        self.wfile.write(f"event: endpoint\ndata: {endpoint.read_text() if endpoint.exists() else '/messages/'}\n\n".encode())
+        target = endpoint.read_text() if endpoint.exists() else "/messages/"
+        self.wfile.write(f"event: endpoint\ndata: {target}\n\n".encode())
         while True:
             self.event(self.stream.get())
 
