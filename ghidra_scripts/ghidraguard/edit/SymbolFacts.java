@@ -50,12 +50,7 @@ record SymbolFacts(Program program, Address address) implements Facts.Writable {
     boolean isLabel =
         symbol == null || symbol.getSymbolType() == SymbolType.LABEL && !symbol.isExternal();
     if (isLabel && name == null) {
-      if (wanted.containsKey("namespace")) {
-        throw Kind.BUSY.because("the label at %s has since been moved into a namespace", address);
-      }
-      if (symbol != null && !symbol.isDynamic()) {
-        symbol.delete();
-      }
+      removeLabel(symbol, wanted);
       return;
     }
     if (symbol == null || symbol.isDynamic()) {
@@ -67,7 +62,17 @@ record SymbolFacts(Program program, Address address) implements Facts.Writable {
     }
     String namespace = Facts.text(wanted, "namespace");
     if (!Objects.equals(namespace, Facts.text(read(), "namespace"))) {
-      symbol.setNamespace(LayoutEdits.namespace(program, namespace == null ? "" : namespace));
+      symbol.setNamespace(
+          LayoutEdits.namespace(program, Objects.requireNonNullElse(namespace, "")));
+    }
+  }
+
+  private void removeLabel(Symbol label, Map<String, JsonElement> wanted) {
+    if (wanted.containsKey("namespace")) {
+      throw Kind.BUSY.because("the label at %s has since been moved into a namespace", address);
+    }
+    if (label != null && !label.isDynamic()) {
+      label.delete();
     }
   }
 }
