@@ -6,6 +6,7 @@ Usage: http_checks.py GHIDRA_GUARD
 """
 
 import asyncio
+import json
 import os
 import shutil
 import subprocess
@@ -117,6 +118,17 @@ async def check_client(url, token, mode):
     print(f"{stdio.ERAS[mode]}: analysis, refusals and approval work over HTTP")
 
 
+def failures(scenario, results):
+    """Some checks call the suite's own sample tools, and can tell nothing about this server."""
+    checks = json.loads(next(results.glob("**/checks.json")).read_text())
+    passed = [check for check in checks if check["status"] == "SUCCESS"]
+    failed = [check for check in checks if check["status"] == "FAILURE"]
+    real = [c for c in failed if not c.get("errorMessage", "").startswith("Not testable")]
+    print(f"{scenario}: {len(passed)} passed, {len(failed) - len(real)} not testable")
+    assert passed, scenario
+    return real
+
+
 async def check_conformance(url, token, folder):
     """The suite cannot send a token, so a relay adds that header and changes nothing else."""
     request_line = b" /mcp HTTP/1.1\r\n"
@@ -141,12 +153,12 @@ async def check_conformance(url, token, folder):
     for version, scenarios in SCENARIOS.items():
         for scenario in scenarios:
             chosen = ["--url", relayed, "--spec-version", version, "--scenario", scenario]
+            results = folder / f"{version}-{scenario}"
             suite = await asyncio.create_subprocess_exec(
-                "conformance", "server", *chosen, cwd=folder, stdout=subprocess.PIPE
+                "conformance", "server", *chosen, "-o", results, cwd=folder, stdout=subprocess.PIPE
             )
-            report = (await suite.communicate())[0].decode()
-            print(f"{version} {scenario}: {report if suite.returncode else 'passed'}")
-            failed += [scenario] if suite.returncode else []
+            await suite.communicate()
+            failed += failures(f"{version} {scenario}", results)
     listener.close()
     assert not failed, failed
 

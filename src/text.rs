@@ -29,7 +29,8 @@ pub fn inert_json(json: &str) -> Cow<'_, str> {
     let is_active = |c: char| (c.is_control() && c != '\n') || is_hidden(c);
     let escaped =
         |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|u| format!("\\u{u:04x}")).collect();
-    if json.contains(is_active) {
+    let is_plain = json.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if !is_plain && json.contains(is_active) {
         json.chars().map(|c| if is_active(c) { escaped(c) } else { c.to_string() }).collect()
     } else {
         json.into()

@@ -17,6 +17,7 @@ use crate::error::CallError;
 use crate::store::private_folder;
 use crate::text::{inert_json, quoted};
 
+/// Part of the format: a writer trusts that no other one leaves a file sooner.
 const SEGMENT_BYTES: u64 = 64 << 20;
 /// How long a record that no change waits for may stay unsynced.
 const SHARED_SYNC: Duration = Duration::from_millis(500);
@@ -120,7 +121,9 @@ impl Log {
     }
 
     fn append_locked(&self, open: &mut Open, event: &str) -> io::Result<Arc<File>> {
-        let mut tail = match (open.tail.take().filter(Tail::is_current), &open.written) {
+        // Another process may have started the file that follows a full one.
+        let is_the_end = |tail: &Tail| tail.length < self.segment_bytes && tail.is_unchanged();
+        let mut tail = match (open.tail.take().filter(is_the_end), &open.written) {
             (Some(tail), _) => tail,
             (None, Some((written, _))) => Tail::find(&self.folder, written)?,
             (None, None) => Tail::find(&self.folder, &Head::default())?,

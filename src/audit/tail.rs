@@ -64,11 +64,10 @@ impl Tail {
         Ok(Self { path, file: Arc::new(file), inode, length, head: Head::default() })
     }
 
-    /// Whether no other process has written since. One may rotate sooner than this one would.
-    pub(super) fn is_current(&self) -> bool {
+    /// Whether no other process has written to this file since.
+    pub(super) fn is_unchanged(&self) -> bool {
         let is_same = |now: fs::Metadata| (now.ino(), now.len()) == (self.inode, self.length);
         fs::metadata(&self.path).is_ok_and(is_same)
-            && !self.path.with_file_name(segment_name(self.head.seq + 1)).exists()
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {

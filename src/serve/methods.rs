@@ -41,6 +41,11 @@ fn protocol_error(error: CallError) -> ErrorData {
     ErrorData::new(code, error.message.clone(), Some(json!({"ghidra-guard/error": error})))
 }
 
+fn not_taken(method: &str) -> ErrorData {
+    let message = format!("no server behind the guard takes this `{method}`");
+    ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None)
+}
+
 /// These results have no place for warnings but their `_meta`.
 fn typed<T: DeserializeOwned>(mut value: Value) -> Result<T, ErrorData> {
     if let Value::Object(fields) = &mut value
@@ -60,6 +65,10 @@ impl Methods<'_> {
         rows: &str,
         _: Page,
     ) -> Result<T, ErrorData> {
+        // Without an upstream the handshake claims none of these.
+        if self.service.upstreams.is_empty() {
+            return Err(not_taken(method));
+        }
         let mut all = Vec::new();
         for upstream in &self.service.upstreams {
             let mut params = Args::new();
@@ -134,10 +143,10 @@ impl Methods<'_> {
                 None => {}
             }
         }
-        let error =
-            CallError::not_found(format!("no server behind the guard takes this `{method}`"));
-        self.service.guard.record_malformed(&self.caller, Some(method), &error);
-        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, error.message, None))
+        let error = not_taken(method);
+        let malformed = CallError::not_found(error.message.clone());
+        self.service.guard.record_malformed(&self.caller, Some(method), &malformed);
+        Err(error)
     }
 
     /// None if `upstream` does not take `method`.

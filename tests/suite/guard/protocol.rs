@@ -78,6 +78,8 @@ fn batches_unknown_methods_and_unknown_tools_go_nowhere() {
         assert_eq!(client.response(Value::Null).0["error"]["code"], -32600);
         client.notify("tools/call", params.clone());
         assert_eq!(client.request("tools/run", params).0["error"]["code"], -32601);
+        // The handshake claims no prompts.
+        assert_eq!(client.request("prompts/list", json!({})).0["error"]["code"], -32601);
         let unknown = client.call("Delete_Upload", json!({"filename": "kept"})).0;
         assert_eq!(unknown["error"]["code"], -32602);
         assert!(unknown.to_string().contains("did you mean `delete_upload`"), "{unknown}");
