@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::audit::{DEFAULT, Listener, Running, assert_has, assert_inert, output, upstream};
 use crate::guard::{POLICY, assert_ends, events, extending_default, upload, world_with};
-use crate::proxy::eventually;
 use crate::support::{Client, World};
+use crate::tools::lab::eventually;
 
 const ASK_UPLOADS: &str = "[[ask]]\nname = 'uploads'\ntool = 'upload_binary'";
 

@@ -88,7 +88,7 @@ fn a_session_lasts_until_it_is_revoked_or_its_client_leaves() {
     assert_ends(&world.run(&["approvals", "revoke", "--all"]), 0, "revoked");
     allow(&asked(&agent, "a"));
     drop(agent);
-    eventually("the grant's end", || listed(&world).is_empty().then_some(()));
+    eventually("the grant's end", || listed(&world).is_empty());
     assert_eq!(answers(&world)[..2], ["session local", "revoked carol"]);
 }
 

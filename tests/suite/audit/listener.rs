@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use serde_json::Value;
 
-use crate::proxy::eventually;
+use crate::tools::lab::eventually;
 
 /// Until [`Self::take`] is called, a request waits for an answer.
 pub struct Listener(TcpListener);

@@ -66,15 +66,12 @@ fn metric(visitor: &Visitor, series: &str) -> Option<f64> {
 }
 
 fn open_question(world: &World) -> String {
-    let mut id = None;
     eventually("a question is open", || {
         let listed = stdout(&world.run(&["approvals", "list", "--json"]));
         let first = serde_json::Deserializer::from_str(&listed).into_iter::<Value>().next();
         let first = first.map(Result::unwrap).unwrap_or_default();
-        id = first.get(0).unwrap_or(&first)["id"].as_str().map(str::to_owned);
-        id.is_some()
-    });
-    id.unwrap()
+        first.get(0).unwrap_or(&first)["id"].as_str().map(str::to_owned)
+    })
 }
 
 #[track_caller]

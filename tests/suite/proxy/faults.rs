@@ -91,6 +91,6 @@ fn the_server_ends_with_the_guard() {
         } else {
             drop(client)
         }
-        eventually("its end", || (!is_running(server.starts()[0])).then_some(()));
+        eventually("its end", || !is_running(server.starts()[0]));
     }
 }

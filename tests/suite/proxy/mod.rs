@@ -12,11 +12,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::support::{Client, Era, World};
+use crate::tools::lab::eventually;
 
 const ALLOW_ALL: &str = "version = 1\ndefault = \"allow\"\n";
 /// The default policy, but tools without a profile run unasked.
@@ -31,18 +31,6 @@ pub static PYTHON: LazyLock<String> = LazyLock::new(|| {
 
 pub fn tool(name: &str, properties: Value) -> Value {
     json!({"name": name, "description": "Does it.", "inputSchema": {"type": "object", "properties": properties}})
-}
-
-#[track_caller]
-pub fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    loop {
-        if let Some(found) = found() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// `scripted.py` on a machine without Ghidra.

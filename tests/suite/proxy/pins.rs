@@ -20,7 +20,7 @@ fn a_changed_tool_is_withheld_and_logged_until_it_is_accepted() {
             Client::start(server.guard_starting_it(ALLOW_ALL, &[], era), Era::Legacy, None);
         assert_eq!(names(&client), ["run", "b"]);
         eventually("a subscription", || {
-            (era == Era::Legacy || server.got("subscriptions/listen").len() == 1).then_some(())
+            era == Era::Legacy || server.got("subscriptions/listen").len() == 1
         });
 
         server.offer(&[tool("run", json!({})), poisoned("b"), tool("new", json!({}))]);

@@ -105,7 +105,7 @@ fn the_real_pyghidra_mcp_is_guarded_and_translated() {
     let saved = json!({"binary_name": name, "name_or_address": "verify"});
     eventually("the edit is there after a restart", || {
         let result = plain.call("decompile_function", saved.clone()).0;
-        result.to_string().contains("verify(char *guess)").then_some(())
+        result.to_string().contains("verify(char *guess)")
     });
     plain.call("delete_project_binary", json!({"binary_name": name})).fails("denied");
     plain.call("import_binary", json!({"binary_path": ".env"})).fails("denied");
@@ -147,7 +147,7 @@ fn reads(program: &Program) {
 fn searches(server: &Server, program: &Program) {
     eventually("the index is built", || {
         let strings = server.client.call("list_strings", json!({"program": "crackme"}));
-        (strings.0["result"]["isError"] != true).then_some(())
+        strings.0["result"]["isError"] != true
     });
     let strings = program.ok("list_strings", json!({"pattern": "^Access"}));
     assert_eq!(column(&strings["strings"], "value"), json!(["Access granted."]));
