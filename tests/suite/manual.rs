@@ -41,7 +41,7 @@ fn every_toml_example_loads() {
             let output = world.run(check);
             let said = stdout(&output) + &stderr(&output);
             let is_sound = output.status.success()
-                && (example.starts_with("# profile") || !said.contains("warning"));
+                && (example.starts_with("# profile") || !said.contains("warning:"));
             assert!(is_sound, "{}:\n{example}\n{said}", page.display());
             loaded += 1;
         }
