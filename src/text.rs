@@ -1,4 +1,4 @@
-//! Keeping text from callers and binaries inert.
+//! Keeping text from callers and binaries inert, and reading text as people save it.
 
 use std::borrow::Cow;
 
@@ -91,6 +91,42 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     }
 }
 
+/// A file that a person wrote, with every line ending in a line feed. The error is for that person.
+pub fn of_file(bytes: &[u8]) -> Result<String, String> {
+    let with_line_feeds = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
+    decode(bytes).map(|text| with_line_feeds(&text)).ok_or_else(|| {
+        let sound = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let line = with_line_feeds(sound).split('\n').count();
+        format!("it is not UTF-8 in line {line}; save it as UTF-8")
+    })
+}
+
+/// Why TOML that was copied from a page or a chat does not parse, which the parser cannot tell.
+pub fn pasting_slip(text: &str, error: &toml::de::Error) -> Option<String> {
+    let (before, after) = text.split_at_checked(error.span()?.start)?;
+    let line = before.rsplit('\n').next()?.to_owned() + after.split('\n').next()?;
+    if line.trim_start().starts_with("```") {
+        return Some("remove the lines of backticks, which are Markdown".into());
+    }
+    // These characters are at home in a string or a comment.
+    let bare = line.split(['"', '\'', '#']).next()?;
+    bare.chars().find_map(|c| match c {
+        '“' | '”' | '„' | '‘' | '’' => {
+            Some(format!("write straight quotes in place of `{c}`"))
+        }
+        _ if is_hidden(c) || (c.is_whitespace() && !c.is_ascii()) => {
+            Some(format!("this line has the invisible character U+{:04X}; type it again", c as u32))
+        }
+        _ => None,
+    })
+}
+
+/// The parser's message, with the [`pasting_slip`] if there is one.
+pub fn toml_fault(text: &str, error: &toml::de::Error) -> String {
+    let help = pasting_slip(text, error).map(|help| format!("help: {help}"));
+    format!("{error}{}", help.unwrap_or_default())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -117,5 +153,14 @@ mod tests {
         assert_eq!(decode(b"\xfe\xff\0a").as_deref(), Some("a"));
         assert_eq!(decode(b"\xff\xfea"), None);
         assert_eq!(decode(b"caf\xe9"), None);
+    }
+
+    #[test]
+    fn a_slip_is_named_only_where_it_is_the_cause() {
+        let slip = |text: &str| pasting_slip(text, &text.parse::<toml::Table>().unwrap_err());
+        assert!(slip("a = 1\n\u{a0}\u{a0}b = 2").unwrap().contains("U+00A0"));
+        assert!(slip("a\u{200b} = 1").unwrap().contains("U+200B"));
+        assert_eq!(slip("a = '“x”\u{a0}' b"), None);
+        assert_eq!(slip("# ```\u{a0}\na = b # it’s"), None);
     }
 }

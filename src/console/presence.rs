@@ -139,7 +139,8 @@ fn described(policy: &PolicyEvent) -> Value {
 fn policy_text(file: &Path) -> Option<String> {
     const MAX_BYTES: u64 = 1 << 20;
     fs::metadata(file).ok().filter(|found| found.is_file() && found.len() <= MAX_BYTES)?;
-    let source = Source { name: String::new(), text: crate::text::decode(&fs::read(file).ok()?)? };
+    let source =
+        Source { name: String::new(), text: crate::text::of_file(&fs::read(file).ok()?).ok()? };
     let text = source.text.clone();
     Document::read(source, &[]).is_ok().then_some(text)
 }

@@ -113,7 +113,7 @@ impl Profile {
             let help = meant.map_or_else(|| names.join("`, `"), str::to_owned);
             refuse(format!("{}; did you mean `{help}`?", error.kind()))
         })?;
-        let text = text::decode(&bytes).ok_or_else(|| refuse("it is not UTF-8 text".into()))?;
+        let text = text::of_file(&bytes).map_err(refuse)?;
         Self::parse(&text).map(Arc::new).map_err(refuse)
     }
 
@@ -129,7 +129,7 @@ impl Profile {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let table: toml::Table = text.parse().map_err(|error| format!("{error}"))?;
+        let table: toml::Table = text.parse().map_err(|error| text::toml_fault(text, &error))?;
         if table
             .get("version")
             .and_then(toml::Value::as_integer)

@@ -167,7 +167,5 @@ pub(super) fn read_text(file: &Path) -> Result<String, Fault> {
     if read.map_err(|error| refuse(error.to_string()))? as u64 > MAX_POLICY_BYTES {
         return Err(refuse(format!("it has over {MAX_POLICY_BYTES} bytes")));
     }
-    let text = text::decode(&bytes);
-    let text = text.ok_or_else(|| refuse("it is not UTF-8".into()).help("save it as UTF-8"))?;
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    text::of_file(&bytes).map_err(refuse)
 }

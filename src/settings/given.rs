@@ -48,11 +48,15 @@ impl Given {
             }
             read => read.map_err(|error| given.fault(error))?,
         };
-        let text = text::decode(&bytes).ok_or_else(|| given.fault("it is not UTF-8 text"))?;
-        given.unread = text.parse().map_err(|error| given.fault(error))?;
+        let text = text::of_file(&bytes).map_err(|why| given.fault(why))?;
+        given.unread =
+            text.parse().map_err(|error| given.fault(text::toml_fault(&text, &error)))?;
         match given.take("version") {
             Some(Value::Integer(VERSION)) => Ok(given),
             Some(Value::Integer(2..)) => Err(given.fault("it is for a newer ghidra-guard")),
+            Some(Value::String(_)) => {
+                Err(given.fault("`version` must be a number, without quotes"))
+            }
             _ => Err(given.fault(format!("it must start with `version = {VERSION}`"))),
         }
     }
@@ -110,8 +114,9 @@ impl Given {
         variable: &str,
         key: &'static str,
     ) -> Result<Option<u64>, String> {
-        let written =
-            self.take_as(key, "a whole number", |value| value.as_integer()?.try_into().ok())?;
+        let written = self.take_as(key, "a whole number, without quotes", |value| {
+            value.as_integer()?.try_into().ok()
+        })?;
         let Some(set) = variable_value(variable) else { return Ok(written) };
         let set = set.to_string_lossy();
         match set.trim().parse() {
@@ -132,7 +137,7 @@ impl Given {
     }
 
     pub(super) fn switch(&mut self, key: &'static str) -> Result<Option<bool>, String> {
-        self.take_as(key, "true or false", |value| value.as_bool())
+        self.take_as(key, "true or false, without quotes", |value| value.as_bool())
     }
 
     pub(super) fn tables<T: DeserializeOwned>(

@@ -26,7 +26,9 @@ pub fn load(folder: Option<&Path>) -> Result<Vec<Arc<Tool>>, Fault> {
     names.sort();
     let mut tools: Vec<Arc<Tool>> = Vec::new();
     // Editors and archivers leave hidden twins of a file.
-    for name in names.iter().filter(|name| name.ends_with(ENDING) && !name.starts_with('.')) {
+    let is_declaration =
+        |name: &&String| name.to_ascii_lowercase().ends_with(ENDING) && !name.starts_with('.');
+    for name in names.iter().filter(is_declaration) {
         let is_taken = |name: &str| {
             let known = catalog::own_tools().iter().chain([catalog::restore_tool()]).chain(&tools);
             known.map(|tool| tool.name.as_str()).chain(ROUTES).any(|known| known == name)
@@ -53,6 +55,6 @@ fn source(file: &Path) -> Result<Source, Fault> {
     if read.map_err(|error| refuse(&error.to_string()))? as u64 > MAX_DECLARATION_BYTES {
         return Err(refuse(&format!("it has over {MAX_DECLARATION_BYTES} bytes")));
     }
-    let text = text::decode(&bytes).ok_or_else(|| refuse("it is not UTF-8"))?;
-    Ok(Source { text: text.replace("\r\n", "\n").replace('\r', "\n"), name })
+    let text = text::of_file(&bytes).map_err(|why| refuse(&why))?;
+    Ok(Source { text, name })
 }

@@ -13,7 +13,7 @@ use crate::approval::{Answer, Notice, Queue, Via};
 use crate::error::CallError;
 use crate::settings::Settings;
 use crate::settings::reporting::{explained, http_client};
-use crate::text::quoted;
+use crate::text::{self, quoted};
 
 const TOKEN_VARIABLE: &str = "GHIDRA_GUARD_APPROVER_TOKEN";
 
@@ -36,7 +36,9 @@ impl Desk {
     /// No flag takes the token itself, since other users can read a command line.
     pub(super) fn remote(mut url: Url, token_file: Option<&Path>) -> Result<Self, String> {
         let token = match token_file {
-            Some(file) => fs::read_to_string(file)
+            Some(file) => fs::read(file)
+                .map_err(|error| error.to_string())
+                .and_then(|bytes| text::of_file(&bytes))
                 .map_err(|e| format!("could not read {}: {e}", quoted(file.to_string_lossy())))?,
             None => env::var(TOKEN_VARIABLE).unwrap_or_default(),
         };

@@ -8,6 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Fault, Source, Spot, Spotted};
+use crate::text::pasting_slip;
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
@@ -21,7 +22,11 @@ impl Source {
         let source = Arc::new(self);
         let parsed = DeTable::parse(&source.text).map_err(|error| {
             let spot = Spot { source: Arc::clone(&source), span: error.span().unwrap_or_default() };
-            spot.fault(format!("this is not TOML: {}", error.message()))
+            let fault = spot.fault(format!("this is not TOML: {}", error.message()));
+            match pasting_slip(&source.text, &error) {
+                Some(help) => fault.help(help),
+                None => fault,
+            }
         })?;
         read(Node {
             source: &source,

@@ -133,3 +133,33 @@ fn a_policy_means_the_same_however_it_was_saved() {
         assert_ends(&explained, 0, &format!("verdict: deny by rule `mine` ({}:3)", file.display()));
     }
 }
+
+#[test]
+fn every_kind_of_file_is_read_as_it_was_saved_or_the_slip_is_named() {
+    let tool = "name = 'a'\ndescription = 'd'\nscript = 'A.java'";
+    let cases = "default = 'allow'\n[[test]]\ntool = 'list_uploads'\nexpect = 'allow'";
+    for (file, rest, command, status) in [
+        ("ws/a.toml", "default = 'allow'", "policy check a.toml", 1),
+        ("ws/a.toml", cases, "policy test a.toml", 1),
+        ("ws/a.toml", "as = 'me'", "call list_uploads --config a.toml", 2),
+        ("ws/a.toml", "name = 'a'", "proxy --profile a.toml -- true", 2),
+        ("home/ghidra_scripts/A.TOOL.TOML", tool, "call list_uploads", 2),
+    ] {
+        let world = World::without_ghidra();
+        world.write("home/ghidra_scripts/A.java", "");
+        let run = |content: &[u8]| {
+            world.write(file, content);
+            world.run(&Vec::from_iter(command.split(' ')))
+        };
+        let clean = format!("version = 1\n{rest}\n");
+        assert_ends(&run(format!("\u{feff}{clean}").replace('\n', "\r").as_bytes()), 0, "");
+        for (content, saying) in [
+            (format!("```toml\n{clean}```\n").into_bytes(), "Markdown"),
+            (clean.replacen("= ", "=\u{a0}", 1).into_bytes(), "U+00A0"),
+            (clean.replace('\'', "’").into_bytes(), "straight quotes"),
+            ([b"\r\n# caf\xe9\r\n", clean.as_bytes()].concat(), "not UTF-8 in line 2"),
+        ] {
+            assert_ends(&run(&content), status, saying);
+        }
+    }
+}

@@ -36,6 +36,7 @@ fn a_bad_setting_stops_the_start() {
     assert_ends(&world.run(&["serve", "--workspace", "missing"]), 2, "is not a folder");
     for (config, saying) in [
         ("as = 'a'", "`version = 1`"),
+        ("version = '1'", "without quotes"),
         ("version = 2", "for a newer ghidra-guard"),
         ("version = 1\npolcy = 'strict'", "did you mean `policy`?"),
         ("version = 1\nunattended = 'yes'", "must be true or false"),

@@ -59,3 +59,13 @@ fn a_caller_that_hangs_up_leaves_an_outcome_and_no_file() {
     assert_eq!(events(&world, "outcome")[0]["kind"], "cancelled");
     assert_eq!(stored(&world), [""; 0]);
 }
+
+#[test]
+fn a_token_file_is_read_as_powershell_saves_it() {
+    let world = world_with("");
+    let daemon = world.listen(&[]);
+    let saved = format!("\u{feff}{}\r\n", world.token(&["reviewer", "--approver"]));
+    world.write("ws/token", Vec::from_iter(saved.encode_utf16().flat_map(u16::to_le_bytes)));
+    let url = format!("http://{}", daemon.address);
+    assert_ends(&world.run(&["approvals", "list", "--url", &url, "--token-file", "token"]), 0, "");
+}
