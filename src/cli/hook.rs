@@ -44,7 +44,9 @@ pub(super) fn run(options: &Options) -> Result<(), Failure> {
 
 fn judge(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     let mut input = Vec::new();
-    io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut input)?;
+    if io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut input)? as u64 > MAX_INPUT_BYTES {
+        return Err(format!("the hook's input has over {MAX_INPUT_BYTES} bytes").into());
+    }
     let used: ToolUse = json::parse(&input)
         .and_then(serde_json::from_value)
         .map_err(|error| format!("the hook's input is not a tool call: {error}"))?;

@@ -136,4 +136,16 @@ mod tests {
         assert!(cache.get::<()>(&cache.key("p", "q")).is_none());
         assert!(cache.get::<()>(&other).is_some());
     }
+
+    #[test]
+    fn holds_up_to_192_mebibytes() {
+        let keeps_both = |bytes: usize| {
+            let cache = Cache::default();
+            let [a, b] = ["a", "b"].map(|question| cache.key("p", question));
+            cache.put(a.clone(), answer(0));
+            cache.put(b, answer(bytes - 2 * ("a".len() + BYTES_PER_ENTRY)));
+            cache.get::<()>(&a).is_some()
+        };
+        assert_eq!([192 << 20, (192 << 20) + 1].map(keeps_both), [true, false]);
+    }
 }

@@ -96,11 +96,19 @@ impl Jvm {
         &self,
         request: Request,
     ) -> Result<Answer<Vec<Row>>, CallError> {
+        self.table_within(MOST_TABLE_BYTES, request).await
+    }
+
+    async fn table_within<Row: DeserializeOwned>(
+        &self,
+        most_bytes: usize,
+        request: Request,
+    ) -> Result<Answer<Vec<Row>>, CallError> {
         let (mut table, mut total) = (Vec::new(), 0);
         let collect = |rows: Vec<Row>, bytes| {
             total += bytes;
             table.extend(rows);
-            if total > MOST_TABLE_BYTES {
+            if total > most_bytes {
                 let message = "the program has too many of these to list";
                 return Err(CallError::new(ErrorKind::TooLarge, message));
             }
@@ -216,4 +224,40 @@ fn overdue(timeout: Duration) -> CallError {
         timeout.as_secs_f64()
     );
     CallError::new(ErrorKind::Timeout, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A stand-in that answers the first request with what `script` prints.
+    fn answering(script: &str) -> Jvm {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("read -r _; {script}; read -r _")]).process_group(0);
+        Jvm::spawn(shell, Scratch::new().unwrap()).unwrap()
+    }
+
+    fn request() -> Request {
+        Request::housekeeping("any", json!({}))
+    }
+
+    #[tokio::test]
+    async fn the_bound_of_a_table_is_on_all_its_parts_together() {
+        let script = r#"printf '{"id":1,"rows":[1,2]}\n{"id":1,"rows":[3,4]}\n{"id":1}\n'"#;
+        let table = async |most| answering(script).table_within::<u8>(most, request()).await;
+        assert_eq!(table(10).await.unwrap().value, [1, 2, 3, 4]);
+        assert_eq!(table(9).await.unwrap_err().kind, ErrorKind::TooLarge);
+    }
+
+    #[tokio::test]
+    async fn an_answer_has_up_to_64_mebibytes() {
+        let answer = async |bytes: usize| {
+            let frame = r#"{"id":1,"ok":7}"#;
+            let spaces = bytes - frame.len() - "\n".len();
+            let script = format!(r"head -c {spaces} /dev/zero | tr '\0' ' '; echo '{frame}'");
+            answering(&script).ask::<u8>(request()).await
+        };
+        assert_eq!(answer(64 << 20).await.unwrap().value, 7);
+        assert_eq!(answer((64 << 20) + 1).await.unwrap_err().kind, ErrorKind::TooLarge);
+    }
 }

@@ -89,7 +89,7 @@ impl Ledger {
         let start = if last == [b'\n'] { "" } else { "\n" };
         file.write_all(format!("{start}{}\n", serde_json::to_string(record)?).as_bytes())?;
         file.sync_data()?;
-        if length > MOST_LOG_BYTES {
+        if file.metadata()?.len() > MOST_LOG_BYTES {
             let all = fs::read(self.log())?;
             let older = all.get(..(length / 2) as usize).unwrap_or_default();
             let cut = memchr::memrchr(b'\n', older).map_or(length as usize, |end| end + 1);
@@ -184,25 +184,51 @@ mod tests {
     }
 
     #[test]
-    fn the_oldest_records_and_snapshots_go_beyond_the_bounds() {
+    fn records_have_up_to_sixteen_mebibytes() {
+        let folder = tempfile::tempdir().unwrap();
+        for (over, first) in [(0, "10"), (1, "17")] {
+            let ledger = Ledger::new(folder.path().join(first));
+            // The time in a record varies in length.
+            let of_size = |call, bytes: usize| {
+                let empty = record(call, 0);
+                let rest = bytes - serde_json::to_string(&empty).unwrap().len() - "\n".len();
+                Record { steps: record(call, rest).steps, ..empty }
+            };
+            (10..25).for_each(|call| ledger.append(&of_size(call, 1 << 20)).unwrap());
+            ledger.append(&of_size(25, (1 << 20) + over)).unwrap();
+            let calls = calls(&ledger);
+            assert_eq!([&calls[0], calls.last().unwrap()], [first, "25"]);
+        }
+    }
+
+    #[test]
+    fn a_projects_snapshots_have_up_to_four_gibibytes_and_the_newest_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledgers = ["a", "b", "c", "d"].map(|name| Ledger::new(folder.path().join(name)));
+        let add = |nth: usize, bytes| {
+            let snapshot = ledgers[nth].add_snapshot("1", io::empty()).unwrap();
+            let file = File::create(ledgers[nth].snapshot_path("1")).unwrap();
+            file.set_len(bytes).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(nth as u64)).unwrap();
+            snapshot.keep();
+            ledgers.each_ref().map(|ledger| ledger.snapshot("1").is_some())
+        };
+        add(0, 1);
+        assert_eq!(add(1, (4 << 30) - 1), [true, true, false, false]);
+        assert_eq!(add(2, 1), [false, true, true, false]);
+        assert_eq!(add(3, 5 << 30), [false, false, false, true]);
+    }
+
+    #[test]
+    fn a_program_has_up_to_fifty_snapshots() {
         let folder = tempfile::tempdir().unwrap();
         let ledger = Ledger::new(folder.path().join("p"));
-        (0..16).for_each(|call| ledger.append(&record(call, 1 << 20)).unwrap());
-        assert_eq!(calls(&ledger).len(), 16);
-        ledger.append(&record(16, 1)).unwrap();
-        assert!(
-            (9..=10).contains(&calls(&ledger).len())
-                && ledger.last().unwrap().unwrap().call == "16"
-        );
-
-        for call in 0..=MOST_SNAPSHOTS {
+        for call in 0..=50 {
             assert!(call == 0 || ledger.snapshot("0").is_some());
             ledger.add_snapshot(&call.to_string(), &b"ab"[..]).unwrap().keep();
             let file = File::open(ledger.snapshot(&call.to_string()).unwrap()).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(call as u64)).unwrap();
         }
         assert!(ledger.snapshot("0").is_none() && ledger.snapshot("1").is_some());
-        prune(folder.path(), usize::MAX, 4);
-        assert!(ledger.snapshot("48").is_none() && ledger.snapshot("49").is_some());
     }
 }

@@ -47,7 +47,7 @@ pub async fn download(release: &Package, mirror: Option<&str>, to: &Path) -> Res
     let host = url.host_str().unwrap_or_default().to_owned();
     eprintln!("Downloading Ghidra {} from {host}", release.version);
 
-    transfer(url, to, &byte_progress()).await.map_err(|error| {
+    transfer(url, to, MOST_BYTES, &byte_progress()).await.map_err(|error| {
         let causes = iter::successors(Some(&*error as &dyn Error), |&error| error.source());
         let root_cause = causes.last().map(ToString::to_string).unwrap_or_default();
         CallError::failed(format!("download `{}` from {host}", release.file), root_cause)
@@ -57,6 +57,7 @@ pub async fn download(release: &Package, mirror: Option<&str>, to: &Path) -> Res
 async fn transfer(
     url: Url,
     to: &Path,
+    most_bytes: u64,
     progress: &ProgressBar,
 ) -> Result<(), Box<dyn Error + Send + Sync>> {
     let client = reqwest::Client::builder()
@@ -73,10 +74,30 @@ async fn transfer(
     let mut file = File::create(to).await?;
     while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
         progress.inc(chunk.len() as u64);
-        if progress.position() > MOST_BYTES {
+        if progress.position() > most_bytes {
             return Err("it is far larger than any release".into());
         }
         file.write_all(&chunk).await?;
     }
     Ok(file.flush().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_download_stops_beyond_the_bound() {
+        #[expect(deprecated, reason = "it is the provider that the command installs")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = Url::parse(&format!("http://{}", listener.local_addr().unwrap())).unwrap();
+        let mirror = axum::Router::new().fallback(async || "12345");
+        tokio::spawn(axum::serve(listener, mirror).into_future());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let get =
+            async |most| transfer(url.clone(), file.path(), most, &ProgressBar::hidden()).await;
+        get(5).await.unwrap();
+        assert!(get(4).await.unwrap_err().to_string().contains("far larger"));
+    }
 }

@@ -16,11 +16,20 @@ const MOST_BYTES: u128 = 8 << 30;
 
 /// Unpacks plain files and folders into `folder`, and refuses any other entry.
 pub fn unpack(archive: &Path, folder: &Path, progress: &ProgressBar) -> io::Result<()> {
+    unpack_within(MOST_BYTES, archive, folder, progress)
+}
+
+fn unpack_within(
+    most_bytes: u128,
+    archive: &Path,
+    folder: &Path,
+    progress: &ProgressBar,
+) -> io::Result<()> {
     let mut archive = ZipArchive::new(BufReader::new(File::open(archive)?))?;
     let sizes =
         (0..archive.len()).map(|index| Ok(u128::from(archive.by_index_data(index)?.size())));
     let total = sizes.sum::<io::Result<u128>>()?;
-    if total > MOST_BYTES {
+    if total > most_bytes {
         return Err(io::Error::other("it unpacks to far more than any release"));
     }
     progress.set_length(total as u64);
@@ -55,4 +64,24 @@ pub fn unpack(archive: &Path, folder: &Path, progress: &ProgressBar) -> io::Resu
         progress.inc(size);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bound_is_on_all_entries_together() {
+        let folder = tempfile::tempdir().unwrap();
+        let (archive, to) = (folder.path().join("a.zip"), folder.path().join("to"));
+        let mut zip = zip::ZipWriter::new(File::create(&archive).unwrap());
+        for name in ["a", "b"] {
+            zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+            io::copy(&mut io::repeat(0).take(500), &mut zip).unwrap();
+        }
+        zip.finish().unwrap();
+        let unpack = |most| unpack_within(most, &archive, &to, &ProgressBar::hidden());
+        assert!(unpack(999).unwrap_err().to_string().contains("far more") && !to.exists());
+        unpack(1000).unwrap();
+    }
 }

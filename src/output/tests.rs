@@ -22,9 +22,10 @@ fn codes(value: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn a_result_that_fits_is_untouched() {
-    let value = json!({"c": "é".repeat(1900)});
-    assert_eq!(finished(value.clone(), json!({}), &SMALL), value);
+fn a_result_is_untouched_up_to_its_last_character() {
+    let of_size = |chars: usize| json!({"c": "é".repeat(chars - r#"{"c":""}"#.len())});
+    assert_eq!(finished(of_size(2000), json!({}), &SMALL), of_size(2000));
+    assert_eq!(codes(&finished(of_size(2001), json!({}), &SMALL)), ["truncated"]);
 }
 
 #[test]

@@ -111,7 +111,8 @@ impl<'a> Locator<'a> {
         let is_virtual = |place: &Path| ["/proc", "/sys"].iter().any(|top| place.starts_with(top));
         let entries = policy.fixed_places().filter(|place| !is_virtual(place)).flat_map(|place| {
             let entries = WalkDir::new(place).same_file_system(true).into_iter();
-            entries.filter_entry(|entry| !is_uploads(entry.path())).take(MAX_LINK_SEARCH)
+            // The place itself comes first.
+            entries.filter_entry(|entry| !is_uploads(entry.path())).take(1 + MAX_LINK_SEARCH)
         });
         let linked = entries.flatten().filter_map(|entry| {
             let file = entry.path().metadata().ok().filter(|f| f.is_file() && f.nlink() > 1)?;

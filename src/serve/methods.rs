@@ -72,7 +72,7 @@ impl Methods<'_> {
         let mut all = Vec::new();
         for upstream in &self.service.upstreams {
             let mut params = Args::new();
-            for _ in 0..MAX_PAGES {
+            for pages in 1.. {
                 let Some(Step::Done(page)) =
                     self.send(upstream, method, params, &Retry::default()).await?
                 else {
@@ -87,6 +87,10 @@ impl Methods<'_> {
                     all.extend(self.offer(upstream, row, method == "prompts/list").await);
                 }
                 let Some(cursor @ Value::String(_)) = page.remove("nextCursor") else { break };
+                if pages == MAX_PAGES {
+                    tracing::warn!("`{method}` has over {MAX_PAGES} pages; the rest is left out");
+                    break;
+                }
                 params = args(json!({"cursor": cursor}));
             }
         }

@@ -215,8 +215,31 @@ fn label(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
+    use super::*;
+
     #[test]
     fn a_hostile_name_stays_inside_its_label() {
-        assert_eq!(super::label("a\"]\n<img>[1]"), "a')\\n#lt;img#gt;(1)");
+        assert_eq!(label("a\"]\n<img>[1]"), "a')\\n#lt;img#gt;(1)");
+    }
+
+    #[test]
+    fn a_chart_has_up_to_ten_levels_and_300_nodes() {
+        let draw = |callees: fn(usize) -> Range<usize>, depth, max_nodes| {
+            let function = |index: usize| Calls {
+                name: index.to_string(),
+                label: index.to_string(),
+                address: index.to_string(),
+                callees: callees(index).map(|callee| callee.to_string()).collect(),
+            };
+            let graph = Graph::new(&Vec::from_iter((0..400).map(function)), &HashSet::new());
+            let (program, function, direction) = (String::new(), String::new(), "called".into());
+            Chart { program, function, direction, depth, max_nodes }.draw(&graph, 0)
+        };
+        let deep = |depth| draw(|index| index + 1..index + 2, depth, 99).reached_depth;
+        assert_eq!([9, 10, 11].map(deep), [9, 10, 10]);
+        let wide = |nodes| draw(|index| index + 1..400, 1, nodes).node_count;
+        assert_eq!([299, 300, 301].map(wide), [299, 300, 300]);
     }
 }

@@ -66,10 +66,10 @@ fn search(
     max_paths: usize,
 ) -> (Vec<Vec<usize>>, End) {
     let distances = distances_to(graph, target);
-    let (mut paths, mut steps) = (Vec::new(), 0);
+    let (mut paths, mut steps, mut followed) = (Vec::new(), 0, 0);
     let mut path = vec![(source, graph.node(source).callees.iter())];
     let mut on_path = HashSet::from([source]);
-    for _ in 0..MOST_CALLS_FOLLOWED {
+    loop {
         let calls = path.len();
         let Some((current, callees)) = path.last_mut().filter(|_| source != target) else {
             return (paths, End::Exhausted);
@@ -79,6 +79,10 @@ fn search(
             path.pop();
             continue;
         };
+        followed += 1;
+        if followed > MOST_CALLS_FOLLOWED {
+            break;
+        }
         if distances.get(&next).is_none_or(|rest| calls + rest > max_depth) {
             continue;
         }
@@ -88,7 +92,7 @@ fn search(
             }
         } else if paths.len() == max_paths {
             return (paths, End::MorePaths);
-        } else if steps > MOST_STEPS_RETURNED {
+        } else if steps + calls + 1 > MOST_STEPS_RETURNED {
             break;
         } else {
             steps += calls + 1;
@@ -156,5 +160,35 @@ mod tests {
         let mut callees = vec![knot; 30];
         (callees[0], callees[1]) = (vec![1, 2], vec![]);
         assert_eq!(search(&graph(&callees), (0, 1), 100, 20), (vec![vec![0, 1]], End::GaveUp));
+    }
+
+    #[test]
+    fn follows_up_to_two_million_calls() {
+        let end = |calls: usize| {
+            // Through each of 1,000 functions: the call to it, on to 2, and the 1,997 calls of 2.
+            let dead_ends = |count| (1003..).take(count);
+            let mut callees = vec![vec![]; 3000];
+            callees[0] =
+                [1].into_iter().chain(3..1003).chain(dead_ends(calls - 1_999_001)).collect();
+            callees[2] = [0].into_iter().chain(dead_ends(1996)).collect();
+            callees[3..1003].fill(vec![2]);
+            search(&graph(&callees), (0, 1), 100, 20).1
+        };
+        assert_eq!([2_000_000, 2_000_001].map(end), [End::Exhausted, End::GaveUp]);
+    }
+
+    #[test]
+    fn returns_up_to_100_000_steps() {
+        let found = |ways: usize| {
+            // Each way has four steps.
+            let mut callees = vec![vec![2]; 3 + ways];
+            (callees[0], callees[1], callees[2]) = ((3..3 + ways).collect(), vec![], vec![1]);
+            let (paths, end) = search(&graph(&callees), (0, 1), 100, usize::MAX);
+            (paths.concat().len(), end)
+        };
+        assert_eq!(
+            [25_000, 25_001].map(found),
+            [(100_000, End::Exhausted), (100_000, End::GaveUp)]
+        );
     }
 }

@@ -158,6 +158,10 @@ fn size(code: &Code) -> usize {
     code.values().flatten().map(|c| c.len()).sum()
 }
 
+fn fits_on_disk(code: &Code) -> bool {
+    size(code) <= MOST_STORED_BYTES
+}
+
 fn with_code(table: &[FunctionSummary]) -> impl Iterator<Item = &FunctionSummary> {
     table.iter().filter(|function| !function.is_thunk && !function.is_external)
 }
@@ -233,8 +237,7 @@ async fn load(program: &Program, made_from: String) -> Result<Code, CallError> {
 fn store(program: &Program, made_from: String, code: Code) {
     let (project, file) = (&program.cx.project, file(&program.cx, &program.name));
     // Taken now, so that a `clear` after this call finds the file.
-    let Some(turn) =
-        project.storing.try_take(program.name.clone()).filter(|_| size(&code) <= MOST_STORED_BYTES)
+    let Some(turn) = project.storing.try_take(program.name.clone()).filter(|_| fits_on_disk(&code))
     else {
         return;
     };
@@ -247,4 +250,18 @@ fn store(program: &Program, made_from: String, code: Code) {
         }
         drop(turn);
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn up_to_256_mebibytes_of_code_go_to_disk() {
+        let mebibyte = Some(Arc::from("c".repeat(1 << 20)));
+        let mut code = Code::from_iter((0..256).map(|n| (n.to_string(), mebibyte.clone())));
+        assert!(fits_on_disk(&code));
+        code.insert("one more".into(), Some("c".into()));
+        assert!(!fits_on_disk(&code));
+    }
 }

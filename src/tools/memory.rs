@@ -93,6 +93,7 @@ pub async fn search_memory(cx: &Context) -> Result<MemorySearchResults, CallErro
     #[derive(Deserialize)]
     struct Hits {
         hits: Vec<MemoryHit>,
+        truncated: bool,
     }
 
     let Args { program, text, hex, limit } = cx.args()?;
@@ -102,9 +103,9 @@ pub async fn search_memory(cx: &Context) -> Result<MemorySearchResults, CallErro
         (None, Some(hex)) => (hex, json!({"hex": digit_pairs(hex)?, "limit": limit})),
         _ => return Err(CallError::bad_argument("give exactly one of `text` and `hex`")),
     };
-    let Hits { hits } = cx.program(&program).await?.ask("search_memory", args).await?;
+    let Hits { hits, truncated } = cx.program(&program).await?.ask("search_memory", args).await?;
     let (query, count) = (query.to_owned(), hits.len());
-    Ok(MemorySearchResults { program, query, count, truncated: count >= limit, hits })
+    Ok(MemorySearchResults { program, query, count, truncated, hits })
 }
 
 /// `hex` without its separators and `0x` or `\x` prefixes. `??` stands for any byte.

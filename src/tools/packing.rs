@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::program::Program;
 use crate::engine::{Held, Lent, Scratch, blocking};
-use crate::error::CallError;
+use crate::error::{CallError, ErrorKind};
 
 const NAME: &str = "program.gzf";
 const MOST_BYTES: u64 = 8 << 30;
@@ -47,7 +47,10 @@ impl Parcel {
         let file = held.open(NAME).map_err(failed)?;
         match file.metadata().map_err(failed)?.len() {
             0..=MOST_BYTES => Ok(file),
-            _ => Err(failed(io::Error::other(format!("it has over {} GiB", MOST_BYTES >> 30)))),
+            _ => {
+                let message = format!("the copy of the program has over {} GiB", MOST_BYTES >> 30);
+                Err(CallError::new(ErrorKind::TooLarge, message))
+            }
         }
     }
 }
@@ -63,4 +66,19 @@ impl Program {
 
 fn failed(error: io::Error) -> CallError {
     CallError::failed("copy the program", error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parcel_has_up_to_eight_gibibytes() {
+        let open = |bytes| {
+            let parcel = Parcel::empty(&Scratch::new().unwrap()).unwrap();
+            File::create(parcel.path()).unwrap().set_len(bytes).unwrap();
+            parcel.open().err().map(|error| error.kind)
+        };
+        assert_eq!([8 << 30, (8 << 30) + 1].map(open), [None, Some(ErrorKind::TooLarge)]);
+    }
 }

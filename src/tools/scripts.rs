@@ -178,7 +178,8 @@ async fn keep_output(
     let kept = cx.settings().project_location.join("outputs").join(cx.permit.call());
     let folder = kept.to_string_lossy().into_owned();
     let failed = |error| CallError::failed("keep the script's files", error);
-    let (files, is_all) = blocking(move || keep(&output, &kept).map_err(failed)).await?;
+    let (files, is_all) =
+        blocking(move || keep(&output, &kept, MOST_OUTPUT_BYTES).map_err(failed)).await?;
     if !is_all {
         let bounds = format!("{MOST_FILES} regular files and {} GiB", MOST_OUTPUT_BYTES >> 30);
         cx.warn("output_dropped", format!("some of the output was dropped: {bounds} are kept"));
@@ -187,8 +188,8 @@ async fn keep_output(
 }
 
 /// Copies what the script wrote to `kept`. Returns the names, and whether that is all of it.
-fn keep(output: &Held, kept: &Path) -> io::Result<(Vec<String>, bool)> {
-    let (mut names, mut room, mut is_all) = (Vec::new(), MOST_OUTPUT_BYTES, true);
+fn keep(output: &Held, kept: &Path, mut room: u64) -> io::Result<(Vec<String>, bool)> {
+    let (mut names, mut is_all) = (Vec::new(), true);
     for name in output.entries(|kind| !kind.is_dir()) {
         if names.len() == MOST_FILES {
             return Ok((names, false));
@@ -204,4 +205,23 @@ fn keep(output: &Held, kept: &Path) -> io::Result<(Vec<String>, bool)> {
         names.push(name.to_string_lossy().into_owned());
     }
     Ok((names, is_all))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_is_kept_up_to_a_thousand_files_and_a_size_in_all() {
+        let output = Scratch::new().unwrap().new_folder().unwrap();
+        let add = |name: usize| fs::write(output.path().join(name.to_string()), "ab").unwrap();
+        let kept = |room| {
+            let (names, is_all) = keep(&output, tempfile::tempdir().unwrap().path(), room).unwrap();
+            (names.len(), is_all)
+        };
+        (0..1000).for_each(add);
+        assert_eq!([2000, 1999].map(kept), [(1000, true), (999, false)]);
+        add(1000);
+        assert_eq!(kept(u64::MAX), (1000, false));
+    }
 }

@@ -72,6 +72,13 @@ fn a_bad_declaration_is_refused_at_its_place() {
 }
 
 #[test]
+fn a_name_has_up_to_forty_characters() {
+    let named = |chars| read(&SOUND.replace("find_keys", &"a".repeat(chars)));
+    named(40).unwrap();
+    assert!(named(41).unwrap_err().message.contains("up to 40"));
+}
+
+#[test]
 fn a_fuzzed_declaration_is_refused_or_has_a_valid_schema() {
     crate::fuzz::mutations(&[SOUND], 1000, |bytes| match read(&String::from_utf8_lossy(bytes)) {
         Ok(tool) => {

@@ -151,6 +151,7 @@ impl Connections {
                     .timer(TokioTimer::new())
                     .header_read_timeout(self.stall)
                     .max_buf_size(BUFFER_BYTES)
+                    .max_header_size(BUFFER_BYTES)
                     .serve_connection(TokioIo::new(&mut stream), service)
             );
             // How a peer breaks its own connection is of no interest.

@@ -63,14 +63,18 @@ impl Metrics {
 }
 
 impl Counts {
+    fn counted_as(&mut self, tool: &str) -> &str {
+        if self.tools.len() < MOST_TOOLS {
+            self.tools.insert(tool.to_owned());
+        }
+        self.tools.get(tool).map_or("other", String::as_str)
+    }
+
     fn count(&mut self, event: &Event) {
         match event {
             // A call may be judged again after an approval, and is still one call.
             Event::Decision(decision) if !self.in_flight.contains_key(&decision.call) => {
-                if self.tools.len() < MOST_TOOLS {
-                    self.tools.insert(decision.tool.clone());
-                }
-                let tool = self.tools.get(&decision.tool).map_or("other", String::as_str);
+                let tool = self.counted_as(&decision.tool);
                 let (tool, verdict) = (label("tool", tool), label("verdict", decision.verdict));
                 *self.verdicts.entry(format!("{tool},{verdict}")).or_default() += 1;
                 self.in_flight.insert(decision.call.clone(), tool);
@@ -170,5 +174,13 @@ mod tests {
     #[test]
     fn a_name_cannot_end_its_label() {
         assert_eq!(super::label("tool", "a\"} 1\nb\\"), r#"tool="a\"} 1\\nb\\""#);
+    }
+
+    #[test]
+    fn up_to_512_tools_are_counted_by_name() {
+        let mut counts = super::Counts::default();
+        (1..512).for_each(|tool| _ = counts.counted_as(&tool.to_string()));
+        let names = ["512", "513", "1"].map(|tool| counts.counted_as(tool).to_owned());
+        assert_eq!(names, ["512", "other", "1"]);
     }
 }

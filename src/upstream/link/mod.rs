@@ -170,10 +170,13 @@ impl Link {
     ) -> Result<Value, CallError> {
         let listener = self.running.service();
         let flight = listener.begin(caller, work);
-        for _ in 0..MAX_INPUT_ROUNDS {
+        for answered in 0.. {
             let result = self.exchange(typed(method, params.clone())?, &flight, patience).await?;
             if result.get("resultType").is_none_or(|kind| kind != "input_required") {
                 return Ok(result);
+            }
+            if answered == MAX_INPUT_ROUNDS {
+                break;
             }
             let mut answers = Args::new();
             for (key, asked) in

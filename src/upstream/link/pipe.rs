@@ -110,3 +110,26 @@ impl rmcp::transport::Transport<RoleClient> for Pipe {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_flood_is_over_20_000_messages_or_64_mebibytes_in_one_window() {
+        for (count, bytes) in [(20_000, 1), (64, 1 << 20)] {
+            let (_pipe, mut inlet, _) = pipe(&Arc::default());
+            let noise = vec![b'x'; bytes];
+            // The first window has passed, and the second cannot.
+            for _ in 0..2 {
+                inlet.since = Instant::now() - 2 * FLOOD_WINDOW;
+                for _ in 0..count {
+                    assert!(inlet.accept(&noise).await);
+                    inlet.since = Instant::now() + Duration::from_hours(1);
+                }
+            }
+            assert!(inlet.accept(br#"{"jsonrpc":"2.0","id":1,"result":{}}"#).await);
+            assert!(!inlet.accept(b"x").await);
+        }
+    }
+}

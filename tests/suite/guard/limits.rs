@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use base64::prelude::*;
+
 use super::*;
 
 #[test]
@@ -67,15 +69,17 @@ fn strings_lists_and_nesting_are_bounded() {
 }
 
 #[test]
-fn a_line_has_up_to_sixteen_mebibytes() {
-    let world = World::without_ghidra();
-    let client = world.serve(&[]);
-    let ping = r#"{"jsonrpc":"2.0","id":"x","method":"ping"}"#;
-    let line = |bytes: usize| ping.to_owned() + &" ".repeat(bytes - ping.len() - "\n".len());
-    client.send_line(line((16 << 20) + 1));
-    assert!(client.response(Value::Null).0.to_string().contains("over 16777216 bytes"));
-    client.send_line(line(16 << 20));
-    assert_eq!(client.response("x").0["result"], json!({}));
+fn a_line_has_up_to_sixteen_mebibytes_or_twice_an_upload() {
+    for (upload, most) in [(4 << 20, 16 << 20), (9 << 20, 18 << 20)] {
+        let world = World::without_ghidra().env("MAX_UPLOAD_BYTES", upload.to_string());
+        let client = world.serve(&[]);
+        let ping = r#"{"jsonrpc":"2.0","id":"x","method":"ping"}"#;
+        let line = |bytes: usize| ping.to_owned() + &" ".repeat(bytes - ping.len() - "\n".len());
+        client.send_line(line(most + 1));
+        assert!(client.response(Value::Null).0.to_string().contains(&format!("over {most} bytes")));
+        client.send_line(line(most));
+        assert_eq!(client.response("x").0["result"], json!({}));
+    }
 }
 
 /// What becomes of a call that goes as far as the question.
@@ -196,4 +200,89 @@ fn a_declaration_has_up_to_256_kibibytes() {
     };
     assert_ends(&start(256 << 10), 0, "uploads");
     assert_ends(&start((256 << 10) + 1), 2, "over 262144 bytes");
+}
+
+#[test]
+fn an_upload_has_up_to_four_mebibytes_and_200_characters_of_name() {
+    let world = World::without_ghidra();
+    let client = world.serve(&[]);
+    let send = |bytes: usize| {
+        let content = BASE64_STANDARD.encode(vec![0; bytes]);
+        client.call("upload_binary", json!({"filename": "a", "content_base64": content}))
+    };
+    send((4 << 20) + 1).fails("bad_argument").saying("MAX_UPLOAD_BYTES");
+    assert_eq!(send(4 << 20).ok()["size"], 4 << 20);
+    upload(&client, &"é".repeat(200)).ok();
+    upload(&client, &"é".repeat(201)).fails("bad_argument").saying("over 200 characters");
+}
+
+#[test]
+fn a_hooks_input_has_up_to_64_mebibytes() {
+    let world = World::without_ghidra();
+    let event = r#"{"tool_name":"Read","tool_input":{"file_path":".env"}}"#;
+    let hook = |bytes: usize| {
+        let input = event.to_owned() + &" ".repeat(bytes - event.len());
+        run_with_input(world.command(&["hook", "--client", "claude-code"]), &input)
+    };
+    assert_ends(&hook(64 << 20), 0, "\"deny\"");
+    assert_ends(&hook((64 << 20) + 1), 2, "over 67108864 bytes");
+}
+
+#[test]
+fn content_is_told_from_the_first_mebibyte() {
+    let world = World::without_ghidra();
+    let key = format!("AKIA{}", "Q".repeat(16));
+    let import_with_key_ending_at = |bytes: usize| {
+        world.write("home/notes", "\n".repeat(bytes - key.len()) + &key);
+        asked(&world, "analyze_binary", &["binary_path=~/notes"])
+    };
+    assert_ends(&import_with_key_ending_at(1 << 20), 1, "denied by rule");
+    assert_ends(&import_with_key_ending_at((1 << 20) + 1), 1, "approval_required");
+}
+
+#[test]
+fn a_hard_link_is_looked_for_among_2000_entries() {
+    let world = world_with("[[deny]]\nname = 'vault'\npath = '~/vault'");
+    (0..2001).for_each(|n| _ = world.write(&format!("home/vault/{n}"), "x"));
+    let entries = Vec::from_iter(world.home.join("vault").read_dir().unwrap().flatten());
+    let import = |nth: usize| {
+        fs::hard_link(entries[nth - 1].path(), world.home.join(nth.to_string())).unwrap();
+        asked(&world, "analyze_binary", &[&format!("binary_path=~/{nth}")])
+    };
+    assert_ends(&import(2000), 1, "denied by rule `vault`");
+    assert_ends(&import(2001), 1, "approval_required");
+}
+
+#[test]
+fn the_log_holds_strings_of_up_to_4096_bytes() {
+    let world = World::without_ghidra();
+    let client = world.serve(&["--policy", "read-only"]);
+    for bytes in [4096, 4097] {
+        let args = json!({"program": "p", "address": "a", "comment": "c".repeat(bytes)});
+        client.call("set_comment", args).fails("denied");
+    }
+    let logged = events(&world, "decision");
+    assert_eq!(logged[0]["args"]["comment"], "c".repeat(4096));
+    assert_eq!(logged[1]["args"]["comment"]["bytes"], 4097);
+}
+
+#[test]
+fn a_dialog_shows_up_to_20_000_characters_of_a_question() {
+    let world = world_with("[[ask]]\ntool = 'set_comment'");
+    let (shown, dialogs) = std::sync::mpsc::channel();
+    let client = serve_asking(&world, Era::Legacy, move |question| {
+        shown.send(question["message"].as_str().unwrap().to_owned()).unwrap();
+        decision("deny")
+    });
+    let text = |chars: usize| {
+        client.call(
+            "set_comment",
+            json!({"program": "p", "address": "a", "comment": "é".repeat(chars)}),
+        );
+        dialogs.try_recv().unwrap().split_once("\n\n").unwrap().1.to_owned()
+    };
+    let room = 20_000 - (text(1).chars().count() - 1);
+    let whole = text(room);
+    assert!(whole.chars().count() == 20_000 && !whole.contains("ONLY THE START"));
+    assert!(text(room + 1).starts_with("THIS IS ONLY THE START"));
 }

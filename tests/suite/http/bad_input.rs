@@ -99,5 +99,5 @@ fn what_is_not_http_gets_a_status_and_harms_no_one() {
         connection.send(request);
         connection.answer().is(status);
     }
-    visitor.with("Cookie", &"a".repeat(60_000)).post(LIST, "").is(200);
+    visitor.post(LIST, "").is(200);
 }

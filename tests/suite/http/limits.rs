@@ -53,3 +53,59 @@ fn a_sender_that_stalls_is_dropped_but_a_slow_call_is_not() {
     slow_call.answer().is(200);
     assert_eq!(stored(&world), ["asked"]);
 }
+
+#[test]
+fn json_has_room_for_twice_an_upload() {
+    let world = world_with("").env("MAX_UPLOAD_BYTES", (9 << 20).to_string());
+    let daemon = world.listen(&[]);
+    let visitor = daemon.visitor(KEY);
+    visitor.post(LIST, "{}".to_owned() + &" ".repeat((18 << 20) - 2)).is(200);
+    let mut connection = visitor.connect();
+    connection.send(visitor.head("POST", LIST, &format!("Content-Length: {}", (18 << 20) + 1)));
+    connection.answer().fails(413, "too_large");
+}
+
+#[test]
+fn a_head_has_up_to_64_kibibytes_and_100_headers() {
+    let world = world_with("");
+    let daemon = world.listen(&[]);
+    let head = |headers: &str| daemon.stranger().head("GET", "/healthz", headers);
+    let status = |head: String| {
+        let mut connection = daemon.stranger().connect();
+        connection.send(head);
+        connection.answer().status
+    };
+    let of_size = |bytes: usize| head(&format!("X: {}", "a".repeat(bytes - head("X: ").len())));
+    assert_eq!([64 << 10, (64 << 10) + 1].map(of_size).map(status), [200, 431]);
+    // `Host` is one of them.
+    let with = |headers: usize| head(&vec!["X: a"; headers - 1].join("\r\n"));
+    assert_eq!([100, 101].map(with).map(status), [200, 431]);
+}
+
+#[test]
+fn the_seventeenth_upload_waits_for_one_of_sixteen() {
+    let world = world_with("");
+    let daemon = world.listen(&[]);
+    let visitor = daemon.visitor(KEY);
+    let mut reading = Vec::from_iter((0..16).map(|n| {
+        let (mut connection, path) = (visitor.connect(), format!("/api/upload?filename={n}"));
+        connection.send(visitor.head("POST", &path, "Content-Length: 1\r\nExpect: 100-continue"));
+        connection.answer().is(100);
+        connection
+    }));
+    let mut waiting = visitor.begin("POST", "/api/upload?filename=last", "a");
+    // An upload that did not wait would be judged before these are.
+    (0..5).for_each(|_| _ = visitor.post(LIST, "").is(200));
+    reading[0].send("a");
+    reading[0].answer().is(200);
+    waiting.answer().is(200);
+    let names = column(&column(&events(&world, "decision"), "args"), "filename");
+    assert_eq!(names.as_array().unwrap()[5..], ["0", "last"]);
+}
+
+#[test]
+fn a_tokens_name_has_up_to_64_characters() {
+    let world = World::without_ghidra();
+    world.token(&[&"a".repeat(64)]);
+    assert_ends(&world.run(&["token", "add", &"a".repeat(65)]), 2, "up to 64");
+}

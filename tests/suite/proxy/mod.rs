@@ -1,6 +1,7 @@
 //! The guard in front of other servers.
 
 mod faults;
+mod limits;
 mod pins;
 mod profiles;
 mod protocol;

@@ -88,6 +88,12 @@ def call(params, send):
         case "long_line":
             while True:
                 os.write(1, b"x" * 1_000_000)
+        case "padded":
+            return {**text("{}"), "line_bytes": args["bytes"]}
+        case "rounds":
+            asked = int(params.get("requestState", 0))
+            if asked < args["rounds"]:
+                return {"resultType": "input_required", "requestState": str(asked + 1)}
         case "progress":
             token = params["_meta"]["progressToken"]
             send(
@@ -141,6 +147,10 @@ def answer(method, params, send):
             return {"resources": [{"uri": uri, "name": "r"} for uri in uris]}
         case ("resources/read", _):
             return {"contents": [{"uri": params["uri"], "text": "content"}]}
+        case ("prompts/list", _) if (FOLDER / "pages").exists():
+            page, last = int(params.get("cursor", 1)), int((FOLDER / "pages").read_text())
+            more = {"nextCursor": str(page + 1)} if page < last else {}
+            return {"prompts": [{"name": f"p{page}"}], **more}
         case ("prompts/list", _):
             return {"prompts": [{"name": "review"}]}
         case ("prompts/get", _):
@@ -179,8 +189,10 @@ def handle(message, send):
 def serve_stdio():
     def send(message):
         # With a byte order mark, as some servers on Windows write it.
+        line = b"\xef\xbb\xbf" + json.dumps(message).encode()
         with LOCK:
-            sys.stdout.buffer.write(b"\xef\xbb\xbf" + json.dumps(message).encode() + b"\n")
+            line_bytes = message.get("result", {}).get("line_bytes", 0)
+            sys.stdout.buffer.write(line.ljust(line_bytes - 1) + b"\n")
             sys.stdout.buffer.flush()
 
     for line in sys.stdin:

@@ -144,7 +144,10 @@ fn an_address_may_be_a_sum_and_a_bad_one_is_pointed_at() {
         format!("{}banner{}", "(".repeat(length / 2 - 3), ")".repeat(length / 2 - 3))
     };
     assert_eq!(
-        column(&read(json!([padded(1000), padded(1002)]), json!(1)), "ascii"),
+        column(
+            &read(json!([padded(1000), padded(1000).replace("banner", "banner ")]), json!(1)),
+            "ascii"
+        ),
         json!(["S", null])
     );
 }

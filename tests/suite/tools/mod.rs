@@ -6,6 +6,7 @@ mod firmware;
 mod graphs;
 mod imports;
 pub mod lab;
+mod limits;
 mod overviews;
 mod programs;
 mod reading;

@@ -56,8 +56,10 @@ fn a_script_that_fails_says_why_and_changes_nothing() {
         args["read_only"] = json!(false);
         args
     };
-    let throws = writing("Throws", r#"throw new IllegalStateException("no luck");"#);
-    assert_has(text(&program.ok("run_ghidra_script", throws)["script_error"]), "no luck");
+    let throws = writing("Throws", r#"throw new IllegalStateException("no luck".repeat(1200));"#);
+    let thrown = program.ok("run_ghidra_script", throws);
+    assert_has(text(&thrown["script_error"]), "no luck");
+    assert_eq!(text(&thrown["script_error"]).len(), 8000);
     let broken = program.ok("run_ghidra_script", writing("Broken", "not java"));
     assert_has(text(&broken["script_error"]), "Broken.java");
     let exits = writing("Exits", "System.exit(7);");

@@ -16,8 +16,10 @@ fn text_is_found_in_each_encoding_and_overlapping() {
 
     let cut = sample.ok("search_memory", json!({"text": "ABAB", "limit": 0}));
     assert_eq!(fields(&cut, ["count", "truncated"]), json!([1, true]));
-    let all = sample.ok("search_memory", json!({"text": "ABAB", "limit": i64::MAX}));
-    assert_eq!(fields(&all, ["count", "truncated"]), json!([3, false]));
+    for limit in [3, i64::MAX] {
+        let all = sample.ok("search_memory", json!({"text": "ABAB", "limit": limit}));
+        assert_eq!(fields(&all, ["count", "truncated"]), json!([3, false]));
+    }
 }
 
 #[test]
