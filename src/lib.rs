@@ -21,6 +21,7 @@ mod json;
 mod lines;
 mod output;
 mod policy;
+mod post;
 mod profile;
 mod resolve;
 mod rulebook;

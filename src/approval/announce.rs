@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::{Notice, Question};
 use crate::credentials;
-use crate::settings::reporting::{Endpoint, Reporting};
+use crate::post::Endpoint;
+use crate::settings::reporting::Reporting;
 use crate::text::inert_json;
 
 const COMMAND_PATIENCE: Duration = Duration::from_secs(30);

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::wording::wording;
 use crate::call::{Caller, new_id};
+use crate::catalog::Effect;
 use crate::error::CallError;
 use crate::policy::{Act, Decision};
 use crate::resolve::{Checked, Script};
@@ -68,17 +69,22 @@ fn digest(value: &serde_json::Value) -> String {
 
 impl Scope {
     pub fn of(caller: &Caller, call: &Checked, acts: &[Act], decision: &Decision) -> Self {
-        let subject = |act: &Act| {
-            let path = act.path.known().map(|path| &path.resolved);
-            // Approving a script is approving its code, on whichever program it then runs.
-            let program = act.program.known().filter(|_| act.sha256.is_absent());
-            digest(&json!([act.effect, path, act.script.known(), act.sha256.known(), program]))
-        };
         // `once` also covers no other files than those that the call had when it was asked.
         let hashes: Vec<_> =
             decision.standing(acts).filter_map(|(act, _)| act.sha256.known()).collect();
         let mut args = json!([call.args, hashes]);
         args.sort_all_objects();
+        let args = digest(&args);
+        let subject = |act: &Act| {
+            let path = act.path.known().map(|path| &path.resolved);
+            // Approving a script is approving its code, on whichever program it then runs.
+            let program = act.program.known().filter(|_| act.sha256.is_absent());
+            // Of code that has no name, as in a debugger, the arguments were all that was shown.
+            let nameless =
+                (act.effect == Effect::Script && act.script.is_absent()).then_some(&args);
+            let script = act.script.known().or(nameless);
+            digest(&json!([act.effect, path, script, act.sha256.known(), program]))
+        };
         Self {
             who: caller.who.clone(),
             connection: caller.connection.clone(),
@@ -86,7 +92,7 @@ impl Scope {
             server: call.tool.server.clone(),
             tool: call.tool.name.clone(),
             subjects: decision.deciding(acts).map(|(act, _)| subject(act)).collect(),
-            args: digest(&args),
+            args,
         }
     }
 

@@ -28,7 +28,7 @@ pub use otlp::{send_pending, start_reporting};
 pub use read::{Line, Reader};
 pub use summary::Summary;
 pub use tail::head;
-pub use verify::{verify, verify_between};
+pub use verify::{archived, verify, verify_between};
 pub use when::Period;
 
 #[cfg(test)]

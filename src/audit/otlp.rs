@@ -15,8 +15,8 @@ use super::export::{PRODUCT, RELEASE, facts};
 use super::tail::appending;
 use super::{Event, Line, Reader, head};
 use crate::policy::Verdict;
+use crate::post::Endpoint;
 use crate::settings::Settings;
-use crate::settings::reporting::Endpoint;
 use crate::store::Stored;
 
 const PAUSE: Duration = Duration::from_secs(1);

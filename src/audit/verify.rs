@@ -26,7 +26,13 @@ pub struct Verification {
 
 /// Checks all of the log that has not been archived.
 pub fn verify(settings: &Settings) -> io::Result<Verification> {
-    verify_between(&settings.audit_dir(), &settings.reporting.archived, &Head::default())
+    verify_between(&settings.audit_dir(), &archived(settings)?, &Head::default())
+}
+
+/// The last record that was moved to an archive.
+pub fn archived(settings: &Settings) -> io::Result<Head> {
+    let head = settings.reporting.archived.as_deref().map_or(Ok(Head::default()), str::parse);
+    head.map_err(|why| io::Error::other(format!("`audit_from`: {why}")))
 }
 
 /// Checks the records after `from`, and that the chain passes through the head that was `kept`.

@@ -19,6 +19,8 @@ pub const VIEW_NAME: &str = "project";
 /// The file that a finished database has.
 const PROPERTIES: &str = "project.prp";
 
+const IGNORE_ALL: &[u8] = b"*\n";
+
 #[derive(Clone, Debug)]
 pub struct ProjectFolder {
     location: PathBuf,
@@ -62,13 +64,19 @@ impl ProjectFolder {
         self.database().join(PROPERTIES).is_file()
     }
 
+    /// Whether it is a `./projects` that was there before the guard, whose own ignores itself in git.
+    pub fn is_users_own(&self) -> bool {
+        let ignored = || fs::read(self.location.join(".gitignore")).unwrap_or_default();
+        self.is_default && self.location.is_dir() && ignored() != IGNORE_ALL
+    }
+
     pub fn create_location(&self) -> Result<(), CallError> {
         if self.location.is_dir() {
             return Ok(());
         }
         fs::create_dir_all(&self.location).map_err(|error| self.failed("create", error))?;
         if self.is_default {
-            let ignore = fs::write(self.location.join(".gitignore"), "*\n");
+            let ignore = fs::write(self.location.join(".gitignore"), IGNORE_ALL);
             ignore.map_err(|error| self.failed("create", error))?;
         }
         Ok(())

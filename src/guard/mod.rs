@@ -163,7 +163,7 @@ impl Guard {
         }
 
         let Judged { call, acts, decision } = judged;
-        if decision.verdict == Verdict::Deny {
+        if decision.verdict == Verdict::Deny && !acts.is_empty() {
             return Err(refusal::denied(&acts, &decision));
         }
         let reach = reach?;
@@ -212,7 +212,9 @@ impl Guard {
         inventory: Option<Arc<dyn Inventory>>,
     ) -> (Judged, Result<Reach, CallError>) {
         let Resolved { acts, reach } = resolve::resolve(call, body, &self.site, inventory).await;
-        (Judged { call: Arc::clone(call), decision: call.decide(&acts), acts }, reach)
+        let is_malformed = acts.is_empty() && reach.is_err();
+        let decision = if is_malformed { Decision::malformed() } else { call.decide(&acts) };
+        (Judged { call: Arc::clone(call), decision, acts }, reach)
     }
 
     /// What approvers have said about a call that needs them. None for any other call.

@@ -10,19 +10,19 @@ use crate::audit::{Event, PolicyEvent};
 use crate::call::Warning;
 use crate::policy::Policy;
 use crate::policy::syntax::Fault;
+use crate::rulebook::Reload;
 use crate::sandbox;
 
 impl Guard {
     /// The policy as its files now stand. Every call asks, so none can slip in after a change.
     pub async fn policy(&self) -> Arc<Policy> {
-        match self.rulebook.refresh().await {
-            None => {}
-            Some(Ok(loaded)) => {
+        if let Some(Reload { loaded, fault }) = self.rulebook.refresh().await {
+            if let Some(loaded) = loaded {
                 tracing::info!("reloaded the policy from {}", loaded.files.join(", "));
                 self.announce_policy();
                 self.sandbox.send_replace(loaded.policy.sandbox.clone());
             }
-            Some(Err(fault)) => {
+            if let Some(fault) = fault {
                 tracing::error!(
                     "the old policy stays in force, as the new one is refused: {fault}"
                 );

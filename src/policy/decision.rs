@@ -45,6 +45,7 @@ impl Citation {
     /// Stands for a policy's `default`, when no rule matched.
     pub const DEFAULT: &str = "default";
     pub const GUARD_FILES: &str = "guard-files";
+    pub const MALFORMED: &str = "malformed";
     pub const UNRESOLVABLE: &str = "unresolvable";
 
     pub(super) fn unresolvable(flaw: &str) -> Self {
@@ -139,6 +140,13 @@ impl Decision {
         }
         let verdict = rule.as_ref().map_or(Verdict::Allow, |rule| rule.verdict);
         Self { verdict, rule, observed, rulings }
+    }
+
+    /// For a call whose arguments do not even say what it would do.
+    pub fn malformed() -> Self {
+        let (name, verdict) = (Citation::MALFORMED.into(), Verdict::Deny);
+        let rule = Some(Arc::new(Citation { name, verdict, place: None, why: None }));
+        Self { verdict, rule, observed: None, rulings: Vec::new() }
     }
 
     /// The acts that are part of the call, each with its ruling.

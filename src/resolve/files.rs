@@ -1,6 +1,7 @@
 //! Opening the host files that a call imports.
 
 use std::fs::Metadata;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -66,7 +67,16 @@ impl Lookup {
                     too_many + "; name a smaller folder",
                 ));
             }
-            let entry = entry.map_err(|error| unreadable(&act, error))?;
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let path = error.path().map(|path| locator.locate_path(path).path).into();
+                    let member = if error.depth() > 0 { self.next_member() } else { None };
+                    let act = Act { path, member, basis: Basis::Direct, ..act.clone() };
+                    self.skip_unreadable(act, &error.into())?;
+                    continue;
+                }
+            };
             let Located { path, found } = locator.locate_path(entry.path());
             let member = Act { path: Fact::Known(path), member: self.next_member(), ..act.clone() };
             if !entry.file_type().is_dir() {
@@ -147,10 +157,24 @@ impl Lookup {
             return Err(CallError::new(ErrorKind::TooLarge, message));
         }
         let read = walk::open(&path, found).and_then(|file| Input::read(path, file));
-        let (input, content) = read.map_err(|error| unreadable(&act, error))?;
+        let (input, content) = match read {
+            Ok(read) => read,
+            Err(error) => return self.skip_unreadable(act, &error).map(|()| None),
+        };
         let act =
             Act { content: Fact::Known(content), sha256: Fact::Known(input.sha256.clone()), ..act };
         Ok(self.admit([act].into_iter().chain(also).collect()).then_some(input))
+    }
+
+    /// Only a member can be left out. Anything else that cannot be read refuses the call.
+    fn skip_unreadable(&mut self, mut act: Act, cause: &io::Error) -> Result<(), CallError> {
+        let flaw = format!("it cannot be read ({})", cause.kind());
+        let (Some(_), Fact::Known(path)) = (act.member, &mut act.path) else {
+            return Err(CallError::denied(format!("{} cannot be judged: {flaw}", given(&act))));
+        };
+        path.flaw = Some(flaw);
+        self.admit(vec![act]);
+        Ok(())
     }
 
     /// The debug files beside `binary`. Each is optional, so one that cannot be used is left out.
@@ -181,8 +205,4 @@ impl Lookup {
 
 fn given(act: &Act) -> String {
     quoted(act.path.known().map_or("", |path| &path.given))
-}
-
-fn unreadable(act: &Act, cause: impl std::fmt::Display) -> CallError {
-    CallError::denied(format!("{} cannot be read, so it cannot be judged: {cause}", given(act)))
 }

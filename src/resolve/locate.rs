@@ -41,7 +41,15 @@ impl<'a> Locator<'a> {
     }
 
     pub(super) fn locate(&self, given: &str) -> Located {
-        let literal = self.places.working_dir.join(given);
+        self.locate_from(&self.places.working_dir, given)
+    }
+
+    pub(super) fn locate_in_workspace(&self, given: &str) -> Located {
+        self.locate_from(self.places.workspace.as_ref().unwrap_or(&self.places.working_dir), given)
+    }
+
+    fn locate_from(&self, folder: &Path, given: &str) -> Located {
+        let literal = folder.join(given);
         match self.expand(given) {
             Ok(expanded) => self.follow(given, expanded.as_deref().unwrap_or(&literal), &literal),
             Err(flaw) => located(given, &[&literal], Err(flaw.to_owned())),

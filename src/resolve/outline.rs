@@ -116,9 +116,7 @@ impl Outline {
         locator: &Locator<'_>,
     ) -> Result<Self, CallError> {
         let call = Given { tool, args };
-        let declared = tool.scripted.as_ref().map(|scripted| scripted.script.as_str());
-        let name = declared.or_else(|| Some(call.strings(Role::ScriptName).next()?.1));
-        let name = name.map(script::checked_name).transpose()?;
+        let name = script::name_of(&call)?;
         let code = call
             .strings(Role::Code)
             .next()
@@ -272,13 +270,20 @@ impl Outline {
         own: &Act,
         locator: &Locator<'_>,
     ) -> Result<(), CallError> {
-        let is_guessed = |name: &str| call.tool.param(name).is_none_or(|p| p.role == Role::Guessed);
+        let is_ours = call.tool.host == Host::Own;
+        let is_guessed = |name: &str| match call.tool.param(name).map(|param| param.role) {
+            None | Some(Role::Guessed) => true,
+            Some(role) => role == Role::ScriptName && !is_ours,
+        };
+        // Our scripts do not run where the guard was started.
+        let runs_here = is_ours && call.tool.runs_a_script();
+        let locate = if runs_here { Locator::locate_in_workspace } else { Locator::locate };
         let effects =
             if call.tool.paths_only.is_empty() { &[own.effect][..] } else { &call.tool.paths_only };
         for (argument, value) in call.args.iter().filter(|(name, _)| is_guessed(name)) {
             for given in guess::paths(value)? {
                 let (argument, path) =
-                    (Some(argument.clone()), Fact::Known(locator.locate(&given).path));
+                    (Some(argument.clone()), Fact::Known(locate(locator, &given).path));
                 let act = Act { basis: Basis::Guess, argument, path, ..own.clone() };
                 self.steps.extend(
                     effects.iter().map(|&effect| (Act { effect, ..act.clone() }, Pending::Nothing)),

@@ -5,9 +5,10 @@ use std::os::unix::fs::MetadataExt;
 
 use sha2::{Digest, Sha256};
 
+use super::given::Given;
 use super::locate::Located;
 use super::{Input, Locator, Lookup, Script, Site, walk};
-use crate::catalog::Effect;
+use crate::catalog::{Effect, Host, Role};
 use crate::error::{CallError, ErrorKind};
 use crate::policy::{Act, Basis, Fact};
 use crate::text::quoted;
@@ -26,8 +27,22 @@ impl Script {
     }
 }
 
+/// The name of the script that `call` runs, if it has one. Another server may take a path for it.
+pub(super) fn name_of(call: &Given<'_>) -> Result<Option<String>, CallError> {
+    let declared = call.tool.scripted.as_ref().map(|scripted| scripted.script.as_str());
+    let mut names =
+        declared.into_iter().chain(call.strings(Role::ScriptName).map(|(_, name)| name));
+    match (names.next(), names.next()) {
+        (Some(_), Some(_)) => Err(CallError::bad_argument("name only one script")),
+        (Some(path), _) if call.tool.host != Host::Own && path.contains(['/', '\\']) => {
+            Ok(Some(path.to_owned()))
+        }
+        (name, _) => name.map(checked_name).transpose(),
+    }
+}
+
 /// The one spelling under which a script is judged and run.
-pub(super) fn checked_name(name: &str) -> Result<String, CallError> {
+fn checked_name(name: &str) -> Result<String, CallError> {
     let is_odd = |c: char| matches!(c, '/' | '\\' | ':') || c.is_control();
     if name.is_empty() || name.len() > 200 || name.starts_with('.') || name.contains(is_odd) {
         return Err(CallError::bad_argument(format!(

@@ -34,6 +34,7 @@ pub struct Loaded {
     pub warnings: Vec<Fault>,
     /// The `NAME` of every `args.NAME` condition.
     pub tested_args: BTreeSet<String>,
+    workspace: Option<Written>,
 }
 
 impl Loader {
@@ -67,8 +68,21 @@ impl Loader {
     }
 
     pub(super) fn load_stamping(&self, stamps: &mut Stamps) -> Result<Loaded, Fault> {
-        let layers = self.read_layers(stamps)?;
-        let loaded = self.compile(&layers, stamps)?;
+        self.compile_and_test(&self.read_layers(stamps)?, stamps)
+    }
+
+    /// An agent that breaks the workspace's layer must not hold up changes to the others.
+    pub(super) fn load_with_workspace_of(
+        &self,
+        old: &Loaded,
+        stamps: &mut Stamps,
+    ) -> Result<Loaded, Fault> {
+        let layers = self.read_layers_with(stamps, |_, _| Ok(old.workspace.clone()))?;
+        self.compile_and_test(&layers, stamps)
+    }
+
+    fn compile_and_test(&self, layers: &[Written], stamps: &Stamps) -> Result<Loaded, Fault> {
+        let loaded = self.compile(layers, stamps)?;
         for layer in layers.iter().filter(|layer| matches!(layer.origin, Origin::File(_))) {
             let reports = self_test::run(&layer.document, self)?;
             reports.into_iter().find_map(|report| report.failure).map_or(Ok(()), Err)?;
@@ -77,6 +91,16 @@ impl Loader {
     }
 
     pub(super) fn read_layers(&self, stamps: &mut Stamps) -> Result<Vec<Written>, Fault> {
+        self.read_layers_with(stamps, |origin, stamps| {
+            Written::read_workspace(origin, stamps).map(Some)
+        })
+    }
+
+    fn read_layers_with(
+        &self,
+        stamps: &mut Stamps,
+        read_workspace: impl Fn(Origin, &mut Stamps) -> Result<Option<Written>, Fault>,
+    ) -> Result<Vec<Written>, Fault> {
         let settings = &self.settings;
         let named = |name: &String| Origin::named(name, &settings.working_dir);
         let mut origins: Vec<_> = settings.policies.iter().map(named).collect();
@@ -99,7 +123,7 @@ impl Loader {
         let mut layers = Vec::new();
         for origin in origins {
             if Some(&origin) == workspace.as_ref() {
-                layers.push(Written::read_workspace(origin, stamps)?);
+                layers.extend(read_workspace(origin, stamps)?);
             } else {
                 layers.push(Written::read(origin, &[], stamps)?);
             }
@@ -132,7 +156,14 @@ impl Loader {
         let policy = Policy::new(layers, hex::encode(hasher.finalize()));
         own.keep_out_of(&policy.sandbox.extra)?;
         let files = sources.into_iter().map(|(name, _)| name.clone()).collect();
-        Ok(Loaded { policy: Arc::new(policy), files, warnings, tested_args: tested_args(written) })
+        let workspace = written.iter().find(|layer| layer.is_workspaces).cloned();
+        Ok(Loaded {
+            policy: Arc::new(policy),
+            files,
+            warnings,
+            tested_args: tested_args(written),
+            workspace,
+        })
     }
 }
 

@@ -39,6 +39,12 @@ struct State {
     fault: Option<Fault>,
 }
 
+/// It has both when the workspace's layer alone was refused, and another has changed.
+pub struct Reload {
+    pub loaded: Option<Arc<Loaded>>,
+    pub fault: Option<Fault>,
+}
+
 impl Rulebook {
     pub fn open(mut loader: Loader) -> Result<Self, Fault> {
         let mut stamps = Stamps::default();
@@ -63,7 +69,7 @@ impl Rulebook {
 
     /// Loads the files again if one has changed, and returns how that went. A bad policy leaves
     /// the old one in force.
-    pub async fn refresh(&self) -> Option<Result<Arc<Loaded>, Fault>> {
+    pub async fn refresh(&self) -> Option<Reload> {
         let is_current = || self.state.lock().stamps.are_current();
         if is_current() {
             return None;
@@ -82,14 +88,20 @@ impl Rulebook {
         }
 
         let mut stamps = Stamps::default();
-        let outcome = loader.load_stamping(&mut stamps).map(Arc::new);
-        let mut state = self.state.lock();
-        state.stamps = stamps;
-        state.fault = outcome.as_ref().err().cloned();
-        if let Ok(loaded) = &outcome {
+        let (loaded, fault) = match loader.load_stamping(&mut stamps) {
+            Ok(loaded) => (Some(loaded), None),
+            Err(fault) => {
+                let old = self.loaded();
+                let rest = loader.load_with_workspace_of(&old, &mut stamps).ok();
+                (rest.filter(|rest| rest.policy.hash != old.policy.hash), Some(fault))
+            }
+        };
+        let (loaded, mut state) = (loaded.map(Arc::new), self.state.lock());
+        (state.stamps, state.fault) = (stamps, fault.clone());
+        if let Some(loaded) = &loaded {
             state.loaded = Arc::clone(loaded);
             loader.insist_on_base();
         }
-        Some(outcome)
+        Some(Reload { loaded, fault })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::engine::ProjectFolder;
 use crate::policy::Pattern;
 use crate::policy::syntax::Fault;
 use crate::resolve::real_path;
@@ -36,15 +37,13 @@ impl<'a> OwnFiles<'a> {
             [format!("{name}.*.json"), format!(".{name}.*")].map(|g| Pattern::below(project, &g)),
         );
 
-        // The folder may just as well be the workspace, or a `projects` of the user's own.
-        let is_ours = project.join(format!("{}.gpr", self.settings.project_name)).exists()
-            && !self
-                .settings
-                .workspace
-                .iter()
-                .any(|w| real_path(w).starts_with(real_path(project)));
+        // The folder may just as well hold the workspace, or be a `projects` of the user's own.
+        let mut workspace = self.settings.workspace.iter();
+        let is_ours = !ProjectFolder::new(self.settings).is_users_own()
+            && !workspace.any(|workspace| real_path(workspace).starts_with(real_path(project)));
         let mut contents = vec![Pattern::exactly(&project.join("cache"))];
-        contents.extend(is_ours.then(|| Pattern::below(project, "*")));
+        let names: &[_] = if is_ours { &["*"] } else { &["*.gpr", "*.rep", "*.history", "*.code"] };
+        contents.extend(names.iter().map(|name| Pattern::below(project, name)));
         let shared =
             [&self.settings.upload_dir, &project.join("outputs")].map(|f| Pattern::exactly(f));
         vec![(always, Vec::new()), (contents, shared.into())]

@@ -70,12 +70,13 @@ impl Stamps {
 }
 
 /// One layer's document, with all that it inherits.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Written {
     pub(super) origin: Origin,
     pub(super) document: Document,
     /// The name and text of each file that went into it.
     pub(super) sources: Vec<(String, String)>,
+    pub(super) is_workspaces: bool,
 }
 
 impl Written {
@@ -105,7 +106,7 @@ impl Written {
             extends = parent.extends.clone();
             document = document.inheriting(parent);
         }
-        Ok(Self { origin, document, sources })
+        Ok(Self { origin, document, sources, is_workspaces: false })
     }
 
     /// An agent may be able to write the workspace's policy, so that can hold nothing that loosens.
@@ -129,7 +130,7 @@ impl Written {
                 fault.help("it holds rules, sets, limits and tests; pass others by `--policy`")
             );
         }
-        Ok(Self { origin, document, sources })
+        Ok(Self { origin, document, sources, is_workspaces: true })
     }
 }
 

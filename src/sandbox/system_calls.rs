@@ -38,6 +38,7 @@ const REFUSED: &[i64] = &[
     libc::SYS_request_key,
     // Changes to files outside that Landlock lets through.
     libc::SYS_truncate,
+    libc::SYS_openat2,
     libc::SYS_fchmod,
     libc::SYS_fchmodat,
     SYS_FCHMODAT2,
@@ -90,6 +91,15 @@ pub(super) fn restrict() -> Result<(), Box<dyn Error>> {
     // A JVM needs a pair of stream sockets. One for datagrams could write to any local socket.
     let kind = |kind| when(1, SeccompCmpOp::MaskedEq(0xf), kind);
     rules.insert(libc::SYS_socketpair, vec![kind(libc::SOCK_DGRAM)?, kind(libc::SOCK_RAW)?]);
+    // Before Linux 6.2, Landlock lets a file be emptied by opening it for anything but writing.
+    let emptying = |flags| {
+        let mask = SeccompCmpOp::MaskedEq((libc::O_TRUNC | libc::O_ACCMODE).unsigned_abs().into());
+        let modes = [libc::O_RDONLY, libc::O_ACCMODE].into_iter();
+        modes.map(|mode| when(flags, mask.clone(), libc::O_TRUNC | mode)).collect::<Result<_, _>>()
+    };
+    rules.insert(libc::SYS_openat, emptying(2)?);
+    #[cfg(target_arch = "x86_64")]
+    rules.insert(libc::SYS_open, emptying(1)?);
     rules.insert(libc::SYS_prctl, vec![when(0, SeccompCmpOp::Eq, libc::PR_SET_PDEATHSIG)?]);
     // The limits of another process, such as the guard's.
     rules.insert(libc::SYS_prlimit64, vec![when(0, SeccompCmpOp::Ne, 0)?]);

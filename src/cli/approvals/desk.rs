@@ -11,8 +11,8 @@ use url::{Host, Url};
 
 use crate::approval::{Answer, Notice, Queue, Via};
 use crate::error::CallError;
+use crate::post::{explained, http_client};
 use crate::settings::Settings;
-use crate::settings::reporting::{explained, http_client};
 use crate::text::{self, quoted};
 
 const TOKEN_VARIABLE: &str = "GHIDRA_GUARD_APPROVER_TOKEN";

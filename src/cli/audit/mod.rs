@@ -99,7 +99,7 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         }
         Command::Verify { head, from } => verify(
             &folder,
-            from.as_ref().unwrap_or(&settings.reporting.archived),
+            &from.map_or_else(|| audit::archived(&settings), Ok)?,
             &head.unwrap_or_default(),
         ),
         Command::Head => Ok(writeln!(io::stdout(), "{}", audit::head(&folder)?)?),

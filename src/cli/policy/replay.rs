@@ -76,8 +76,9 @@ const UNDETERMINED: &str = "undetermined";
 impl Judge {
     /// None if the verdict would be the same, and so would what is left out.
     fn again(&self, past: &DecisionEvent) -> Option<Change> {
-        // No policy lifts this, and only the guard of that time knew which files were its own.
-        if past.verdict == Verdict::Deny && past.rule.as_deref() == Some(Citation::GUARD_FILES) {
+        // No policy lifts these, and only the guard of that time knew which files were its own.
+        let is_fixed = past.acts.is_empty() || past.rule.as_deref() == Some(Citation::GUARD_FILES);
+        if past.verdict == Verdict::Deny && is_fixed {
             return None;
         }
         let mut acts: Vec<_> = past.acts.iter().map(|judged| judged.act.clone()).collect();

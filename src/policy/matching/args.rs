@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::{Leaning, NameGlob};
 use crate::call::Args;
-use crate::text::is_arithmetic;
 
 #[derive(Clone, Debug)]
 pub enum ArgTest {
@@ -20,6 +19,10 @@ pub enum ArgTest {
 
 impl ArgTest {
     pub fn accepts(&self, value: &Value) -> bool {
+        self.holds(value, Leaning::Loosen)
+    }
+
+    fn holds(&self, value: &Value, leaning: Leaning) -> bool {
         let text = match value {
             Value::String(text) => Cow::from(text),
             Value::Bool(_) | Value::Number(_) => value.to_string().into(),
@@ -28,15 +31,24 @@ impl ArgTest {
         match self {
             Self::Glob(glob) => glob.is_match(&text),
             Self::Regex(regex) => regex.is_match(&text),
+            Self::Range(range) if value.is_string() => {
+                let (readings, within) = (readings(&text), |number| range.contains(number));
+                match leaning {
+                    // A name or an expression could come to any number.
+                    Leaning::Tighten => readings.is_empty() || readings.iter().any(within),
+                    Leaning::Loosen => !readings.is_empty() && readings.iter().all(within),
+                }
+            }
             Self::Range(range) => integer(&text).is_some_and(|number| range.contains(&number)),
         }
     }
+}
 
-    /// An expression could come to any number.
-    fn may_accept(&self, value: &Value) -> bool {
-        let is_expression = |text| is_arithmetic(text) && integer(text).is_none();
-        matches!(self, Self::Range(_)) && value.as_str().is_some_and(is_expression)
-    }
+/// Bare digits are decimal in a size or a constant, and hexadecimal in an address.
+fn readings(text: &str) -> Vec<i128> {
+    let digits = Some(text.trim()).filter(|text| text.starts_with(|c: char| c.is_ascii_digit()));
+    let address = digits.and_then(|digits| i128::from_str_radix(digits, 16).ok());
+    integer(text).into_iter().chain(address).collect()
 }
 
 /// Some arguments take a number as text, in any base.
@@ -83,9 +95,7 @@ impl ArgCondition {
             }
             (Value::Object(fields), Some(rest)) => self.holds_below(fields, rest, leaning),
             (_, Some(_)) => false,
-            (_, None) => self.any_of.iter().any(|test| {
-                test.accepts(value) || (leaning == Leaning::Tighten && test.may_accept(value))
-            }),
+            (_, None) => self.any_of.iter().any(|test| test.holds(value, leaning)),
         }
     }
 }

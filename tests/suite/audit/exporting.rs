@@ -58,7 +58,8 @@ fn a_refusal_and_an_approval_keep_their_shapes() {
                     text = text.replace(value, &key.to_uppercase());
                 }
             }
-            let text = text.replace(world.root.to_str().unwrap(), "ROOT");
+            let text =
+                regex::Regex::new(r#"/[^"]*/home/"#).unwrap().replace_all(&text, "ROOT/home/");
             *shape = text.replace(env!("CARGO_PKG_VERSION"), "RELEASE").parse().unwrap();
         }
         shapes

@@ -167,3 +167,16 @@ fn observing_lets_a_denied_call_through_and_logs_the_verdict() {
     let logged = &events(&world, "decision")[1];
     assert_eq!((&logged["verdict"], &logged["observed"]), (&json!("allow"), &json!("deny")));
 }
+
+#[test]
+fn a_call_that_cannot_be_judged_is_logged_as_refused() {
+    let world = World::without_ghidra();
+    let client = world.serve_allowing_all();
+    let script = json!({"program": "p", "script_name": "../../.ssh/key"});
+    client.call("run_ghidra_script", script).fails("bad_argument").saying("bare file name");
+    list_uploads(&client).ok();
+    let said = events(&world, "decision").into_iter().map(|d| json!([d["verdict"], d["rule"]]));
+    assert!(said.eq([json!(["deny", "malformed"]), json!(["allow", "default"])]));
+    assert_ends(&world.run(&["audit", "report"]), 0, "1 allowed, 0 approved, 1 refused");
+    assert!(!stdout(&world.run(&["policy", "replay"])).contains("run_ghidra_script"));
+}

@@ -65,6 +65,20 @@ fn an_extended_file_and_the_workspace_layer_are_followed_too() {
 }
 
 #[test]
+fn a_broken_workspace_layer_keeps_its_old_rules_and_holds_up_no_other_layer() {
+    let world = world_with("");
+    world.write("ws/ghidra-guard.policy.toml", "version = 1\n[[deny]]\npath = '*.exe'");
+    let client = world.serve(&[]);
+    world.write("ws/ghidra-guard.policy.toml", "oops");
+    assert_eq!(warning_codes(&list_uploads(&client).ok()), ["policy_not_reloaded"]);
+
+    world.write(POLICY, extending_default(NO_LISTING));
+    list_uploads(&client).fails("denied");
+    upload(&client, "a.exe").fails("denied");
+    assert_eq!(warning_codes(&upload(&client, "a").ok()), ["policy_not_reloaded"]);
+}
+
+#[test]
 fn the_strictest_layer_stands_in_either_order() {
     let world = World::without_ghidra();
     world.write("ws/all.toml", "version = 1\ndefault = 'allow'");

@@ -169,3 +169,20 @@ fn an_ordinary_user_is_confined_too() {
     });
     lab.assert_confined();
 }
+
+/// In a folder that may be written, so that only the filter for older kernels can refuse it.
+#[test]
+fn a_file_is_emptied_only_by_opening_it_for_writing() {
+    let world = World::without_ghidra();
+    let file = world.write("ws/notes", "made up");
+    let open = |mode: &str| {
+        let code = format!("sysopen(my $f, 'notes', {mode} | {}) or exit 3", libc::O_TRUNC);
+        let parent = std::process::id().to_string();
+        let confine = ["confine", "--parent", &parent, "--read", "/usr", "--write", "."];
+        world.run(&[&confine[..], &["--", "/usr/bin/perl", "-e", &code]].concat()).status.code()
+    };
+    assert_eq!(["0", "3"].map(open), [Some(3); 2]);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "made up");
+    assert_eq!(open("1"), Some(0));
+    assert_eq!(fs::read_to_string(&file).unwrap(), "");
+}

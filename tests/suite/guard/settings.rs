@@ -70,3 +70,28 @@ fn a_repository_cannot_point_the_project_elsewhere() {
     symlink(&world.home, world.workspace.join("projects")).unwrap();
     assert_ends(&world.run(&["serve"]), 2, "is a link");
 }
+
+#[test]
+fn a_projects_folder_that_the_guard_made_is_off_limits_from_the_start() {
+    let world = World::without_ghidra();
+    let client = world.serve(&[]);
+    upload(&client, "a").ok();
+    world.write("ws/projects/notes", "x");
+    let args = json!({"binary_path": "projects/notes"});
+    client.call("analyze_binary", args.clone()).fails("denied").saying("guard-files");
+    world.serve(&[]).call("analyze_binary", args).fails("denied").saying("guard-files");
+}
+
+#[test]
+fn a_scripts_words_are_not_taken_for_files_where_the_guard_was_started() {
+    let world = World::without_ghidra();
+    world.write("home/ghidra_scripts/A.java", "");
+    world.write("inside/a", "");
+    let run = |word: &str| {
+        let flags = ["call", "--unattended", "--policy", "strict", "--workspace", "../inside"];
+        let args = json!({"program": "p", "script_name": "A", "script_args": [word]}).to_string();
+        world.run(&[&flags[..], &["run_ghidra_script", "--json", &args]].concat())
+    };
+    assert_ends(&run("42"), 1, "approval_required");
+    assert_ends(&run("../ws/a"), 1, "outside-workspace");
+}
