@@ -19,7 +19,6 @@ import ghidraguard.read.SymbolRoles;
 import ghidraguard.read.Symbols;
 import ghidraguard.read.Types;
 import ghidraguard.read.Xrefs;
-import ghidraguard.script.BundledScripts;
 import ghidraguard.script.ScriptRun;
 import ghidraguard.wire.Op;
 import ghidraguard.wire.Request;
@@ -36,7 +35,7 @@ final class Ops {
     addProjectOps();
     addReadingOps();
     addEditingOps();
-    addScriptOps();
+    table.put("run_script", ScriptRun::run);
   }
 
   Map<String, Op> table() {
@@ -51,6 +50,7 @@ final class Ops {
     table.put("import", imports::importFile);
     table.put("reanalyze", imports::reanalyze);
     table.put("delete", imports::delete);
+    action("preload", programs::preload);
     action("open_project", store::open);
     action("close_project", request -> programs.closeProject());
     table.put("revision", programs::revision);
@@ -89,11 +89,6 @@ final class Ops {
     table.put("restore", request -> programs.write(request, Restoring::apply));
     table.put("unpack", request -> programs.rebuild(request, Restoring::apply));
     table.put("replaced_types", request -> programs.onCopy(request, Batch::replacedTypes));
-  }
-
-  private void addScriptOps() {
-    table.put("bundled_script", BundledScripts::source);
-    table.put("run_script", ScriptRun::run);
   }
 
   private void reader(String name, Programs.Work work) {

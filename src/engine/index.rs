@@ -1,5 +1,6 @@
 //! The list of a project's programs, stored so that reading it needs no Ghidra.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 
@@ -17,6 +18,8 @@ pub struct Entry {
     /// The MD5 of the imported file, which for a `.gzf` is not the program's.
     pub source_md5: Option<String>,
     pub origin: Option<PathBuf>,
+    pub processor: Option<String>,
+    pub cspec: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -41,6 +44,14 @@ impl Index {
                 Ok(stored.ok().flatten().filter(|index| index.fingerprint == folder.fingerprint()))
             }
         }
+    }
+
+    /// A program with the processor that most of them have.
+    pub fn typical(&self) -> Option<&Entry> {
+        let mut counts = HashMap::new();
+        self.programs.iter().max_by_key(|entry| {
+            *counts.entry((&entry.processor, &entry.cspec)).and_modify(|n| *n += 1).or_insert(1)
+        })
     }
 
     /// Also writes the plain list of names that ghidra-headless-mcp reads.

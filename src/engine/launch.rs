@@ -16,6 +16,16 @@ use crate::settings::Settings;
 /// The optimising compiler would not pay for itself.
 pub(super) const SHORT_LIVED: &str = "-XX:TieredStopAtLevel=1";
 
+/// The optimising compiler waits five times as long as usual, and so leaves the start alone.
+const LONG_LIVED: [&str; 4] = [
+    "-XX:Tier4InvocationThreshold=25000",
+    "-XX:Tier4MinInvocationThreshold=3000",
+    "-XX:Tier4CompileThreshold=75000",
+    "-XX:Tier4BackEdgeThreshold=200000",
+];
+/// Java would start with a 64th of the machine's memory, and fill that with garbage.
+const FIRST_HEAP_MB: u64 = 96;
+
 pub struct Launcher {
     pub(super) settings: Arc<Settings>,
     rules: watch::Receiver<Rules>,
@@ -59,7 +69,7 @@ impl Launcher {
     pub(super) async fn resident(&self, database: &Path, rules: &Rules) -> Result<Jvm, CallError> {
         let scratch = blocking(Scratch::new).await?;
         let role = Role {
-            options: &[],
+            options: &LONG_LIVED,
             working_dir: &scratch.home(),
             database: Some(database),
             archived: true,
@@ -96,14 +106,17 @@ impl Launcher {
         let mut java = java(installation, access, Some(classes), rules)?;
         java.current_dir(role.working_dir).env("HOME", &home).arg("-Xss4m").args(role.options);
         java.args(archive.iter().flat_map(|archive| archive::options(archive)));
-        java.arg(match self.settings.heap_mb {
-            Some(megabytes) => format!("-Xmx{megabytes}m"),
-            None => "-XX:MaxRAMPercentage=50".to_owned(),
-        });
+        java.args(heap(self.settings.heap_mb));
         java.args(["user.home", "java.io.tmpdir"].map(|key| format!("-D{key}={}", home.display())));
         java.args(["-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "ghidraguard.Engine"]);
         Jvm::spawn(java, scratch)
     }
+}
+
+fn heap(most_mb: Option<u64>) -> [String; 3] {
+    let first = most_mb.map_or(FIRST_HEAP_MB, |most| most.min(FIRST_HEAP_MB));
+    let most = most_mb.map_or("-XX:MaxRAMPercentage=50".to_owned(), |most| format!("-Xmx{most}m"));
+    [format!("-Xms{first}m"), format!("-XX:NewSize={}m", first.div_ceil(4)), most]
 }
 
 /// A confined `java` with Ghidra and then `classes` on its class path, as the archive needs it.

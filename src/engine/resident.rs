@@ -6,12 +6,13 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::index::Index;
 use super::lock::{self, ProjectLock};
-use super::{Cache, Entry, Jvm, Launcher, ProjectFolder, Session};
+use super::{Cache, Entry, Jvm, Launcher, ProjectFolder, Request, Session};
 use crate::error::{CallError, ErrorKind};
 use crate::sandbox::Rules;
 use crate::settings::Settings;
@@ -116,11 +117,18 @@ impl Resident {
 
     /// Starts the JVM for a project that exists, but leaves the project to others for now.
     pub async fn warm_up(&self) {
-        let mut state = self.state.lock().await;
-        if self.folder.exists() && state.lock.is_none() {
-            // Whatever fails here fails again for the first call, which reports it.
-            self.closing.run_until_cancelled(self.ensure_running(&mut state)).await;
-        }
+        // Whatever fails here fails again for the first call, which reports it.
+        let warming = async {
+            let mut state = self.state.lock().await;
+            (self.folder.exists() && state.lock.is_none()).then_some(())?;
+            let (jvm, _) = self.ensure_running(&mut state).await.ok()?;
+            drop(state);
+            let index = Index::current(&self.folder).ok()??;
+            let Entry { processor, cspec, .. } = index.typical()?;
+            let args = json!({"processor": processor, "cspec": cspec});
+            jvm.ask::<()>(Request::housekeeping("preload", args)).await.ok()
+        };
+        self.closing.run_until_cancelled(warming).await;
     }
 
     /// Every program, without Ghidra if the project has not changed since it was last listed.

@@ -142,6 +142,8 @@ mod tests {
     fn files_that_share_only_an_md5_are_different_programs() {
         let md5 = "0123456789abcdef0123456789abcdef".to_owned();
         let programs = [Entry {
+            processor: None,
+            cspec: None,
             name: "a.x.y".into(),
             md5: Some(md5.clone()),
             sha256: Some("one".into()),

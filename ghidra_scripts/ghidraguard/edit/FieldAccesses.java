@@ -96,7 +96,7 @@ final class FieldAccesses {
     }
     LocalSymbolMap locals;
     try {
-      locals = context.decompile(callee).getHighFunction().getLocalSymbolMap();
+      locals = context.syntaxTree(callee).getLocalSymbolMap();
     } catch (Failure undecompilable) {
       context.request().checkRunning();
       return;

@@ -158,8 +158,7 @@ final class Variables {
   private Map<String, HighSymbol> decompiled(Function function) {
     Map<String, HighSymbol> symbols = new TreeMap<>();
     context
-        .decompile(function)
-        .getHighFunction()
+        .syntaxTree(function)
         .getLocalSymbolMap()
         .getSymbols()
         .forEachRemaining(symbol -> symbols.put(symbol.getName(), symbol));

@@ -1,8 +1,8 @@
 package ghidraguard.project;
 
-import ghidra.app.decompiler.DecompileResults;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
+import ghidra.program.model.pcode.HighFunction;
 import ghidra.util.task.TaskMonitor;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Request;
@@ -17,8 +17,13 @@ public record Context(Request request, Program program, Decompilers decompilers)
     return request.monitor();
   }
 
-  /** Decompiles a function, or fails with the decompiler's reason. */
-  public DecompileResults decompile(Function function) {
-    return decompilers.decompile(function, request);
+  /** Returns a function's C, or fails with the decompiler's reason. */
+  public String code(Function function) {
+    return decompilers.decompile(function, false, request).getDecompiledFunction().getC();
+  }
+
+  /** Returns a function's variables and data flow, which cost more than its C. */
+  public HighFunction syntaxTree(Function function) {
+    return decompilers.decompile(function, true, request).getHighFunction();
   }
 }

@@ -32,10 +32,10 @@ public final class Decompilers {
 
   Decompilers() {}
 
-  DecompileResults decompile(Function function, Request request) {
+  DecompileResults decompile(Function function, boolean withTree, Request request) {
     awaitTurn(request);
     try {
-      DecompileResults results = run(function, request);
+      DecompileResults results = run(function, withTree, request);
       request.checkRunning();
       if (results != null && results.isTimedOut()) {
         throw Kind.GHIDRA_ERROR.because(
@@ -78,7 +78,7 @@ public final class Decompilers {
     }
   }
 
-  private DecompileResults run(Function function, Request request) {
+  private DecompileResults run(Function function, boolean withTree, Request request) {
     Program program = function.getProgram();
     DecompInterface decompiler = borrow(program);
     boolean healthy = false;
@@ -86,9 +86,15 @@ public final class Decompilers {
       if (decompiler.getProgram() == null) {
         start(decompiler, program);
       }
+      if (withTree) {
+        decompiler.toggleSyntaxTree(true);
+      }
       DecompileResults results =
           decompiler.decompileFunction(function, SECONDS_PER_FUNCTION, request.monitor());
-      healthy = results != null && results.decompileCompleted();
+      healthy =
+          results != null
+              && results.decompileCompleted()
+              && (!withTree || decompiler.toggleSyntaxTree(false));
       return results;
     } finally {
       giveBack(decompiler, healthy);
@@ -99,6 +105,7 @@ public final class Decompilers {
     DecompileOptions options = new DecompileOptions();
     options.grabFromProgram(program);
     decompiler.setOptions(options);
+    decompiler.toggleSyntaxTree(false);
     if (!decompiler.openProgram(program)) {
       throw Kind.GHIDRA_ERROR.because(
           "the decompiler did not start: %s", decompiler.getLastMessage());

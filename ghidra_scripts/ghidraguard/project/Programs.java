@@ -2,10 +2,14 @@ package ghidraguard.project;
 
 import ghidra.framework.model.DomainFile;
 import ghidra.framework.model.DomainFolder;
+import ghidra.program.model.lang.CompilerSpecID;
+import ghidra.program.model.lang.LanguageID;
 import ghidra.program.model.listing.Program;
+import ghidra.program.util.DefaultLanguageService;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
 import java.io.File;
+import java.io.IOException;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,6 +23,9 @@ public final class Programs {
 
   private final Store store;
   private final Decompilers decompilers = new Decompilers();
+
+  /** Ghidra does not guard what {@link #preload} loads, so programs wait for it. */
+  private final Object preloading = new Object();
 
   /** By project path, least recently used first. */
   private final Map<String, Slot> slots = new LinkedHashMap<>(16, 0.75f, true);
@@ -52,6 +59,15 @@ public final class Programs {
 
   public Programs(Store store) {
     this.store = store;
+  }
+
+  /** Loads a processor's description, which is most of the time that its first program takes. */
+  public void preload(Request request) throws IOException {
+    LanguageID processor = new LanguageID(request.args().text("processor"));
+    CompilerSpecID cspec = new CompilerSpecID(request.args().text("cspec"));
+    synchronized (preloading) {
+      DefaultLanguageService.getLanguageService().getLanguage(processor).getCompilerSpecByID(cspec);
+    }
   }
 
   /** Runs work that changes nothing. */
@@ -190,7 +206,10 @@ public final class Programs {
       java.util.function.Function<ReadWriteLock, Lock> side,
       SlotWork<T> work)
       throws Exception {
-    Slot slot = enter(store.pathOf(name));
+    Slot slot;
+    synchronized (preloading) {
+      slot = enter(store.pathOf(name));
+    }
     try {
       Lock lock = side.apply(slot.lock);
       slot.acquire(lock, request);

@@ -30,6 +30,8 @@ public final class Store {
       String sha256,
       String origin,
       String sourceMd5,
+      String processor,
+      String cspec,
       boolean complete,
       String revision) {}
 
@@ -145,6 +147,8 @@ public final class Store {
         facts.get("Executable SHA256"),
         facts.get("Executable Location"),
         facts.getOrDefault(Provenance.SOURCE_MD5, md5),
+        facts.getOrDefault("Language ID", "").split(" ", 2)[0],
+        facts.get("Compiler ID"),
         !Boolean.parseBoolean(facts.get(Provenance.CUT_SHORT)),
         revision);
   }

@@ -1,6 +1,5 @@
 package ghidraguard.read;
 
-import ghidra.app.decompiler.DecompiledFunction;
 import ghidra.program.model.listing.Function;
 import ghidra.util.Msg;
 import ghidraguard.project.Context;
@@ -49,7 +48,6 @@ public final class Decompiling {
         context.args().texts("functions"),
         target -> {
           Function function = lookup.function(target);
-          DecompiledFunction code = context.decompile(function).getDecompiledFunction();
           return new Row(
               target,
               function.getName(),
@@ -57,7 +55,7 @@ public final class Decompiling {
               names.label(function),
               function.getEntryPoint().toString(),
               Functions.signature(function),
-              code.getC(),
+              context.code(function),
               null,
               null);
         },
@@ -102,7 +100,7 @@ public final class Decompiling {
 
   private static String codeOrNull(Context context, Function function) {
     try {
-      return context.decompile(function).getDecompiledFunction().getC();
+      return context.code(function);
     } catch (RuntimeException e) {
       context.request().checkRunning();
       Msg.warn(Decompiling.class, Failure.reason(e));

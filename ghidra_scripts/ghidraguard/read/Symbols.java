@@ -37,7 +37,7 @@ public final class Symbols {
     Table table = context.request().table();
     for (Data data : context.program().getListing().getDefinedData(true)) {
       context.request().checkRunning();
-      if (data.getValue() instanceof String value) {
+      if (mayBeText(data) && data.getValue() instanceof String value) {
         table.add(new Text(data.getAddress().toString(), value.length(), value));
       }
     }
@@ -86,6 +86,12 @@ public final class Symbols {
       default -> throw Kind.BAD_ARGUMENT.because("unknown kind of symbol `%s`", kind);
     }
     return table.finish();
+  }
+
+  /** Asking for a value is costly. Not every type says what class its values have. */
+  private static boolean mayBeText(Data data) {
+    Class<?> kind = data.getValueClass();
+    return kind == null ? !data.isStructure() : kind == String.class;
   }
 
   private static void ofType(Iterable<Symbol> symbols, SymbolType type, Consumer<Symbol> add) {

@@ -3,26 +3,16 @@ package ghidraguard.script;
 import generic.jar.ResourceFile;
 import ghidra.framework.Application;
 import ghidraguard.wire.Kind;
-import ghidraguard.wire.Request;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 
 /** The scripts that come with Ghidra, in an install or inside the single jar. */
-public final class BundledScripts {
+final class BundledScripts {
   private BundledScripts() {}
 
-  /** Returns a script's text, for the caller to hash and show. */
-  public static Map<String, String> source(Request request) throws IOException {
-    try (InputStream input = find(request.args().text("name")).getInputStream()) {
-      return Map.of("source", new String(input.readAllBytes(), StandardCharsets.UTF_8));
-    }
-  }
-
-  static ResourceFile find(String name) {
+  private static ResourceFile find(String name) {
     for (ResourceFile folder : Application.findModuleSubDirectories("ghidra_scripts")) {
       for (ResourceFile file : folder.listFiles()) {
         if (file.getName().equals(name) && !file.isDirectory()) {
