@@ -20,6 +20,9 @@ use std::path::{Path, PathBuf};
 use self::dialect::Dialect;
 use self::times::compare;
 
+/// Every Debian has them. The second has over ten times the functions.
+const BINARIES: [&str; 2] = ["/bin/ls", "/usr/lib/x86_64-linux-gnu/libgnutls.so.30"];
+
 fn main() {
     let given: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     match given.first().map(String::as_str) {
@@ -28,7 +31,7 @@ fn main() {
         Some(_) => given.iter().for_each(|binary| measure(binary.as_ref())),
         None => {
             overhead::measure();
-            ["/bin/ls", "/bin/bash"].iter().for_each(|binary| measure(binary.as_ref()));
+            BINARIES.iter().for_each(|binary| measure(binary.as_ref()));
         }
     }
 }

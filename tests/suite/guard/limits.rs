@@ -9,7 +9,7 @@ use super::*;
 #[test]
 fn a_rate_counts_matching_calls_also_through_a_reload() {
     let limit = "[[limit]]\nname = 'uploads'\neffect = 'import'\nrate = '2/hour'";
-    let world = world_with(limit);
+    let world = world_with(limit).capped();
     let client = world.serve(&[]);
     upload(&client, "denied.pem").fails("denied");
     upload(&client, "a").ok();
@@ -25,7 +25,7 @@ fn a_rate_counts_matching_calls_also_through_a_reload() {
 
 #[test]
 fn a_policy_has_up_to_a_mebibyte() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let mut policy = extending_default("") + "#";
     policy += &"-".repeat((1 << 20) - policy.len());
     world.write(POLICY, &policy);
@@ -36,7 +36,7 @@ fn a_policy_has_up_to_a_mebibyte() {
 
 #[test]
 fn extends_goes_eight_deep() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     world.write("ws/0.toml", "version = 1\ndefault = 'deny'");
     for depth in 1..=9 {
         let policy = format!("version = 1\nextends = '{}.toml'", depth - 1);
@@ -48,7 +48,7 @@ fn extends_goes_eight_deep() {
 
 #[test]
 fn strings_lists_and_nesting_are_bounded() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let client = world.serve(&["--policy", "read-only"]);
     let comment = |bytes| json!({"program": "p", "address": "a", "comment": "c".repeat(bytes)});
     client.call("set_comment", comment(1 << 20)).fails("denied");
@@ -71,7 +71,7 @@ fn strings_lists_and_nesting_are_bounded() {
 #[test]
 fn a_line_has_up_to_sixteen_mebibytes_or_twice_an_upload() {
     for (upload, most) in [(4 << 20, 16 << 20), (9 << 20, 18 << 20)] {
-        let world = World::without_ghidra().env("MAX_UPLOAD_BYTES", upload.to_string());
+        let world = World::without_ghidra().capped().env("MAX_UPLOAD_BYTES", upload.to_string());
         let client = world.serve(&[]);
         let ping = r#"{"jsonrpc":"2.0","id":"x","method":"ping"}"#;
         let line = |bytes: usize| ping.to_owned() + &" ".repeat(bytes - ping.len() - "\n".len());
@@ -89,7 +89,7 @@ fn asked(world: &World, tool: &str, args: &[&str]) -> Output {
 
 #[test]
 fn a_call_imports_up_to_a_thousand_files() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     (0..1000).for_each(|n| _ = world.write(&format!("home/many/{n}"), "x"));
     let import = || asked(&world, "analyze_binaries", &["paths=~/many", "recursive=true"]);
     assert_ends(&import(), 1, "approval_required");
@@ -99,7 +99,7 @@ fn a_call_imports_up_to_a_thousand_files() {
 
 #[test]
 fn a_folder_has_up_to_twenty_thousand_entries() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let file = world.write("home/many/file", "x");
     let add = |n: u32| fs::create_dir(file.with_file_name(n.to_string())).unwrap();
     (1..20_000).for_each(add);
@@ -111,7 +111,7 @@ fn a_folder_has_up_to_twenty_thousand_entries() {
 
 #[test]
 fn a_script_has_up_to_a_mebibyte() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let run = |bytes: usize| {
         world.write("home/ghidra_scripts/Long.java", " ".repeat(bytes));
         asked(&world, "run_ghidra_script", &["program=p", "script_name=Long"])
@@ -122,7 +122,7 @@ fn a_script_has_up_to_a_mebibyte() {
 
 #[test]
 fn ten_questions_can_be_open() {
-    let world = world_with("[[ask]]\ntool = 'upload_binary'");
+    let world = world_with("[[ask]]\ntool = 'upload_binary'").capped();
     let client = world.serve(&["--unattended"]);
     for n in 0..10 {
         upload(&client, &n.to_string()).fails("approval_required");
@@ -133,7 +133,7 @@ fn ten_questions_can_be_open() {
 
 #[test]
 fn a_path_has_up_to_4096_bytes_and_forty_links() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let import = |path: &str| asked(&world, "analyze_binary", &[&format!("binary_path={path}")]);
     let of_length = |bytes: usize| format!("/{}", "a/".repeat(bytes).split_at(bytes - 2).0) + "b";
     assert_ends(&import(&of_length(4096)), 1, "not_found");
@@ -149,29 +149,19 @@ fn a_path_has_up_to_4096_bytes_and_forty_links() {
 
 #[test]
 fn an_import_has_up_to_four_gibibytes() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let file = fs::File::create(world.home.join("sparse")).unwrap();
     let import = || asked(&world, "analyze_binary", &["binary_path=~/sparse"]);
     file.set_len((4 << 30) + 1).unwrap();
     assert_ends(&import(), 1, "too_large");
     // It is hashed as a stream, within a memory far smaller than itself.
     file.set_len(4 << 30).unwrap();
-    let call = world.command(&["call", "--unattended", "analyze_binary", "binary_path=~/sparse"]);
-    let mut capped = std::process::Command::new("sh");
-    capped
-        .args(["-c", "ulimit -d 262144; ulimit -t 300; exec \"$0\" \"$@\""])
-        .arg(call.get_program())
-        .args(call.get_args());
-    capped
-        .current_dir(&world.workspace)
-        .env_clear()
-        .envs(call.get_envs().map(|(name, value)| (name, value.unwrap())));
-    assert_ends(&capped.output().unwrap(), 1, "approval_required");
+    assert_ends(&import(), 1, "approval_required");
 }
 
 #[test]
 fn a_call_has_up_to_100_000_words_that_could_be_paths() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     world.write("home/ghidra_scripts/A.java", "");
     let client = world.serve(&["--unattended"]);
     let run = |words: usize| {
@@ -188,7 +178,7 @@ fn a_call_has_up_to_100_000_words_that_could_be_paths() {
 
 #[test]
 fn a_declaration_has_up_to_256_kibibytes() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     world.write("home/ghidra_scripts/A.java", "");
     let start = |bytes: usize| {
         let head = "version = 1\nname = 'a'\ndescription = 'd'\nscript = 'A.java'\n";
@@ -204,7 +194,7 @@ fn a_declaration_has_up_to_256_kibibytes() {
 
 #[test]
 fn an_upload_has_up_to_four_mebibytes_and_200_characters_of_name() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let client = world.serve(&[]);
     let send = |bytes: usize| {
         let content = BASE64_STANDARD.encode(vec![0; bytes]);
@@ -218,7 +208,7 @@ fn an_upload_has_up_to_four_mebibytes_and_200_characters_of_name() {
 
 #[test]
 fn a_hooks_input_has_up_to_64_mebibytes() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let event = r#"{"tool_name":"Read","tool_input":{"file_path":".env"}}"#;
     let hook = |bytes: usize| {
         let input = event.to_owned() + &" ".repeat(bytes - event.len());
@@ -230,7 +220,7 @@ fn a_hooks_input_has_up_to_64_mebibytes() {
 
 #[test]
 fn content_is_told_from_the_first_mebibyte() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let key = format!("AKIA{}", "Q".repeat(16));
     let import_with_key_ending_at = |bytes: usize| {
         world.write("home/notes", "\n".repeat(bytes - key.len()) + &key);
@@ -242,7 +232,7 @@ fn content_is_told_from_the_first_mebibyte() {
 
 #[test]
 fn a_hard_link_is_looked_for_among_2000_entries() {
-    let world = world_with("[[deny]]\nname = 'vault'\npath = '~/vault'");
+    let world = world_with("[[deny]]\nname = 'vault'\npath = '~/vault'").capped();
     (0..2001).for_each(|n| _ = world.write(&format!("home/vault/{n}"), "x"));
     let entries = Vec::from_iter(world.home.join("vault").read_dir().unwrap().flatten());
     let import = |nth: usize| {
@@ -255,7 +245,7 @@ fn a_hard_link_is_looked_for_among_2000_entries() {
 
 #[test]
 fn the_log_holds_strings_of_up_to_4096_bytes() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     let client = world.serve(&["--policy", "read-only"]);
     for bytes in [4096, 4097] {
         let args = json!({"program": "p", "address": "a", "comment": "c".repeat(bytes)});
@@ -268,7 +258,7 @@ fn the_log_holds_strings_of_up_to_4096_bytes() {
 
 #[test]
 fn a_dialog_shows_up_to_20_000_characters_of_a_question() {
-    let world = world_with("[[ask]]\ntool = 'set_comment'");
+    let world = world_with("[[ask]]\ntool = 'set_comment'").capped();
     let (shown, dialogs) = std::sync::mpsc::channel();
     let client = serve_asking(&world, Era::Legacy, move |question| {
         shown.send(question["message"].as_str().unwrap().to_owned()).unwrap();

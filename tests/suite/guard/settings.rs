@@ -1,6 +1,7 @@
 //! Flags, variables and the config file.
 
-use std::os::unix::fs::symlink;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::*;
 
@@ -94,4 +95,40 @@ fn a_scripts_words_are_not_taken_for_files_where_the_guard_was_started() {
     };
     assert_ends(&run("42"), 1, "approval_required");
     assert_ends(&run("../ws/a"), 1, "outside-workspace");
+}
+
+#[test]
+fn a_member_that_cannot_be_read_is_skipped_but_a_named_file_is_refused() {
+    let world = World::without_ghidra();
+    for file in ["open", "closed", "shut/a"] {
+        world.write(&format!("home/tree/{file}"), "x");
+    }
+    let chmod = |mode| {
+        for name in ["tree/closed", "tree/shut"] {
+            fs::set_permissions(world.home.join(name), fs::Permissions::from_mode(mode)).unwrap();
+        }
+    };
+    // On a thread of its own, whose children are kept out by a file's mode even as root.
+    let import = |path: &str| {
+        let call = || {
+            #[cfg(target_os = "linux")]
+            for right in [
+                rustix::thread::CapabilitySet::DAC_OVERRIDE,
+                rustix::thread::CapabilitySet::DAC_READ_SEARCH,
+            ] {
+                let _ = rustix::thread::remove_capability_from_bounding_set(right);
+            }
+            world.run(&["call", "--unattended", "analyze_binaries", "recursive=true", path])
+        };
+        std::thread::scope(|scope| scope.spawn(call).join().unwrap())
+    };
+    chmod(0);
+    let [whole, file, folder] =
+        ["", "closed", "shut"].map(|it| import(&format!("paths=~/tree/{it}")));
+    chmod(0o700);
+    assert_ends(&whole, 1, "approval_required");
+    let acts = events(&world, "decision")[0]["acts"].clone();
+    assert_eq!(acts.as_array().unwrap().iter().filter(|act| act["skipped"] == true).count(), 2);
+    assert_ends(&file, 1, "cannot be read (permission denied)");
+    assert_ends(&folder, 1, "cannot be read (permission denied)");
 }

@@ -5,7 +5,7 @@ use super::*;
 
 #[test]
 fn json_has_up_to_sixteen_mebibytes() {
-    let world = world_with("");
+    let world = world_with("").capped();
     let daemon = world.listen(&[]);
     let visitor = speaking_mcp(&daemon.visitor(KEY));
     for path in [LIST, "/list_uploads", "/mcp"] {
@@ -18,7 +18,7 @@ fn json_has_up_to_sixteen_mebibytes() {
 
 #[test]
 fn a_connection_over_the_limit_is_told_to_come_back() {
-    let world = world_with("").env("GHIDRA_GUARD_MAX_CONNECTIONS", "2");
+    let world = world_with("").capped().env("GHIDRA_GUARD_MAX_CONNECTIONS", "2");
     let daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
     let mut held = [(); 2].map(|()| visitor.begin("POST", LIST, ""));
@@ -36,7 +36,7 @@ fn a_connection_over_the_limit_is_told_to_come_back() {
 #[test]
 fn a_sender_that_stalls_is_dropped_but_a_slow_call_is_not() {
     let rules = format!("{ASK_UPLOADS}\n[approval]\nwait = '9m'");
-    let world = world_with(&rules).env("GHIDRA_GUARD_STALL_S", "2");
+    let world = world_with(&rules).capped().env("GHIDRA_GUARD_STALL_S", "2");
     let daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
     let mut slow_call = visitor.begin("POST", "/api/upload?filename=asked", "a");
@@ -56,7 +56,7 @@ fn a_sender_that_stalls_is_dropped_but_a_slow_call_is_not() {
 
 #[test]
 fn json_has_room_for_twice_an_upload() {
-    let world = world_with("").env("MAX_UPLOAD_BYTES", (9 << 20).to_string());
+    let world = world_with("").capped().env("MAX_UPLOAD_BYTES", (9 << 20).to_string());
     let daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
     visitor.post(LIST, "{}".to_owned() + &" ".repeat((18 << 20) - 2)).is(200);
@@ -67,7 +67,7 @@ fn json_has_room_for_twice_an_upload() {
 
 #[test]
 fn a_head_has_up_to_64_kibibytes_and_100_headers() {
-    let world = world_with("");
+    let world = world_with("").capped();
     let daemon = world.listen(&[]);
     let head = |headers: &str| daemon.stranger().head("GET", "/healthz", headers);
     let status = |head: String| {
@@ -84,7 +84,7 @@ fn a_head_has_up_to_64_kibibytes_and_100_headers() {
 
 #[test]
 fn the_seventeenth_upload_waits_for_one_of_sixteen() {
-    let world = world_with("");
+    let world = world_with("").capped();
     let daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
     let mut reading = Vec::from_iter((0..16).map(|n| {
@@ -105,7 +105,7 @@ fn the_seventeenth_upload_waits_for_one_of_sixteen() {
 
 #[test]
 fn a_tokens_name_has_up_to_64_characters() {
-    let world = World::without_ghidra();
+    let world = World::without_ghidra().capped();
     world.token(&[&"a".repeat(64)]);
     assert_ends(&world.run(&["token", "add", &"a".repeat(65)]), 2, "up to 64");
 }

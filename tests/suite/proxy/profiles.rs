@@ -154,3 +154,23 @@ fn a_users_own_profile_describes_another_server() {
     client.call("export", json!({"to": "link/.ssh/authorized_keys"})).fails("denied");
     client.call("eval", json!({"code": "print(1)"})).fails("approval_required").saying("scripts");
 }
+
+#[test]
+fn a_session_grant_covers_one_named_script_and_nameless_code_only_as_it_was_shown() {
+    let string = || json!({"type": "string"});
+    let tools = [
+        tool("run-script", json!({"scriptName": string()})),
+        tool("edit-script", json!({"new_string": string()})),
+    ];
+    let server = Scripted::offering(World::without_ghidra(), &tools);
+    let client = server.proxy(DEFAULT, &["--unattended", "--profile", "reva"]);
+    for (tool, argument) in [("run-script", "scriptName"), ("edit-script", "new_string")] {
+        let call = |text: &str| client.call(tool, json!({argument: text}));
+        let question = call("Shown.py").fails("approval_required").details["id"].clone();
+        let allow = ["approvals", "allow", "--session", question.as_str().unwrap()];
+        assert!(server.world.run(&allow).status.success());
+        call("Shown.py").ok();
+        call("Shown.py").ok();
+        call("Other.py").fails("approval_required");
+    }
+}

@@ -48,6 +48,7 @@ pub struct World {
     pub home: PathBuf,
     pub workspace: PathBuf,
     variables: Vec<(String, std::ffi::OsString)>,
+    is_capped: bool,
 }
 
 impl World {
@@ -70,13 +71,25 @@ impl World {
         let (home, workspace) = (root.join("home"), root.join("ws"));
         fs::create_dir(&home).unwrap();
         fs::create_dir(&workspace).unwrap();
-        let world = Self { _folder: folder, root, home, workspace, variables: Vec::new() };
+        let world = Self {
+            _folder: folder,
+            root,
+            home,
+            workspace,
+            variables: Vec::new(),
+            is_capped: false,
+        };
         let (home, state) = (world.home.clone(), world.root.join("state"));
         // Nothing listens there, so no test can download a release by accident.
         let world = world.env("GHIDRA_GUARD_MIRROR", "http://127.0.0.1:9");
         // An engine then ends with its last client.
         let world = world.env("GHIDRA_GUARD_IDLE_S", "0");
         world.env("PATH", env!("PATH")).env("HOME", home).env("GHIDRA_GUARD_HOME", state)
+    }
+
+    /// Each command gets 512 MiB of memory and five minutes of processor time.
+    pub fn capped(self) -> Self {
+        Self { is_capped: true, ..self }
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -98,7 +111,10 @@ impl World {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(COMMAND);
+        let mut command = Command::new(if self.is_capped { "sh" } else { COMMAND });
+        if self.is_capped {
+            command.args(["-c", r#"ulimit -d 524288; ulimit -t 300; exec "$0" "$@""#, COMMAND]);
+        }
         command.args(args).current_dir(&self.workspace).env_clear();
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
         command
