@@ -42,6 +42,7 @@ fn no_cell_is_a_formula() {
 #[test]
 fn a_refusal_and_an_approval_keep_their_shapes() {
     let world = after_a_days_work();
+    let home = regex::Regex::new(r#"/[^"]*/home/"#).unwrap();
     let shapes = ["ecs", "ocsf"].map(|format| {
         let first = |filter: [&str; 2]| {
             json_lines(&world, &[&["audit", "export", "--format", format], &filter[..]].concat())
@@ -58,8 +59,7 @@ fn a_refusal_and_an_approval_keep_their_shapes() {
                     text = text.replace(value, &key.to_uppercase());
                 }
             }
-            let text =
-                regex::Regex::new(r#"/[^"]*/home/"#).unwrap().replace_all(&text, "ROOT/home/");
+            let text = home.replace_all(&text, "ROOT/home/");
             *shape = text.replace(env!("CARGO_PKG_VERSION"), "RELEASE").parse().unwrap();
         }
         shapes

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use base64::prelude::*;
 use serde_json::{Value, json};
 
-use super::lab::{Server, at, text, world_with_project};
+use super::lab::{Server, at, lab, text, world_with_project};
 use crate::support::{World, fixture};
 
 /// The machine on which [`calls`] succeed.
@@ -87,4 +87,26 @@ fn every_listed_tool_answers_a_real_call_within_its_schema() {
     }
     let listed = server.client.tools();
     assert_eq!(called, listed.iter().map(|tool| text(&tool["name"]).to_owned()).collect());
+}
+
+/// Only results that Ghidra 10.3 and 12.1 share. Their values were checked against `objdump`.
+#[test]
+fn whole_results_keep_their_shapes() {
+    let sample = lab().shared("sample");
+    let calls = json!({
+        "list_functions": {"pattern": "^(leaf|answer)$"},
+        "list_strings": {"pattern": "Sample"},
+        "get_function_at": {"address": at("leaf", 1)},
+        "disassemble": {"target": "answer"},
+        "read_bytes": {"address": "answer", "size": 8},
+        "list_xrefs_from": {"target": "diamond"},
+        "gen_callgraph": {"function": "diamond"},
+        "get_cfg": {"function": "answer"},
+        "find_call_paths": {"source": "main", "target": "leaf"},
+        "search_constants": {"value": 42},
+        "search_memory": {"text": "Sample"},
+    });
+    let answer = |(tool, args): (&String, &Value)| (tool.clone(), sample.ok(tool, args.clone()));
+    let results: Value = calls.as_object().unwrap().iter().map(answer).collect();
+    insta::assert_json_snapshot!(results);
 }
