@@ -150,7 +150,8 @@ impl Guard {
 
         if let (Some(Claim::Unanswered), Ok(shown)) = (&claim, &reach) {
             self.limiter.check(&caller.who, &judged.decision.limits())?;
-            self.ask(id, &judged, shown, visit).await?;
+            // Boxed, so that the calls which ask nothing do not carry its state.
+            Box::pin(self.ask(id, &judged, shown, visit)).await?;
             // The files and the policy may have changed while a person was reading.
             let again = Arc::new(Checked { policy: self.policy().await, ..Checked::clone(call) });
             let before = judged;

@@ -1,6 +1,10 @@
 //! Refusing JSON-RPC messages that two parsers could read differently.
 
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorData, GetExtensions, RequestId};
+use rmcp::model::{
+    CallToolRequest, ClientJsonRpcMessage, ClientRequest, ErrorData, GetExtensions, JsonRpcRequest,
+    RequestId,
+};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::json;
@@ -48,7 +52,7 @@ pub(super) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<Rejected>
     if value.is_array() {
         return Err(invalid("batches are not supported; send one request at a time".into()));
     }
-    let mut message = serde_json::from_value(value).map_err(|_| {
+    let mut message = typed(value).map_err(|_| {
         invalid("the message is not a JSON-RPC 2.0 request, notification or response".into())
     })?;
     match (ambiguity, &mut message) {
@@ -61,6 +65,16 @@ pub(super) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<Rejected>
         (Some(why), _) => return Err(invalid(why)),
     }
     Ok(message)
+}
+
+/// rmcp would try a tool call against each other type of request first.
+fn typed(message: Value) -> serde_json::Result<ClientJsonRpcMessage> {
+    let is_plain_call = message.get("method").is_some_and(|method| method == "tools/call")
+        && ["result", "error"].iter().all(|key| message.get(key).is_none());
+    match is_plain_call.then(|| JsonRpcRequest::<CallToolRequest>::deserialize(&message)) {
+        Some(Ok(call)) => Ok(ClientJsonRpcMessage::request(call.request.into(), call.id)),
+        _ => serde_json::from_value(message),
+    }
 }
 
 /// Some parsers match keys in any case, and would take `Name` or `paramſ` for the real one.
@@ -77,4 +91,22 @@ fn twin_key(message: &Value) -> Option<String> {
         .or_else(|| keys("/params").find(|key| twin_of(&PARAMS_KEYS, key)))
         .or_else(|| keys("/params/arguments").find(|key| !arguments.insert(fold(key))))?;
     Some(format!("the key {} differs from another only in case", quoted(twin)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_tool_call_is_read_as_rmcp_would_read_it() {
+        let call = r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"a","arguments":{"b":[1]},"_meta":{"progressToken":3},"requestState":"s"}}"#;
+        let also_an_answer = call.replace(r#""id":7"#, r#""id":7,"result":{}"#);
+        crate::fuzz::mutations(&[call, &also_an_answer], 20_000, |bytes| {
+            let Ok(message) = serde_json::from_slice::<Value>(bytes) else { return };
+            let theirs = serde_json::from_value::<ClientJsonRpcMessage>(message.clone());
+            assert_eq!(json!(typed(message).ok()), json!(theirs.ok()));
+        });
+    }
 }

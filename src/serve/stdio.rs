@@ -52,7 +52,8 @@ pub async fn serve(service: Arc<Service>) -> Result<(), CallError> {
 
     let lines = Lines { incoming, outgoing, has_asked: false };
     let session = async {
-        match Handler::new(Arc::clone(&service), caller).serve(lines).await {
+        // Boxed, or the handler's large future is copied at each step of spawning its task.
+        match Handler::new(Arc::clone(&service), caller).into_dyn().serve(lines).await {
             Ok(running) => {
                 running.waiting().await.map(drop).map_err(|e| CallError::failed("serve", e))
             }
