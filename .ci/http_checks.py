@@ -35,12 +35,14 @@ SCENARIOS = {
     "2026-07-28": [
         "server-stateless",
         "tools-list",
-        "caching",
         "http-header-validation",
         "server-sse-multiple-streams",
         "dns-rebinding-protection",
     ],
 }
+
+# It lists prompts and resources too, which only the proxy claims.
+PROXY_SCENARIOS = {"2026-07-28": ["server-stateless", "caching"]}
 
 # Made-up arguments must reach nothing but the workspace, and must leave the program in place.
 FUZZING_POLICY = """
@@ -74,7 +76,7 @@ def before_call(context, case, kwargs):
 
 
 @contextmanager
-def serving(program, folder, *flags):
+def serving(program, folder, subcommand, *flags):
     """Yields the URL of a new server, and a token for it."""
     workspace = folder / "workspace"
     workspace.mkdir(parents=True)
@@ -88,7 +90,7 @@ def serving(program, folder, *flags):
     }
     there = {"env": variables, "cwd": workspace, "text": True}
     token = subprocess.check_output([program, "token", "add", "checks"], **there).strip()
-    command = [program, "serve", "--http", "--port", "0", *flags]
+    command = [program, subcommand, "--http", "--port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, **there) as server:
         try:
             url = next(line for line in server.stderr if "listening on" in line).split()[-1]
@@ -129,7 +131,7 @@ def failures(scenario, results):
     return real
 
 
-async def check_conformance(url, token, folder):
+async def check_conformance(url, token, folder, by_version):
     """The suite cannot send a token, so a relay adds that header and changes nothing else."""
     request_line = b" /mcp HTTP/1.1\r\n"
     with_token = request_line + f"Authorization: Bearer {token}\r\n".encode()
@@ -150,7 +152,7 @@ async def check_conformance(url, token, folder):
     listener = await asyncio.start_server(relay, "127.0.0.1", 0)
     relayed = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/mcp"
     failed = []
-    for version, scenarios in SCENARIOS.items():
+    for version, scenarios in by_version.items():
         for scenario in scenarios:
             chosen = ["--url", relayed, "--spec-version", version, "--scenario", scenario]
             results = folder / f"{version}-{scenario}"
@@ -196,13 +198,15 @@ def main():
     program = os.path.abspath(sys.argv[1])
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        with serving(program, folder / "mcp") as (url, token):
-            asyncio.run(check_conformance(url, token, folder))
+        with serving(program, folder / "mcp", "serve") as (url, token):
+            asyncio.run(check_conformance(url, token, folder / "mcp", SCENARIOS))
             for mode in stdio.ERAS:
                 asyncio.run(check_client(url, token, mode))
+        with serving(program, folder / "proxy", "proxy", "--", program, "serve") as (url, token):
+            asyncio.run(check_conformance(url, token, folder / "proxy", PROXY_SCENARIOS))
         policy = folder / "fuzzing.toml"
         policy.write_text(FUZZING_POLICY)
-        with serving(program, folder / "openapi", "--policy", policy) as (url, token):
+        with serving(program, folder / "openapi", "serve", "--policy", policy) as (url, token):
             check_openapi(url, token, folder)
 
 
