@@ -77,6 +77,7 @@ final class Ops {
     reader("comments", Comments::list);
     reader("strings", Symbols::strings);
     reader("strings_used", Symbols::stringsUsed);
+    reader("libraries", Symbols::libraries);
     reader("symbols", Symbols::list);
     reader("symbol_roles", SymbolRoles::find);
     reader("type", Types::describe);

@@ -1,7 +1,7 @@
 //! Answers that gather what would otherwise take an agent several calls.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -29,13 +29,14 @@ pub async fn summarize_program(cx: &Context) -> Result<ProgramSummary, CallError
     let Args { program, limit } = cx.args()?;
     let (program, limit) = (cx.program(&program).await?, count(limit));
     let symbols = |kind| program.table::<SymbolEntry>("symbols", json!({"kind": kind}));
-    let (info, functions, graph, strings, imports, exports) = tokio::try_join!(
+    let (info, functions, graph, strings, imports, exports, libraries) = tokio::try_join!(
         programs::info(&program),
         listings::functions(&program),
         Graph::of(&program),
         program.table::<StringHit>("strings", json!({})),
         symbols("import"),
         symbols("export"),
+        program.recall::<Vec<String>>("libraries", json!({})),
     )?;
     cx.compute(move |_| {
         let (functions, graph, imports) = (&functions.value, &graph.value, &imports.value);
@@ -53,8 +54,6 @@ pub async fn summarize_program(cx: &Context) -> Result<ProgramSummary, CallError
             best.sort_by_key(|function| Reverse(key(function)));
             best.into_iter().take(limit).cloned().collect()
         };
-        let libraries: BTreeSet<_> =
-            imports.iter().filter_map(|import| import.namespace.clone()).collect();
         Ok(ProgramSummary {
             program: program.name,
             executable_format: info.executable_format,
@@ -65,7 +64,7 @@ pub async fn summarize_program(cx: &Context) -> Result<ProgramSummary, CallError
             function_count: ranked.len(),
             string_count: strings.value.len(),
             import_count: imports.len(),
-            libraries: libraries.into_iter().filter(|name| name != "<EXTERNAL>").collect(),
+            libraries: libraries.value.clone(),
             entry_points: entry_points(&ranked, &exports.value, limit),
             notable_imports: notable::imports(imports, limit),
             notable_strings: notable::strings(&strings.value, limit),

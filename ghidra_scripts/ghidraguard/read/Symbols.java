@@ -1,7 +1,9 @@
 package ghidraguard.read;
 
 import ghidra.program.model.address.Address;
+import ghidra.program.model.data.StringDataInstance;
 import ghidra.program.model.listing.Data;
+import ghidra.program.model.listing.Library;
 import ghidra.program.model.listing.Listing;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Namespace;
@@ -17,7 +19,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Tables of symbols and strings. */
+/** Tables of symbols, strings and libraries. */
 public final class Symbols {
   record Row(
       String name,
@@ -50,18 +52,28 @@ public final class Symbols {
     Set<Text> used = new LinkedHashSet<>();
     for (Reference reference :
         Xrefs.fromBody(Lookup.forReading(context).function(context.args().text("function")))) {
-      Data data =
-          reference.isMemoryReference()
-              ? listing.getDefinedDataContaining(reference.getToAddress())
-              : null;
+      Address start = reference.getToAddress();
+      Data data = reference.isMemoryReference() ? listing.getDefinedDataContaining(start) : null;
       if (data != null && data.getValue() instanceof Address target) {
-        data = listing.getDefinedDataAt(target);
+        start = target;
+        data = listing.getDefinedDataContaining(target);
+      } else if (data != null && reference.getReferenceType().isRead()) {
+        // An inlined copy reads a string piece by piece.
+        start = data.getAddress();
       }
-      if (data != null && data.getValue() instanceof String value) {
-        used.add(new Text(data.getAddress().toString(), value.length(), value));
+      if (data != null && data.getValue() instanceof String whole) {
+        used.add(textFrom(start, data, whole));
       }
     }
     return used;
+  }
+
+  /** Returns the names of the libraries that the program needs. */
+  public static Object libraries(Context context) {
+    return Stream.of(context.program().getExternalManager().getExternalLibraryNames())
+        .filter(name -> !name.equals(Library.UNKNOWN))
+        .sorted()
+        .toList();
   }
 
   /** Sends the table of one kind of symbol. */
@@ -86,6 +98,16 @@ public final class Symbols {
       default -> throw Kind.BAD_ARGUMENT.because("unknown kind of symbol `%s`", kind);
     }
     return table.finish();
+  }
+
+  /** A linker stores "PATH" as the end of "CDPATH". */
+  private static Text textFrom(Address start, Data data, String whole) {
+    int offset = (int) start.subtract(data.getAddress());
+    StringDataInstance stored = StringDataInstance.getStringDataInstance(data);
+    String tail = offset == 0 ? null : stored.getByteOffcut(offset).getStringValue();
+    return tail == null
+        ? new Text(data.getAddress().toString(), whole.length(), whole)
+        : new Text(start.toString(), tail.length(), tail);
   }
 
   /** Asking for a value is costly. Not every type says what class its values have. */

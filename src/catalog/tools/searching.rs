@@ -37,7 +37,7 @@ pub(super) fn tools() -> Vec<Tool> {
             Effect::Read,
             "Searches the decompiled C of all functions, and returns each matching function with \
              its first matching line. The first search decompiles the whole program, which can \
-             take minutes; later ones are quick.",
+             take minutes; later ones are quick. A long call breaks its line before the `(`.",
         )
         .takes([program(), query()])
         .takes(code_search_settings(5))

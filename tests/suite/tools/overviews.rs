@@ -12,6 +12,7 @@ use crate::guard::assert_ends;
 #[test]
 fn a_summary_says_where_to_look_first() {
     let summary = lab().shared("sample").ok("summarize_program", json!({"limit": 3}));
+    assert_eq!(summary["libraries"], json!(["libc.so.6"]));
     assert_eq!(summary["entry_points"][0], json!({"name": "main", "address": at("main", 0)}));
     assert_eq!(
         summary["notable_imports"],
@@ -75,6 +76,23 @@ fn build(name: &str, source: &str, flags: &[&str]) -> PathBuf {
             .success()
     );
     binary
+}
+
+#[test]
+fn a_string_stored_as_the_end_of_another_is_described_as_it_is_used() {
+    let source = r#"
+        const char whole[] = "BASH_SUBSHELL";
+        const char *pointer = whole + 5;
+        int main() { puts(whole); puts(whole + 8); puts(pointer); }"#;
+    let program = lab().import(&build("tails", source, &["-fno-builtin"]));
+    program.edit(
+        json!([{"kind": "apply_type", "address": "whole", "type": "char[14]", "clear": true}]),
+    );
+    let described = program.ok("describe_function", json!({"function": "main"}));
+    assert_eq!(
+        column(&described["strings"], "value"),
+        json!(["BASH_SUBSHELL", "SHELL", "SUBSHELL"])
+    );
 }
 
 #[test]
