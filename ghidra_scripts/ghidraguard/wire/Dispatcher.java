@@ -34,6 +34,7 @@ public final class Dispatcher {
     Thread.setDefaultUncaughtExceptionHandler(
         (thread, thrown) -> Log.INSTANCE.error(thread, "uncaught exception", thrown));
     HeapWatch.start(deadlines);
+    HeapSweep.start(deadlines);
     for (String line = channel.receive(); line != null; line = channel.receive()) {
       accept(line);
     }
