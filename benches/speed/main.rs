@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use self::dialect::Dialect;
 use self::times::compare;
 
-/// Every Debian has them. The second has over ten times the functions.
+/// Every Debian has them. The second has about ten times the functions.
 const BINARIES: [&str; 2] = ["/bin/ls", "/usr/lib/x86_64-linux-gnu/libgnutls.so.30"];
 
 fn main() {
