@@ -150,23 +150,37 @@ async fn scan(
         return search.await;
     }
 
-    let (mut table, mut total_bytes) = (Some(Vec::new()), 0);
+    let mut table = Keeping::default();
     let on_rows = |rows: Vec<Instruction>, bytes| {
         rows.iter().for_each(|row| wanted.look_at(row, page, &mut found));
-        total_bytes += bytes;
-        match &mut table {
-            Some(table) if total_bytes <= MOST_KEPT_BYTES => table.extend(rows),
-            _ => table = None,
-        }
+        table.add(rows, bytes);
         Ok(())
     };
     let request = program.request("instructions", range.clone());
     let answer = program.session.jvm.stream(request, on_rows).await?;
     program.cx.pass_on(&answer.warnings);
-    if let Some(table) = table {
-        cache.put(key, answer.map(|()| table));
+    if table.is_whole() {
+        cache.put(key, answer.map(|()| table.rows));
     }
     Ok(found)
+}
+
+/// A table as it arrives, which is given up once it is too large.
+#[derive(Default)]
+struct Keeping {
+    rows: Vec<Instruction>,
+    bytes: usize,
+}
+
+impl Keeping {
+    fn add(&mut self, rows: Vec<Instruction>, bytes: usize) {
+        self.bytes += bytes;
+        if self.is_whole() { self.rows.extend(rows) } else { self.rows = Vec::new() }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.bytes <= MOST_KEPT_BYTES
+    }
 }
 
 fn number(name: &str, value: &Value) -> Result<i128, CallError> {
@@ -203,7 +217,18 @@ fn shown(number: i128) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::parse_integer;
+    use super::*;
+
+    #[test]
+    fn up_to_96_mebibytes_of_instructions_are_kept() {
+        let row = json!({"address": "0", "instruction": "NOP", "mnemonic": "NOP", "scalars": []});
+        let mut table = Keeping::default();
+        let mut add = |bytes| {
+            table.add(vec![Instruction::deserialize(&row).unwrap()], bytes);
+            (table.is_whole(), table.rows.len())
+        };
+        assert_eq!([add(95 << 20), add(1 << 20), add(1)], [(true, 1), (true, 2), (false, 0)]);
+    }
 
     #[test]
     fn reads_integers_as_programmers_write_them() {

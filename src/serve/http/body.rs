@@ -65,3 +65,31 @@ pub(super) async fn message(app: &App, body: Body) -> Result<Vec<u8>, Failure> {
     }
     Ok(bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether an hour's worth of chunks gets through.
+    async fn arrives(bytes: usize, every_seconds: u64) -> bool {
+        let chunks = futures::stream::iter(0..3600 / every_seconds).then(move |_| async move {
+            tokio::time::sleep(Duration::from_secs(every_seconds)).await;
+            Ok::<_, std::io::Error>(vec![0; bytes])
+        });
+        let (chunks, stall) =
+            (Body::from_stream(chunks).into_data_stream(), Duration::from_secs(30));
+        let mut body = Paced { chunks, cap: u64::MAX, stall, received: 0, started: None };
+        loop {
+            match body.next().await {
+                Ok(Some(_)) => {}
+                end => return end.is_ok(),
+            }
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_keeps_up_four_kibibytes_a_second_and_never_stalls() {
+        assert_eq!([arrives(4096, 1).await, arrives(4000, 1).await], [true, false]);
+        assert_eq!([arrives(1 << 20, 29).await, arrives(1 << 20, 31).await], [true, false]);
+    }
+}

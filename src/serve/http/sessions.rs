@@ -100,12 +100,7 @@ pub(super) async fn sweep(app: &App) -> ! {
 
 impl Holder {
     fn new(app: &App, who: &str) -> Self {
-        // An event without data, as would open each stream, is an error to older clients.
-        let mut manager = LocalSessionManager::default();
-        manager.session_config.sse_retry = None;
-        manager.session_config.keep_alive = Some(IDLE);
-        manager.session_config.completed_cache_ttl = RESUMABLE;
-        let (manager, end) = (Arc::new(manager), app.stop.child_token());
+        let (manager, end) = (manager(), app.stop.child_token());
         // Hosts, origins and sizes have been checked by now, as for every route.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
@@ -159,6 +154,52 @@ impl Holder {
     }
 }
 
+fn manager() -> Arc<LocalSessionManager> {
+    let mut manager = LocalSessionManager::default();
+    // An event without data, as would open each stream, is an error to older clients.
+    manager.session_config.sse_retry = None;
+    manager.session_config.keep_alive = Some(IDLE);
+    manager.session_config.completed_cache_ttl = RESUMABLE;
+    Arc::new(manager)
+}
+
 fn session_id(headers: &HeaderMap) -> Option<SessionId> {
     Some(headers.get("mcp-session-id")?.to_str().ok()?.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    struct Bare;
+
+    impl rmcp::ServerHandler for Bare {}
+
+    #[tokio::test(start_paused = true)]
+    async fn a_session_ends_after_an_idle_hour() {
+        let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
+        let transport = StreamableHttpService::new(|| Ok(Bare), manager(), config);
+        let post = async |session: Option<&SessionId>, message: Value| {
+            let request = Request::post("/")
+                .header("host", "localhost")
+                .header("accept", "application/json, text/event-stream")
+                .header("content-type", "application/json");
+            let request =
+                session.into_iter().fold(request, |r, id| r.header("mcp-session-id", &**id));
+            transport.handle(request.body(Body::from(message.to_string())).unwrap()).await
+        };
+        let client = json!({"name": "test", "version": "1"});
+        let params =
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+        let hello = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
+        let session = session_id(post(None, hello).await.headers()).unwrap();
+
+        for (idle, status) in [(3599, 200), (3599, 200), (3601, 404)] {
+            tokio::time::sleep(Duration::from_secs(idle)).await;
+            let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
+            assert_eq!(post(Some(&session), ping).await.status(), status);
+        }
+    }
 }

@@ -25,7 +25,8 @@ pub(super) async fn connect(
     let counted = Arc::clone(&unparsed);
     let bytes = response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(io::Error::other)?;
-        let is_too_long = counted.fetch_add(chunk.len(), Ordering::Relaxed) > MAX_MESSAGE_BYTES;
+        let is_too_long =
+            counted.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_MESSAGE_BYTES;
         if is_too_long { Err(io::Error::other("an event is too long")) } else { Ok(chunk) }
     });
     let mut events = Box::pin(

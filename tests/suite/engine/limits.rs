@@ -1,11 +1,15 @@
 //! Deadlines, memory, and what a JVM may touch.
 
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
 use serde_json::json;
 
-use super::processes::{children, home_of, jvm};
+use super::processes::{begin, children, home_of, is_running, jvm, signal};
 use crate::support::{World, fixture};
 use crate::tools::lab::{
-    PROJECT, Server, assert_has, eventually, projects, text, warning, world_with_project,
+    PROJECT, Server, assert_has, column, eventually, projects, rows, text, warning,
+    world_with_project,
 };
 use crate::tools::scripts::script;
 
@@ -80,6 +84,70 @@ fn decompiler_processes_do_not_pile_up() {
     };
     let early = rounds(0..5);
     assert!((1..=early).contains(&rounds(5..40)));
+}
+
+#[test]
+fn a_function_gets_a_minute_to_decompile() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    sample.c("leaf");
+    // A stopped decompiler stands for a slow one.
+    let [decompiler] = children(jvm(&server))[..] else { panic!("expected one decompiler") };
+    signal(decompiler, Signal::STOP);
+    let slow =
+        begin(&server, "decompile_function", json!({"program": "sample", "function": "left"}));
+    std::thread::sleep(Duration::from_secs(5));
+    signal(decompiler, Signal::CONT);
+    server.client.response(slow).ok();
+
+    signal(decompiler, Signal::STOP);
+    let started = Instant::now();
+    let stuck =
+        begin(&server, "decompile_function", json!({"program": "sample", "function": "right"}));
+    assert_has(&sample.c("answer"), "return 0x2a;");
+    server.client.response(stuck).fails("ghidra_error").saying("over 60 s");
+    assert!(started.elapsed() >= Duration::from_secs(60));
+    eventually("the stuck decompiler is gone", || !is_running(decompiler));
+    assert_has(&sample.c("right"), "right(");
+}
+
+#[test]
+fn eight_programs_stay_open_with_two_decompilers_more_than_cores() {
+    let world = World::new().capped_with_ghidra();
+    let server = Server::start(&world);
+    let most_decompilers = std::thread::available_parallelism().unwrap().get() + 2;
+    for nth in 1..=9_usize {
+        let file = world.write(&format!("ws/{nth}"), [0xb0, nth as u8, 0xc3]);
+        server.ok("analyze_binary", json!({"binary_path": file, "processor": "x86:LE:32:default"}));
+        let program = server.program(&nth.to_string());
+        program.edit(json!([{"kind": "create_function", "address": "0", "name": "only"}]));
+        program.c("only");
+
+        let open = Vec::from_iter((nth.saturating_sub(7).max(1)..=nth).map(|n| n.to_string()));
+        assert_eq!(server.client.status()["engine"]["jvm"]["open_programs"], json!(open));
+        let decompilers = open.len().min(most_decompilers);
+        eventually("the spare decompiler ends", || children(jvm(&server)).len() == decompilers);
+    }
+    assert!(server.program("1").has_function("only"));
+}
+
+#[test]
+fn a_third_analysis_waits_for_one_of_two() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    server.program("sample").c("leaf");
+    let java = jvm(&server);
+    signal(java, Signal::STOP);
+    let calls = ["app.exe", "impl.dll", "hello32.exe"]
+        .map(|file| begin(&server, "analyze_binary", json!({"binary_path": fixture(file)})));
+    eventually("two run and one waits", || {
+        let steps = column(&server.client.status()["engine"]["jobs"], "progress");
+        let waiting = rows(&steps).iter().filter(|step| *step == "waiting for its turn");
+        (rows(&steps).len(), waiting.count()) == (3, 1)
+    });
+    signal(java, Signal::CONT);
+    calls.into_iter().for_each(|call| _ = server.client.response(call).ok());
 }
 
 #[cfg(target_os = "linux")]

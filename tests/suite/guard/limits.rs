@@ -1,6 +1,7 @@
 //! `[[limit]]`, and each stated bound from just below and just above.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
 use base64::prelude::*;
 
@@ -216,6 +217,25 @@ fn a_hooks_input_has_up_to_64_mebibytes() {
     };
     assert_ends(&hook(64 << 20), 0, "\"deny\"");
     assert_ends(&hook((64 << 20) + 1), 2, "over 67108864 bytes");
+}
+
+#[test]
+fn a_hook_waits_twenty_seconds_for_its_input() {
+    let world = World::without_ghidra().capped();
+    let started = Instant::now();
+    let [mut late, mut never] = [(); 2].map(|()| {
+        let mut hook = world.command(&["hook", "--client", "claude-code"]);
+        hook.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    });
+    // Well below, so that a busy machine still gets there.
+    std::thread::sleep(Duration::from_secs(10));
+    let event = br#"{"tool_name":"Read","tool_input":{"file_path":".env"}}"#;
+    late.stdin.take().unwrap().write_all(event).unwrap();
+    assert_ends(&late.wait_with_output().unwrap(), 0, "\"deny\"");
+
+    let _held_open = never.stdin.take();
+    assert_ends(&never.wait_with_output().unwrap(), 2, "could not judge it in time");
+    assert!(started.elapsed() >= Duration::from_secs(20));
 }
 
 #[test]

@@ -214,3 +214,22 @@ fn work_done_in_another_tool_is_never_lost() {
         before
     );
 }
+
+#[test]
+fn twenty_calls_are_tried_one_by_one() {
+    let world = world_with_project();
+    let (alice, bob) = (serve_as(&world, "alice"), serve_as(&world, "bob"));
+    for nth in 1..=21 {
+        let c = format!("struct type_{nth} {{ int a; }}");
+        alice.program("sample").edit(json!([{"kind": "define_type", "c": c}]));
+    }
+    let prototype = "int f(type_2 *t)";
+    bob.program("sample")
+        .edit(json!([{"kind": "set_prototype", "target": "leaf", "prototype": prototype}]));
+
+    let restored = restore(&world, &["--who", "alice", "--since", "1h", "--dry-run"]);
+    let conflicts = column(&restored["conflicts"], "conflict");
+    assert_eq!([&restored["restored"], &conflicts].map(|list| rows(list).len()), [19, 2]);
+    assert_has(text(&conflicts[0]), "builds on it");
+    assert_has(text(&conflicts[1]), "it was not tried");
+}

@@ -1,5 +1,7 @@
 //! The bounds on bodies, connections and slow peers.
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 use super::agent::speaking_mcp;
 use super::*;
 
@@ -18,11 +20,21 @@ fn json_has_up_to_sixteen_mebibytes() {
 
 #[test]
 fn a_connection_over_the_limit_is_told_to_come_back() {
-    let world = world_with("").capped().env("GHIDRA_GUARD_MAX_CONNECTIONS", "2");
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: current.max(Some(4096)), maximum }).unwrap();
+    let patient = || world_with("").capped().env("GHIDRA_GUARD_STALL_S", "600");
+    holds_connections(&patient(), 1024);
+    holds_connections(&patient().env("GHIDRA_GUARD_MAX_CONNECTIONS", "2"), 2);
+}
+
+fn holds_connections(world: &World, most: usize) {
     let daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
-    let mut held = [(); 2].map(|()| visitor.begin("POST", LIST, ""));
-    held.iter_mut().for_each(|connection| _ = connection.answer().is(200));
+    let mut held = Vec::from_iter((0..most).map(|_| {
+        let mut connection = visitor.begin("POST", LIST, "");
+        connection.answer().is(200);
+        connection
+    }));
     let turned_away = visitor.post(LIST, "");
     turned_away.fails(503, "busy");
     assert_eq!(turned_away.header("retry-after"), Some("1"));
@@ -108,4 +120,15 @@ fn a_tokens_name_has_up_to_64_characters() {
     let world = World::without_ghidra().capped();
     world.token(&[&"a".repeat(64)]);
     assert_ends(&world.run(&["token", "add", &"a".repeat(65)]), 2, "up to 64");
+}
+
+#[test]
+fn a_token_has_up_to_256_sessions() {
+    let world = world_with("").capped();
+    let daemon = world.listen(&[]);
+    let open = |_| Agent::new(&daemon.visitor(KEY), Era::Legacy);
+    let agents = Vec::from_iter((0..256).map(open));
+    assert_eq!(agents[0].ping(), 200);
+    open(256);
+    assert_eq!([0, 1, 2].map(|nth| agents[nth].ping()), [200, 404, 200]);
 }

@@ -43,7 +43,7 @@ pub struct Scripted {
 impl Scripted {
     /// With one tool, `run`, whose argument `do` picks a behaviour.
     fn new() -> Self {
-        Self::offering(World::without_ghidra(), &[tool("run", json!({}))])
+        Self::offering(World::without_ghidra().capped(), &[tool("run", json!({}))])
     }
 
     pub fn offering(world: World, tools: &[Value]) -> Self {

@@ -209,7 +209,8 @@ class Http(BaseHTTPRequestHandler):
         self.end_headers()
 
     def event(self, message):
-        self.wfile.write(f"event: message\ndata: {json.dumps(message)}\n\n".encode())
+        line = json.dumps(message).ljust(message.get("result", {}).get("line_bytes", 0))
+        self.wfile.write(f"event: message\ndata: {line}\n\n".encode())
 
     def do_GET(self):
         if TRANSPORT != "sse":

@@ -8,10 +8,10 @@ use crate::support::stderr;
 const ERAS: [Era; 2] = [Era::Legacy, Era::Stateless];
 
 /// The scripted server on a port. It leaves when its stdin closes.
-struct Listening(Child, String);
+pub(super) struct Listening(Child, pub(super) String);
 
 impl Listening {
-    fn start(server: &Scripted, transport: &str, era: Era) -> Self {
+    pub(super) fn start(server: &Scripted, transport: &str, era: Era) -> Self {
         let line = server.command_line(transport, era);
         let child = Command::new(&line[0]).args(&line[1..]).stdin(Stdio::piped()).spawn().unwrap();
         let port = eventually("a port", || fs::read_to_string(server.folder.join("port")).ok());

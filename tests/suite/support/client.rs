@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
 
+use super::world::COMMAND;
+
 /// Ends a test that hangs. It is no measure of speed.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -94,8 +96,8 @@ impl Client {
     pub fn start(mut command: Command, era: Era, approver: Option<Approver>) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // The peers in benchmarks print other things there too.
-        let is_ours = command.get_program() == env!("CARGO_BIN_EXE_ghidra-guard");
-        let mut status = Command::new(command.get_program());
+        let is_ours = command.get_args().chain([command.get_program()]).any(|word| word == COMMAND);
+        let mut status = Command::new(COMMAND);
         status.args(["status", "--json"]).env_clear();
         status.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         let mut child = command.spawn().unwrap();

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Client, Era};
 
-const COMMAND: &str = env!("CARGO_BIN_EXE_ghidra-guard");
+pub(super) const COMMAND: &str = env!("CARGO_BIN_EXE_ghidra-guard");
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/bin").join(name)
@@ -48,7 +48,8 @@ pub struct World {
     pub home: PathBuf,
     pub workspace: PathBuf,
     variables: Vec<(String, std::ffi::OsString)>,
-    is_capped: bool,
+    /// Kibibytes of memory, and seconds of processor time.
+    cap: Option<(u32, u32)>,
 }
 
 impl World {
@@ -71,14 +72,8 @@ impl World {
         let (home, workspace) = (root.join("home"), root.join("ws"));
         fs::create_dir(&home).unwrap();
         fs::create_dir(&workspace).unwrap();
-        let world = Self {
-            _folder: folder,
-            root,
-            home,
-            workspace,
-            variables: Vec::new(),
-            is_capped: false,
-        };
+        let world =
+            Self { _folder: folder, root, home, workspace, variables: Vec::new(), cap: None };
         let (home, state) = (world.home.clone(), world.root.join("state"));
         // Nothing listens there, so no test can download a release by accident.
         let world = world.env("GHIDRA_GUARD_MIRROR", "http://127.0.0.1:9");
@@ -89,7 +84,12 @@ impl World {
 
     /// Each command gets 512 MiB of memory and five minutes of processor time.
     pub fn capped(self) -> Self {
-        Self { is_capped: true, ..self }
+        Self { cap: Some((512 << 10, 300)), ..self }
+    }
+
+    /// Each process, a JVM too, gets 2 GiB of memory and half an hour of processor time.
+    pub fn capped_with_ghidra(self) -> Self {
+        Self { cap: Some((2 << 20, 1800)), ..self }
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -111,9 +111,10 @@ impl World {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(if self.is_capped { "sh" } else { COMMAND });
-        if self.is_capped {
-            command.args(["-c", r#"ulimit -d 524288; ulimit -t 300; exec "$0" "$@""#, COMMAND]);
+        let mut command = Command::new(if self.cap.is_some() { "sh" } else { COMMAND });
+        if let Some((memory, time)) = self.cap {
+            let capped = format!(r#"ulimit -d {memory}; ulimit -t {time}; exec "$0" "$@""#);
+            command.args(["-c", &capped, COMMAND]);
         }
         command.args(args).current_dir(&self.workspace).env_clear();
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));

@@ -127,7 +127,7 @@ impl Deref for Lab {
 pub fn lab() -> &'static Lab {
     static LAB: OnceLock<Lab> = OnceLock::new();
     LAB.get_or_init(|| {
-        let world = World::new();
+        let world = World::new().capped_with_ghidra();
         let chat = world.root.join("chat");
         fs::create_dir(&chat).unwrap();
         let world = world.env("OPENWEBUI_UPLOADS_DIR", chat);
@@ -171,7 +171,7 @@ pub fn world_with_project() -> World {
         let janitor = janitor(&world);
         (world, janitor)
     });
-    let world = World::new();
+    let world = World::new().capped_with_ghidra();
     for entry in WalkDir::new(projects(template)).into_iter().map(Result::unwrap) {
         let copy = world.workspace.join(entry.path().strip_prefix(&template.workspace).unwrap());
         if entry.file_type().is_dir() {

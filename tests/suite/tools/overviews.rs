@@ -83,6 +83,7 @@ fn a_string_stored_as_the_end_of_another_is_described_as_it_is_used() {
     let source = r#"
         const char whole[] = "BASH_SUBSHELL";
         const char *pointer = whole + 5;
+        int copied() { return *(volatile int *)(whole + 8); }
         int main() { puts(whole); puts(whole + 8); puts(pointer); }"#;
     let program = lab().import(&build("tails", source, &["-fno-builtin"]));
     program.edit(
@@ -93,6 +94,8 @@ fn a_string_stored_as_the_end_of_another_is_described_as_it_is_used() {
         column(&described["strings"], "value"),
         json!(["BASH_SUBSHELL", "SHELL", "SUBSHELL"])
     );
+    let described = program.ok("describe_function", json!({"function": "copied"}));
+    assert_eq!(column(&described["strings"], "value"), json!(["BASH_SUBSHELL"]));
 }
 
 #[test]
