@@ -37,7 +37,7 @@ public final class Decompilers {
     try {
       DecompileResults results = run(function, withTree, request);
       request.checkRunning();
-      if (results != null && results.isTimedOut()) {
+      if (results != null && hasTimedOut(results)) {
         throw Kind.GHIDRA_ERROR.because(
             "decompiling `%s` took over %d s; use disassemble instead",
             function.getName(), SECONDS_PER_FUNCTION);
@@ -65,6 +65,12 @@ public final class Decompilers {
 
   synchronized int count() {
     return lent + idle.size();
+  }
+
+  /** Ghidra sets its flag only once the process is disposed of, which can be too late. */
+  private static boolean hasTimedOut(DecompileResults results) {
+    String error = results.getErrorMessage();
+    return results.isTimedOut() || (error != null && error.contains("process: timeout"));
   }
 
   private void awaitTurn(Request request) {

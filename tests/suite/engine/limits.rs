@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::processes::{begin, children, home_of, is_running, jvm, signal};
+use super::processes::{begin, children, has_pending_signal, home_of, is_running, jvm, signal};
 use crate::support::{World, fixture};
 use crate::tools::lab::{
     PROJECT, Server, assert_has, column, eventually, projects, rows, text, warning,
@@ -106,8 +106,11 @@ fn a_function_gets_a_minute_to_decompile() {
     let stuck =
         begin(&server, "decompile_function", json!({"program": "sample", "function": "right"}));
     assert_has(&sample.c("answer"), "return 0x2a;");
-    server.client.response(stuck).fails("ghidra_error").saying("over 60 s");
+    std::thread::sleep(Duration::from_secs(55));
+    eventually("it is told to end", || has_pending_signal(decompiler));
     assert!(started.elapsed() >= Duration::from_secs(60));
+    signal(decompiler, Signal::CONT);
+    server.client.response(stuck).fails("ghidra_error").saying("over 60 s");
     eventually("the stuck decompiler is gone", || !is_running(decompiler));
     assert_has(&sample.c("right"), "right(");
 }

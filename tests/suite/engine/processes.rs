@@ -46,6 +46,12 @@ pub fn signal(process: u32, signal: Signal) {
     kill_process(Pid::from_raw(process.try_into().unwrap()).unwrap(), signal).unwrap();
 }
 
+/// A stopped process takes a signal only once it runs again.
+pub fn has_pending_signal(process: u32) -> bool {
+    let mask = Command::new("ps").args(["-o", "pending=", "-p", &process.to_string()]).output();
+    stdout(&mask.unwrap()).trim().chars().any(|digit| digit != '0')
+}
+
 /// Sends a call that reports its progress, and does not wait for it.
 pub fn begin(server: &Server, tool: &str, args: Value) -> u64 {
     let params = json!({"name": tool, "arguments": args, "_meta": {"progressToken": tool}});

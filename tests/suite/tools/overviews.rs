@@ -83,7 +83,7 @@ fn a_string_stored_as_the_end_of_another_is_described_as_it_is_used() {
     let source = r#"
         const char whole[] = "BASH_SUBSHELL";
         const char *pointer = whole + 5;
-        int copied() { return *(volatile int *)(whole + 8); }
+        __attribute__((optimize("O1"))) int copied() { return *(volatile int *)(whole + 8); }
         int main() { puts(whole); puts(whole + 8); puts(pointer); }"#;
     let program = lab().import(&build("tails", source, &["-fno-builtin"]));
     program.edit(
