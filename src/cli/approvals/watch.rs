@@ -33,7 +33,10 @@ pub(super) async fn run(desk: &Desk) -> Result<(), Failure> {
 
     let (mut shown, mut was_overtaken) = (HashSet::new(), false);
     loop {
-        let question = next(desk, &mut shown).await;
+        let question = tokio::select! {
+            question = next(desk, &mut shown) => question,
+            () = closed(keyboard.as_ref()) => return Ok(()),
+        };
         let Some(typed) = &mut keyboard else {
             show(&question, &mut out)?;
             continue;
@@ -68,6 +71,13 @@ fn keyboard() -> UnboundedReceiver<String> {
         io::stdin().lines().map_while(Result::ok).try_for_each(|l| lines.send(l))
     });
     typed
+}
+
+/// Never returns without a keyboard. It leaves what has been typed where it is.
+async fn closed(keyboard: Option<&UnboundedReceiver<String>>) {
+    while !keyboard.is_some_and(UnboundedReceiver::is_closed) {
+        tokio::time::sleep(POLL).await;
+    }
 }
 
 async fn open(desk: &Desk) -> Result<Vec<Notice>, CallError> {

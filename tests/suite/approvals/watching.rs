@@ -46,6 +46,15 @@ fn a_person_answers_each_question_as_it_comes() {
 }
 
 #[test]
+fn watching_ends_with_the_keyboard_even_between_questions() {
+    let world = World::without_ghidra();
+    let mut watch = watch_in_a_terminal(&world);
+    watch.line_with("Waiting for questions");
+    enter(&watch, "\u{4}");
+    crate::tools::lab::eventually("it ends", || watch.child.try_wait().unwrap());
+}
+
+#[test]
 fn an_approver_that_dies_or_is_a_pipe_allows_nothing() {
     let (world, agent) = unattended("");
     let id = asked(&agent, "a");
