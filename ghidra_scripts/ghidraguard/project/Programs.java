@@ -208,7 +208,7 @@ public final class Programs {
       throws Exception {
     Slot slot;
     synchronized (preloading) {
-      slot = enter(store.pathOf(name));
+      slot = enter(isOpenAtTheTop(name) ? "/" + name : store.pathOf(name));
     }
     try {
       Lock lock = side.apply(slot.lock);
@@ -221,6 +221,12 @@ public final class Programs {
     } finally {
       leave(slot);
     }
+  }
+
+  /** Spares most requests the project's own lookup, which goes to the disk. */
+  private synchronized boolean isOpenAtTheTop(String name) {
+    Slot slot = name.contains("/") ? null : slots.get("/" + name);
+    return slot != null && slot.isOpen();
   }
 
   private synchronized Slot enter(String path) {

@@ -35,8 +35,18 @@ public final class Dispatcher {
         (thread, thrown) -> Log.INSTANCE.error(thread, "uncaught exception", thrown));
     HeapWatch.start(deadlines);
     HeapSweep.start(deadlines);
+    read();
+  }
+
+  /** The thread that reads a request runs it, so that the answer waits for no other to wake. */
+  private void read() {
     for (String line = channel.receive(); line != null; line = channel.receive()) {
-      accept(line);
+      Runnable work = accept(line);
+      if (work != null) {
+        workers.execute(this::read);
+        work.run();
+        return;
+      }
     }
     if (running.isEmpty()) {
       closeProject();
@@ -44,7 +54,8 @@ public final class Dispatcher {
     Exit.now(0);
   }
 
-  private void accept(String line) {
+  /** Returns the work that a frame asks for, if any. */
+  private Runnable accept(String line) {
     Long id = null;
     try {
       Args frame = new Args(JsonParser.parseString(line));
@@ -53,14 +64,15 @@ public final class Dispatcher {
             .ifPresent(request -> request.stop(Kind.CANCELLED));
       } else {
         id = frame.integer("id");
-        start(id, frame);
+        return register(id, frame);
       }
     } catch (Failure | JsonParseException | NumberFormatException e) {
       channel.sendError(id, Kind.BAD_ARGUMENT.because("bad frame: %s", Failure.reason(e)));
     }
+    return null;
   }
 
-  private void start(long id, Args frame) {
+  private Runnable register(long id, Args frame) {
     String op = frame.text("op");
     Request request = new Request(id, frame.object("args"), channel);
     long millis =
@@ -70,11 +82,10 @@ public final class Dispatcher {
     running.put(id, request);
     Future<?> deadline =
         deadlines.schedule(() -> request.stop(Kind.TIMEOUT), millis, TimeUnit.MILLISECONDS);
-    workers.execute(
-        () -> {
-          answer(id, op, request);
-          deadline.cancel(false);
-        });
+    return () -> {
+      answer(id, op, request);
+      deadline.cancel(false);
+    };
   }
 
   private void answer(long id, String op, Request request) {
