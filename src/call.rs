@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -123,18 +124,28 @@ impl fmt::Display for Progress {
 
 /// A call that succeeded.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Reply {
-    pub value: Value,
+pub struct Reply<V = Value> {
+    pub value: V,
     pub warnings: Vec<Warning>,
 }
 
-impl Reply {
-    pub fn of(result: &impl Serialize, warnings: Vec<Warning>) -> Result<Self, CallError> {
-        match serde_json::to_value(result) {
-            Ok(value) => Ok(Self { value, warnings }),
-            Err(error) => Err(CallError::failed("encode the result", error)),
-        }
+/// A reply for passing on, which is several times cheaper to make than a tree of values.
+pub type Encoded = Reply<Box<RawValue>>;
+
+impl Encoded {
+    pub fn encode(result: &impl Serialize, warnings: Vec<Warning>) -> Result<Self, CallError> {
+        let value = serde_json::value::to_raw_value(result).map_err(unencodable)?;
+        Ok(Self { value, warnings })
     }
+
+    pub fn decode(self) -> Result<Reply, CallError> {
+        let value = serde_json::from_str(self.value.get()).map_err(unencodable)?;
+        Ok(Reply { value, warnings: self.warnings })
+    }
+}
+
+fn unencodable(error: serde_json::Error) -> CallError {
+    CallError::failed("encode the result", error)
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]

@@ -77,7 +77,8 @@ fn show(status: &Status, out: &mut impl Write) -> io::Result<()> {
         .as_ref()
         .map(|jvm| format!("heap {} of {} MB", jvm.heap_used >> 20, jvm.heap_max >> 20));
     let resident = status.resident_bytes.map(|bytes| format!("{} MB resident", bytes >> 20));
-    line("memory", Vec::from_iter(resident.into_iter().chain(heap)).join(", "))?;
+    let kept = engine.kept_answers.map(|answers| format!("{answers} answers kept"));
+    line("memory", Vec::from_iter([resident, heap, kept].into_iter().flatten()).join(", "))?;
     if let Some(jvm) = engine.jvm.as_ref().filter(|jvm| !jvm.open_programs.is_empty()) {
         line("open", jvm.open_programs.join(", "))?;
     }

@@ -94,6 +94,10 @@ impl Cache {
         answer
     }
 
+    pub fn count(&self) -> usize {
+        self.contents.lock().answers.len()
+    }
+
     /// To be called after `program` may have changed, and before anyone is told so.
     pub fn forget(&self, program: &str) {
         let mut contents = self.contents.lock();

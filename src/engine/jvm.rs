@@ -40,6 +40,11 @@ impl Request {
     pub fn housekeeping(op: &'static str, args: Value) -> Self {
         Self::new(op, args, &Work::default(), HOUSEKEEPING)
     }
+
+    /// Work that nobody waits for, so that a slow end of it is no reason to restart the JVM.
+    pub fn in_background(op: &'static str, args: Value, work: &Work) -> Self {
+        Self { grace: HOUSEKEEPING, ..Self::new(op, args, work, HOUSEKEEPING) }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -99,7 +104,7 @@ impl Jvm {
         self.table_within(MOST_TABLE_BYTES, request).await
     }
 
-    async fn table_within<Row: DeserializeOwned>(
+    pub async fn table_within<Row: DeserializeOwned>(
         &self,
         most_bytes: usize,
         request: Request,

@@ -97,6 +97,11 @@ impl Resident {
         open.or_else(idle).filter(|(jvm, _)| jvm.is_alive())
     }
 
+    /// How many answers are kept about the open project. Never waits.
+    pub fn kept_answers(&self) -> Option<usize> {
+        self.open.lock().as_ref().map(|open| open.session.cache.count())
+    }
+
     /// Frees the project, once the calls that use it have ended or `patience` has. Says if it did.
     pub async fn let_go(&self, patience: Duration) -> bool {
         let since = Instant::now();

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde_json::json;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
 
 use super::folder::VIEW_NAME;
 use super::index::Index;
 use super::{Cache, Entry, Jvm, Lent, ProjectFolder, Request, blocking};
+use crate::call::Work;
 use crate::error::CallError;
 
 /// The project stays open, and locked against other processes, while anyone holds this.
@@ -19,7 +22,15 @@ pub struct Session {
     programs: Mutex<Arc<[Entry]>>,
     /// The index as it is on disk. Held while listing, so that an older list never wins.
     stored: tokio::sync::Mutex<Index>,
+    background: TaskTracker,
+    closing: CancellationToken,
     _view: Lent,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.closing.cancel();
+    }
 }
 
 impl Session {
@@ -41,7 +52,9 @@ impl Session {
         open_project(&jvm, &view, false).await?;
 
         let stored = Index::current(&folder)?.unwrap_or_default().into();
-        let session = Self { jvm, cache, folder, programs: Mutex::default(), stored, _view: view };
+        let (programs, background, closing) = Default::default();
+        let session =
+            Self { jvm, cache, folder, programs, stored, background, closing, _view: view };
         session.list_again().await?;
         Ok(session)
     }
@@ -76,8 +89,21 @@ impl Session {
         Ok(fingerprint)
     }
 
+    /// Starts work that is cancelled when the result is dropped, or when the project closes.
+    pub fn in_background<F>(&self, start: impl FnOnce(Work) -> F) -> DropGuard
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let cancel = self.closing.child_token();
+        self.background.spawn(start(Work { cancel: cancel.clone(), on_progress: None }));
+        cancel.drop_guard()
+    }
+
     /// Returns the fingerprint of the project that the cache is true to.
     pub(super) async fn close(&self) -> Result<String, CallError> {
+        self.closing.cancel();
+        self.background.close();
+        self.background.wait().await;
         let fingerprint = self.list_again().await?;
         close_project(&self.jvm).await?;
         Ok(fingerprint)

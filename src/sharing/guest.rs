@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use tokio::net::UnixStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -14,9 +15,8 @@ use tokio_util::task::TaskTracker;
 use super::protocol::{ClientStatus, Greeting, Hello, Request, Response, Told, Version};
 use super::wire::{self, Receiver, Sender};
 use super::{Ask, Client, Owner};
-use crate::call::{Reply, Work};
+use crate::call::{Encoded, Reply, Work};
 use crate::error::CallError;
-use crate::guard::Backend;
 use crate::resolve::Inventory;
 use crate::sandbox::Rules;
 use crate::settings::Settings;
@@ -123,7 +123,7 @@ impl Guest {
         }
     }
 
-    fn tell(&self, id: u64, told: Told) {
+    fn tell(&self, id: u64, told: Told<Box<RawValue>>) {
         if let Err(error) = self.sender.send(&Response { id, told }, Vec::new()) {
             self.tell(id, Told::Failed(CallError::failed("send the result", error)));
         }
@@ -132,7 +132,7 @@ impl Guest {
     fn work(&self, id: u64, cancel: CancellationToken) -> Work {
         let sender = self.sender.clone();
         let report = move |progress| {
-            _ = sender.send(&Response { id, told: Told::Progress(progress) }, Vec::new())
+            _ = sender.send(&Response { id, told: Told::<()>::Progress(progress) }, Vec::new())
         };
         Work { cancel, on_progress: Some(Arc::new(report)) }
     }
@@ -143,7 +143,7 @@ impl Guest {
         sandbox: Option<Rules>,
         files: Vec<OwnedFd>,
         work: Work,
-    ) -> Result<Reply, CallError> {
+    ) -> Result<Encoded, CallError> {
         let (owner, project) = (&self.owner, &self.owner.project);
         let toolbox = || match self.settings.clone().zip(sandbox) {
             Some((settings, sandbox)) => {
@@ -155,8 +155,12 @@ impl Guest {
         };
         match ask {
             Ask::Run(forwarded) => match (&owner.guard, toolbox()?, forwarded.arrive(files)) {
-                (Some(guard), toolbox, permit) => guard.countersign(&toolbox, permit, work).await,
-                (None, toolbox, permit) => toolbox.run(permit, work).await,
+                (Some(guard), toolbox, permit) => {
+                    let Reply { value, warnings } =
+                        guard.countersign(&toolbox, permit, work).await?;
+                    Encoded::encode(&value, warnings)
+                }
+                (None, toolbox, permit) => toolbox.run_encoded(permit, work).await,
             },
             Ask::Programs => reply(
                 work.cancel
@@ -200,6 +204,6 @@ impl Guest {
     }
 }
 
-fn reply(value: impl Serialize) -> Result<Reply, CallError> {
-    Reply::of(&value, Vec::new())
+fn reply(value: impl Serialize) -> Result<Encoded, CallError> {
+    Encoded::encode(&value, Vec::new())
 }

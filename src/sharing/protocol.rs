@@ -164,16 +164,16 @@ pub enum Ask {
 }
 
 #[derive(Debug, Deserialize, Serialize)]
-pub struct Response {
+pub struct Response<V = Value> {
     pub id: u64,
-    pub told: Told,
+    pub told: Told<V>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Told {
+pub enum Told<V = Value> {
     Progress(Progress),
-    Done(Reply),
+    Done(Reply<V>),
     Failed(CallError),
 }
 

@@ -15,7 +15,10 @@ use crate::engine::Request;
 const PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
-pub struct Activity(Mutex<BTreeMap<String, Context>>);
+pub struct Activity {
+    calls: Mutex<BTreeMap<String, Context>>,
+    last_ended: Mutex<Option<Instant>>,
+}
 
 /// A call is listed for as long as this lives.
 pub struct Listed<'a>(&'a Activity, String);
@@ -42,6 +45,8 @@ pub struct EngineStatus {
     pub jvm_pid: Option<u32>,
     /// None while there is no JVM, or it does not answer.
     pub jvm: Option<JvmStatus>,
+    /// None while the project is not open.
+    pub kept_answers: Option<usize>,
     pub calls: Vec<Task>,
     /// Analyses, running or queued.
     pub jobs: Vec<Task>,
@@ -73,13 +78,13 @@ impl Task {
 
 impl Activity {
     pub fn list(&self, cx: &Context) -> Listed<'_> {
-        self.0.lock().insert(cx.permit.call().to_owned(), cx.clone());
+        self.calls.lock().insert(cx.permit.call().to_owned(), cx.clone());
         Listed(self, cx.permit.call().to_owned())
     }
 
     /// Returns how many calls it cancelled.
     pub fn cancel(&self, is_meant: impl Fn(&Task) -> bool) -> usize {
-        let calls = self.0.lock();
+        let calls = self.calls.lock();
         calls
             .values()
             .filter(|cx| is_meant(&Task::of(cx, cx.started)))
@@ -90,7 +95,8 @@ impl Activity {
 
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
-        self.0.0.lock().remove(&self.1);
+        *self.0.last_ended.lock() = Some(Instant::now());
+        self.0.calls.lock().remove(&self.1);
     }
 }
 
@@ -100,7 +106,15 @@ impl Project {
     }
 
     pub fn is_resting(&self) -> bool {
-        !self.analyses.any_running() && self.activity.0.lock().is_empty()
+        !self.analyses.any_running() && self.activity.calls.lock().is_empty()
+    }
+
+    /// Returns once no call has run for this long.
+    pub async fn has_rested(&self, rest: Duration) {
+        let is_recent = |ended: Instant| ended.elapsed() < rest;
+        while !self.is_resting() || self.activity.last_ended.lock().is_some_and(is_recent) {
+            tokio::time::sleep(rest / 4).await;
+        }
     }
 
     pub async fn status(&self) -> EngineStatus {
@@ -116,7 +130,8 @@ impl Project {
             holds_project: holds_project == Some(true),
             jvm_pid: jvm.and_then(|jvm| jvm.id()),
             jvm: told,
-            calls: self.activity.0.lock().values().map(|cx| Task::of(cx, cx.started)).collect(),
+            kept_answers: self.resident.kept_answers(),
+            calls: self.activity.calls.lock().values().map(|cx| Task::of(cx, cx.started)).collect(),
             jobs: self.analyses.jobs(),
         }
     }

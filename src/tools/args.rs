@@ -10,11 +10,14 @@ use parking_lot::Mutex;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::context::Context;
+use super::context::{Budget, Context};
 use super::program::Shared;
 use crate::error::CallError;
 use crate::guard::Permit;
 use crate::text::quoted;
+
+const QUICK_TABLE_BYTES: usize = 1 << 20;
+const SIMPLE_PATTERN_BYTES: usize = 32;
 
 #[derive(Deserialize)]
 pub struct OnProgram {
@@ -81,23 +84,29 @@ impl Page {
         found.total += 1;
     }
 
+    /// The page of the rows that `matches` picks with the help of `filter`.
     pub async fn select<Row: Clone + Send + Sync + 'static>(
         self,
         cx: &Context,
         table: Shared<Vec<Row>>,
-        matches: impl Fn(&Row) -> bool + Send + 'static,
+        filter: Filter,
+        matches: impl Fn(&Filter, &Row) -> bool + Send + 'static,
     ) -> Result<Found<Row>, CallError> {
-        cx.compute(move |budget| {
+        let is_quick = table.bytes <= QUICK_TABLE_BYTES && filter.is_simple();
+        let search = move |budget: &Budget| {
             let mut found = Found::default();
             for row in &table.value {
-                budget.check()?;
-                if matches(row) {
+                if !is_quick {
+                    budget.check()?;
+                }
+                if matches(&filter, row) {
                     self.add(&mut found, || row.clone());
                 }
             }
             Ok(found)
-        })
-        .await
+        };
+        // The way to another thread and back would take longer than a quick search.
+        if is_quick { search(&Budget::default()) } else { cx.compute(search).await }
     }
 }
 
@@ -124,6 +133,12 @@ impl Filter {
         let literal = || given(&name_contains).map(regex::escape);
         let source = given(&pattern).map(str::to_owned).or_else(literal);
         source.as_deref().map(regex).transpose().map(Self)
+    }
+
+    /// Without counted repetition, the work for each byte is bounded by the pattern's length.
+    fn is_simple(&self) -> bool {
+        let pattern = self.0.as_deref().map_or("", Regex::as_str);
+        pattern.len() <= SIMPLE_PATTERN_BYTES && !pattern.contains('{')
     }
 
     pub fn matches(&self, text: &str) -> bool {

@@ -14,7 +14,8 @@ use super::Terms;
 use super::activity::Activity;
 use super::analyses::Analyses;
 use super::crashes::Crashes;
-use crate::call::{Reply, Warning, Work};
+use super::read_ahead::ReadAhead;
+use crate::call::{Encoded, Warning, Work};
 use crate::engine::{Answer, IfAbsent, Launcher, Resident, Session, Turns, blocking};
 use crate::error::{CallError, ErrorKind};
 use crate::guard::Permit;
@@ -31,6 +32,7 @@ pub struct Project {
     pub storing: Turns<String>,
     pub activity: Activity,
     pub crashes: Crashes,
+    pub read_ahead: ReadAhead,
     pub tasks: TaskTracker,
     pub closing: CancellationToken,
 }
@@ -45,6 +47,7 @@ impl Project {
             storing: Turns::default(),
             activity: Activity::default(),
             crashes: Crashes::default(),
+            read_ahead: ReadAhead::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }
@@ -103,8 +106,8 @@ impl Context {
         std::mem::take(&mut self.warnings.lock())
     }
 
-    pub fn reply(&self, result: Result<impl Serialize, CallError>) -> Result<Reply, CallError> {
-        Reply::of(&result?, self.take_warnings())
+    pub fn reply(&self, result: Result<impl Serialize, CallError>) -> Result<Encoded, CallError> {
+        Encoded::encode(&result?, self.take_warnings())
     }
 
     pub async fn unless_cancelled<T>(&self, step: impl Future<Output = T>) -> Result<T, CallError> {

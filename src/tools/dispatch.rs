@@ -6,11 +6,11 @@ use super::{
     listings, memory, overviews, programs, restore, scripted, scripts, symbol_chains, uploads,
     xrefs,
 };
-use crate::call::Reply;
+use crate::call::Encoded;
 use crate::error::{CallError, ErrorKind};
 use crate::text::quoted;
 
-pub async fn dispatch(cx: &Context) -> Result<Reply, CallError> {
+pub async fn dispatch(cx: &Context) -> Result<Encoded, CallError> {
     if let Some(declared) = &cx.permit.declared().scripted {
         return cx.reply(scripted::run(cx, declared).await);
     }

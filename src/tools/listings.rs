@@ -37,12 +37,12 @@ pub async fn list_functions(cx: &Context) -> Result<FunctionList, CallError> {
     let Args { program, include_thunks, include_external } = cx.args()?;
     let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = functions(&cx.program(&program).await?).await?;
-    let matches = move |function: &FunctionSummary| {
+    let matches = move |filter: &Filter, function: &FunctionSummary| {
         (include_thunks || !function.is_thunk)
             && (include_external || !function.is_external)
             && filter.matches_name(function.namespace.as_deref(), &function.name)
     };
-    let Found { total, rows } = page.select(cx, table, matches).await?;
+    let Found { total, rows } = page.select(cx, table, filter, matches).await?;
     Ok(FunctionList { program, total, returned: rows.len(), truncated: false, functions: rows })
 }
 
@@ -56,10 +56,10 @@ pub async fn list_strings(cx: &Context) -> Result<StringList, CallError> {
     let Args { program, min_length } = cx.args()?;
     let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = cx.program(&program).await?.table("strings", json!({})).await?;
-    let matches = move |string: &StringHit| {
+    let matches = move |filter: &Filter, string: &StringHit| {
         string.length >= count(min_length) && filter.matches(&string.value)
     };
-    let Found { total, rows } = page.select(cx, table, matches).await?;
+    let Found { total, rows } = page.select(cx, table, filter, matches).await?;
     Ok(StringList { program, total, returned: rows.len(), truncated: false, strings: rows })
 }
 
@@ -76,13 +76,13 @@ pub async fn list_comments(cx: &Context) -> Result<CommentList, CallError> {
         Some(name) => Some(find_function(&program, name).await?),
         None => None,
     };
-    let matches = move |comment: &Comment| {
+    let matches = move |filter: &Filter, comment: &Comment| {
         within.as_ref().is_none_or(|function| {
             comment.function_address.as_ref() == Some(&function.value.address)
         }) && filter.matches(&comment.comment)
     };
     let Found { total, rows } =
-        page.select(cx, program.table("comments", json!({})).await?, matches).await?;
+        page.select(cx, program.table("comments", json!({})).await?, filter, matches).await?;
     Ok(CommentList { program: program.name, total, returned: rows.len(), comments: rows })
 }
 
@@ -94,9 +94,10 @@ struct OfKind {
 async fn symbols(program: Program, filter: Filter) -> Result<SymbolList, CallError> {
     let (OfKind { kind }, page) = (program.cx.args()?, program.cx.args::<Page>()?);
     let table = program.table("symbols", json!({"kind": kind})).await?;
-    let matches =
-        move |symbol: &SymbolEntry| filter.matches_name(symbol.namespace.as_deref(), &symbol.name);
-    let Found { total, rows } = page.select(&program.cx, table, matches).await?;
+    let matches = move |filter: &Filter, symbol: &SymbolEntry| {
+        filter.matches_name(symbol.namespace.as_deref(), &symbol.name)
+    };
+    let Found { total, rows } = page.select(&program.cx, table, filter, matches).await?;
     let (program, returned) = (program.name, rows.len());
     Ok(SymbolList { program, kind, total, returned, truncated: false, symbols: rows })
 }
@@ -124,12 +125,12 @@ pub async fn list_types(cx: &Context) -> Result<TypeList, CallError> {
     let Args { program, category, kind } = cx.args()?;
     let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = cx.program(&program).await?.table("types", json!({})).await?;
-    let matches = move |found: &TypeSummary| {
+    let matches = move |filter: &Filter, found: &TypeSummary| {
         given(&kind).is_none_or(|kind| found.kind == kind)
             && given(&category).is_none_or(|start| found.category.starts_with(start))
             && filter.matches(&found.path)
     };
-    let Found { total, rows } = page.select(cx, table, matches).await?;
+    let Found { total, rows } = page.select(cx, table, filter, matches).await?;
     Ok(TypeList { program, total, returned: rows.len(), truncated: false, types: rows })
 }
 
@@ -157,9 +158,9 @@ pub async fn list_analysis_options(cx: &Context) -> Result<AnalysisOptionList, C
     let Args { program, analyzers_only } = cx.args()?;
     let (filter, page) = (Filter::of(&cx.permit)?, cx.args::<Page>()?);
     let table = cx.program(&program).await?.table("analysis_options", json!({})).await?;
-    let matches = move |option: &AnalysisOption| {
+    let matches = move |filter: &Filter, option: &AnalysisOption| {
         (option.analyzer || !analyzers_only) && filter.matches(&option.name)
     };
-    let Found { total, rows } = page.select(cx, table, matches).await?;
+    let Found { total, rows } = page.select(cx, table, filter, matches).await?;
     Ok(AnalysisOptionList { program, total, returned: rows.len(), options: rows })
 }

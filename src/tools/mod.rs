@@ -28,6 +28,7 @@ mod packing;
 mod program;
 mod programs;
 mod ranking;
+mod read_ahead;
 mod recording;
 mod restore;
 mod scripted;
@@ -50,7 +51,7 @@ pub use self::context::Project;
 use self::dispatch::dispatch;
 pub use self::naming::program_name;
 pub(crate) use self::program::failure;
-use crate::call::{Reply, Work};
+use crate::call::{Encoded, Reply, Work};
 use crate::engine::{Entry, IfAbsent, Request, blocking};
 use crate::error::CallError;
 use crate::guard::{Backend, Permit};
@@ -92,9 +93,8 @@ impl Project {
     }
 }
 
-#[async_trait]
-impl Backend for Toolbox {
-    async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError> {
+impl Toolbox {
+    pub async fn run_encoded(&self, permit: Permit, work: Work) -> Result<Encoded, CallError> {
         // A call is never dropped half way, which could leave an edit made and its old answers
         // kept. It is a task of its own, and is cancelled when its caller stops waiting.
         self.project.crashes.refuse_if_deadly(&permit)?;
@@ -117,6 +117,13 @@ impl Backend for Toolbox {
             }
         };
         finished.map_err(|error| CallError::failed("finish the call", error))?
+    }
+}
+
+#[async_trait]
+impl Backend for Toolbox {
+    async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError> {
+        self.run_encoded(permit, work).await?.decode()
     }
 
     fn state(&self) -> &'static str {

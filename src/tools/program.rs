@@ -28,7 +28,9 @@ pub struct Program {
 impl Context {
     pub async fn program(&self, name: &str) -> Result<Program, CallError> {
         self.project.analyses.refuse_if_running(name)?;
-        Program::open(self, name).await
+        let program = Program::open(self, name).await?;
+        self.project.read_ahead.begin_once(&program);
+        Ok(program)
     }
 
     /// Waits for the changes that came earlier, and keeps later ones waiting.
@@ -46,6 +48,7 @@ impl Context {
     async fn turn_to_write(&self, name: &str) -> Result<Turn, CallError> {
         self.project.analyses.refuse_if_running(name)?;
         self.project.analyses.forget(name);
+        self.project.read_ahead.make_way();
         let turn = self.project.writers.take(name.to_owned());
         let turn = tokio::time::timeout(self.settings().query_timeout, turn);
         self.unless_cancelled(turn).await?.map_err(|_| {
@@ -109,6 +112,18 @@ pub fn unknown(name: &str) -> CallError {
     CallError::not_found(format!("no program named {name}; `list_programs` shows the names"))
 }
 
+pub fn on_program(name: &str, mut args: Value) -> Value {
+    if let Some(args) = args.as_object_mut() {
+        args.insert("program".to_owned(), name.into());
+    }
+    args
+}
+
+/// What the answer to a request is kept under.
+pub fn question(op: &str, args: &Value) -> String {
+    format!("{op} {args}")
+}
+
 impl Program {
     /// Does not mind an analysis of it, so that the analysis itself can use this.
     pub async fn open(cx: &Context, name: &str) -> Result<Self, CallError> {
@@ -131,11 +146,8 @@ impl Program {
         self.cx.settings().query_timeout.saturating_sub(self.since.elapsed())
     }
 
-    pub fn request(&self, op: &'static str, mut args: Value) -> Request {
-        if let Some(args) = args.as_object_mut() {
-            args.insert("program".to_owned(), self.name.as_str().into());
-        }
-        Request::new(op, args, &self.cx.work, self.time_left())
+    pub fn request(&self, op: &'static str, args: Value) -> Request {
+        Request::new(op, on_program(&self.name, args), &self.cx.work, self.time_left())
     }
 
     pub async fn ask<T>(&self, op: &'static str, args: Value) -> Result<T, CallError>
@@ -150,7 +162,7 @@ impl Program {
     where
         T: DeserializeOwned + Send + Sync + 'static,
     {
-        let question = format!("{op} {args}");
+        let question = question(op, &args);
         self.cached(question, async { self.session.jvm.ask(self.request(op, args)).await }).await
     }
 
@@ -162,7 +174,7 @@ impl Program {
     where
         Row: DeserializeOwned + Send + Sync + 'static,
     {
-        let question = format!("{op} {args}");
+        let question = question(op, &args);
         self.cached(question, async { self.session.jvm.table(self.request(op, args)).await }).await
     }
 

@@ -9,6 +9,7 @@ pub mod lab;
 mod limits;
 mod overviews;
 mod programs;
+mod read_ahead;
 mod reading;
 pub mod scripts;
 mod searching;

@@ -1,0 +1,92 @@
+//! Fetching a program's most used tables while the agent thinks.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::DropGuard;
+
+use super::context::Project;
+use super::program::{Program, on_program, question};
+use crate::call::Work;
+use crate::catalog::models::{FunctionSummary, StringHit, SymbolEntry};
+use crate::engine::{Cache, Jvm, Request};
+
+/// Longer than the gaps in a burst of calls, and shorter than a model's turn.
+const QUIET: Duration = Duration::from_millis(200);
+/// A larger table is not worth its memory until someone asks for it.
+const MOST_BYTES: usize = 16 << 20;
+
+/// Of one program at a time, so that none is opened for this alone.
+#[derive(Default)]
+pub struct ReadAhead(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// Each program gets one try, so that one which brings Ghidra down does so only once.
+    tried: HashSet<String>,
+    running: Option<DropGuard>,
+}
+
+/// It has no hold on the project, which may close at any time.
+struct Reader {
+    project: Arc<Project>,
+    program: String,
+    jvm: Arc<Jvm>,
+    cache: Arc<Cache>,
+    work: Work,
+}
+
+impl ReadAhead {
+    /// For a program that a call is about to read.
+    pub fn begin_once(&self, program: &Program) {
+        if !self.0.lock().tried.contains(&program.name) {
+            self.begin(program);
+        }
+    }
+
+    /// For a program that has just been analysed.
+    pub fn begin(&self, Program { cx, name, session, .. }: &Program) {
+        let running = session.in_background(|work| {
+            let (jvm, cache) = (Arc::clone(&session.jvm), Arc::clone(&session.cache));
+            Reader { project: Arc::clone(&cx.project), program: name.clone(), jvm, cache, work }
+                .run()
+        });
+        let mut state = self.0.lock();
+        state.tried.insert(name.clone());
+        state.running = Some(running);
+    }
+
+    /// A change would have to wait for it, and would then make its tables stale.
+    pub fn make_way(&self) {
+        self.0.lock().running = None;
+    }
+}
+
+impl Reader {
+    async fn run(self) -> Option<()> {
+        self.fetch::<StringHit>("strings", json!({})).await?;
+        self.fetch::<SymbolEntry>("symbols", json!({"kind": "import"})).await?;
+        self.fetch::<FunctionSummary>("functions", json!({})).await
+    }
+
+    /// None once it is to stop. A failure is left for the call that wants this table to meet.
+    async fn fetch<Row>(&self, op: &'static str, args: Value) -> Option<()>
+    where
+        Row: DeserializeOwned + Send + Sync + 'static,
+    {
+        self.work.cancel.run_until_cancelled(self.project.has_rested(QUIET)).await?;
+        let key = self.cache.key(&self.program, question(op, &args));
+        let _turn = self.work.cancel.run_until_cancelled(self.cache.turn_to_ask(&key)).await?;
+        if self.cache.get::<Vec<Row>>(&key).is_none() {
+            let request = Request::in_background(op, on_program(&self.program, args), &self.work);
+            if let Ok(table) = self.jvm.table_within::<Row>(MOST_BYTES, request).await {
+                self.cache.put(key, table);
+            }
+        }
+        Some(())
+    }
+}
