@@ -12,8 +12,19 @@ use crate::times::{Figure, Samples, compare, timed};
 /// Makes the benchmark's own program act as the server.
 pub const AS_UPSTREAM: &str = "upstream";
 
-const SIZES: [(&str, usize, usize); 2] =
-    [("Added to a 2 kB result", 2_000, 3_000), ("Added to a 1 MB result", 1_000_000, 100)];
+struct Case {
+    name: &'static str,
+    size: usize,
+    calls: usize,
+    /// How many calls a server gets in a row. After another's turn, it finds the CPU's caches cold.
+    in_a_row: usize,
+}
+
+const CASES: [Case; 3] = [
+    Case { name: "Added to a 2 kB result, in turns", size: 2_000, calls: 3_000, in_a_row: 1 },
+    Case { name: "Added to a 2 kB result, in a row", size: 2_000, calls: 3_000, in_a_row: 100 },
+    Case { name: "Added to a 1 MB result", size: 1_000_000, calls: 100, in_a_row: 1 },
+];
 const LINE: &str = "  if (iVar1 != 0) { puts(\"wrong\"); return FUN_00401136(param_1 + 8); }\n";
 /// The default policy, but with room for the whole result, which the peer does not cut either.
 const POLICY: &str = "version = 1\nextends = 'default'\n[output]\nmax_chars = 2000000\n";
@@ -37,18 +48,22 @@ pub fn measure() {
     let mut servers: Vec<_> = commands.map(Server::start).collect();
 
     let mut added: Vec<Vec<Figure>> = servers.iter().map(|_| Vec::new()).collect();
-    for (name, size, calls) in SIZES {
+    for Case { name, size, calls, in_a_row } in CASES {
+        let mut times = vec![Vec::new(); servers.len()];
         // Taking turns spreads the machine's moods evenly.
-        let round = |_| servers.iter_mut().map(|server| server.time(size)).collect::<Vec<_>>();
-        let rounds: Vec<_> = (0..calls).map(round).collect();
-        let direct = rounds.iter().map(|round| round[0]).collect::<Samples>().at(0.5);
-        for (nth, figures) in added.iter_mut().enumerate() {
-            figures.push((name, rounds.iter().map(|round| round[nth] - direct).collect()));
+        for _ in 0..calls / in_a_row {
+            for (server, times) in servers.iter_mut().zip(&mut times) {
+                times.extend((0..in_a_row).map(|_| server.time(size)));
+            }
+        }
+        let direct = times[0].iter().copied().collect::<Samples>().at(0.5);
+        for (figures, times) in added.iter_mut().zip(times) {
+            figures.push((name, times.iter().map(|time| time - direct).collect()));
         }
     }
     compare(&added[1], "agentguard-mcp", added.get(2).map(Vec::as_slice));
     let logged = |record: &&Value| record["event"] == "outcome" && record["ok"] == true;
-    assert!(world.log().iter().filter(logged).count() >= SIZES.iter().map(|size| size.2).sum());
+    assert!(world.log().iter().filter(logged).count() >= CASES.iter().map(|case| case.calls).sum());
     assert!(added.len() < 3 || fs::metadata(world.workspace.join("log")).unwrap().len() > 0);
 }
 
@@ -116,7 +131,7 @@ fn code(size: usize) -> String {
 
 pub fn serve() {
     let result_of = |size| json!({"content": [{"type": "text", "text": code(size)}]}).to_string();
-    let results = SIZES.map(|(_, size, _)| (size, result_of(size)));
+    let results = CASES.map(|Case { size, .. }| (size, result_of(size)));
     let schema = json!({"type": "object", "properties": {"size": {"type": "integer"}}});
     let tools = json!({"tools": [{"name": "code", "inputSchema": schema}]}).to_string();
     let server = json!({"name": "coder", "version": "1"});

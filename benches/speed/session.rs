@@ -28,6 +28,8 @@ const EDITS: usize = 20;
 const PATTERNS: [&str; 5] = ["str", "mem", "en", "er", "at"];
 const WORDS: [&str; 5] = ["strlen", "memcpy", "malloc", "free", "strcmp"];
 const TOPICS: [&str; 3] = ["compare strings with strcmp", "malloc memory", "write error message"];
+/// A model's turn, which either server may use for work in the background.
+const THINKING: Duration = Duration::from_secs(3);
 const POLL_EVERY: Duration = Duration::from_millis(100);
 
 /// What both servers are asked about.
@@ -126,6 +128,8 @@ impl Session {
             poll(|| self.attempt(Question::Strings(PATTERNS[0])));
         }
 
+        thread::sleep(THINKING);
+
         let each = |put: fn(&str) -> Question| rest.iter().map(move |entry| put(entry));
         self.time(DECOMPILE, each(|at| Question::Decompile(at)));
         self.time(DECOMPILE_AGAIN, each(|at| Question::Decompile(at)));
@@ -175,6 +179,8 @@ impl Session {
         };
         let singles: Vec<_> = entries.iter().enumerate().take(EDITS).map(durably).collect();
         self.record("One durable edit", singles);
+        self.time("Functions by pattern, after an edit", [Question::Functions("single_")]);
+        self.time("Strings by pattern, after an edit", [Question::Strings(PATTERNS[0])]);
         if matches!(self.dialect, Dialect::Ours) {
             let batch = |round: usize| {
                 let rename = |(nth, entry)| json!({"kind": "rename_function", "target": entry, "new_name": format!("batch_{round}_{nth}")});
@@ -243,7 +249,9 @@ impl Session {
     /// How long a real answer took, or else what came instead.
     fn attempt(&self, question: Question) -> Result<f64, Value> {
         let (tool, args, evidence) = self.dialect.put(question, &self.program);
-        let (time, response) = timed(|| self.client.as_ref().unwrap().call(tool, args));
+        let (client, start) = (self.client.as_ref().unwrap(), Instant::now());
+        let response = client.call(tool, args);
+        let time = (client.last_answered() - start).as_secs_f64() * 1000.0;
         let result = &response.0["result"]["structuredContent"];
         let has_text =
             result.pointer(evidence).and_then(Value::as_str).is_some_and(|text| !text.is_empty());

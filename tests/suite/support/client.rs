@@ -48,6 +48,7 @@ struct Wire {
 #[derive(Default)]
 struct Inbox {
     responses: HashMap<String, Value>,
+    last_answered: Option<Instant>,
     notifications: Vec<Value>,
     stderr: String,
     closed: bool,
@@ -61,9 +62,11 @@ impl Wire {
         }
     }
 
-    fn receive(self: &Arc<Self>, message: Value, approver: Option<Approver>) {
+    fn receive(self: &Arc<Self>, message: Value, arrived: Instant, approver: Option<Approver>) {
         if message.get("method").is_none() {
-            self.inbox.lock().responses.insert(message["id"].to_string(), message);
+            let mut inbox = self.inbox.lock();
+            inbox.responses.insert(message["id"].to_string(), message);
+            inbox.last_answered = Some(arrived);
         } else if message.get("id").is_none() {
             self.inbox.lock().notifications.push(message);
         } else {
@@ -107,11 +110,12 @@ impl Client {
         let (reader, answering) = (Arc::clone(&wire), approver.clone());
         thread::spawn(move || {
             for line in BufReader::new(stdout).lines().map_while(Result::ok) {
+                let arrived = Instant::now();
                 let Ok(message) = serde_json::from_str(&line) else {
                     reader.inbox.lock().stderr += &format!("not JSON on stdout: {line}\n");
                     if is_ours { break } else { continue }
                 };
-                reader.receive(message, answering.clone());
+                reader.receive(message, arrived, answering.clone());
             }
             reader.inbox.lock().closed = true;
             reader.arrived.notify_all();
@@ -142,6 +146,12 @@ impl Client {
             client.notify("notifications/initialized", json!({}));
         }
         client
+    }
+
+    /// When the latest response had arrived, before this client did any work on it.
+    #[allow(dead_code, reason = "only the benchmarks look at the clock")]
+    pub fn last_answered(&self) -> Instant {
+        self.wire.inbox.lock().last_answered.unwrap()
     }
 
     fn capabilities(&self) -> Value {
