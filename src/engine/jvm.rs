@@ -17,7 +17,7 @@ use super::process::Process;
 use crate::call::{Warning, Work};
 use crate::error::{CallError, ErrorKind};
 
-const GRACE: Duration = Duration::from_secs(20);
+pub(super) const GRACE: Duration = Duration::from_secs(20);
 /// For starting, opening and closing: long enough for any machine, however loaded.
 const HOUSEKEEPING: Duration = Duration::from_secs(300);
 const MOST_TABLE_BYTES: usize = 1 << 30;
@@ -104,7 +104,7 @@ impl Jvm {
         self.table_within(MOST_TABLE_BYTES, request).await
     }
 
-    pub async fn table_within<Row: DeserializeOwned>(
+    async fn table_within<Row: DeserializeOwned>(
         &self,
         most_bytes: usize,
         request: Request,

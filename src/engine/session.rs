@@ -10,6 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use super::folder::VIEW_NAME;
 use super::index::Index;
+use super::jvm::GRACE;
 use super::{Cache, Entry, Jvm, Lent, ProjectFolder, Request, blocking};
 use crate::call::Work;
 use crate::error::CallError;
@@ -103,7 +104,8 @@ impl Session {
     pub(super) async fn close(&self) -> Result<String, CallError> {
         self.closing.cancel();
         self.background.close();
-        self.background.wait().await;
+        let stopped = tokio::time::timeout(GRACE, self.background.wait()).await;
+        stopped.map_err(|error| CallError::failed("stop the work in the background", error))?;
         let fingerprint = self.list_again().await?;
         close_project(&self.jvm).await?;
         Ok(fingerprint)

@@ -273,8 +273,8 @@ impl Context {
     ) -> Result<AnalysisResult, CallError> {
         let (started, recording) =
             (Instant::now(), Recording::begin(program, Undo::of(kind)).await?);
-        let (analysed, session, program) = (program, &program.session, program.name.as_str());
-        self.project.read_ahead.make_way();
+        let (session, program) = (&program.session, program.name.as_str());
+        self.project.read_ahead.make_way(program);
         let answer = analysis.await;
         session.cache.forget(program);
         self.project.resident.folder.drop_foreign_cache(program);
@@ -284,7 +284,6 @@ impl Context {
         recording
             .finish_whole(kind, format!("analysis found {} functions", info.function_count))
             .await?;
-        self.project.read_ahead.begin(analysed);
         if info.function_count == 0 {
             let advice = "in a raw image, mark one with the edit `create_function`";
             let program = quoted(program);

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::slice;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -16,6 +17,9 @@ use crate::error::CallError;
 use crate::guard::Permit;
 use crate::text::quoted;
 
+/// How long a search may keep the thread that all clients share.
+const QUICK: Duration = Duration::from_millis(1);
+const QUICK_ROWS_PER_CHECK: usize = 64;
 const QUICK_TABLE_BYTES: usize = 1 << 20;
 const SIMPLE_PATTERN_BYTES: usize = 32;
 
@@ -95,18 +99,19 @@ impl Page {
         let is_quick = table.bytes <= QUICK_TABLE_BYTES && filter.is_simple();
         let search = move |budget: &Budget| {
             let mut found = Found::default();
-            for row in &table.value {
-                if !is_quick {
-                    budget.check()?;
-                }
-                if matches(&filter, row) {
+            for rows in table.value.chunks(if is_quick { QUICK_ROWS_PER_CHECK } else { 1 }) {
+                budget.check()?;
+                for row in rows.iter().filter(|row| matches(&filter, row)) {
                     self.add(&mut found, || row.clone());
                 }
             }
             Ok(found)
         };
         // The way to another thread and back would take longer than a quick search.
-        if is_quick { search(&Budget::default()) } else { cx.compute(search).await }
+        if is_quick && let Ok(found) = search(&Budget::of(QUICK)) {
+            return Ok(found);
+        }
+        cx.compute(search).await
     }
 }
 

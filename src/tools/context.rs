@@ -1,7 +1,7 @@
 //! What a tool has to work with.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -136,6 +136,10 @@ pub struct Budget {
 }
 
 impl Budget {
+    pub fn of(time: Duration) -> Self {
+        Self { deadline: Instant::now().checked_add(time), ..Self::default() }
+    }
+
     pub fn check(&self) -> Result<(), CallError> {
         if self.cancel.is_cancelled() {
             Err(CallError::cancelled())

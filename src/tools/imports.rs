@@ -155,15 +155,21 @@ impl Import {
             return Err(CallError::new(ErrorKind::Busy, message));
         }
         let (crashes, sha256) = (&cx.project.crashes, &self.content.sha256);
+        let is_suspect = crashes.is_suspect(sha256);
         let analysis = async {
-            if crashes.is_suspect(sha256) {
+            if is_suspect {
                 return self.import_apart(&program).await;
             }
             let answer = self.import_in(&program.session.jvm, &cx, &name).await;
             crashes.note(|| sha256.clone(), &answer);
             answer
         };
-        cx.run_analysis(&program, "import", analysis, self.how.analyzer_options.clone()).await
+        let options = self.how.analyzer_options.clone();
+        let imported = cx.run_analysis(&program, "import", analysis, options).await?;
+        if !is_suspect {
+            cx.project.read_ahead.begin(&program);
+        }
+        Ok(imported)
     }
 
     fn replaces(&self, cx: &Context) -> bool {

@@ -48,7 +48,7 @@ impl Context {
     async fn turn_to_write(&self, name: &str) -> Result<Turn, CallError> {
         self.project.analyses.refuse_if_running(name)?;
         self.project.analyses.forget(name);
-        self.project.read_ahead.make_way();
+        self.project.read_ahead.make_way(name);
         let turn = self.project.writers.take(name.to_owned());
         let turn = tokio::time::timeout(self.settings().query_timeout, turn);
         self.unless_cancelled(turn).await?.map_err(|_| {

@@ -69,7 +69,9 @@ pub async fn reanalyze(cx: &Context) -> Result<AnalysisResult, CallError> {
         let args = json!({"program": program, "analyzer_options": analyzer_options});
         let program = Program::open(&cx, &program).await?;
         let analysis = program.session.jvm.ask(cx.analysis_request("reanalyze", args));
-        cx.run_analysis(&program, "reanalyze", analysis, analyzer_options).await
+        let analysed = cx.run_analysis(&program, "reanalyze", analysis, analyzer_options).await?;
+        cx.project.read_ahead.begin(&program);
+        Ok(analysed)
     })
     .await
 }

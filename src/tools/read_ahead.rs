@@ -26,9 +26,9 @@ pub struct ReadAhead(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// Each program gets one try, so that one which brings Ghidra down does so only once.
+    /// Calls get a program one try, so that they do not keep meeting a Ghidra that it brings down.
     tried: HashSet<String>,
-    running: Option<DropGuard>,
+    running: Option<(String, DropGuard)>,
 }
 
 /// It has no hold on the project, which may close at any time.
@@ -57,33 +57,42 @@ impl ReadAhead {
         });
         let mut state = self.0.lock();
         state.tried.insert(name.clone());
-        state.running = Some(running);
+        state.running = Some((name.clone(), running));
     }
 
     /// A change would have to wait for it, and would then make its tables stale.
-    pub fn make_way(&self) {
-        self.0.lock().running = None;
+    pub fn make_way(&self, program: &str) {
+        self.0.lock().running.take_if(|(reading, _)| reading == program);
     }
 }
 
 impl Reader {
     async fn run(self) -> Option<()> {
+        if self.rest().await.is_none() {
+            self.project.read_ahead.0.lock().tried.remove(&self.program);
+            return None;
+        }
         self.fetch::<StringHit>("strings", json!({})).await?;
         self.fetch::<SymbolEntry>("symbols", json!({"kind": "import"})).await?;
         self.fetch::<FunctionSummary>("functions", json!({})).await
     }
 
-    /// None once it is to stop. A failure is left for the call that wants this table to meet.
-    async fn fetch<Row>(&self, op: &'static str, args: Value) -> Option<()>
+    /// None once it is to stop.
+    async fn rest(&self) -> Option<()> {
+        self.work.cancel.run_until_cancelled(self.project.has_rested(QUIET)).await
+    }
+
+    /// A call that wants the table meanwhile asks for itself, and meets any failure for itself.
+    async fn fetch<Row>(&self, op: &'static str, mut args: Value) -> Option<()>
     where
         Row: DeserializeOwned + Send + Sync + 'static,
     {
-        self.work.cancel.run_until_cancelled(self.project.has_rested(QUIET)).await?;
+        self.rest().await?;
         let key = self.cache.key(&self.program, question(op, &args));
-        let _turn = self.work.cancel.run_until_cancelled(self.cache.turn_to_ask(&key)).await?;
         if self.cache.get::<Vec<Row>>(&key).is_none() {
+            args.as_object_mut()?.insert("most_bytes".to_owned(), MOST_BYTES.into());
             let request = Request::in_background(op, on_program(&self.program, args), &self.work);
-            if let Ok(table) = self.jvm.table_within::<Row>(MOST_BYTES, request).await {
+            if let Ok(table) = self.jvm.table::<Row>(request).await {
                 self.cache.put(key, table);
             }
         }

@@ -43,6 +43,10 @@ public final class Channel {
 
   /** Sends {@code {"id": id, key: value}}, with the warnings if there are any. */
   void send(Long id, String key, Object value, Collection<?> warnings) {
+    write(frame(id, key, value, warnings));
+  }
+
+  static byte[] frame(Long id, String key, Object value, Collection<?> warnings) {
     Map<String, Object> frame = new LinkedHashMap<>();
     frame.put("id", id);
     frame.put(key, value);
@@ -51,10 +55,13 @@ public final class Channel {
     }
     StringBuilder line = new StringBuilder();
     JSON.toJson(frame, line);
-    byte[] bytes = line.append('\n').toString().getBytes(StandardCharsets.UTF_8);
+    return line.append('\n').toString().getBytes(StandardCharsets.UTF_8);
+  }
+
+  void write(byte[] frame) {
     try {
       synchronized (output) {
-        output.write(bytes);
+        output.write(frame);
       }
     } catch (IOException e) {
       Exit.now(0);

@@ -16,6 +16,7 @@ public final class Request {
   private final ProgressMonitor monitor;
   private final Set<Warning> warnings = new LinkedHashSet<>();
   private final AtomicReference<Kind> stopped = new AtomicReference<>();
+  private long bytesOfRows;
 
   private record Warning(String code, String message) {}
 
@@ -23,7 +24,8 @@ public final class Request {
     this.id = id;
     this.args = args;
     this.channel = channel;
-    this.monitor = new ProgressMonitor(progress -> send("progress", progress));
+    this.monitor =
+        new ProgressMonitor(progress -> channel.send(id, "progress", progress, List.of()));
   }
 
   public Args args() {
@@ -83,8 +85,14 @@ public final class Request {
     monitor.cancel();
   }
 
-  void send(String key, Object value) {
-    channel.send(id, key, value, List.of());
+  /** Fails instead if the request's {@code most_bytes} would be passed. */
+  void sendRows(List<?> rows) {
+    byte[] frame = Channel.frame(id, "rows", rows, List.of());
+    bytesOfRows += frame.length;
+    if (args.has("most_bytes") && bytesOfRows > args.integer("most_bytes")) {
+      throw Kind.ERROR.because("the table is larger than `most_bytes`");
+    }
+    channel.write(frame);
   }
 
   synchronized List<?> warnings() {

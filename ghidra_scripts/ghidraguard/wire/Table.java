@@ -39,7 +39,7 @@ public final class Table {
 
   private void flush() {
     if (!pending.isEmpty()) {
-      request.send("rows", pending);
+      request.sendRows(pending);
       pending.clear();
       lastFlush = System.nanoTime();
     }

@@ -105,8 +105,8 @@ fn a_function_gets_a_minute_to_decompile() {
     let started = Instant::now();
     let stuck =
         begin(&server, "decompile_function", json!({"program": "sample", "function": "right"}));
+    std::thread::sleep(Duration::from_secs(30));
     assert_has(&sample.c("answer"), "return 0x2a;");
-    std::thread::sleep(Duration::from_secs(55));
     eventually("it is told to end", || has_pending_signal(decompiler));
     assert!(started.elapsed() >= Duration::from_secs(60));
     signal(decompiler, Signal::CONT);

@@ -1,5 +1,8 @@
 //! Tables that are fetched before anyone asks.
 
+use std::thread;
+use std::time::Duration;
+
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -17,6 +20,21 @@ fn await_kept(server: &Server, answers: u64) {
 
 fn listings(program: &Program) -> [Value; 3] {
     ["list_functions", "list_strings", "list_symbols"].map(|tool| program.ok(tool, json!({})))
+}
+
+/// A program of nothing but strings, whose every byte takes six as JSON.
+fn import_texts<'a>(world: &World, server: &'a Server, count: usize, length: usize) -> Program<'a> {
+    let name = format!("texts{count}");
+    let file = world.write(&format!("ws/{name}"), vec![1; count * length]);
+    server.ok("analyze_binary", json!({"binary_path": file, "processor": "DATA:LE:64:default"}));
+    let program = server.program(&name);
+    let text = |nth| {
+        let (address, type_) = (format!("{:#x}", nth * length), format!("char[{length}]"));
+        json!({"kind": "apply_type", "address": address, "type": type_})
+    };
+    program.edit((0..count).map(text).collect());
+    program.ok("reanalyze", json!({}));
+    program
 }
 
 #[test]
@@ -41,21 +59,52 @@ fn tables_are_read_ahead_after_a_first_call_or_an_import_and_go_with_an_edit() {
 }
 
 #[test]
+fn neither_an_edit_nor_a_release_during_a_fetch_costs_the_jvm_or_leaves_old_rows() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let during_a_fetch = |program: &Program, act: &(dyn Fn() + Sync)| {
+        program.ok("read_bytes", json!({"address": "main"}));
+        let java = jvm(&server);
+        // A stopped JVM stands for a slow fetch.
+        signal(java, Signal::STOP);
+        thread::sleep(Duration::from_secs(1));
+        thread::scope(|threads| {
+            threads.spawn(act);
+            thread::sleep(Duration::from_secs(1));
+            signal(java, Signal::CONT);
+        });
+        assert!(program.has_function("main"));
+        assert_eq!(jvm(&server), java);
+    };
+    let sample = server.program("sample");
+    let text = json!({"kind": "apply_type", "address": "banner", "type": "char[3]", "clear": true});
+    during_a_fetch(&sample, &|| sample.edit(json!([text])));
+    let kept = listings(&sample);
+    sample.ok("clear_code_cache", json!({}));
+    assert_eq!(kept, listings(&sample));
+
+    during_a_fetch(&server.program("crackme"), &|| {
+        assert!(world.run(&["stop", "--release"]).status.success());
+    });
+}
+
+#[test]
+fn a_string_too_long_for_one_answer_is_not_read_ahead_at_the_cost_of_the_jvm() {
+    let world = World::new();
+    let server = Server::start(&world);
+    let program = import_texts(&world, &server, 1, 12_000_000);
+    let java = jvm(&server);
+    await_kept(&server, 2);
+    assert_eq!(program.ok("list_functions", json!({}))["total"], 0);
+    assert_eq!(jvm(&server), java);
+}
+
+#[test]
 fn a_table_of_over_16_mebibytes_waits_to_be_asked_for() {
-    // As JSON, each of these strings takes 96 kB.
-    const LENGTH: usize = 16_000;
     let world = World::new().capped_with_ghidra();
     let server = Server::start(&world);
     for (strings, is_read_ahead) in [(174, true), (175, false)] {
-        let name = format!("texts{strings}");
-        let file = world.write(&format!("ws/{name}"), vec![1; strings * LENGTH]);
-        server
-            .ok("analyze_binary", json!({"binary_path": file, "processor": "DATA:LE:64:default"}));
-        let program = server.program(&name);
-        let text = |nth| json!({"kind": "apply_type", "address": format!("{:#x}", nth * LENGTH), "type": format!("char[{LENGTH}]")});
-        program.edit((0..strings).map(text).collect());
-        program.ok("reanalyze", json!({}));
-
+        let program = import_texts(&world, &server, strings, 16_000);
         // The strings come first, so the count says whether they were kept.
         let ahead = 2 + u64::from(is_read_ahead);
         await_kept(&server, ahead);
