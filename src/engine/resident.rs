@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::index::Index;
 use super::lock::{self, ProjectLock};
-use super::{Cache, Entry, Jvm, Launcher, ProjectFolder, Request, Session};
+use super::{Cache, Entry, Jvm, Launcher, ProjectFolder, Request, Session, Witness};
 use crate::error::{CallError, ErrorKind};
 use crate::sandbox::Rules;
 use crate::settings::Settings;
@@ -150,6 +150,12 @@ impl Resident {
         }
     }
 
+    /// None unless the project is open, as other tools may then change it unseen.
+    pub fn lease_programs(&self) -> Option<(Arc<[Entry]>, Witness)> {
+        let open = self.open.lock();
+        open.as_ref().filter(|open| open.session.jvm.is_alive())?.session.lease_programs()
+    }
+
     /// What is kept about the programs, whether or not the project is open.
     pub async fn cache(&self) -> Option<Arc<Cache>> {
         let state = self.state.lock().await;
@@ -283,6 +289,7 @@ impl Resident {
 
     /// Closes the project and unlocks it. If calls still use it, they end with their JVM.
     async fn release(&self, state: &mut State, session: Arc<Session>) {
+        session.end_lease();
         if Arc::strong_count(&session) == 1
             && let Ok(fingerprint) = session.close().await
         {

@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 use super::folder::VIEW_NAME;
 use super::index::Index;
 use super::jvm::GRACE;
+use super::lease::{Lease, Witness};
 use super::{Cache, Entry, Jvm, Lent, ProjectFolder, Request, blocking};
 use crate::call::Work;
 use crate::error::CallError;
@@ -21,6 +22,8 @@ pub struct Session {
     pub cache: Arc<Cache>,
     folder: ProjectFolder,
     programs: Mutex<Arc<[Entry]>>,
+    /// Lasts while `programs` stays as it is.
+    lease: Mutex<Option<Lease>>,
     /// The index as it is on disk. Held while listing, so that an older list never wins.
     stored: tokio::sync::Mutex<Index>,
     background: TaskTracker,
@@ -53,9 +56,9 @@ impl Session {
         open_project(&jvm, &view, false).await?;
 
         let stored = Index::current(&folder)?.unwrap_or_default().into();
-        let (programs, background, closing) = Default::default();
+        let (programs, lease, background, closing) = Default::default();
         let session =
-            Self { jvm, cache, folder, programs, stored, background, closing, _view: view };
+            Self { jvm, cache, folder, programs, lease, stored, background, closing, _view: view };
         session.list_again().await?;
         Ok(session)
     }
@@ -63,6 +66,17 @@ impl Session {
     /// Every program, sorted by name.
     pub fn programs(&self) -> Arc<[Entry]> {
         self.programs.lock().clone()
+    }
+
+    /// The same, with a witness that they have not changed.
+    pub(super) fn lease_programs(&self) -> Option<(Arc<[Entry]>, Witness)> {
+        let mut lease = self.lease.lock();
+        *lease = lease.take().or_else(|| Lease::new().ok());
+        Some((self.programs(), lease.as_ref()?.witness().ok()?))
+    }
+
+    pub(super) fn end_lease(&self) {
+        *self.lease.lock() = None;
     }
 
     pub fn has(&self, program: &str) -> bool {
@@ -74,9 +88,11 @@ impl Session {
         let mut stored = self.stored.lock().await;
         let fingerprint = self.folder.fingerprint();
         let listing = Request::housekeeping("programs", json!({}));
-        let mut programs: Vec<Entry> = self.jvm.ask(listing).await?.value;
+        let listed = self.jvm.ask(listing).await.inspect_err(|_| self.end_lease());
+        let mut programs: Vec<Entry> = listed?.value;
         programs.sort_by(|a, b| a.name.cmp(&b.name));
         *self.programs.lock() = programs.as_slice().into();
+        self.end_lease();
 
         let index = Index { fingerprint: fingerprint.clone(), programs };
         if *stored != index {

@@ -142,6 +142,9 @@ impl Backend for Attached {
 #[async_trait]
 impl Inventory for Attached {
     async fn programs(&self) -> Result<Vec<Program>, CallError> {
+        if let Some(programs) = self.open_link().and_then(|link| link.leased_programs()) {
+            return Ok(programs);
+        }
         if self.open_link().is_none() && !ProjectFolder::new(&self.settings).exists() {
             return Ok(Vec::new());
         }

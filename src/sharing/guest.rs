@@ -129,6 +129,14 @@ impl Guest {
         }
     }
 
+    /// Spares the client this question before each call. Without it, the client just asks again.
+    fn lease_programs(&self) {
+        if let Some((programs, witness)) = self.owner.project.lease_programs() {
+            let told = Told::<()>::Leased(programs);
+            let _ = self.sender.send(&Response { id: 0, told }, vec![witness.0]);
+        }
+    }
+
     fn work(&self, id: u64, cancel: CancellationToken) -> Work {
         let sender = self.sender.clone();
         let report = move |progress| {
@@ -162,12 +170,12 @@ impl Guest {
                 }
                 (None, toolbox, permit) => toolbox.run_encoded(permit, work).await,
             },
-            Ask::Programs => reply(
-                work.cancel
-                    .run_until_cancelled(toolbox()?.programs())
-                    .await
-                    .ok_or_else(CallError::cancelled)??,
-            ),
+            Ask::Programs => {
+                let toolbox = toolbox()?;
+                self.lease_programs();
+                let programs = work.cancel.run_until_cancelled(toolbox.programs()).await;
+                reply(programs.ok_or_else(CallError::cancelled)??)
+            }
             Ask::BundledScript(name) => reply(toolbox()?.bundled_script(&name).await?),
             Ask::ReplacesType { program, edit } => {
                 let toolbox = toolbox()?;

@@ -16,7 +16,9 @@ use super::Address;
 use super::protocol::{Ask, Greeting, Hello, Request, Response, Told, Version};
 use super::wire::{self, Receiver, Sender};
 use crate::call::{Reply, Work};
+use crate::engine::Witness;
 use crate::error::{CallError, ErrorKind};
+use crate::resolve::Program;
 use crate::sandbox::Rules;
 use crate::text::quoted;
 
@@ -25,10 +27,13 @@ const GREETING_PATIENCE: Duration = Duration::from_secs(30);
 /// None once the owner has gone.
 type Listeners = Mutex<Option<HashMap<u64, mpsc::UnboundedSender<Told>>>>;
 
+type Leased = Mutex<Option<(Vec<Program>, Witness)>>;
+
 pub struct Link {
     pub greeting: Greeting,
     sender: Sender,
     listeners: Arc<Listeners>,
+    leased: Arc<Leased>,
     next_id: AtomicU64,
 }
 
@@ -71,8 +76,9 @@ impl Link {
             greeted => greeted.map_err(|error| address.failed(error))?,
         };
         let listeners = Arc::new(Mutex::new(Some(HashMap::new())));
-        tokio::spawn(hand_out(receiver, Arc::clone(&listeners)));
-        Ok(Some(Self { greeting, sender, listeners, next_id: 1.into() }))
+        let leased = Arc::default();
+        tokio::spawn(hand_out(receiver, Arc::clone(&listeners), Arc::clone(&leased)));
+        Ok(Some(Self { greeting, sender, listeners, leased, next_id: 1.into() }))
     }
 
     pub fn check_version(&self) -> Result<(), CallError> {
@@ -94,6 +100,12 @@ impl Link {
 
     pub fn is_open(&self) -> bool {
         self.listeners.lock().is_some()
+    }
+
+    /// The programs, if the owner would still give the same ones.
+    pub(super) fn leased_programs(&self) -> Option<Vec<Program>> {
+        let leased = self.leased.lock();
+        leased.as_ref().filter(|(_, witness)| witness.holds()).map(|(programs, _)| programs.clone())
     }
 
     /// Returns once the owner has hung up.
@@ -130,6 +142,7 @@ impl Link {
                 biased;
                 told = told.recv() => match told {
                     Some(Told::Progress(progress)) => work.report(progress),
+                    Some(Told::Leased(_)) => {}
                     Some(Told::Done(reply)) => return Ok(reply),
                     Some(Told::Failed(error)) => return Err(error),
                     None => return Err(gone()),
@@ -155,8 +168,12 @@ impl Link {
     }
 }
 
-async fn hand_out(mut receiver: Receiver, listeners: Arc<Listeners>) {
+async fn hand_out(mut receiver: Receiver, listeners: Arc<Listeners>, leased: Arc<Leased>) {
     while let Ok(Response { id, told }) = receiver.next().await {
+        if let Told::Leased(programs) = told {
+            *leased.lock() = receiver.files(1).pop().map(|file| (programs, Witness(file)));
+            continue;
+        }
         let mut listeners = listeners.lock();
         let listener = listeners.as_mut().and_then(|all| match told {
             Told::Progress(_) => all.get(&id).cloned(),

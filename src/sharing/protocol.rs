@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::call::{Progress, Reply};
 use crate::error::CallError;
 use crate::guard::Forwarded;
+use crate::resolve::Program;
 use crate::resolve::real_path;
 use crate::sandbox::Rules;
 use crate::settings::Settings;
@@ -173,6 +174,8 @@ pub struct Response<V = Value> {
 #[serde(rename_all = "snake_case")]
 pub enum Told<V = Value> {
     Progress(Progress),
+    /// The programs, which stay true while the witness that comes with this holds.
+    Leased(Vec<Program>),
     Done(Reply<V>),
     Failed(CallError),
 }

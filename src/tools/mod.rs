@@ -52,7 +52,7 @@ use self::dispatch::dispatch;
 pub use self::naming::program_name;
 pub(crate) use self::program::failure;
 use crate::call::{Encoded, Reply, Work};
-use crate::engine::{Entry, IfAbsent, Request, blocking};
+use crate::engine::{Entry, IfAbsent, Request, Witness, blocking};
 use crate::error::CallError;
 use crate::guard::{Backend, Permit};
 use crate::resolve::{self, Inventory};
@@ -83,6 +83,11 @@ impl Project {
     pub fn warm_up(&self) {
         let resident = Arc::clone(&self.resident);
         tokio::spawn(async move { resident.warm_up().await });
+    }
+
+    /// The programs, for a guard to keep while the witness holds.
+    pub fn lease_programs(&self) -> Option<(Vec<resolve::Program>, Witness)> {
+        self.resident.lease_programs().map(|(entries, witness)| (for_resolving(&entries), witness))
     }
 
     pub async fn shut_down(&self) {
@@ -138,11 +143,7 @@ impl Backend for Toolbox {
 #[async_trait]
 impl Inventory for Toolbox {
     async fn programs(&self) -> Result<Vec<resolve::Program>, CallError> {
-        let program = |entry: &Entry| resolve::Program {
-            name: entry.name.clone(),
-            origin: entry.origin.clone(),
-        };
-        Ok(self.project.resident.programs().await?.iter().map(program).collect())
+        Ok(for_resolving(&self.project.resident.programs().await?))
     }
 
     fn program_name(&self, file: &Path) -> String {
@@ -169,4 +170,10 @@ impl Inventory for Toolbox {
         let replaced: Vec<Option<String>> = session.jvm.ask(request).await?.value;
         Ok(replaced.iter().any(Option::is_some))
     }
+}
+
+fn for_resolving(entries: &[Entry]) -> Vec<resolve::Program> {
+    let program =
+        |entry: &Entry| resolve::Program { name: entry.name.clone(), origin: entry.origin.clone() };
+    entries.iter().map(program).collect()
 }

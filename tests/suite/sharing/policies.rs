@@ -1,10 +1,12 @@
 //! Whose policy and sandbox hold for an attached client.
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use super::status;
+use crate::engine::processes::signal;
 use crate::guard::{assert_ends, extending_default};
-use crate::support::World;
+use crate::support::{Client, Era, World};
 use crate::tools::lab::{Server, fields, text, world_with_project};
 
 fn policy(world: &World, name: &str, rules: &str) -> String {
@@ -34,6 +36,42 @@ fn each_client_keeps_its_own_verdicts_and_a_stricter_sandbox_is_refused() {
     assert!(stricter.program("sample").has_function("twig"));
     assert!(Server::of(world.serve(&["--policy", &roomy])).program("sample").has_function("twig"));
     assert_eq!(status(&world)["sandbox_read"], json!([]));
+}
+
+#[test]
+fn a_client_judges_by_where_a_program_comes_from_now_whoever_replaced_it() {
+    let world = world_with_project();
+    let rules =
+        policy(&world, "private.toml", "[[deny]]\nname = 'private'\npath = '**/private/**'");
+    let (client, other) = (Server::of(world.serve(&["--policy", &rules])), Server::start(&world));
+    let sample = client.program("sample");
+    let replace = |by: &Server, folder: &str| {
+        let file = world.write(&format!("ws/{folder}/sample"), folder);
+        let raw = json!({"binary_path": file, "force": true, "processor": "DATA:LE:64:default"});
+        by.ok("analyze_binary", raw);
+    };
+    let is_read = || (0..2).for_each(|_| _ = sample.ok("get_program_info", json!({})));
+    let is_denied =
+        || _ = sample.fails("get_program_info", json!({}), "denied").saying("`private`");
+    is_read();
+    replace(&other, "private");
+    is_denied();
+
+    // While nothing changes, it need not ask the owner.
+    let owner = client.client.owner();
+    signal(owner, Signal::STOP);
+    is_denied();
+    signal(owner, Signal::CONT);
+
+    replace(&other, "public");
+    is_read();
+    assert_ends(&world.run(&["stop", "--release"]), 0, "");
+    let mut stranger = world.command(&["serve", "--policy", "../allow-all.toml"]);
+    stranger.env("GHIDRA_GUARD_HOME", world.root.join("other-state"));
+    let stranger = Server::of(Client::start(stranger, Era::Legacy, None));
+    replace(&stranger, "private");
+    drop(stranger);
+    is_denied();
 }
 
 #[test]
