@@ -20,8 +20,9 @@ use std::path::{Path, PathBuf};
 use self::dialect::Dialect;
 use self::times::compare;
 
-/// Every Debian has them. The second has over ten times the functions.
-const BINARIES: [&str; 2] = ["/bin/ls", "/usr/lib/x86_64-linux-gnu/libapt-pkg.so.6.0"];
+/// Every Debian has them. The second has about ten times the functions. Both are C, since
+/// pyghidra-mcp refuses the address of a function that has a mangled name too.
+const BINARIES: [&str; 2] = ["/bin/ls", "/usr/lib/x86_64-linux-gnu/libgnutls.so.30"];
 
 fn main() {
     let given: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
