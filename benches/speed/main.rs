@@ -20,9 +20,13 @@ use std::path::{Path, PathBuf};
 use self::dialect::Dialect;
 use self::times::compare;
 
-/// Every Debian has them. The second has about ten times the functions. Both are C, since
+/// Every Debian has them. The others have 10 and 17 times the functions. All are C, since
 /// pyghidra-mcp refuses the address of a function that has a mangled name too.
-const BINARIES: [&str; 2] = ["/bin/ls", "/usr/lib/x86_64-linux-gnu/libgnutls.so.30"];
+const BINARIES: [&str; 3] = [
+    "/bin/ls",
+    "/usr/lib/x86_64-linux-gnu/libgnutls.so.30",
+    "/usr/lib/x86_64-linux-gnu/libp11-kit.so.0",
+];
 
 fn main() {
     let given: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
