@@ -129,7 +129,7 @@ pub struct Reply<V = Value> {
     pub warnings: Vec<Warning>,
 }
 
-/// A reply for passing on, which is several times cheaper to make than a tree of values.
+/// A reply for passing on, made without building a tree of values.
 pub type Encoded = Reply<Box<RawValue>>;
 
 impl Encoded {
