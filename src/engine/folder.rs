@@ -90,7 +90,8 @@ impl ProjectFolder {
     /// Changes whenever a program is saved, added, moved or removed, by anyone. Merely opening the
     /// project, which rewrites Ghidra's own index, leaves it as it is.
     pub(super) fn fingerprint(&self) -> String {
-        let mut hasher = Sha256::new();
+        // Without the prefix, a stored list may come from a project whose index was not mended.
+        let mut hasher = Sha256::new_with_prefix("mended\n");
         for store in ["data", "idata", "versioned"] {
             let walk = WalkDir::new(self.database().join(store)).sort_by_file_name();
             for entry in walk.into_iter().flatten() {
@@ -130,9 +131,12 @@ impl ProjectFolder {
         files.sort_by_key(|file| file.ends_with(PROPERTIES));
         for file in files {
             if let Some(place) = place(&file) {
-                let mut copy = File::create(place)?;
+                // Half of the last file would pass for a finished project.
+                let draft = self.database().join("draft");
+                let mut copy = File::create(&draft)?;
                 io::copy(&mut template.open(file)?, &mut copy)?;
                 copy.sync_all()?;
+                fs::rename(draft, place)?;
             }
         }
         Ok(())

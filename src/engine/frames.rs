@@ -15,6 +15,8 @@ pub enum Event {
     Done(Box<RawValue>, Vec<Warning>),
     Failed(CallError),
     OutOfMemory,
+    /// The JVM must not be used again, for this reason.
+    Fatal(String),
 }
 
 #[derive(Deserialize)]
@@ -56,6 +58,7 @@ impl From<Failure> for Event {
         // A JVM cannot pass for the guard by naming one of the guard's own kinds.
         let kind = match kind.as_str() {
             "out_of_memory" => return Self::OutOfMemory,
+            "fatal" => return Self::Fatal(message),
             "bad_argument" => ErrorKind::BadArgument,
             "busy" => ErrorKind::Busy,
             "cancelled" => ErrorKind::Cancelled,

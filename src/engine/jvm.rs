@@ -180,7 +180,7 @@ impl Jvm {
                     pending.answered = true;
                     return Err(if error.kind == ErrorKind::Cancelled { stopped() } else { error });
                 }
-                Event::OutOfMemory => {}
+                Event::OutOfMemory | Event::Fatal(_) => {}
             }
         }
         drop(events);

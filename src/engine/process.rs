@@ -112,6 +112,7 @@ impl Process {
             };
             match frames::parse(&line) {
                 Some((_, Event::OutOfMemory)) => self.kill(out_of_memory()),
+                Some((_, Event::Fatal(why))) => self.kill(given_up(&why)),
                 Some((id, event)) => {
                     let listener = self.listeners.lock().get(&id).cloned();
                     if let Some(listener) = listener {
@@ -169,6 +170,11 @@ async fn write(mut stdin: ChildStdin, mut input: mpsc::UnboundedReceiver<String>
     while let Some(line) = input.recv().await
         && stdin.write_all(line.as_bytes()).await.is_ok()
     {}
+}
+
+fn given_up(why: &str) -> CallError {
+    let message = format!("{why}. Acknowledged edits are saved, and the next call starts it again");
+    CallError::new(ErrorKind::GhidraError, message)
 }
 
 fn out_of_memory() -> CallError {

@@ -4,7 +4,10 @@ import ghidra.framework.model.DomainFile;
 import ghidra.framework.model.DomainFolder;
 import ghidra.program.model.listing.Program;
 import ghidra.util.InvalidNameException;
+import ghidra.util.exception.FileInUseException;
 import ghidra.util.task.TaskMonitor;
+import ghidraguard.wire.Failure;
+import ghidraguard.wire.Kind;
 import java.io.IOException;
 import java.util.List;
 
@@ -24,13 +27,29 @@ final class Handover {
 
   /** Writes the program beside its future place. It must be closed before {@link #finish}. */
   static DomainFile begin(DomainFolder folder, String name, Program program) throws Exception {
-    deleteIfPresent(folder, name + SAVING);
-    deleteIfPresent(folder, name + SAVED);
-    return folder.createFile(name + SAVING, program, TaskMonitor.DUMMY);
+    try {
+      deleteIfPresent(folder, name + SAVING);
+      deleteIfPresent(folder, name + SAVED);
+      return checked(folder.createFile(name + SAVING, program, TaskMonitor.DUMMY));
+    } catch (IOException e) {
+      throw failed(e);
+    }
   }
 
-  static void finish(DomainFile written, String name) throws IOException, InvalidNameException {
-    putInPlace(written.setName(name + SAVED));
+  static void finish(DomainFile written, String name) throws InvalidNameException {
+    try {
+      putInPlace(checked(written.setName(name + SAVED)));
+    } catch (IOException e) {
+      throw failed(e);
+    }
+  }
+
+  static void remove(DomainFile file) {
+    try {
+      file.delete();
+    } catch (IOException e) {
+      throw failed(e);
+    }
   }
 
   /** Completes or discards what a crash interrupted. */
@@ -55,7 +74,24 @@ final class Handover {
       }
       throw e;
     }
-    saved.setName(name);
+    checked(saved.setName(name));
+  }
+
+  /** Ghidra does not report a failure to write the file that describes a program. */
+  private static DomainFile checked(DomainFile file) throws IOException {
+    if (file == null || !"Program".equals(file.getContentType())) {
+      throw new IOException("a property file was cut off");
+    }
+    return file;
+  }
+
+  /** After a failed write Ghidra's index is untrue to the disk, until {@link Repair} has run. */
+  private static Failure failed(IOException cause) {
+    if (cause instanceof FileInUseException) {
+      return Kind.GHIDRA_ERROR.because("%s", Failure.reason(cause));
+    }
+    return Kind.FATAL.because(
+        "Ghidra could not write to the project, whose disk may be full: %s", Failure.reason(cause));
   }
 
   private static void deleteIfPresent(DomainFolder folder, String name) throws IOException {

@@ -62,7 +62,7 @@ public final class Imports {
         null,
         slot -> {
           slot.close();
-          slot.file().delete();
+          Handover.remove(slot.file());
           return Map.of("remaining", store.fileCount());
         });
   }

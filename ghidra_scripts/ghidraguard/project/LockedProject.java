@@ -7,6 +7,7 @@ import ghidra.framework.project.DefaultProject;
 import ghidra.framework.store.LockException;
 import ghidra.util.SystemUtilities;
 import ghidra.util.xml.XmlUtilities;
+import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import java.io.IOException;
 import java.io.InputStream;
@@ -44,11 +45,22 @@ final class LockedProject extends DefaultProject {
         Files.createFile(locator.getMarkerFile().toPath());
       }
       goBy(owner(locator));
+      repair(locator);
       return new LockedProject(locator, false);
     } catch (LockException e) {
       throw Kind.BUSY.because(
           "project `%s` is open in another Ghidra%s; close it there and try again",
           locator.getName(), holder(locator));
+    }
+  }
+
+  private static void repair(ProjectLocator locator) {
+    try {
+      Repair.project(locator.getProjectDir().toPath());
+    } catch (IOException e) {
+      throw Kind.GHIDRA_ERROR.because(
+          "the project's index must be mended before it opens, and that failed: %s",
+          Failure.reason(e));
     }
   }
 

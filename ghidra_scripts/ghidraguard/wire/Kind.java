@@ -11,6 +11,8 @@ public enum Kind {
   DENIED,
   BUSY,
   CANCELLED,
+  /** This JVM must not be used again. */
+  FATAL,
   OUT_OF_MEMORY,
   ERROR;
 

@@ -1,8 +1,11 @@
 //! The JVMs and the project: crashes, deadlines, locks and other users of the same folder.
 
 mod crashes;
+#[cfg(target_os = "linux")]
+mod full_disk;
 pub mod headless;
 mod interop;
 mod limits;
 mod long_work;
 pub mod processes;
+mod repair;

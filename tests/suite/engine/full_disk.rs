@@ -1,0 +1,63 @@
+//! Writes that fail. A limit on the size of one process's files stands for a full disk, since any
+//! user can set that.
+
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+use serde_json::json;
+use walkdir::WalkDir;
+
+use super::processes::{children, jvm};
+use super::repair::tiny;
+use crate::tools::lab::{PROJECT, Server, projects, world_with_project};
+
+/// `None` lifts the limit.
+pub fn limit(process: u32, resource: Resource, most: Option<u64>) {
+    let maximum = getrlimit(resource).maximum;
+    let process = Pid::from_raw(process.try_into().unwrap());
+    prlimit(process, resource, Rlimit { current: most.or(maximum), maximum }).unwrap();
+}
+
+#[test]
+fn a_failed_write_costs_no_program_and_the_call_works_once_there_is_room() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    server.program("sample").rename("leaf", "twig");
+    server.ok("analyze_binary", tiny(&world, "a"));
+    let files = WalkDir::new(projects(&world)).into_iter().flatten().map(|file| file.into_path());
+    let databases = files.filter(|path| path.to_string_lossy().ends_with("db.1.gbf"));
+    let stored = databases.filter(|path| path.to_string_lossy().contains("/idata/"));
+    let smallest = stored.map(|path| path.metadata().unwrap().len()).min().unwrap();
+
+    let java = jvm(&server);
+    limit(java, Resource::Fsize, Some(smallest - 1));
+    let comment = json!({"address": "twig", "comment": "lost"});
+    server.program("sample").fails("set_comment", comment, "ghidra_error");
+    server
+        .fails("analyze_binary", tiny(&world, "b"), "ghidra_error")
+        .saying("write to the project");
+    assert_eq!(server.programs(), json!(["a", "crackme", "sample"]));
+    server.ok("analyze_binary", tiny(&world, "b"));
+    assert_ne!(jvm(&server), java);
+    assert!(server.program("sample").has_function("twig"));
+}
+
+#[test]
+fn closing_and_opening_without_room_costs_no_program() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    // These make the index larger than Ghidra's lock file, which has to fit.
+    let long = ["x", "y", "z"].map(|letter| letter.repeat(200));
+    long.iter().for_each(|name| _ = server.ok("analyze_binary", tiny(&world, name)));
+    // Ghidra then leaves its journal behind.
+    let index = projects(&world).join(format!("{PROJECT}.rep/idata/~index.dat"));
+    assert!(index.with_file_name("~journal.dat").exists());
+    limit(jvm(&server), Resource::Fsize, Some(600));
+    assert!(world.run(&["stop", "--release"]).status.success());
+    server.client.call("list_functions", json!({"program": "sample"}));
+    assert!(std::fs::read_to_string(index).unwrap().contains("sample"));
+
+    for java in children(server.client.owner()) {
+        limit(java, Resource::Fsize, None);
+    }
+    assert_eq!(server.programs(), json!(["crackme", "sample", long[0], long[1], long[2]]));
+    assert!(server.program("sample").has_function("leaf"));
+}

@@ -1,0 +1,90 @@
+//! Projects as a full disk leaves them.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use crate::support::World;
+use crate::tools::lab::{PROJECT, Server, projects, world_with_project};
+
+const EMPTY_INDEX: &str = "VERSION=1\n/\nNEXT-ID:0\nMD5:d41d8cd98f00b204e9800998ecf8427e\n";
+
+fn store(world: &World) -> PathBuf {
+    projects(world).join(format!("{PROJECT}.rep/idata"))
+}
+
+fn properties_of(world: &World, program: &str) -> PathBuf {
+    let names = |path: &PathBuf| {
+        fs::read_to_string(path).is_ok_and(|text| text.contains(&format!("VALUE=\"{program}\"")))
+    };
+    store(world)
+        .join("00")
+        .read_dir()
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .find(names)
+        .unwrap()
+}
+
+/// The arguments that import a file too small to take any time.
+pub fn tiny(world: &World, name: &str) -> serde_json::Value {
+    let file = world.write(&format!("ws/{name}"), [b"\xc3", name.as_bytes()].concat());
+    json!({"binary_path": file, "processor": "x86:LE:32:default"})
+}
+
+/// As releases that mended nothing made it.
+fn old_fingerprint(location: &Path, store: &Path) -> String {
+    let mut hasher = Sha256::new();
+    for entry in WalkDir::new(store).sort_by_file_name().into_iter().map(Result::unwrap) {
+        if entry.path().extension().is_some_and(|end| end == "prp" || end == "gbf") {
+            let (path, file) =
+                (entry.path().strip_prefix(location), entry.path().metadata().unwrap());
+            let (path, size) = (path.unwrap().display(), file.len());
+            hasher.update(format!("{path} {size} {}.{}\n", file.mtime(), file.mtime_nsec()));
+        }
+    }
+    hex::encode(hasher.finalize())
+}
+
+#[test]
+fn programs_that_the_index_has_lost_are_back_before_anything_is_written() {
+    let world = world_with_project();
+    let store = store(&world);
+    fs::write(store.join("00/00000002.prp"), "").unwrap();
+    fs::create_dir(store.join("00/~00000002.db")).unwrap();
+    fs::write(store.join("~index.dat"), EMPTY_INDEX).unwrap();
+    let fingerprint = old_fingerprint(&projects(&world), &store);
+    let listed = json!({"v": 1, "fingerprint": fingerprint, "programs": []});
+    fs::write(projects(&world).join(format!("{PROJECT}.index.json")), listed.to_string()).unwrap();
+
+    let server = Server::start(&world);
+    assert_eq!(server.programs(), json!(["crackme", "sample"]));
+    server.ok("analyze_binary", tiny(&world, "tiny"));
+    assert_eq!(server.programs(), json!(["crackme", "sample", "tiny"]));
+    assert!(server.program("crackme").has_function("check_password"));
+    assert!(server.program("sample").has_function("leaf"));
+}
+
+#[test]
+fn a_database_outlives_its_property_file_and_the_loss_of_its_name() {
+    let world = world_with_project();
+    let [crackme, sample] = ["crackme", "sample"].map(|name| properties_of(&world, name));
+    fs::write(&sample, "<?xml").unwrap();
+    assert!(Server::start(&world).program("sample").has_function("leaf"));
+
+    let taken = fs::read_to_string(&crackme).unwrap().replace("\"crackme\"", "\"sample\"");
+    fs::write(&crackme, taken).unwrap();
+    let id = crackme.file_stem().unwrap().to_str().unwrap();
+    let (server, second) = (Server::start(&world), format!("sample.recovered-{id}"));
+    assert_eq!(server.programs(), json!(["sample", second]));
+    assert!(server.program(&second).has_function("check_password"));
+    drop(server);
+
+    fs::write(&crackme, "").unwrap();
+    fs::write(store(&world).join("~index.dat"), EMPTY_INDEX).unwrap();
+    assert_eq!(Server::start(&world).programs(), json!([format!("recovered-{id}"), "sample"]));
+}
