@@ -54,7 +54,7 @@ final class Ops {
     action("open_project", store::open);
     action("close_project", request -> programs.closeProject());
     table.put("revision", programs::revision);
-    reader("pack", Exports::pack);
+    action("pack", request -> Exports.pack(programs, request));
     reader("export_c", Exports::code);
     reader("export_file", Exports::patched);
   }

@@ -8,6 +8,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::process::Command;
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
@@ -27,7 +28,7 @@ pub struct Request {
     pub args: Value,
     pub work: Work,
     pub timeout: Duration,
-    /// How long the JVM has to stop after the timeout, and again after a cancel, before it is killed.
+    /// How long the JVM has to stop, after the timeout or a cancel, before it is killed.
     pub grace: Duration,
 }
 
@@ -82,6 +83,11 @@ impl Jvm {
 
     pub fn is_alive(&self) -> bool {
         self.process.is_alive()
+    }
+
+    /// `stuck` while a request has used a tenth of its grace and not stopped, and else `ready`.
+    pub fn state(&self) -> &'static str {
+        if Arc::strong_count(&self.process.overdue) > 1 { "stuck" } else { "ready" }
     }
 
     /// Returns once the process is gone. Requests in flight fail with `because`.
@@ -143,25 +149,27 @@ impl Jvm {
             return Err(CallError::cancelled());
         }
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let (listener, mut events) = mpsc::channel(16);
+        let (listener, events) = mpsc::channel(16);
         self.process.listeners.lock().insert(id, listener);
-        let mut pending = Pending { jvm: self, id, answered: false };
+        let mut pending = Pending { jvm: self, id, grace, events: Some(events) };
         let timeout_s = timeout.as_secs_f64().max(0.001);
         self.send(&json!({"id": id, "op": op, "args": args, "timeout_s": timeout_s}));
 
         let stopped =
             || if work.cancel.is_cancelled() { CallError::cancelled() } else { overdue(timeout) };
-        let ignores_cancel = async {
-            work.cancel.run_until_cancelled(sleep(timeout.saturating_add(grace))).await;
-            self.send(&json!({"cancel": id}));
-            sleep(grace).await;
+        let will_not_stop = async {
+            // The JVM keeps the deadline itself, and keeps more of the work than after a cancel.
+            if work.cancel.run_until_cancelled(sleep(timeout)).await.is_none() {
+                self.send(&json!({"cancel": id}));
+            }
+            outlast(&self.process, grace).await;
         };
-        tokio::pin!(ignores_cancel);
+        tokio::pin!(will_not_stop);
         let mut bytes = 0;
-        loop {
+        while let Some(events) = &mut pending.events {
             let event = tokio::select! {
                 biased;
-                () = &mut ignores_cancel => break,
+                () = &mut will_not_stop => break,
                 Some(event) = events.recv() => event,
                 cause = self.process.ended.wait() => return Err(cause.clone()),
             };
@@ -172,20 +180,19 @@ impl Jvm {
                     on_rows(&rows)?;
                 }
                 Event::Done(value, warnings) => {
-                    pending.answered = true;
+                    pending.events = None;
                     bytes += value.get().len();
                     return Ok(Answer { value: decode(&value)?, warnings, bytes });
                 }
                 Event::Failed(error) => {
-                    pending.answered = true;
+                    pending.events = None;
                     return Err(if error.kind == ErrorKind::Cancelled { stopped() } else { error });
                 }
                 Event::OutOfMemory | Event::Fatal(_) => {}
             }
         }
-        drop(events);
-        let message = "Ghidra was restarted because another call's work would not stop; call again";
-        self.kill(CallError::new(ErrorKind::GhidraError, message)).await;
+        pending.events = None;
+        self.kill(restarted()).await;
         Err(stopped())
     }
 
@@ -205,16 +212,45 @@ impl Drop for Jvm {
 struct Pending<'a> {
     jvm: &'a Jvm,
     id: u64,
-    answered: bool,
+    grace: Duration,
+    /// None once the request is over.
+    events: Option<mpsc::Receiver<Event>>,
 }
 
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
-        self.jvm.process.listeners.lock().remove(&self.id);
-        if !self.answered {
-            self.jvm.send(&json!({"cancel": self.id}));
-        }
+        let (process, id, grace) = (Arc::clone(&self.jvm.process), self.id, self.grace);
+        let (Some(mut events), Ok(runtime)) = (self.events.take(), Handle::try_current()) else {
+            process.listeners.lock().remove(&id);
+            return;
+        };
+        self.jvm.send(&json!({"cancel": id}));
+        // Unwatched, work that is stuck would keep its program from every later call.
+        runtime.spawn(async move {
+            let stopped = async {
+                while let Some(Event::Progress(_) | Event::Rows(_)) = events.recv().await {}
+            };
+            tokio::select! {
+                biased;
+                () = stopped => {}
+                _ = process.ended.wait() => {}
+                () = outlast(&process, grace) => process.kill(restarted()),
+            }
+            process.listeners.lock().remove(&id);
+        });
     }
+}
+
+/// Waits out the `grace` of a request that should stop. The JVM is stuck for most of it.
+async fn outlast(process: &Process, grace: Duration) {
+    sleep(grace / 10).await;
+    let _overdue = Arc::clone(&process.overdue);
+    sleep(grace - grace / 10).await;
+}
+
+fn restarted() -> CallError {
+    let message = "Ghidra was restarted because another call's work would not stop; call again";
+    CallError::new(ErrorKind::GhidraError, message)
 }
 
 fn decode<T: DeserializeOwned>(json: &RawValue) -> Result<T, CallError> {
@@ -244,6 +280,20 @@ mod tests {
 
     fn request() -> Request {
         Request::housekeeping("any", json!({}))
+    }
+
+    #[tokio::test]
+    async fn a_request_that_will_not_stop_ends_its_jvm_even_when_nobody_waits_for_it() {
+        let brief = Duration::from_millis(10);
+        let jvm = answering("cat >/dev/null");
+        let late = jvm.ask::<()>(Request { timeout: brief, grace: brief, ..request() }).await;
+        assert!(late.unwrap_err().kind == ErrorKind::Timeout && !jvm.is_alive());
+
+        let jvm = answering("cat >/dev/null");
+        let asking = jvm.ask::<()>(Request { grace: brief, ..request() });
+        tokio::time::timeout(brief, asking).await.unwrap_err();
+        let ended = tokio::time::timeout(HOUSEKEEPING, jvm.process.ended.wait()).await;
+        assert!(ended.unwrap().message.contains("would not stop"));
     }
 
     #[tokio::test]

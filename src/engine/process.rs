@@ -33,6 +33,8 @@ pub struct Process {
     /// Why the process ended, once it has and its last frames are delivered.
     pub ended: SetOnce<CallError>,
     pub id: Option<u32>,
+    /// Each request that should have stopped by now holds a clone.
+    pub overdue: Arc<()>,
     dying: CancellationToken,
     killed_because: OnceLock<CallError>,
     log: Mutex<VecDeque<String>>,

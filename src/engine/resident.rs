@@ -78,14 +78,16 @@ impl Resident {
         self.starts.load(Ordering::Relaxed)
     }
 
-    /// `stopped`, `starting` or `ready`. Never waits.
+    /// `stopped`, `starting`, `ready` or `stuck`. Never waits.
     pub fn state(&self) -> &'static str {
-        if self.open.lock().as_ref().is_some_and(|open| open.session.jvm.is_alive()) {
-            return "ready";
+        if let Some(open) = self.open.lock().as_ref().filter(|open| open.session.jvm.is_alive()) {
+            return open.session.jvm.state();
         }
         match self.state.try_lock().as_deref() {
             Err(_) => "starting",
-            Ok(State { running: Some(running), .. }) if running.jvm.is_alive() => "ready",
+            Ok(State { running: Some(running), .. }) if running.jvm.is_alive() => {
+                running.jvm.state()
+            }
             Ok(_) => "stopped",
         }
     }

@@ -120,7 +120,7 @@ impl Project {
     pub async fn status(&self) -> EngineStatus {
         let (jvm, holds_project) = self.resident.jvm().unzip();
         let ask = async {
-            let request = Request::new("status", json!({}), &Work::default(), PATIENCE);
+            let request = Request::in_background("status", json!({}), &Work::default());
             Some(jvm.as_ref()?.ask(request).await.ok()?.value)
         };
         let told = tokio::time::timeout(PATIENCE, ask).await.ok().flatten();

@@ -24,7 +24,7 @@ use crate::text::{quoted, visible};
 /// They share one heap. With two, a small file need not wait for a large one.
 const AT_ONCE: usize = 2;
 /// An analysis that runs out of time is still saved, which takes a while for a large program.
-const SAVING: Duration = Duration::from_secs(120);
+const SAVING: Duration = Duration::from_secs(240);
 
 const OUTCOME_KEPT: Duration = Duration::from_mins(10);
 

@@ -123,7 +123,7 @@ impl Recording {
 
     /// For a change to the program as a whole.
     pub async fn finish_whole(self, kind: &str, detail: String) -> Result<(), CallError> {
-        let (before, after) = (self.record.before.clone(), self.program.revision().await?);
+        let (before, after) = (self.record.before.clone(), self.program.final_revision().await?);
         self.finish(vec![Step::whole(kind, detail)], before, after).await;
         Ok(())
     }
@@ -132,6 +132,11 @@ impl Recording {
 impl Program {
     /// Changes with every save. None while the project has no such program.
     pub async fn revision(&self) -> Result<Option<String>, CallError> {
+        self.ask("revision", json!({})).await
+    }
+
+    /// The same, for a change that has been made, which neither deadline nor cancel may hide.
+    async fn final_revision(&self) -> Result<Option<String>, CallError> {
         let request = Request::housekeeping("revision", json!({"program": self.name}));
         Ok(self.session.jvm.ask(request).await?.value)
     }

@@ -4,8 +4,9 @@ import ghidra.app.util.exporter.CppExporter;
 import ghidra.app.util.exporter.Exporter;
 import ghidra.app.util.exporter.ExporterException;
 import ghidra.app.util.exporter.OriginalFileExporter;
-import ghidra.util.exception.CancelledException;
+import ghidra.util.exception.VersionException;
 import ghidraguard.wire.Kind;
+import ghidraguard.wire.Request;
 import java.io.File;
 import java.io.IOException;
 
@@ -13,10 +14,24 @@ import java.io.IOException;
 public final class Exports {
   private Exports() {}
 
-  /** Writes a packed copy. Packing fails instead of waiting for another, so it takes turns. */
-  public static synchronized Void pack(Context context) throws IOException, CancelledException {
-    context.program().saveToPackedFile(new File(context.args().text("path")), context.monitor());
-    return null;
+  /**
+   * Writes a packed copy. Packing is no read: it rolls the database back, taking Ghidra's locks in
+   * the other order from every reader. So it is done to a program that nobody else has.
+   */
+  public static void pack(Programs programs, Request request) throws Exception {
+    File file = new File(request.args().text("path"));
+    try {
+      programs.onCopy(
+          request,
+          context -> {
+            context.program().saveToPackedFile(file, context.monitor());
+            return null;
+          });
+    } catch (IOException | VersionException e) {
+      // This works on a program that Ghidra cannot open, but holds up the whole project meanwhile.
+      request.checkRunning();
+      programs.packAsStored(request, file);
+    }
   }
 
   /** Writes the decompiled code of every function, after the types that it uses. */

@@ -156,6 +156,18 @@ public final class Programs {
         });
   }
 
+  /** Packs the program's file without opening it. */
+  void packAsStored(Request request, File packed) throws Exception {
+    locked(
+        request,
+        request.args().text("program"),
+        ReadWriteLock::readLock,
+        slot -> {
+          slot.file().packFile(packed, request.monitor());
+          return null;
+        });
+  }
+
   /** Closes every program and releases the project's lock. */
   public synchronized void closeProject() {
     for (Slot slot : slots.values()) {

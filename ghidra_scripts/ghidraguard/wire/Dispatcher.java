@@ -35,6 +35,7 @@ public final class Dispatcher {
         (thread, thrown) -> Log.INSTANCE.error(thread, "uncaught exception", thrown));
     HeapWatch.start(deadlines);
     HeapSweep.start(deadlines);
+    DeadlockWatch.start(deadlines, () -> !running.isEmpty(), this::reportDeadlock);
     read();
   }
 
@@ -121,6 +122,11 @@ public final class Dispatcher {
     } catch (ExecutionException | InterruptedException | TimeoutException e) {
       Log.INSTANCE.warn(this, "the project was not closed", e);
     }
+  }
+
+  private void reportDeadlock() {
+    Failure failure = Kind.FATAL.because("Ghidra was deadlocked, and has been stopped");
+    running.keySet().forEach(id -> channel.sendError(id, failure));
   }
 
   private void reportOutOfMemory() {

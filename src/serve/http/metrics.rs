@@ -16,7 +16,7 @@ use crate::audit::{Event, Log};
 use crate::text::{prefix, visible};
 
 const BUCKETS_S: [f64; 10] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 300.0, f64::INFINITY];
-const ENGINE_STATES: [&str; 4] = ["stopped", "starting", "ready", "busy"];
+const ENGINE_STATES: [&str; 5] = ["stopped", "starting", "ready", "busy", "stuck"];
 /// An upstream chooses its tools' names, and each name is a set of series.
 const MOST_TOOLS: usize = 512;
 const MAX_LABEL_CHARS: usize = 128;

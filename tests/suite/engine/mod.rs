@@ -9,3 +9,4 @@ mod limits;
 mod long_work;
 pub mod processes;
 mod repair;
+mod stuck;
