@@ -111,8 +111,45 @@ impl Ledger {
         private_folder(&self.folder)?;
         let path = self.snapshot_path(call);
         store::replace_from(&path, packed)?;
+        let snapshot = Snapshot(Some(path));
+        // The folders may be new too.
+        for folder in self.folder.ancestors().skip(1).take(2) {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(snapshot)
+    }
 
-        Ok(Snapshot(Some(path)))
+    fn intent_path(&self) -> PathBuf {
+        self.folder.join("pending.json")
+    }
+
+    /// Notes a change that is about to be made. Its snapshot then stays until [`Self::conclude`].
+    pub fn intend(&self, record: &Record, mut snapshot: Snapshot) -> io::Result<()> {
+        store::replace(&self.intent_path(), &serde_json::to_vec(record)?)?;
+        snapshot.0 = None;
+        Ok(())
+    }
+
+    /// The change that was begun, and of which it is not known whether it was made.
+    pub fn intent(&self) -> io::Result<Option<Record>> {
+        match fs::read(self.intent_path()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            bytes => parse(&bytes?),
+        }
+    }
+
+    /// Ends the intent of `record`'s call. It can be done again after a crash at any point.
+    pub fn conclude(&self, record: &Record, was_made: bool) -> io::Result<()> {
+        let is_recorded = self.last()?.is_some_and(|last| last.call == record.call);
+        if was_made && !is_recorded {
+            self.append(record)?;
+        }
+        let snapshot = Snapshot(Some(self.snapshot_path(&record.call)));
+        match was_made || is_recorded {
+            true => snapshot.keep(),
+            false => drop(snapshot),
+        }
+        fs::remove_file(self.intent_path())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reading a program's history. It needs no Ghidra.
+//! Reading a program's history. It needs no Ghidra, unless a change was interrupted.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -33,6 +33,11 @@ impl Selection {
 
 /// A deleted program has one too.
 pub async fn load(cx: &Context, program: &str) -> Result<History, CallError> {
+    if let Some(_turn) = cx.project.writers.try_take(program.to_owned())
+        && let Err(error) = cx.settle(program).await
+    {
+        cx.warn("not_in_history", format!("an interrupted call may be missing: {error}"));
+    }
     let ledger = cx.ledger(program);
     let records = blocking(move || ledger.records().map_err(unreadable)).await?;
     if records.is_empty()

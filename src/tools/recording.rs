@@ -9,13 +9,16 @@ use serde_json::json;
 use super::context::Context;
 use super::packing::Parcel;
 use super::program::Program;
-use crate::engine::{CRASHED, Request, blocking};
+use crate::engine::{CRASHED, IfAbsent, Request, blocking};
 use crate::error::{CallError, ErrorKind};
 use crate::history::{Base, Ledger, Record, Snapshot, Step, Undo};
 use crate::text::quoted;
 
 /// Undoing one edit makes at most about this many others again.
 const MOST_STEPS_BETWEEN_SNAPSHOTS: usize = 1000;
+
+/// The detail of an error that says that nothing was changed, for want of a snapshot.
+pub const NO_SNAPSHOT: &str = "no_snapshot";
 
 /// What an op that saves a program answers.
 #[derive(Deserialize)]
@@ -31,6 +34,8 @@ pub struct Recording {
     ledger: Ledger,
     last: Option<Record>,
     snapshot: Option<Snapshot>,
+    /// Whether the ledger has this call as its intent, and so holds the snapshot.
+    is_intended: bool,
     pub record: Record,
 }
 
@@ -38,22 +43,56 @@ impl Context {
     pub fn ledger(&self, program: &str) -> Ledger {
         Ledger::new(self.project.resident.folder.place_for(program, "history"))
     }
+
+    /// Records a change that a crash or a failure left without its record, if it was made after
+    /// all. The caller has the program's turn to write.
+    pub async fn settle(&self, name: &str) -> Result<(), CallError> {
+        let ledger = self.ledger(name);
+        if ledger.intent().map_err(unreadable)?.is_none() {
+            return Ok(());
+        }
+        // For the project's lock: the intent may have been another guard's, still at work.
+        let session = match self.session(IfAbsent::Fail).await {
+            Err(error) if error.kind == ErrorKind::NotFound => None,
+            session => Some(session?),
+        };
+        let Some(intent) = ledger.intent().map_err(unreadable)? else { return Ok(()) };
+        let after = match session {
+            Some(_) => Program::place(self, name).await?.revision().await?,
+            None => None,
+        };
+        // A save by another tool changes only the end of a revision, and replaces nothing.
+        let replaces = intent.steps.iter().any(|step| step.undo() == Undo::Replaced);
+        let [old, new] = [&intent.before, &after].map(|revision| {
+            let revision = revision.as_deref()?;
+            Some(revision.rsplit_once('-').filter(|_| replaces).map_or(revision, |(file, _)| file))
+        });
+        let (was_made, record) = (old != new, Record { after, ..intent });
+        blocking(move || ledger.conclude(&record, was_made).map_err(unwritable)).await
+    }
 }
 
 pub fn unreadable(error: io::Error) -> CallError {
     CallError::failed("read the program's history", error)
 }
 
+fn unwritable(error: io::Error) -> CallError {
+    CallError::failed("write the history", error)
+}
+
 impl Recording {
-    /// Takes a snapshot first, if a change that needs this much to be undone calls for one.
+    /// Takes a snapshot first, if a change that needs this much to be undone calls for one. It
+    /// fails if there is then no way back.
     pub async fn begin(program: &Program, undo: Undo) -> Result<Self, CallError> {
         let Context { permit, .. } = &program.cx;
+        program.cx.settle(&program.name).await?;
         let ledger = program.cx.ledger(&program.name);
         let mut recording = Self {
             last: ledger.last().map_err(unreadable)?,
             record: Record::new(permit.call(), permit.caller(), permit.tool()),
             program: program.clone(),
             snapshot: None,
+            is_intended: false,
             ledger,
         };
         if undo > Undo::Exact && program.session.has(&program.name) {
@@ -63,8 +102,22 @@ impl Recording {
                     base.steps < MOST_STEPS_BETWEEN_SNAPSHOTS
                         && recording.ledger.snapshot(&base.call).is_some()
                 });
-            if !is_covered {
-                recording.take_snapshot().await?;
+            if !is_covered && let Err(mut error) = recording.take_snapshot(undo).await {
+                if undo == Undo::Inverse
+                    && error.kind == ErrorKind::GhidraError
+                    && !error.details.contains_key(CRASHED)
+                {
+                    let message = format!("undoing this may leave an unused type behind: {error}");
+                    program.cx.warn(NO_SNAPSHOT, message);
+                } else {
+                    let name = quoted(&program.name);
+                    error.message = format!(
+                        "nothing was changed, as no snapshot of {name} could be kept (it needs \
+                         room in `TMPDIR` and in the project's folder): {}",
+                        error.message
+                    );
+                    return Err(error.with(NO_SNAPSHOT, true));
+                }
             }
         }
         Ok(recording)
@@ -77,24 +130,27 @@ impl Recording {
         })
     }
 
-    async fn take_snapshot(&mut self) -> Result<(), CallError> {
-        let packed = match self.program.written_by("pack").await {
-            // Or a program that Ghidra cannot open could be neither deleted nor replaced.
-            Err(error)
-                if error.kind == ErrorKind::GhidraError && !error.details.contains_key(CRASHED) =>
-            {
-                self.program.cx.warn("no_snapshot", format!("this call cannot be undone: {error}"));
-                return Ok(());
-            }
-            packed => packed?,
+    async fn take_snapshot(&mut self, undo: Undo) -> Result<(), CallError> {
+        let packed = self.program.written_by("pack").await?;
+        let kind = match (undo, self.record.tool.as_str()) {
+            (_, "delete_program") => "delete",
+            (_, "reanalyze") => "reanalyze",
+            (_, "undo" | "restore") => "restore",
+            (Undo::Replaced, _) => "import",
+            _ => "script",
         };
-        let (ledger, call) = (self.ledger.clone(), self.record.call.clone());
+        let step = Step::whole(kind, "was interrupted, and changed the program".into());
+        let (ledger, intent) =
+            (self.ledger.clone(), Record { steps: vec![step], ..self.record.clone() });
         let keep = move || {
-            ledger
-                .add_snapshot(&call, packed)
-                .map_err(|error| CallError::failed("keep a snapshot", error))
+            let snapshot = ledger.add_snapshot(&intent.call, packed).map_err(unwritable)?;
+            match undo < Undo::Opaque {
+                true => Ok(Some(snapshot)),
+                false => ledger.intend(&intent, snapshot).map(|()| None).map_err(unwritable),
+            }
         };
-        self.snapshot = Some(blocking(keep).await?);
+        self.snapshot = blocking(keep).await?;
+        self.is_intended = self.snapshot.is_none();
         Ok(())
     }
 
@@ -106,11 +162,12 @@ impl Recording {
             .base()
             .filter(|_| can_be_replayed)
             .map(|base| Base { steps: base.steps + steps.len(), ..base });
-        let Self { program, ledger, snapshot, record, .. } = self;
+        let Self { program, ledger, snapshot, is_intended, record, .. } = self;
         snapshot.into_iter().for_each(Snapshot::keep);
         let record = Record { steps, after, base, ..record };
-        let append = move || {
-            ledger.append(&record).map_err(|error| CallError::failed("write the history", error))
+        let append = move || match is_intended {
+            true => ledger.conclude(&record, true).map_err(unwritable),
+            false => ledger.append(&record).map_err(unwritable),
         };
         if let Err(error) = blocking(append).await {
             let name = quoted(&program.name);

@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use tempfile::NamedTempFile;
 
 use super::args::count;
 use super::context::Context;
 use super::imports::{How, Import};
 use super::naming::split_upload_id;
+use super::recording::NO_SNAPSHOT;
 use super::source::Source;
 use crate::catalog::models::{
     ChatUpload, ChatUploadList, StoredUpload, UploadDeleteResult, UploadList, UploadResult,
@@ -46,16 +48,24 @@ pub async fn upload_binary(cx: &Context) -> Result<UploadResult, CallError> {
     }
     let content = Source::Upload.content(cx).await?;
     let storer = cx.clone();
-    let stored = match keep {
+    let (stored, mut replacement) = match keep {
         true => blocking(move || store(&storer, overwrite)).await?,
-        false => Stored::New,
+        false => (Stored::New, None),
     };
     let replaced = stored == Stored::Replaced;
     let analysis = match analyze {
-        true => Some(Import::plan(cx, Source::Upload, How::forced(replaced)).await?.run(cx).await?),
-        false => None,
+        true => {
+            let import = Import::plan(cx, Source::Upload, How::forced(replaced));
+            async { import.await?.run(cx).await.map(Some) }.await
+        }
+        false => Ok(None),
     };
     let (input, destination) = Source::Upload.open(cx)?;
+    // The old file stays with the old program, so that the same call replaces both later.
+    replacement.take_if(|_| analysis.as_ref().is_err_and(|e| e.details.contains_key(NO_SNAPSHOT)));
+    if let Some(file) = replacement {
+        file.persist(destination).map_err(|e| CallError::failed("store the upload", e.error))?;
+    }
     Ok(UploadResult {
         path: keep.then(|| text_of(destination)),
         filename: upload(cx)?.filename.clone(),
@@ -65,11 +75,12 @@ pub async fn upload_binary(cx: &Context) -> Result<UploadResult, CallError> {
         written: stored != Stored::Same,
         replaced,
         kept: keep,
-        analysis,
+        analysis: analysis?,
     })
 }
 
-fn store(cx: &Context, overwrite: bool) -> Result<Stored, CallError> {
+/// A file that is to replace another is returned, for the caller to put in place.
+fn store(cx: &Context, overwrite: bool) -> Result<(Stored, Option<NamedTempFile>), CallError> {
     let (input, destination) = Source::Upload.open(cx)?;
     let name = quoted(&upload(cx)?.filename);
     let failed = |error| CallError::failed(format!("store {name}"), error);
@@ -82,7 +93,9 @@ fn store(cx: &Context, overwrite: bool) -> Result<Stored, CallError> {
 
     let stored = match stored_file(destination)? {
         None => Stored::New,
-        Some(old) if holds(destination, &old, input).map_err(failed)? => return Ok(Stored::Same),
+        Some(old) if holds(destination, &old, input).map_err(failed)? => {
+            return Ok((Stored::Same, None));
+        }
         Some(_) if !overwrite => {
             return Err(CallError::bad_argument(format!(
                 "an upload named {name} has other content; choose another name, or pass `overwrite`"
@@ -98,11 +111,10 @@ fn store(cx: &Context, overwrite: bool) -> Result<Stored, CallError> {
     input.copy_to(&mut file)?;
     file.as_file().set_permissions(Permissions::from_mode(0o644)).map_err(failed)?;
     file.as_file().sync_all().map_err(failed)?;
-    let placed = match stored {
-        Stored::Replaced => file.persist(destination),
-        _ => file.persist_noclobber(destination),
-    };
-    placed.map(|_| stored).map_err(|refusal| failed(refusal.error))
+    if stored == Stored::Replaced {
+        return Ok((stored, Some(file)));
+    }
+    file.persist_noclobber(destination).map(|_| (stored, None)).map_err(|e| failed(e.error))
 }
 
 fn holds(path: &Path, file: &Metadata, input: &Input) -> io::Result<bool> {

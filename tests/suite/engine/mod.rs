@@ -9,4 +9,6 @@ mod limits;
 mod long_work;
 pub mod processes;
 mod repair;
+#[cfg(target_os = "linux")]
+mod snapshots;
 mod stuck;
