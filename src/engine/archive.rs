@@ -4,7 +4,7 @@
 
 use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -12,30 +12,18 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::launch::{self, Role};
-use super::{Launcher, Lent, Request, Scratch, classes};
+use super::{Launcher, Lent, Request, Scratch, classes, java};
 use crate::error::CallError;
-use crate::install::Installation;
 use crate::sandbox::Access;
 use crate::text::{prefix, visible_lines};
 
 /// A small program built from our own source.
 pub const CRACKME: &[u8] = include_bytes!("../../tests/fixtures/bin/crackme");
 
-/// It holds none of the engine's own classes, and so outlasts an upgrade of the guard.
-pub(super) fn path(cache: &Path, installation: &Installation) -> PathBuf {
-    let jdk = installation.jdk.home.as_os_str().as_encoded_bytes();
-    cache.join("engine").join(classes::identity(installation, [jdk]) + ".jsa")
-}
-
-/// A JVM that finds the archive damaged or out of date starts without it.
-pub(super) fn options(archive: &Path) -> [String; 2] {
-    [format!("-XX:SharedArchiveFile={}", archive.display()), "-XX:+VerifySharedSpaces".into()]
-}
-
 impl Launcher {
     pub async fn has_sound_archive(&self) -> Result<bool, CallError> {
-        let archive = path(&self.settings.cache, self.installation().await?);
-        let mut check = options(&archive).to_vec();
+        let archive = classes::archive(&self.settings.cache, self.installation().await?);
+        let mut check = classes::archive_options(&archive).to_vec();
         check.extend(["-Xshare:on", "-version"].map(String::from));
         let access = Access { read: vec![archive.clone()], write: Vec::new() };
         Ok(archive.is_file() && self.run_java(access, &check).await.is_ok())
@@ -43,7 +31,7 @@ impl Launcher {
 
     /// The archive appears whole or not at all.
     pub async fn make_archive(&self) -> Result<(), CallError> {
-        let archive = path(&self.settings.cache, self.installation().await?);
+        let archive = classes::archive(&self.settings.cache, self.installation().await?);
         let scratch = Scratch::new()?;
         let stage = scratch.new_folder()?;
         fs::write(stage.path().join("crackme"), CRACKME).map_err(failed)?;
@@ -101,7 +89,7 @@ impl Launcher {
 
     async fn run_java(&self, access: Access, args: &[String]) -> Result<(), CallError> {
         let installation = self.installation().await?;
-        let mut java = launch::java(installation, access, None, &self.rules())?;
+        let mut java = java::command(installation, access, None, &self.rules())?;
         let output = java.args(args).current_dir("/").stdin(Stdio::null()).output().await;
         let output = output.map_err(failed)?;
         let said = String::from_utf8_lossy(&output.stderr);

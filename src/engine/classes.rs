@@ -8,7 +8,7 @@ use std::process::Stdio;
 use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
 
-use super::{blocking, launch};
+use super::{blocking, java};
 use crate::error::CallError;
 use crate::install::Installation;
 use crate::sandbox::{self, Access, Rules};
@@ -36,12 +36,12 @@ pub async fn compiled(
         return Ok(classes);
     }
     unpack(&sources, &building).map_err(failed)?;
-    let access = Access { read: launch::readable(installation), write: vec![building.clone()] };
+    let access = Access { read: java::readable(installation), write: vec![building.clone()] };
     let mut javac = sandbox::command(&installation.jdk.javac(), &access, rules)?;
     javac.current_dir(&building).stdin(Stdio::null()).env("LC_ALL", "C.UTF-8");
     javac.args(["-J-XX:-UsePerfData", "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1"]);
     javac.args(["-proc:none", "-encoding", "UTF-8", "-nowarn", "-d", "classes", "-cp"]);
-    javac.arg(launch::class_path(installation, None)?);
+    javac.arg(java::class_path(installation, None)?);
     javac.args(sources.iter().map(|source| source.path()));
     let output = javac.output().await.map_err(failed)?;
     if !output.status.success() {
@@ -55,6 +55,17 @@ pub async fn compiled(
     fs::rename(building.join("classes"), &classes).map_err(failed)?;
     let _ = fs::remove_dir_all(building);
     Ok(classes)
+}
+
+/// Where Ghidra's classes are archived. None of the engine's own are, so it outlasts an upgrade.
+pub(super) fn archive(cache: &Path, installation: &Installation) -> PathBuf {
+    let jdk = installation.jdk.home.as_os_str().as_encoded_bytes();
+    cache.join("engine").join(identity(installation, [jdk]) + ".jsa")
+}
+
+/// A JVM that finds the archive damaged or out of date starts without it.
+pub(super) fn archive_options(archive: &Path) -> [String; 2] {
+    [format!("-XX:SharedArchiveFile={}", archive.display()), "-XX:+VerifySharedSpaces".into()]
 }
 
 type Source = include_dir::File<'static>;
@@ -73,10 +84,7 @@ fn sources_for(major: u32) -> Vec<&'static Source> {
 }
 
 /// A name in the cache for what is made from `parts` with this Ghidra and JDK.
-pub(super) fn identity<'a>(
-    installation: &Installation,
-    parts: impl IntoIterator<Item = &'a [u8]>,
-) -> String {
+fn identity<'a>(installation: &Installation, parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let versions = format!("{}-jdk{}", installation.ghidra.version, installation.jdk.major);
     let mut hasher = Sha256::new();
     for jar in installation.ghidra.class_path() {

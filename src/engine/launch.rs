@@ -1,16 +1,14 @@
 //! Starting a confined JVM. No caller's text is on its command line.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use tokio::process::Command;
 use tokio::sync::{OnceCell, watch};
 
-use super::{Jvm, Scratch, archive, blocking, classes};
+use super::{Jvm, Scratch, blocking, classes, java};
 use crate::error::CallError;
 use crate::install::{self, Ghidra, Installation};
-use crate::sandbox::{self, Access, Rules};
+use crate::sandbox::{Access, Rules};
 use crate::settings::Settings;
 
 /// The optimising compiler would not pay for itself.
@@ -97,15 +95,15 @@ impl Launcher {
         let installation = self.installation().await?;
         let classes = classes::compiled(&self.settings.cache, installation, rules).await?;
         let home = scratch.home();
-        let archive = Some(archive::path(&self.settings.cache, installation));
+        let archive = Some(classes::archive(&self.settings.cache, installation));
         let archive = archive.filter(|archive| role.archived && archive.is_file());
         let mut access =
             Access { read: archive.iter().cloned().collect(), write: vec![home.clone()] };
         access.write.extend(role.database.map(Path::to_owned));
 
-        let mut java = java(installation, access, Some(classes), rules)?;
+        let mut java = java::command(installation, access, Some(classes), rules)?;
         java.current_dir(role.working_dir).env("HOME", &home).arg("-Xss4m").args(role.options);
-        java.args(archive.iter().flat_map(|archive| archive::options(archive)));
+        java.args(archive.iter().flat_map(|archive| classes::archive_options(archive)));
         java.args(heap(self.settings.heap_mb));
         java.args(["user.home", "java.io.tmpdir"].map(|key| format!("-D{key}={}", home.display())));
         java.args(["-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "ghidraguard.Engine"]);
@@ -117,34 +115,4 @@ fn heap(most_mb: Option<u64>) -> [String; 3] {
     let first = most_mb.map_or(FIRST_HEAP_MB, |most| most.min(FIRST_HEAP_MB));
     let most = most_mb.map_or("-XX:MaxRAMPercentage=50".to_owned(), |most| format!("-Xmx{most}m"));
     [format!("-Xms{first}m"), format!("-XX:NewSize={}m", first.div_ceil(4)), most]
-}
-
-/// A confined `java` with Ghidra and then `classes` on its class path, as the archive needs it.
-pub(super) fn java(
-    installation: &Installation,
-    mut access: Access,
-    classes: Option<PathBuf>,
-    rules: &Rules,
-) -> Result<Command, CallError> {
-    access.read.extend(readable(installation).into_iter().chain(classes.clone()));
-    let mut java = sandbox::command(&installation.jdk.java(), &access, rules)?;
-    java.env("LC_ALL", "C.UTF-8").args(["-XX:-UsePerfData", "-XX:+UseSerialGC"]);
-    // Its own warnings would otherwise land among the frames.
-    java.args(["-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr"]);
-    java.arg("-cp").arg(class_path(installation, classes)?);
-    Ok(java)
-}
-
-pub(super) fn readable(installation: &Installation) -> Vec<PathBuf> {
-    let mut folders = installation.jdk.folders();
-    folders.push(installation.ghidra.path.clone());
-    folders
-}
-
-pub(super) fn class_path(
-    installation: &Installation,
-    classes: Option<PathBuf>,
-) -> Result<OsString, CallError> {
-    std::env::join_paths(installation.ghidra.class_path().into_iter().chain(classes))
-        .map_err(|error| CallError::failed("put Ghidra on Java's class path", error))
 }

@@ -5,11 +5,13 @@
 //! everything else in the project folder are written from here. `docs/engine.md` has the protocol.
 
 mod archive;
+mod blocking;
 mod cache;
 mod classes;
 mod folder;
 mod frames;
 mod index;
+mod java;
 mod jvm;
 mod launch;
 mod lease;
@@ -21,6 +23,7 @@ mod session;
 mod turns;
 
 pub use archive::CRACKME;
+pub use blocking::blocking;
 pub use cache::{Cache, Key};
 pub use folder::ProjectFolder;
 pub use index::Entry;
@@ -32,14 +35,3 @@ pub use resident::{IfAbsent, Resident};
 pub use scratch::{Held, Lent, Scratch};
 pub use session::Session;
 pub use turns::{Turn, Turns};
-
-use crate::error::CallError;
-
-/// Runs slow file work or a long computation away from the threads that answer pings.
-pub async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, CallError> + Send + 'static,
-) -> Result<T, CallError> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| CallError::failed("finish the call", error))?
-}

@@ -8,8 +8,8 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::probe::anywhere;
-use super::{Ghidra, Jdk, shown};
+use super::probe::{anywhere, shown};
+use super::{Ghidra, Jdk};
 use crate::error::{CallError, ErrorKind};
 use crate::settings::Settings;
 use crate::store::{self, Stored};

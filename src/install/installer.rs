@@ -4,14 +4,14 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::find::jdks_within;
-use super::probe::{below, children};
+use super::package::{Package, byte_progress};
+use super::probe::{below, children, shown};
 use super::unpack::unpack;
-use super::{Ghidra, Installation, Layout, Version, find_jdk, maven, release, shown};
+use super::{Ghidra, Installation, Layout, find_jdk, maven, release};
 use crate::error::CallError;
 use crate::settings::Settings;
 use crate::store;
@@ -26,14 +26,6 @@ pub enum Source {
     Maven,
     /// A release's zip or a jar, which is copied; or an unpacked release, which stays where it is.
     File(PathBuf),
-}
-
-/// A published file whose checksum is known.
-pub(super) struct Package {
-    pub version: Version,
-    pub file: &'static str,
-    pub sha256: &'static str,
-    pub oldest_java: u32,
 }
 
 /// Installs Ghidra from `source`, unless that very file is installed already. `sha256` stands in
@@ -192,13 +184,6 @@ fn checksum(path: &Path, expected: Option<&str>) -> Result<String, String> {
         )),
         _ => Ok(found),
     }
-}
-
-/// A bar on a terminal, and nothing in a pipe.
-pub(super) fn byte_progress() -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {bytes} of {total_bytes}, {eta} left");
-    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 fn cannot_install(file: &Path, why: String) -> CallError {

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use tokio::process::Command;
 
 use super::Version;
-use super::installer::Package;
+use super::package::Package;
 use crate::error::CallError;
 use crate::text::prefix;
 

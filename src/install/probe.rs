@@ -51,3 +51,8 @@ pub fn numbers(version: &str) -> impl Iterator<Item = u32> {
     let numeric = version.split(|c: char| !c.is_ascii_digit() && c != '.').next();
     numeric.unwrap_or_default().split('.').map_while(|part| part.parse().ok())
 }
+
+/// A path as an error message shows it.
+pub(super) fn shown(path: &Path) -> String {
+    crate::text::quoted(path.to_string_lossy())
+}

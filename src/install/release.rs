@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use url::Url;
 
 use super::Version;
-use super::installer::{Package, byte_progress};
+use super::package::{Package, byte_progress};
 use crate::error::CallError;
 
 const HOME: &str = "https://github.com/NationalSecurityAgency/ghidra/releases/download";
