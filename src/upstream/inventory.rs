@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::link::upstream_error;
-use super::session::{successful, tool_call};
-use super::{Answer, Upstream};
+use super::server::{Listed, Upstream};
+use super::session::{Answer, successful, tool_call};
 use crate::call::{Args, Work};
 use crate::catalog::program_name;
 use crate::error::CallError;
@@ -16,11 +16,6 @@ use crate::resolve::{Inventory, Program};
 
 /// Others can change an upstream's project, and some servers import in the background.
 const FRESH_FOR: Duration = Duration::from_secs(1);
-
-pub(super) struct Listed {
-    at: Instant,
-    programs: Vec<Program>,
-}
 
 #[async_trait]
 impl Inventory for Upstream {

@@ -7,50 +7,31 @@ mod link;
 mod methods;
 mod offer;
 mod pins;
+mod server;
 mod session;
 mod supervise;
 mod translate;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
 pub use link::Change;
 use parking_lot::Mutex;
 pub use pins::{PinFile, Pins};
+pub use server::Upstream;
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::copies::Copies;
-use self::offer::Offer;
-use self::session::{Answer, Session};
-use self::supervise::State;
+use self::server::State;
+use self::session::Session;
 use crate::call::{Reply, Work};
-use crate::catalog::{Effect, Form, Host, Tool};
+use crate::catalog::{Effect, Form, Tool};
 use crate::error::CallError;
 use crate::guard::{Backend, Guard, Permit};
 use crate::profile::Profile;
 use crate::settings::{Settings, upstreams};
-
-pub struct Upstream {
-    config: upstreams::Upstream,
-    settings: Arc<Settings>,
-    guard: Arc<Guard>,
-    /// The profile that the operator named. Without one, it is detected from the tools.
-    chosen_profile: Option<Arc<Profile>>,
-    pins: PinFile,
-    copies: Copies,
-    /// None until its tools are known, from the pins or from the server.
-    offer: watch::Sender<Option<Arc<Offer>>>,
-    state: watch::Sender<State>,
-    programs: Mutex<Option<inventory::Listed>>,
-    has_unsaved_work: AtomicBool,
-    /// Tells the guard's own clients of changed lists.
-    changes: broadcast::Sender<Change>,
-    stop: CancellationToken,
-    supervisor: TaskTracker,
-}
 
 impl Upstream {
     /// Connects in the background, so that a slow server holds up nothing.
@@ -92,11 +73,6 @@ impl Upstream {
         Ok(upstream)
     }
 
-    /// What policies and the log call it.
-    pub fn name(&self) -> String {
-        self.current().server.clone()
-    }
-
     /// At once when there are pins. Otherwise once the server has listed them, or has failed to.
     pub async fn tools(&self) -> Vec<Arc<Tool>> {
         self.known().await.tools.clone()
@@ -111,10 +87,6 @@ impl Upstream {
         }
         offer.refuse_if_withheld(bare)?;
         Ok(self.current().tools.iter().find(|tool| tool.name == name).cloned())
-    }
-
-    fn host(&self) -> Host {
-        if self.config.remote || !self.config.is_on_loopback() { Host::Remote } else { Host::Local }
     }
 }
 

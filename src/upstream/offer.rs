@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Change, Pins, State, Upstream, translate};
+use super::server::{Offer, State};
+use super::{Change, Pins, Upstream, translate};
 use crate::audit::Event;
-use crate::catalog::Tool;
 use crate::error::CallError;
 use crate::profile::{Describer, Profile};
 use crate::text::{quoted, visible};
@@ -12,52 +12,9 @@ use crate::text::{quoted, visible};
 /// OpenAI's limit, less what a client puts in front, such as `mcp__ghidra__`.
 const MAX_NAME_CHARS: usize = 64 - 13;
 
-#[derive(Default)]
-pub(super) struct Offer {
-    pub(super) server: String,
-    pub(super) profile: Arc<Profile>,
-    pub(super) tools: Vec<Arc<Tool>>,
-    /// The definitions that `tools` was made from.
-    definitions: Vec<rmcp::model::Tool>,
-    pub(super) withheld: Vec<String>,
-}
-
-impl Offer {
-    pub(super) fn refuse_if_withheld(&self, tool: &str) -> Result<(), CallError> {
-        if self.withheld.iter().any(|withheld| withheld == tool) {
-            return Err(CallError::denied(format!(
-                "denied: the upstream has changed its tool {} since it was pinned. Ask the user to \
-                 review that with `ghidra-guard pins accept`.",
-                quoted(tool)
-            )));
-        }
-        Ok(())
-    }
-}
-
 impl Upstream {
-    pub(super) fn current(&self) -> Arc<Offer> {
-        let unknown = || {
-            Arc::new(Offer { server: self.server_name(&Profile::default()), ..Offer::default() })
-        };
-        self.offer.borrow().clone().unwrap_or_else(unknown)
-    }
-
-    pub(super) async fn known(&self) -> Arc<Offer> {
-        if self.offer.borrow().is_none() {
-            let _ =
-                self.state.subscribe().wait_for(|state| !matches!(state, State::Starting)).await;
-        }
-        self.current()
-    }
-
     pub(super) fn describer<'a>(&'a self, server: &'a str, profile: &'a Profile) -> Describer<'a> {
         Describer { server, prefix: &self.config.prefix, host: self.host(), profile }
-    }
-
-    fn server_name(&self, profile: &Profile) -> String {
-        let detected = Some(&profile.name).filter(|name| !name.is_empty());
-        self.config.name.as_ref().or(detected).map_or("upstream", String::as_str).to_owned()
     }
 
     fn profile(&self, pins: &Pins) -> Arc<Profile> {

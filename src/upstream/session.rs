@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::copies::restore_paths;
 use super::link::{Link, upstream_error};
-use super::{Offer, Upstream};
+use super::server::{Offer, Upstream};
 use crate::call::{Args, Warning, Work};
 use crate::catalog::{self, Effect, Host};
 use crate::error::{CallError, ErrorKind};

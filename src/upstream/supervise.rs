@@ -7,10 +7,10 @@ use std::time::Duration;
 use tokio::sync::broadcast;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::link::{Confined, Link, Listener, upstream_error};
+use super::link::{Confined, Link, Listener};
+use super::server::State;
 use super::{Change, Upstream, session};
 use crate::call::{Args, Work};
-use crate::error::CallError;
 use crate::text::visible_lines;
 
 /// pyghidra-mcp answers only once its JVM is up and its first imports are done.
@@ -18,20 +18,6 @@ const TIME_TO_START: Duration = Duration::from_mins(5);
 const TIME_TO_SAVE: Duration = Duration::from_mins(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// A call waits for a restart that is this near, and fails at once otherwise.
-const NEAR: Duration = Duration::from_secs(3);
-
-#[derive(Clone)]
-pub(super) enum State {
-    /// The first attempt is under way.
-    Starting,
-    Up(Arc<Link>),
-    /// It stays so during the next attempt, which starts at `retry`.
-    Down {
-        why: String,
-        retry: Instant,
-    },
-}
 
 impl Upstream {
     pub(super) async fn supervise(self: Arc<Self>) {
@@ -112,30 +98,6 @@ impl Upstream {
             };
             if let Err(why) = followed {
                 return why;
-            }
-        }
-    }
-
-    /// The live connection. A call waits for at most one attempt to make one.
-    pub(super) async fn link(&self, work: &Work) -> Result<Arc<Link>, CallError> {
-        let mut state = self.state.subscribe();
-        let mut has_waited = false;
-        loop {
-            let now = state.borrow_and_update().clone();
-            match now {
-                State::Up(link) if !link.has_ended() => return Ok(link),
-                State::Down { why, retry } if has_waited || retry > Instant::now() + NEAR => {
-                    return Err(upstream_error(&format!(
-                        "the upstream is down, and the call was not sent: {why}"
-                    )));
-                }
-                State::Up(_) => {}
-                State::Starting | State::Down { .. } => has_waited = true,
-            }
-            tokio::select! {
-                _ = state.changed() => {}
-                () = work.cancel.cancelled() => return Err(CallError::cancelled()),
-                () = self.stop.cancelled() => return Err(CallError::cancelled()),
             }
         }
     }

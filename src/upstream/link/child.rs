@@ -13,8 +13,8 @@ use tokio::io::BufReader;
 use tokio::process::{ChildStderr, ChildStdout, Command};
 use tokio::sync::watch;
 
+use super::fate::{Fate, MAX_MESSAGE_BYTES};
 use super::pipe::{Inlet, Pipe, pipe};
-use super::{Fate, MAX_MESSAGE_BYTES};
 use crate::lines::{self, Line};
 use crate::sandbox::{self, Access, Rules};
 use crate::settings::upstreams::Upstream;

@@ -7,7 +7,7 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use url::Url;
 
-use super::MAX_MESSAGE_BYTES;
+use super::fate::MAX_MESSAGE_BYTES;
 use crate::settings::upstreams::Upstream;
 use crate::text::quoted;
 

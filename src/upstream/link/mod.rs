@@ -1,6 +1,7 @@
 //! One connection to an upstream, in either protocol era and over any transport.
 
 mod child;
+mod fate;
 mod http;
 mod listener;
 mod pipe;
@@ -9,7 +10,6 @@ mod sse;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientRequest, ProtocolVersion, ServerCapabilities,
     ServerResult, SubscriptionFilter,
@@ -20,10 +20,10 @@ use rmcp::service::{
 };
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
 use self::child::Child;
 pub(super) use self::child::Confined;
+use self::fate::{Fate, with_causes};
 pub use self::listener::Change;
 use self::listener::InFlight;
 pub(super) use self::listener::Listener;
@@ -32,24 +32,7 @@ use crate::error::{CallError, ErrorKind};
 use crate::settings::upstreams::Upstream;
 use crate::text::{prefix, visible_lines};
 
-/// Of one message from an upstream.
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const MAX_INPUT_ROUNDS: usize = 10;
-
-/// Whether the connection has ended, and why.
-#[derive(Default)]
-struct Fate {
-    ended: CancellationToken,
-    why: Mutex<Option<String>>,
-}
-
-impl Fate {
-    /// The first reason stands.
-    fn end(&self, why: impl Into<String>) {
-        self.why.lock().get_or_insert_with(|| why.into());
-        self.ended.cancel();
-    }
-}
 
 pub(super) struct Link {
     peer: Peer<RoleClient>,
@@ -269,14 +252,6 @@ async fn explain(fate: &Fate, child: Option<&Child>) -> String {
         Some(child) => why + &child.last_words().await,
         None => why,
     }
-}
-
-fn with_causes(error: &dyn std::error::Error) -> String {
-    let root = std::iter::successors(error.source(), |cause| cause.source())
-        .last()
-        .map(ToString::to_string);
-    let text = error.to_string();
-    root.filter(|root| !text.contains(root)).map_or(text.clone(), |root| format!("{text}: {root}"))
 }
 
 pub(super) fn upstream_error(message: &str) -> CallError {

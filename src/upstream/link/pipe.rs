@@ -9,7 +9,7 @@ use rmcp::model::{ClientJsonRpcMessage, CustomResult, ServerJsonRpcMessage, Serv
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::Fate;
+use super::fate::Fate;
 
 const QUEUED_MESSAGES: usize = 64;
 /// More than this in `FLOOD_WINDOW`, apart from answers, is a flood.

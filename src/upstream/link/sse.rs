@@ -9,8 +9,8 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use sse_stream::SseStream;
 use url::Url;
 
+use super::fate::{Fate, MAX_MESSAGE_BYTES, with_causes};
 use super::pipe::{Pipe, pipe};
-use super::{Fate, MAX_MESSAGE_BYTES, with_causes};
 
 pub(super) async fn connect(
     client: reqwest::Client,

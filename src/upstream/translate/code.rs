@@ -7,6 +7,7 @@ use super::address::Address;
 use super::context::{Context, found, row};
 use super::listings::function_row;
 use super::lookup::Lookup;
+use super::named;
 use super::source::{Code, Instruction, Instructions, Source};
 use crate::catalog::models::{Decompilation, DecompilationBatch, DecompilationResult};
 use crate::error::CallError;
@@ -22,7 +23,7 @@ pub async fn decompile_function(cx: &Context<'_>) -> Result<Value, CallError> {
     }
 
     let Args { function, start_line } = cx.args()?;
-    let program = cx.program().await?;
+    let program = named::program(cx).await?;
     let targets = match function {
         OneOr::One(target) => {
             return Ok(json!(decompile(cx, &*program, &target, start_line).await?));
@@ -81,7 +82,7 @@ pub async fn get_function_at(cx: &Context<'_>) -> Result<Value, CallError> {
             quoted(&text)
         ))
     })?;
-    let function = found(cx.program().await?.function_around(&address).await)?;
+    let function = found(named::program(cx).await?.function_around(&address).await)?;
     let function = function
         .ok_or_else(|| CallError::not_found(format!("no function holds {}", quoted(&text))))?;
     let mut detail = function_row(cx, &function);
@@ -101,7 +102,7 @@ pub async fn disassemble(cx: &Context<'_>) -> Result<Value, CallError> {
     }
 
     let Args { target, count: wanted, include_bytes } = cx.args()?;
-    let program = cx.program().await?;
+    let program = named::program(cx).await?;
     let place = Lookup::for_reading(cx, &*program).place(&target).await?;
     let wanted = count(wanted.min(MOST_INSTRUCTIONS));
     let Instructions { listed, has_more } =

@@ -6,8 +6,6 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::source::Source;
-use super::{ghidramcp, pyghidra};
 use crate::call::Warning;
 use crate::catalog::models::ProgramFailure;
 use crate::error::{CallError, ErrorKind};
@@ -44,7 +42,7 @@ impl fmt::Display for Server {
 pub type Named<P> = (String, Result<P, CallError>);
 
 pub struct Context<'a> {
-    server: Server,
+    pub server: Server,
     pub permit: &'a Permit,
     pub(super) session: &'a Session<'a>,
     warnings: Mutex<Vec<Warning>>,
@@ -100,27 +98,6 @@ impl<'a> Context<'a> {
         let message =
             format!("the answer of {}'s `{tool}` cannot be translated: {why}", self.server);
         CallError::new(ErrorKind::UpstreamError, message)
-    }
-
-    /// The programs that the call names, in its order.
-    pub async fn programs(&self) -> Result<Vec<Named<Box<dyn Source + '_>>>, CallError> {
-        fn boxed<'s>(program: impl Source + 's) -> Box<dyn Source + 's> {
-            Box::new(program)
-        }
-        Ok(match self.server {
-            Server::Pyghidra => {
-                let named = pyghidra::Program::all_named(self).await?.into_iter();
-                named.map(|(name, program)| (name, program.map(boxed))).collect()
-            }
-            Server::GhidraMcp => {
-                let program = ghidramcp::Program::focused(self)?;
-                vec![(program.name().to_owned(), Ok(boxed(program)))]
-            }
-        })
-    }
-
-    pub async fn program(&self) -> Result<Box<dyn Source + '_>, CallError> {
-        only(self.programs().await?)
     }
 
     /// Asks each program in order. Of several, one that fails becomes a failure row.

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::context::{Context, row};
+use super::named;
 use super::source::{Edit, Source};
 use crate::catalog::models::{EditBatchResult, EditResult};
 use crate::error::CallError;
@@ -14,7 +15,7 @@ pub async fn apply_edits(cx: &Context<'_>) -> Result<Value, CallError> {
         edits: Vec<Value>,
     }
 
-    let (Args { edits }, program) = (cx.args()?, cx.program().await?);
+    let (Args { edits }, program) = (cx.args()?, named::program(cx).await?);
     let mut results = Vec::new();
     for (index, edit) in edits.iter().enumerate() {
         let kind = edit.get("kind").and_then(Value::as_str).unwrap_or_default();
@@ -29,7 +30,7 @@ pub async fn apply_edits(cx: &Context<'_>) -> Result<Value, CallError> {
 pub async fn apply_one(cx: &Context<'_>, kind: &str) -> Result<Value, CallError> {
     let mut edit = cx.permit.args().clone();
     edit.insert("kind".to_owned(), kind.into());
-    let detail = apply(&*cx.program().await?, &edit.into()).await?;
+    let detail = apply(&*named::program(cx).await?, &edit.into()).await?;
     Ok(json!(result(0, kind, Ok(detail))))
 }
 

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::context::Context;
+use super::named;
 use super::source::{Source, Symbol, Text};
 use crate::error::CallError;
 use crate::tools::args::{Filter, Found, Page, count};
@@ -48,7 +49,7 @@ pub async fn list_functions(cx: &Context<'_>) -> Result<Value, CallError> {
     }
 
     let (Args { include_thunks, include_external }, filter) = (cx.args()?, Filter::of(cx.permit)?);
-    let program = cx.program().await?;
+    let program = named::program(cx).await?;
     let functions = program.functions(include_external).await?;
     if !include_thunks && functions.iter().any(|function| function.is_thunk.is_none()) {
         cx.falls_short("does not tell thunks apart, so they are listed too");
@@ -74,7 +75,7 @@ pub async fn list_strings(cx: &Context<'_>) -> Result<Value, CallError> {
     }
 
     let (Args { min_length }, filter) = (cx.args()?, Filter::of(cx.permit)?);
-    let program = cx.program().await?;
+    let program = named::program(cx).await?;
     let strings = program.strings().await?;
     let length = |text: &Text| text.value.encode_utf16().count();
     let matching = strings
@@ -139,13 +140,13 @@ async fn symbols(
 
 pub async fn list_symbols(cx: &Context<'_>) -> Result<Value, CallError> {
     let filter = Filter::of(cx.permit)?;
-    Ok(symbols(cx, cx.program().await?, &filter).await?.1)
+    Ok(symbols(cx, named::program(cx).await?, &filter).await?.1)
 }
 
 pub async fn list_symbols_project(cx: &Context<'_>) -> Result<Value, CallError> {
     let (OfKind { kind }, filter) = (cx.args()?, Filter::of(cx.permit)?);
     let (lists, failures) =
-        cx.each(cx.programs().await?, |program| symbols(cx, program, &filter)).await?;
+        cx.each(named::programs(cx).await?, |program| symbols(cx, program, &filter)).await?;
     let (totals, results): (Vec<_>, Vec<_>) = lists.into_iter().unzip();
     Ok(json!({
         "kind": kind,

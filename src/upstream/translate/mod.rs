@@ -11,6 +11,7 @@ mod edits;
 mod ghidramcp;
 mod listings;
 mod lookup;
+mod named;
 mod pyghidra;
 mod source;
 mod xrefs;

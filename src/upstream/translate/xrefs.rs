@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::lookup::Lookup;
+use super::named;
 use super::source::{Place, Reference, Source};
 use crate::error::{CallError, ErrorKind};
 use crate::tools::args::{OneOr, Page};
@@ -23,7 +24,7 @@ pub async fn list_xrefs(cx: &Context<'_>, direction: Direction) -> Result<Value,
         target: OneOr<String>,
     }
 
-    let (Args { program, target }, programs) = (cx.args()?, cx.programs().await?);
+    let (Args { program, target }, programs) = (cx.args()?, named::programs(cx).await?);
     let only = match (program, programs.as_slice()) {
         (OneOr::One(_), [(only, _)]) => Some(only.clone()),
         _ => None,

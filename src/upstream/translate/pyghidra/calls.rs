@@ -13,7 +13,7 @@ use super::super::address::Address;
 use super::super::context::Context;
 use super::super::lookup::{Lookup, without_stubs};
 use super::super::source::{Reference, Source, Symbol};
-use super::{Program, item_failure};
+use super::program::{Program, item_failure};
 use crate::call::Progress;
 use crate::error::CallError;
 use crate::text::quoted;

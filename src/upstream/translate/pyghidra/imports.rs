@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
 
 use super::super::context::{Context, row};
+use super::program::{ask, pause};
 use super::project::Project;
-use super::{ask, pause};
 use crate::catalog::Host;
 use crate::error::{CallError, ErrorKind};
 use crate::resolve::Input;

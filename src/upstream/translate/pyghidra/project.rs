@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::super::context::{Context, Named, only};
-use super::{Program, ask};
+use super::program::{Program, ask};
 use crate::catalog::models::DeleteResult;
 use crate::error::{CallError, ErrorKind};
 use crate::text::quoted;

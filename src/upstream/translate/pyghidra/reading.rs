@@ -8,7 +8,7 @@ use super::super::address::Address;
 use super::super::source::{
     Code, Edit, Instruction, Instructions, Place, Reference, Source, Symbol, Text,
 };
-use super::{ALL, Program, item_failure};
+use super::program::{ALL, Decompiled, Program, item_failure};
 use crate::error::{CallError, ErrorKind};
 use crate::text::prefix;
 
@@ -44,27 +44,10 @@ impl From<Found> for Symbol {
     }
 }
 
-#[derive(Deserialize)]
-pub struct Decompiled {
-    /// The qualified name, a dash, and the entry address.
-    name: String,
-    code: String,
-    signature: Option<String>,
-    error: Option<String>,
-    pub callees: Option<Vec<String>>,
-    pub referenced_strings: Option<Vec<String>>,
-}
-
 /// The name and entry address in the label that the upstream gives a function's code.
 pub fn split_label(label: &str) -> Option<(&str, Address)> {
     let (name, entry) = label.rsplit_once('-')?;
     Some((name, Address::parse(entry)?))
-}
-
-impl Decompiled {
-    fn signature(&self) -> Option<String> {
-        self.signature.as_ref().map(|text| text.trim().trim_end_matches(';').to_owned())
-    }
 }
 
 impl Program<'_> {
