@@ -6,10 +6,10 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
     ContentBlock, CustomRequest, CustomResult, ErrorCode, ErrorData, GetPromptRequestParams,
     GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ServerCapabilities, ServerConfig, SubscriptionFilter, ToolAnnotations,
+    ListResourcesResult, ListToolsResult, ReadResourceRequestParams, ReadResourceResponse,
+    ServerCapabilities, ServerConfig, SubscriptionFilter, ToolAnnotations,
 };
-use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{self, error::RecvError};
@@ -18,7 +18,9 @@ use tokio_util::sync::CancellationToken;
 use super::Service;
 use super::elicit::Retry;
 use super::methods::Methods;
-use super::running::{self, Step};
+use super::parked::Step;
+use super::request::{CLIENT_LABEL, Context, Page};
+use super::running;
 use super::screen::Ambiguous;
 use crate::call::{Caller, Transport};
 use crate::catalog::{Dialect, Form, Role, Tool};
@@ -27,10 +29,6 @@ use crate::output::Finished;
 use crate::text::{prefix, quoted};
 use crate::upstream::Change;
 
-pub(super) type Context = RequestContext<RoleServer>;
-pub(super) type Page = Option<PaginatedRequestParams>;
-
-pub(super) const CLIENT_LABEL: &str = "ghidra-guard/client";
 const MAX_LABEL_CHARS: usize = 100;
 
 pub(super) struct Handler {

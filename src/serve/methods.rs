@@ -1,28 +1,23 @@
 //! Resources, prompts and completions: finding the upstream that is meant, and taking the request
 //! through the guard like any call.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rmcp::model::{ErrorCode, ErrorData, InputRequiredResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Service;
 use super::elicit::Retry;
-use super::mcp::{Context, Page};
-use super::running::{Step, perform};
+use super::parked::Step;
+use super::request::{Context, Page};
+use super::running::perform;
 use crate::call::{Args, Caller};
 use crate::error::{CallError, ErrorKind};
 use crate::upstream::Upstream;
 
 const MAX_PAGES: usize = 64;
 const MAX_REMEMBERED: usize = 100_000;
-
-/// Which upstream listed each resource and prompt.
-#[derive(Default)]
-pub(super) struct Listed(Mutex<HashMap<String, Arc<Upstream>>>);
 
 pub(super) struct Methods<'a> {
     pub(super) service: &'a Arc<Service>,
@@ -114,7 +109,7 @@ impl Methods<'_> {
             }
         }
         let key = ["uri", "uriTemplate", "name"].iter().find_map(|key| row.get(*key)?.as_str())?;
-        let mut listed = self.service.listed.0.lock();
+        let mut listed = self.service.listed.lock();
         if listed.len() < MAX_REMEMBERED {
             listed.entry(key.to_owned()).or_insert_with(|| Arc::clone(upstream));
         }
@@ -131,7 +126,7 @@ impl Methods<'_> {
     ) -> Result<Result<T, InputRequiredResult>, ErrorData> {
         let pointers = ["/uri", "/name", "/ref/uri", "/ref/name"];
         let subject = pointers.iter().find_map(|pointer| params.pointer(pointer)?.as_str());
-        let lister = subject.and_then(|subject| self.service.listed.0.lock().get(subject).cloned());
+        let lister = subject.and_then(|subject| self.service.listed.lock().get(subject).cloned());
         for upstream in lister.iter().chain(&self.service.upstreams) {
             let mut params = params.clone();
             let pointer = if params.get("ref").is_some() { "/ref/name" } else { "/name" };

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Service;
-use super::mcp::CLIENT_LABEL;
+use super::request::CLIENT_LABEL;
 use crate::call::Args;
 use crate::catalog::{Effect, Role, Tool};
 use crate::policy::EVERY_PROGRAM;

@@ -1,46 +1,22 @@
 //! An MCP call under way: its progress, its cancellation, and what is asked of the client meanwhile.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
-use parking_lot::Mutex;
-use rmcp::model::{InputRequiredResult, ProgressNotificationParam};
-use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot, watch};
+use rmcp::model::ProgressNotificationParam;
+use serde_json::json;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::Service;
 use super::elicit::{Elicitor, Retry, is_stateless};
-use super::mcp::Context;
 use super::order::Place;
-use crate::call::{Args, Call, Caller, Progress, Relayed, Work, new_id};
+use super::parked::{INPUT_KEY, Running, Step};
+use super::request::Context;
+use crate::call::{Args, Call, Caller, Progress, Relayed, Work};
 use crate::catalog::{Effect, Tool};
 use crate::error::CallError;
 use crate::guard::Visit;
-use crate::output::Finished;
-
-/// Not that of our own question, so an answer to one is never taken for the other.
-const INPUT_KEY: &str = "upstream";
-
-pub(super) enum Step {
-    Done(Result<Finished, CallError>),
-    /// A stateless client is to call again with the answer.
-    NeedsInput(InputRequiredResult),
-}
-
-struct Running {
-    who: String,
-    result: BoxFuture<'static, Step>,
-    cancel: CancellationToken,
-    progress: watch::Receiver<Progress>,
-    relayed: mpsc::Receiver<Relayed>,
-}
-
-/// Calls whose upstream waits for a stateless client, by the random state that the client was given.
-#[derive(Default)]
-pub(super) struct Parked(Mutex<HashMap<String, (Running, oneshot::Sender<Value>)>>);
 
 pub(super) async fn perform(
     service: &Arc<Service>,
@@ -151,35 +127,5 @@ async fn ask_client(relayed: Relayed, context: &Context) {
             sent.await_response()
                 .map(|answer| answer.map(|answer| relayed.answer.send(json!(answer)))),
         );
-    }
-}
-
-impl Parked {
-    fn park(&self, mut running: Running, relayed: Relayed) -> Step {
-        // It has to reach its end, and the log, even if the client never comes back.
-        let lost = |error| Step::Done(Err(CallError::failed("finish the call", error)));
-        running.result =
-            tokio::spawn(running.result).map(move |step| step.unwrap_or_else(lost)).boxed();
-        let request = serde_json::from_value(relayed.request)
-            .map_err(|e| CallError::failed("relay a request", e));
-        let (request, state) = match request.and_then(|request| Ok((request, new_id()?))) {
-            Ok(made) => made,
-            Err(error) => return Step::Done(Err(error)),
-        };
-        let mut parked = self.0.lock();
-        parked.retain(|_, (_, answer)| !answer.is_closed());
-        parked.insert(state.clone(), (running, relayed.answer));
-        Step::NeedsInput(InputRequiredResult::new(
-            Some([(INPUT_KEY.to_owned(), request)].into()),
-            Some(state),
-        ))
-    }
-
-    fn resume(&self, state: &str, who: &str, answer: Value) -> Option<Running> {
-        let mut parked = self.0.lock();
-        parked.get(state).filter(|(running, _)| running.who == who)?;
-        let (running, waiting) = parked.remove(state)?;
-        let _ = waiting.send(answer);
-        Some(running)
     }
 }

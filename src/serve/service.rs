@@ -1,13 +1,14 @@
 //! The guard, and the servers that it stands in front of.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
-use super::methods::Listed;
-use super::running::Parked;
+use super::parked::Parked;
 use crate::audit;
 use crate::call::{Call, Caller};
 use crate::catalog::{self, GUARD_INSTRUCTIONS, Host, OWN_SERVER, TOOL_INSTRUCTIONS, Tool};
@@ -30,7 +31,8 @@ pub struct Service {
     engine_tools: Vec<Arc<Tool>>,
     pub(super) upstreams: Vec<Arc<Upstream>>,
     pub(super) parked: Parked,
-    pub(super) listed: Listed,
+    /// Which upstream listed each resource and prompt.
+    pub(super) listed: Mutex<HashMap<String, Arc<Upstream>>>,
     changes: broadcast::Sender<Change>,
     /// Whether to leave out of the list the tools that a caller can never use.
     hides_denied: bool,
@@ -96,7 +98,7 @@ impl Service {
             });
         }
         let (parked, listed, hides_denied) =
-            (Parked::default(), Listed::default(), options.hide_denied);
+            (Parked::default(), Mutex::default(), options.hide_denied);
         Ok(Arc::new(Self {
             settings,
             guard,

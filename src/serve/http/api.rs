@@ -10,8 +10,9 @@ use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use super::app::App;
+use super::body;
 use super::reply::Failure;
-use super::{App, body};
 use crate::approval::Nobody;
 use crate::call::{Args, Call, Caller, Work};
 use crate::catalog::Tool;
@@ -29,7 +30,8 @@ pub(super) async fn call(
     let name = uri.path().rsplit('/').next().unwrap_or_default();
     let tool = app.service.tool(&percent_decode_str(name).decode_utf8_lossy(), &caller).await?;
     let args = body::message(&app, body).await.and_then(|bytes| Ok(arguments(&bytes)?));
-    let args = args.map_err(|failure| failure.recorded(&app, &caller, Some(&tool.name)))?;
+    let args =
+        args.map_err(|failure| failure.recorded(&app.service.guard, &caller, Some(&tool.name)))?;
     run(app, tool, Call::new(args), caller).await
 }
 

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use futures::StreamExt;
 use tokio::time::{Instant, timeout_at};
 
-use super::App;
+use super::app::App;
 use super::reply::Failure;
 use crate::error::{CallError, ErrorKind};
 

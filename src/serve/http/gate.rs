@@ -8,9 +8,9 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use super::app::{App, Port};
 use super::listen::Peer;
 use super::reply::{self, Failure};
-use super::{App, Port};
 use crate::call::{Caller, Transport};
 use crate::console::Approver;
 use crate::error::CallError;
@@ -104,7 +104,7 @@ async fn admit(
 
     let caller = caller(&identity, request);
     if let Err(failure) = check_names(app, request).and(check_role(&identity, audience)) {
-        return Some(failure.recorded(app, &caller, None).into_response());
+        return Some(failure.recorded(&app.service.guard, &caller, None).into_response());
     }
     let marks = request.extensions_mut();
     match audience {

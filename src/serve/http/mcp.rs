@@ -12,8 +12,9 @@ use futures::StreamExt;
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, GetExtensions};
 use serde_json::json;
 
+use super::app::App;
+use super::body;
 use super::reply::Failure;
-use super::{App, body};
 use crate::call::Caller;
 use crate::error::{CallError, ErrorKind};
 use crate::serve::screen::{Ambiguous, Rejected, screen};
@@ -27,7 +28,7 @@ pub(super) async fn post(
     body: Body,
 ) -> Response {
     let refuse = |failure: Failure, Rejected { id, error }| {
-        let Failure { status, .. } = failure.recorded(&app, &caller, None);
+        let Failure { status, .. } = failure.recorded(&app.service.guard, &caller, None);
         (status, Json(json!({"jsonrpc": "2.0", "id": id, "error": error}))).into_response()
     };
     let mut bytes = match read(&app, &parts, body).await {
@@ -55,7 +56,7 @@ pub(super) async fn post(
         }
     }
     let request = Request::from_parts(parts, bytes.into());
-    let response = app.sessions.handle(&app, &identity, request).await;
+    let response = app.sessions.handle(&identity, request).await;
     if matches!(response.status(), StatusCode::BAD_REQUEST | StatusCode::NOT_ACCEPTABLE) {
         let why = format!("the MCP transport refused a message with {}", response.status());
         app.service.guard.record_malformed(&caller, None, &CallError::bad_argument(why));
@@ -69,7 +70,7 @@ pub(super) async fn relay(
     Extension(identity): Extension<Identity>,
     request: Request,
 ) -> Response {
-    until_draining(&app, app.sessions.handle(&app, &identity, request).await)
+    until_draining(&app, app.sessions.handle(&identity, request).await)
 }
 
 async fn read(app: &App, parts: &Parts, body: Body) -> Result<Vec<u8>, Failure> {

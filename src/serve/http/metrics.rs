@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
-use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use parking_lot::Mutex;
 
-use super::App;
 use super::reply::Failure;
 use crate::audit::{Event, Log};
+use crate::serve::Service;
 use crate::text::{prefix, visible};
 
 const BUCKETS_S: [f64; 10] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 300.0, f64::INFINITY];
@@ -122,23 +121,30 @@ impl Histogram {
     }
 }
 
-pub(super) async fn report(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failure> {
-    let mut page = Page::default();
-    app.metrics.0.lock().write(&mut page);
-    let questions = app.service.guard.queue.list()?;
-    let open = questions.iter().filter(|question| question.settled.is_none()).count();
-    page.single("open_questions", "gauge", "Questions that wait for an approver.", open);
-    page.single("http_connections", "gauge", "Open connections.", app.connections.open());
-    page.single("mcp_sessions", "gauge", "Open MCP sessions.", app.sessions.count());
-    page.family("engine_state", "gauge", "1 for the state that a server is in.");
-    for (server, current) in app.service.states() {
-        let others = ENGINE_STATES.into_iter().filter(|&state| state != current);
-        for state in [current].into_iter().chain(others) {
-            let labels = format!("{},{}", label("server", &server), label("state", state));
-            page.sample("", &labels, u8::from(state == current));
+impl Metrics {
+    pub(super) fn report(
+        &self,
+        service: &Service,
+        connections: usize,
+        sessions: usize,
+    ) -> Result<impl IntoResponse + use<>, Failure> {
+        let mut page = Page::default();
+        self.0.lock().write(&mut page);
+        let questions = service.guard.queue.list()?;
+        let open = questions.iter().filter(|question| question.settled.is_none()).count();
+        page.single("open_questions", "gauge", "Questions that wait for an approver.", open);
+        page.single("http_connections", "gauge", "Open connections.", connections);
+        page.single("mcp_sessions", "gauge", "Open MCP sessions.", sessions);
+        page.family("engine_state", "gauge", "1 for the state that a server is in.");
+        for (server, current) in service.states() {
+            let others = ENGINE_STATES.into_iter().filter(|&state| state != current);
+            for state in [current].into_iter().chain(others) {
+                let labels = format!("{},{}", label("server", &server), label("state", state));
+                page.sample("", &labels, u8::from(state == current));
+            }
         }
+        Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.text))
     }
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.text))
 }
 
 fn label(name: &str, value: impl Display) -> String {

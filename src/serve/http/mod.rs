@@ -4,6 +4,7 @@
 //! A connection is taken in [`listen`], and each of its requests passes [`gate`] before any route.
 
 mod api;
+mod app;
 mod body;
 mod gate;
 mod hosts;
@@ -21,16 +22,22 @@ mod upload;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::extract::State;
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
+use parking_lot::Mutex;
 use serde_json::json;
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use self::app::{App, Port};
 use self::hosts::Hosts;
 use self::listen::{Connections, Listener};
 use self::logins::Logins;
 use self::metrics::Metrics;
+use self::reply::Failure;
 use self::sessions::Sessions;
 use super::{Service, termination};
 use crate::console;
@@ -48,29 +55,6 @@ pub struct Server {
     hosts: Hosts,
     main: Listener,
     mcpo: Option<Listener>,
-}
-
-#[derive(Clone, Copy, Eq, PartialEq)]
-enum Port {
-    Main,
-    /// Only the routes that OpenAPI describes.
-    Mcpo,
-}
-
-/// What all requests share.
-struct App {
-    service: Arc<Service>,
-    http: Http,
-    keyring: Keyring,
-    hosts: Hosts,
-    logins: Logins,
-    sessions: Sessions,
-    connections: Arc<Connections>,
-    metrics: Arc<Metrics>,
-    openapi: openapi::Cache,
-    uploads: upload::Slots,
-    /// Cancels every call.
-    stop: CancellationToken,
 }
 
 impl Server {
@@ -94,14 +78,15 @@ impl Server {
     /// Serves until the process is asked to end, and then drains and saves.
     pub async fn serve(self, service: Arc<Service>) {
         let Self { http, keyring, hosts, main, mcpo } = self;
+        let stop = CancellationToken::new();
         let app = Arc::new(App {
             metrics: Metrics::following(&service.guard.log),
             connections: Connections::new(&http),
             logins: Logins::default(),
-            sessions: Sessions::default(),
-            openapi: openapi::Cache::default(),
-            uploads: upload::Slots::default(),
-            stop: CancellationToken::new(),
+            sessions: Sessions::new(Arc::clone(&service), http.max_sessions, stop.clone()),
+            openapi: Mutex::default(),
+            uploads: Semaphore::new(upload::AT_ONCE),
+            stop,
             service,
             http,
             keyring,
@@ -118,7 +103,7 @@ impl Server {
             () = termination() => {}
             _ = futures::future::join_all(accepting) => {}
             never = app.service.follow_policy() => never,
-            never = sessions::sweep(&app) => never,
+            never = sessions::sweep(&app.sessions, &app.keyring) => never,
         }
         app.drain().await;
     }
@@ -157,7 +142,7 @@ fn routes(app: &Arc<App>, port: Port) -> Router {
             .route("/mcp", post(mcp::post).get(mcp::relay).delete(mcp::relay))
             .route("/api/upload", post(upload::receive))
             .route("/api/{tool}", post(api::call))
-            .route("/metrics", get(metrics::report))
+            .route("/metrics", get(report))
             .merge(console::routes(Arc::clone(&app.service.settings)).with_state(()));
     }
     routes
@@ -165,4 +150,8 @@ fn routes(app: &Arc<App>, port: Port) -> Router {
         .method_not_allowed_fallback(reply::wrong_method)
         .with_state(Arc::clone(app))
         .layer(middleware::from_fn_with_state((Arc::clone(app), port), gate::pass))
+}
+
+async fn report(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failure> {
+    app.metrics.report(&app.service, app.connections.open(), app.sessions.count())
 }

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{Html, IntoResponse};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::App;
+use super::app::App;
 use crate::catalog::{Dialect, Tool};
 use crate::tokens::SHARED;
 
@@ -25,13 +23,9 @@ const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b
 /// An upstream's tool of such a name is reached only below `/api`.
 const OTHER_ROUTES: [&str; 6] = ["mcp", "healthz", "metrics", "docs", "openapi.json", "console"];
 
-/// Anyone may ask for the document, so it is made only when the tools have changed.
-#[derive(Default)]
-pub(super) struct Cache(Mutex<(Vec<Arc<Tool>>, Bytes)>);
-
 pub(super) async fn document(State(app): State<Arc<App>>) -> impl IntoResponse {
     let tools = app.service.tools(SHARED).await;
-    let (described, text) = &mut *app.openapi.0.lock();
+    let (described, text) = &mut *app.openapi.lock();
     if text.is_empty() || !described.iter().map(Arc::as_ptr).eq(tools.iter().map(Arc::as_ptr)) {
         *text = describe(&tools, &app.service.instructions()).to_string().into();
         *described = tools;

@@ -5,9 +5,9 @@ use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::App;
 use crate::call::Caller;
 use crate::error::{CallError, ErrorKind};
+use crate::guard::Guard;
 use crate::text::quoted;
 
 pub(super) struct Failure {
@@ -22,8 +22,8 @@ impl Failure {
     }
 
     /// For a request that the guard will not get to see.
-    pub(super) fn recorded(self, app: &App, caller: &Caller, tool: Option<&str>) -> Self {
-        app.service.guard.record_malformed(caller, tool, &self.error);
+    pub(super) fn recorded(self, guard: &Guard, caller: &Caller, tool: Option<&str>) -> Self {
+        guard.record_malformed(caller, tool, &self.error);
         self
     }
 

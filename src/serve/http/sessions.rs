@@ -17,20 +17,23 @@ use rmcp::transport::streamable_http_server::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::App;
 use crate::audit::Event;
 use crate::call::{Caller, Transport, new_id};
 use crate::serve::Service;
 use crate::serve::mcp::Handler;
-use crate::tokens::Identity;
+use crate::tokens::{Identity, Keyring};
 
 /// An agent may think, or its user have lunch, between two calls.
 const IDLE: Duration = Duration::from_secs(3600);
 /// How long a result is kept for a client whose stream broke.
 const RESUMABLE: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<Identity, Arc<Holder>>>);
+pub(super) struct Sessions {
+    service: Arc<Service>,
+    most_per_token: usize,
+    stop: CancellationToken,
+    holders: Mutex<HashMap<Identity, Arc<Holder>>>,
+}
 
 /// The MCP traffic of one token.
 struct Holder {
@@ -45,26 +48,29 @@ struct Holder {
 }
 
 impl Sessions {
-    pub(super) async fn handle(
-        &self,
-        app: &App,
-        identity: &Identity,
-        request: Request,
-    ) -> Response {
-        let new = || Arc::new(Holder::new(app, &identity.name));
-        let holder = Arc::clone(self.0.lock().entry(identity.clone()).or_insert_with(new));
+    pub(super) fn new(
+        service: Arc<Service>,
+        most_per_token: usize,
+        stop: CancellationToken,
+    ) -> Self {
+        Self { service, most_per_token, stop, holders: Mutex::default() }
+    }
+
+    pub(super) async fn handle(&self, identity: &Identity, request: Request) -> Response {
+        let new = || Arc::new(Holder::new(&self.service, &identity.name, self.stop.child_token()));
+        let holder = Arc::clone(self.holders.lock().entry(identity.clone()).or_insert_with(new));
         if let Some(used) = session_id(request.headers()) {
             holder.open.lock().promote(&used);
         }
         let response = holder.transport.handle(request).await;
         if let Some(opened) = session_id(response.headers()) {
-            holder.add(opened, app.http.max_sessions).await;
+            holder.add(opened, self.most_per_token).await;
         }
         response.map(Body::new)
     }
 
     pub(super) fn count(&self) -> usize {
-        self.0.lock().values().map(|holder| holder.open.lock().len()).sum()
+        self.holders.lock().values().map(|holder| holder.open.lock().len()).sum()
     }
 
     pub(super) async fn close_all(&self) {
@@ -73,11 +79,11 @@ impl Sessions {
 
     /// Also notices the sessions that clients have ended, or left idle.
     async fn close_unless(&self, is_kept: impl Fn(&Identity) -> bool) {
-        let holders = self.0.lock().clone();
+        let holders = self.holders.lock().clone();
         for (identity, holder) in holders {
             let is_kept = is_kept(&identity);
             if !is_kept {
-                self.0.lock().remove(&identity);
+                self.holders.lock().remove(&identity);
                 holder.end.cancel();
             }
             let open: Vec<_> = holder.open.lock().iter().map(|(id, _)| Arc::clone(id)).collect();
@@ -91,26 +97,26 @@ impl Sessions {
 }
 
 /// Ends the streams and sessions of tokens that have been revoked or have expired.
-pub(super) async fn sweep(app: &App) -> ! {
+pub(super) async fn sweep(sessions: &Sessions, keyring: &Keyring) -> ! {
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        app.sessions.close_unless(|identity| app.keyring.still_admits(identity)).await;
+        sessions.close_unless(|identity| keyring.still_admits(identity)).await;
     }
 }
 
 impl Holder {
-    fn new(app: &App, who: &str) -> Self {
-        let (manager, end) = (manager(), app.stop.child_token());
+    fn new(service: &Arc<Service>, who: &str, end: CancellationToken) -> Self {
+        let manager = manager();
         // Hosts, origins and sizes have been checked by now, as for every route.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_max_request_body_bytes(usize::MAX)
             .with_sse_retry(None)
             .with_cancellation_token(end.clone());
-        let (service, caller) = (Arc::clone(&app.service), Caller::new(who, Transport::Http));
-        let handler = move || Ok(Handler::new(Arc::clone(&service), caller.clone()));
+        let (served, caller) = (Arc::clone(service), Caller::new(who, Transport::Http));
+        let handler = move || Ok(Handler::new(Arc::clone(&served), caller.clone()));
         Self {
-            service: Arc::clone(&app.service),
+            service: Arc::clone(service),
             who: who.to_owned(),
             transport: StreamableHttpService::new(handler, Arc::clone(&manager), config),
             open: Mutex::new(LruCache::unbounded()),

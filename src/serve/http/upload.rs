@@ -7,11 +7,11 @@ use axum::body::Body;
 use axum::extract::{Extension, RawQuery, State};
 use axum::response::Response;
 use tokio::io::AsyncWriteExt;
-use tokio::sync::Semaphore;
 
+use super::api;
+use super::app::App;
 use super::body::Paced;
 use super::reply::Failure;
-use super::{App, api};
 use crate::call::{Args, Call, Caller};
 use crate::catalog::Tool;
 use crate::error::{CallError, ErrorKind};
@@ -19,16 +19,7 @@ use crate::resolve::Outline;
 use crate::text::quoted;
 
 const TOOL: &str = "upload_binary";
-const AT_ONCE: usize = 16;
-
-/// Bounds the disk that files take up before they are judged. Further uploads wait their turn.
-pub(super) struct Slots(Semaphore);
-
-impl Default for Slots {
-    fn default() -> Self {
-        Self(Semaphore::new(AT_ONCE))
-    }
-}
+pub(super) const AT_ONCE: usize = 16;
 
 pub(super) async fn receive(
     State(app): State<Arc<App>>,
@@ -37,7 +28,7 @@ pub(super) async fn receive(
     body: Body,
 ) -> Result<Response, Failure> {
     let tool = app.service.tool(TOOL, &caller).await?;
-    let _slot = app.uploads.0.acquire().await;
+    let _slot = app.uploads.acquire().await;
     let call = async {
         let args = arguments(&query.unwrap_or_default())?;
         let body = Paced::new(&app, body, app.service.settings.max_stream_upload_bytes)?;
@@ -46,7 +37,8 @@ pub(super) async fn receive(
         let body = if is_worth_reading { Some(spool(&app, body).await?) } else { None };
         Ok::<_, Failure>(Call { args, body })
     };
-    let call = call.await.map_err(|failure| failure.recorded(&app, &caller, Some(TOOL)))?;
+    let call =
+        call.await.map_err(|failure| failure.recorded(&app.service.guard, &caller, Some(TOOL)))?;
     api::run(Arc::clone(&app), tool, call, caller).await
 }
 
