@@ -91,7 +91,7 @@ async fn admit(
     let identity = match identity {
         Ok(identity) => identity,
         Err(rejection) => {
-            app.metrics.count_failed_login();
+            app.metrics.failed_logins.inc();
             let penalty = app.logins.fail(peer, &rejection);
             penalty.record.iter().for_each(|event| app.service.guard.record_or_report(event));
             tokio::time::sleep(penalty.delay).await;

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
+use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
@@ -41,6 +42,7 @@ use self::reply::Failure;
 use self::sessions::Sessions;
 use super::{Service, termination};
 use crate::console;
+use crate::error::CallError;
 use crate::settings::Settings;
 use crate::settings::http::Http;
 use crate::tokens::Keyring;
@@ -53,6 +55,7 @@ pub struct Server {
     http: Http,
     keyring: Keyring,
     hosts: Hosts,
+    metrics: Metrics,
     main: Listener,
     mcpo: Option<Listener>,
 }
@@ -72,15 +75,16 @@ impl Server {
             Some((host, port)) => Some(bind(host, *port).await?),
             None => None,
         };
-        Ok(Self { http, keyring, hosts, main, mcpo })
+        let metrics = Metrics::new().map_err(|error| error.to_string())?;
+        Ok(Self { http, keyring, hosts, metrics, main, mcpo })
     }
 
     /// Serves until the process is asked to end, and then drains and saves.
     pub async fn serve(self, service: Arc<Service>) {
-        let Self { http, keyring, hosts, main, mcpo } = self;
+        let Self { http, keyring, hosts, metrics, main, mcpo } = self;
         let stop = CancellationToken::new();
         let app = Arc::new(App {
-            metrics: Metrics::following(&service.guard.log),
+            metrics: metrics.following(&service.guard.log),
             connections: Connections::new(&http),
             logins: Logins::default(),
             sessions: Sessions::new(Arc::clone(&service), http.max_sessions, stop.clone()),
@@ -153,5 +157,15 @@ fn routes(app: &Arc<App>, port: Port) -> Router {
 }
 
 async fn report(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failure> {
-    app.metrics.report(&app.service, app.connections.open(), app.sessions.count())
+    let questions = app.service.guard.queue.list()?;
+    let open = questions.iter().filter(|question| question.settled.is_none()).count();
+    let gauges = [
+        ("calls_in_flight", "Calls that are running.", app.metrics.calls_in_flight()),
+        ("open_questions", "Questions that wait for an approver.", open),
+        ("http_connections", "Open connections.", app.connections.open()),
+        ("mcp_sessions", "Open MCP sessions.", app.sessions.count()),
+    ];
+    let page = app.metrics.page(&gauges, &app.service.states());
+    let page = page.map_err(|error| CallError::failed("write the metrics", error))?;
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page))
 }
