@@ -2,28 +2,48 @@
 
 use std::io;
 
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
+use tokio_util::bytes::{Bytes, BytesMut};
+use tokio_util::codec::{AnyDelimiterCodec, Decoder, FramedRead};
+
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub enum Line {
-    Whole(Vec<u8>),
-    /// The start of a line that goes on. [`skip_rest`] drops the remainder.
-    TooLong(Vec<u8>),
-    End,
+    Whole(Bytes),
+    /// Its start. The rest is dropped.
+    TooLong(Bytes),
 }
 
-pub async fn read(input: &mut (impl AsyncBufRead + Unpin), most_bytes: u64) -> io::Result<Line> {
-    let mut line = Vec::new();
-    Ok(match input.take(most_bytes).read_until(b'\n', &mut line).await? as u64 {
-        0 => Line::End,
-        read if read == most_bytes && !line.ends_with(b"\n") => Line::TooLong(line),
-        _ => Line::Whole(line),
-    })
+/// The lines of `input`, which need not be UTF-8. The line feed counts towards `most_bytes`.
+pub fn read<R: AsyncRead>(input: R, most_bytes: usize) -> FramedRead<R, Bounded> {
+    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), most_bytes - 1);
+    FramedRead::with_capacity(input, Bounded(codec), BUFFER_BYTES)
 }
 
-pub async fn skip_rest(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<()> {
-    while let Line::TooLong(_) = read(input, 64 << 10).await? {}
-    Ok(())
+/// Makes an item of the codec's only error, a long line, which would otherwise end the stream.
+pub struct Bounded(AnyDelimiterCodec);
+
+impl Decoder for Bounded {
+    type Item = Line;
+    type Error = io::Error;
+
+    fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
+        // A buffer that grew for one long line is not to be held for good.
+        if buffer.is_empty() && buffer.try_reclaim(2 * BUFFER_BYTES) {
+            *buffer = BytesMut::with_capacity(BUFFER_BYTES);
+        }
+        let kept = BUFFER_BYTES.min(self.0.max_length() + 1);
+        Ok(match self.0.decode(buffer) {
+            Ok(line) => line.map(Line::Whole),
+            Err(_) => Some(Line::TooLong(buffer.iter().take(kept).copied().collect())),
+        })
+    }
+
+    fn decode_eof(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
+        let line = self.decode(buffer)?;
+        Ok(line.or_else(|| self.0.decode_eof(buffer).ok()?.map(Line::Whole)))
+    }
 }
 
 /// Writes each message whole, whatever becomes of the task that sent it.
@@ -41,14 +61,19 @@ pub async fn write_all(
 
 #[cfg(test)]
 mod tests {
+    use futures::StreamExt;
+
     use super::*;
 
     #[tokio::test]
     async fn a_line_is_read_only_up_to_the_bound() {
-        assert!(
-            matches!(read(&mut &b"123\n5"[..], 4).await, Ok(Line::Whole(line)) if line == b"123\n")
-        );
-        let mut endless = tokio::io::BufReader::new(tokio::io::repeat(b'x'));
-        assert!(matches!(read(&mut endless, 4).await, Ok(Line::TooLong(line)) if line == b"xxxx"));
+        let mut endless = read(tokio::io::repeat(b'x'), 4);
+        assert!(matches!(endless.next().await, Some(Ok(Line::TooLong(line))) if line == "xxxx"));
+        let lines =
+            read(&b"123\n1234\n123456789\n\xff\n5"[..], 4).map(|line| match line.unwrap() {
+                Line::Whole(line) => line.escape_ascii().to_string(),
+                Line::TooLong(start) => format!("{}…", start.escape_ascii()),
+            });
+        assert_eq!(lines.collect::<Vec<_>>().await, ["123", "1234…", "1234…", r"\xff", "5"]);
     }
 }

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::call::{Progress, Warning};
 use crate::error::{CallError, ErrorKind};
 
-pub const MOST_FRAME_BYTES: u64 = 64 << 20;
+pub const MOST_FRAME_BYTES: usize = 64 << 20;
 
 #[derive(Debug)]
 pub enum Event {

@@ -5,9 +5,10 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures::StreamExt;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{SetOnce, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -21,7 +22,7 @@ use crate::text::visible;
 /// The detail of an error that says that the JVM died under the call.
 pub const CRASHED: &str = "crashed";
 const LOG_LINES: usize = 20;
-const LOG_LINE_BYTES: u64 = 400;
+const LOG_LINE_BYTES: usize = 400;
 const OUT_OF_MEMORY_STATUS: i32 = 3;
 /// How long the pipes of an ended process are still read. A stray child may hold them open.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -98,17 +99,12 @@ impl Process {
     }
 
     async fn read_frames(&self, stdout: ChildStdout) {
-        let mut stdout = BufReader::with_capacity(64 << 10, stdout);
-        loop {
-            let line = match lines::read(&mut stdout, MOST_FRAME_BYTES).await {
-                Ok(Line::Whole(line)) => line,
-                Ok(Line::End) | Err(_) => return,
-                Ok(Line::TooLong(_)) => {
-                    let most = MOST_FRAME_BYTES >> 20;
-                    let message =
-                        format!("Ghidra's answer is over {most} MiB; ask for less at once");
-                    return self.kill(CallError::new(ErrorKind::TooLarge, message));
-                }
+        let mut lines = lines::read(stdout, MOST_FRAME_BYTES);
+        while let Some(Ok(line)) = lines.next().await {
+            let Line::Whole(line) = line else {
+                let most = MOST_FRAME_BYTES >> 20;
+                let message = format!("Ghidra's answer is over {most} MiB; ask for less at once");
+                return self.kill(CallError::new(ErrorKind::TooLarge, message));
             };
             match frames::parse(&line) {
                 Some((_, Event::OutOfMemory)) => self.kill(out_of_memory()),
@@ -125,16 +121,14 @@ impl Process {
     }
 
     async fn read_log(&self, stderr: ChildStderr) {
-        let mut stderr = BufReader::new(stderr);
-        while let Ok(Line::Whole(line) | Line::TooLong(line)) =
-            lines::read(&mut stderr, LOG_LINE_BYTES).await
-        {
+        let mut lines = lines::read(stderr, LOG_LINE_BYTES);
+        while let Some(Ok(Line::Whole(line) | Line::TooLong(line))) = lines.next().await {
             self.note(&line);
         }
     }
 
     fn note(&self, line: &[u8]) {
-        let line = line.get(..LOG_LINE_BYTES as usize).unwrap_or(line);
+        let line = line.get(..LOG_LINE_BYTES).unwrap_or(line);
         let line = visible(String::from_utf8_lossy(line).trim()).into_owned();
         tracing::debug!(target: "ghidra", "{line}");
         let mut log = self.log.lock();

@@ -3,10 +3,11 @@
 use std::io;
 use std::sync::Arc;
 
+use futures::StreamExt;
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::{RoleServer, ServiceExt};
-use tokio::io::{AsyncRead, BufReader};
+use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 
 use super::mcp::Handler;
@@ -86,14 +87,13 @@ impl Reader {
     async fn read_lines(self, input: impl AsyncRead + Unpin) -> io::Result<()> {
         // An upload has to fit, in base64.
         let most = MAX_LINE_BYTES.max(self.service.settings.max_upload_bytes.saturating_mul(2));
-        let (mut input, mut order) = (BufReader::with_capacity(64 << 10, input), Order::default());
-        loop {
-            let message = match lines::read(&mut input, most).await? {
-                Line::End => return Ok(()),
+        let mut lines = lines::read(input, most.try_into().unwrap_or(usize::MAX));
+        let mut order = Order::default();
+        while let Some(line) = lines.next().await {
+            let message = match line? {
                 Line::Whole(line) if line.trim_ascii().is_empty() => continue,
                 Line::Whole(line) => screen(&line),
                 Line::TooLong(_) => {
-                    lines::skip_rest(&mut input).await?;
                     let error = ErrorData::invalid_request(
                         format!("the message has over {most} bytes"),
                         None,
@@ -109,6 +109,7 @@ impl Reader {
                 Err(rejected) => self.reject(*rejected).await?,
             }
         }
+        Ok(())
     }
 
     async fn reject(&self, Rejected { id, error }: Rejected) -> io::Result<()> {

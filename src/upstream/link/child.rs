@@ -7,9 +7,9 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::BufReader;
 use tokio::process::{ChildStderr, ChildStdout, Command};
 use tokio::sync::watch;
 
@@ -128,11 +128,11 @@ impl Drop for Child {
 }
 
 async fn read_messages(stdout: ChildStdout, mut inlet: Inlet) {
-    let mut stdout = BufReader::with_capacity(64 << 10, stdout);
+    let mut lines = lines::read(stdout, MAX_MESSAGE_BYTES);
     let why = loop {
-        match lines::read(&mut stdout, MAX_MESSAGE_BYTES as u64).await {
-            Ok(Line::Whole(line)) if inlet.accept(&line).await => {}
-            Ok(Line::TooLong(_)) => {
+        match lines.next().await {
+            Some(Ok(Line::Whole(line))) if inlet.accept(&line).await => {}
+            Some(Ok(Line::TooLong(_))) => {
                 break format!("it sent a line of over {MAX_MESSAGE_BYTES} bytes");
             }
             _ => break "it has ended".to_owned(),
@@ -142,8 +142,8 @@ async fn read_messages(stdout: ChildStdout, mut inlet: Inlet) {
 }
 
 async fn pass_on_stderr(stderr: ChildStderr, kept: Arc<Mutex<VecDeque<String>>>) {
-    let mut stderr = BufReader::new(stderr);
-    while let Ok(Line::Whole(line) | Line::TooLong(line)) = lines::read(&mut stderr, 2000).await {
+    let mut lines = lines::read(stderr, 2000);
+    while let Some(Ok(Line::Whole(line) | Line::TooLong(line))) = lines.next().await {
         let line = visible(String::from_utf8_lossy(&line).trim_end()).into_owned();
         tracing::info!("upstream: {line}");
         let mut kept = kept.lock();
