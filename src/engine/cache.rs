@@ -43,10 +43,6 @@ impl Contents {
     fn generation(&self, program: &str) -> u64 {
         self.generations.get(program).copied().unwrap_or(0)
     }
-
-    fn remove(&mut self, key: &Key) -> bool {
-        self.answers.pop(key).inspect(|kept| self.bytes -= kept.bytes).is_some()
-    }
 }
 
 impl Default for Cache {
@@ -82,7 +78,7 @@ impl Cache {
         let answer = Arc::new(answer);
         let mut contents = self.contents.lock();
         if key.generation == contents.generation(&key.program) {
-            contents.remove(&key);
+            contents.bytes -= contents.answers.pop(&key).map_or(0, |replaced| replaced.bytes);
             while contents.bytes + bytes > self.capacity
                 && let Some((_, oldest)) = contents.answers.pop_lru()
             {
@@ -102,11 +98,8 @@ impl Cache {
     pub fn forget(&self, program: &str) {
         let mut contents = self.contents.lock();
         *contents.generations.entry(program.to_owned()).or_default() += 1;
-        let keys = contents.answers.iter().map(|(key, _)| key);
-        let stale: Vec<_> = keys.filter(|key| key.program == program).cloned().collect();
-        for key in &stale {
-            contents.remove(key);
-        }
+        contents.answers.retain(|key, _| key.program != program);
+        contents.bytes = contents.answers.iter().map(|(_, kept)| kept.bytes).sum();
     }
 }
 
