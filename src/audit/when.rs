@@ -1,18 +1,8 @@
 //! Times as people type them.
 
-use jiff::civil::{Date, Time, Weekday};
+use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
-
-const WEEKDAYS: [(&str, Weekday); 7] = [
-    ("monday", Weekday::Monday),
-    ("tuesday", Weekday::Tuesday),
-    ("wednesday", Weekday::Wednesday),
-    ("thursday", Weekday::Thursday),
-    ("friday", Weekday::Friday),
-    ("saturday", Weekday::Saturday),
-    ("sunday", Weekday::Sunday),
-];
 
 /// A whole day, or one moment.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -66,13 +56,13 @@ fn dawn(date: Date, zone: &TimeZone) -> Option<Timestamp> {
 /// On a Tuesday, `tuesday` is today and `last tuesday` a week ago.
 fn day(today: Date, text: &str) -> Option<Date> {
     let name = text.trim_start_matches("last ");
-    let weekday = WEEKDAYS.iter().find(|(full, _)| name.len() >= 3 && full.starts_with(name));
-    match (text, weekday) {
-        ("today", _) => Some(today),
-        ("yesterday", _) => today.yesterday().ok(),
-        (_, Some((_, weekday))) if name == text && today.weekday() == *weekday => Some(today),
-        (_, Some((_, weekday))) => today.nth_weekday(-1, *weekday).ok(),
-        _ => Date::strptime("%Y-%m-%d", text).ok(),
+    let is_named = |date: &Date| date.strftime("%A").to_string().to_lowercase().starts_with(name);
+    let days = std::iter::successors(Some(today), |date| date.yesterday().ok());
+    let weekday = days.skip((name != text).into()).take(7).find(is_named);
+    match text {
+        "today" => Some(today),
+        "yesterday" => today.yesterday().ok(),
+        _ => weekday.filter(|_| name.len() >= 3).or_else(|| Date::strptime("%Y-%m-%d", text).ok()),
     }
 }
 
@@ -110,6 +100,8 @@ mod tests {
             ("tuesday", "03-16 22:00 +24h"),
             ("last Tuesday", "03-09 22:00 +24h"),
             ("fri", "03-12 22:00 +24h"),
+            ("tues", "03-16 22:00 +24h"),
+            ("wed", "03-10 22:00 +24h"),
             ("9:05", "03-17 07:05 +0h"),
             ("yesterday at 2pm", "03-16 12:00 +0h"),
             ("last sat 14:30", "03-14 12:30 +0h"),
