@@ -1,7 +1,10 @@
 //! `GHMCP_API_KEY`, from the environment or a `.env` file.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::{env, fs, io};
+
+use regex::Regex;
 
 use crate::settings::Settings;
 use crate::text::{self, quoted};
@@ -9,8 +12,14 @@ use crate::text::{self, quoted};
 const VARIABLE: &str = "GHMCP_API_KEY";
 const FILE: &str = ".env";
 const MIN_CHARS: usize = 16;
-/// Some editors curl the quotes as they are typed.
-const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+/// A line that sets the key, which is the one group that takes part. It is taken literally:
+/// libraries for `.env` would expand a `$` in it, and so quietly serve with a shorter key.
+const ASSIGNMENT: &str = r#"(?x) ^ \s* (?: export \x20 \s* )? GHMCP_API_KEY \s* = (?:
+    \s* (?: "([^"]*)" | '([^']*)' | “([^”]*)” | ‘([^’]*)’ ) \s* \# .*  # some editors curl quotes
+  | \s* (?: "(.*)"    | '(.*)'    | “(.*)”    | ‘(.*)’    ) \s*
+  | (.*?) (?: [\x20\t] \# .* )?  # as in a shell, a comment needs a space before it
+) $"#;
+static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(ASSIGNMENT).ok());
 
 pub(super) fn key(settings: &Settings) -> Result<Option<String>, String> {
     let set = env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().trim().to_owned();
@@ -43,26 +52,9 @@ fn from_file(settings: &Settings) -> Result<Option<String>, String> {
 fn assigned_in(file: &[u8]) -> Option<String> {
     // A comment in some old encoding must not hide the key.
     let text = text::decode(file).unwrap_or_else(|| String::from_utf8_lossy(file).into_owned());
-    let value = text.split(['\r', '\n']).find_map(|line| {
-        let (name, value) = line.split_once('=')?;
-        let name = name.trim();
-        (name.strip_prefix("export ").unwrap_or(name).trim() == VARIABLE).then_some(value)
-    })?;
-    let key = without_quotes_or_comment(value).trim();
+    let groups = text.split(['\r', '\n']).find_map(|line| PATTERN.as_ref()?.captures(line))?;
+    let key = groups.iter().skip(1).flatten().next()?.as_str().trim();
     (!key.is_empty()).then(|| key.to_owned())
-}
-
-/// As in a shell, `#` starts a comment only after a space or a closing quote.
-fn without_quotes_or_comment(value: &str) -> &str {
-    let between = |(open, close): (char, char)| {
-        let rest = value.trim().strip_prefix(open)?;
-        let commented = rest.split_once(close).filter(|(_, end)| end.trim().starts_with('#'));
-        commented.map(|(inner, _)| inner).or_else(|| rest.strip_suffix(close))
-    };
-    let before = |comment| value.split_once(comment).map(|(bare, _)| bare);
-    (QUOTES.into_iter().find_map(between))
-        .or_else(|| [" #", "\t#"].into_iter().filter_map(before).min())
-        .unwrap_or(value)
 }
 
 #[cfg(test)]
@@ -102,6 +94,12 @@ mod tests {
     fn a_hash_sign_can_be_part_of_the_key() {
         assert_eq!(assigned_in(b"GHMCP_API_KEY=#k#1").as_deref(), Some("#k#1"));
         assert_eq!(assigned_in(b"GHMCP_API_KEY='k #1'").as_deref(), Some("k #1"));
+    }
+
+    #[test]
+    fn nothing_in_the_key_is_expanded() {
+        assert_eq!(assigned_in(br"GHMCP_API_KEY=k$HOME\n 'a").as_deref(), Some(r"k$HOME\n 'a"));
+        assert_eq!(assigned_in(br#"GHMCP_API_KEY="k$1"2""#).as_deref(), Some("k$1\"2"));
     }
 
     #[test]
