@@ -29,6 +29,7 @@ pub async fn apply_edits(cx: &Context<'_>) -> Result<Value, CallError> {
 /// A tool whose arguments are the fields of one edit of this `kind`.
 pub async fn apply_one(cx: &Context<'_>, kind: &str) -> Result<Value, CallError> {
     let mut edit = cx.permit.args().clone();
+    edit.remove("program");
     edit.insert("kind".to_owned(), kind.into());
     let detail = apply(&*named::program(cx).await?, &edit.into()).await?;
     Ok(json!(result(0, kind, Ok(detail))))

@@ -5,6 +5,7 @@
 //! tell is null with a warning, and what it cannot do is `unsupported`.
 
 mod address;
+mod arguments;
 mod code;
 mod context;
 mod edits;
@@ -40,7 +41,7 @@ pub(super) async fn run(
     session: &Session<'_>,
 ) -> Result<Reply, CallError> {
     let server = Server::of(profile).ok_or_else(|| not_offered(permit))?;
-    refuse_our_extras(permit)?;
+    arguments::check(permit.tool(), permit.declared(), permit.args())?;
     let cx = Context::new(server, permit, session);
     let value = Box::pin(dispatch(&cx)).await?;
     Ok(Reply { value, warnings: cx.take_warnings() })
@@ -75,22 +76,6 @@ async fn dispatch(cx: &Context<'_>) -> Result<Value, CallError> {
         "set_function_prototype" => edits::apply_one(cx, "set_prototype").await,
         "set_variable_type" => edits::apply_one(cx, "set_variable_type").await,
         _ => Err(not_offered(cx.permit)),
-    }
-}
-
-/// An upstream would pass over these in silence, and make a dry run a real one.
-fn refuse_our_extras(permit: &Permit) -> Result<(), CallError> {
-    const EXTRAS: [&str; 5] = ["atomic", "base_address", "dry_run", "name", "wait_s"];
-    let is_extra = |(name, value): &(&String, &Value)| match name.as_str() {
-        "size" => crate::json::items(value).iter().any(Value::is_string),
-        name => EXTRAS.contains(&name) && **value != false,
-    };
-    match permit.args().iter().find(is_extra) {
-        Some((name, _)) => Err(CallError::new(
-            ErrorKind::Unsupported,
-            format!("this upstream cannot do what {} asks for", quoted(name)),
-        )),
-        None => Ok(()),
     }
 }
 

@@ -128,7 +128,7 @@ pub struct Reference {
 
 /// The kinds of edit that some upstream has.
 #[derive(Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Edit {
     RenameFunction {
         target: String,

@@ -54,6 +54,12 @@ fn what_pyghidra_mcp_reports_as_a_success_may_be_an_error() {
     server.fails("analyze_binary", raw, "unsupported");
     program.fails("delete_program", json!({}), "denied");
 
+    let edits = json!([{"kind": "rename_function", "target": "main", "new_name": "start"}]);
+    let dry_run = json!({"edits": edits, "dry_run": true});
+    program.fails("apply_edits", dry_run, "unsupported").saying("`dry_run`");
+    assert!(!scripted.calls().contains(&"rename_function".into()));
+    assert_eq!(program.ok("apply_edits", json!({"edits": edits, "dry_run": false}))["applied"], 1);
+
     program.rename("main", "start");
     assert!(scripted.calls().ends_with(&["rename_function".into(), "save".into()]));
     let sent =
