@@ -10,6 +10,7 @@ mod engine;
 mod guard;
 mod history;
 mod http;
+mod layers;
 mod manual;
 mod proxy;
 mod setup;

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
-use walkdir::WalkDir;
 
 use crate::support::{World, stderr, stdout};
 
@@ -103,24 +102,4 @@ fn every_command_has_examples_completions_and_a_man_page() {
         assert!(world.workspace.join(format!("pages/ghidra-guard-{command}.1")).is_file());
     }
     assert!(stdout(&world.run(&["man"])).contains(".TH ghidra-guard 1"));
-}
-
-#[test]
-fn modules_import_only_what_the_architecture_puts_beside_or_below_them() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let page = fs::read_to_string(root.join("docs/architecture.md")).unwrap();
-    let rows = page.lines().skip_while(|line| !line.starts_with("| In `src/`")).skip(2);
-    let groups = rows.map_while(|row| row.strip_prefix("| `")?.split_once("` |"));
-    let groups: Vec<Vec<_>> = groups.map(|(names, _)| names.split("`, `").collect()).collect();
-    assert!(groups.len() > 10);
-
-    for (level, group) in groups.iter().enumerate().skip(1) {
-        let above =
-            Regex::new(&format!(r"crate::({})\b", groups[..level].concat().join("|"))).unwrap();
-        let files = group.iter().flat_map(|module| WalkDir::new(root.join("src").join(module)));
-        for file in files.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
-            let source = fs::read_to_string(file.path()).unwrap();
-            assert_eq!(above.find(&source), None, "{}", file.path().display());
-        }
-    }
 }
