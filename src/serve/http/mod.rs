@@ -4,6 +4,7 @@
 //! A connection is taken in [`listen`], and each of its requests passes [`gate`] before any route.
 
 mod api;
+mod app;
 mod body;
 mod gate;
 mod hosts;
@@ -21,19 +22,27 @@ mod upload;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
+use parking_lot::Mutex;
 use serde_json::json;
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use self::app::{App, Port};
 use self::hosts::Hosts;
 use self::listen::{Connections, Listener};
 use self::logins::Logins;
 use self::metrics::Metrics;
+use self::reply::Failure;
 use self::sessions::Sessions;
 use super::{Service, termination};
 use crate::console;
+use crate::error::CallError;
 use crate::settings::Settings;
 use crate::settings::http::Http;
 use crate::tokens::Keyring;
@@ -46,31 +55,9 @@ pub struct Server {
     http: Http,
     keyring: Keyring,
     hosts: Hosts,
+    metrics: Metrics,
     main: Listener,
     mcpo: Option<Listener>,
-}
-
-#[derive(Clone, Copy, Eq, PartialEq)]
-enum Port {
-    Main,
-    /// Only the routes that OpenAPI describes.
-    Mcpo,
-}
-
-/// What all requests share.
-struct App {
-    service: Arc<Service>,
-    http: Http,
-    keyring: Keyring,
-    hosts: Hosts,
-    logins: Logins,
-    sessions: Sessions,
-    connections: Arc<Connections>,
-    metrics: Arc<Metrics>,
-    openapi: openapi::Cache,
-    uploads: upload::Slots,
-    /// Cancels every call.
-    stop: CancellationToken,
 }
 
 impl Server {
@@ -88,20 +75,22 @@ impl Server {
             Some((host, port)) => Some(bind(host, *port).await?),
             None => None,
         };
-        Ok(Self { http, keyring, hosts, main, mcpo })
+        let metrics = Metrics::new().map_err(|error| error.to_string())?;
+        Ok(Self { http, keyring, hosts, metrics, main, mcpo })
     }
 
     /// Serves until the process is asked to end, and then drains and saves.
     pub async fn serve(self, service: Arc<Service>) {
-        let Self { http, keyring, hosts, main, mcpo } = self;
+        let Self { http, keyring, hosts, metrics, main, mcpo } = self;
+        let stop = CancellationToken::new();
         let app = Arc::new(App {
-            metrics: Metrics::following(&service.guard.log),
+            metrics: metrics.following(&service.guard.log),
             connections: Connections::new(&http),
             logins: Logins::default(),
-            sessions: Sessions::default(),
-            openapi: openapi::Cache::default(),
-            uploads: upload::Slots::default(),
-            stop: CancellationToken::new(),
+            sessions: Sessions::new(Arc::clone(&service), http.max_sessions, stop.clone()),
+            openapi: Mutex::default(),
+            uploads: Semaphore::new(upload::AT_ONCE),
+            stop,
             service,
             http,
             keyring,
@@ -118,7 +107,7 @@ impl Server {
             () = termination() => {}
             _ = futures::future::join_all(accepting) => {}
             never = app.service.follow_policy() => never,
-            never = sessions::sweep(&app) => never,
+            never = sessions::sweep(&app.sessions, &app.keyring) => never,
         }
         app.drain().await;
     }
@@ -157,7 +146,7 @@ fn routes(app: &Arc<App>, port: Port) -> Router {
             .route("/mcp", post(mcp::post).get(mcp::relay).delete(mcp::relay))
             .route("/api/upload", post(upload::receive))
             .route("/api/{tool}", post(api::call))
-            .route("/metrics", get(metrics::report))
+            .route("/metrics", get(report))
             .merge(console::routes(Arc::clone(&app.service.settings)).with_state(()));
     }
     routes
@@ -165,4 +154,18 @@ fn routes(app: &Arc<App>, port: Port) -> Router {
         .method_not_allowed_fallback(reply::wrong_method)
         .with_state(Arc::clone(app))
         .layer(middleware::from_fn_with_state((Arc::clone(app), port), gate::pass))
+}
+
+async fn report(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failure> {
+    let questions = app.service.guard.queue.list()?;
+    let open = questions.iter().filter(|question| question.settled.is_none()).count();
+    let gauges = [
+        ("calls_in_flight", "Calls that are running.", app.metrics.calls_in_flight()),
+        ("open_questions", "Questions that wait for an approver.", open),
+        ("http_connections", "Open connections.", app.connections.open()),
+        ("mcp_sessions", "Open MCP sessions.", app.sessions.count()),
+    ];
+    let page = app.metrics.page(&gauges, &app.service.states());
+    let page = page.map_err(|error| CallError::failed("write the metrics", error))?;
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page))
 }
