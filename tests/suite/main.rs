@@ -12,6 +12,7 @@ mod history;
 mod http;
 mod manual;
 mod proxy;
+mod released;
 mod setup;
 mod sharing;
 mod support;
