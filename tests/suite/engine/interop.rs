@@ -29,7 +29,7 @@ fn a_project_made_by_plain_ghidra_opens_here() {
 
 #[test]
 fn plain_ghidra_gets_an_idle_project_and_its_changes_show_here() {
-    let world = world_with_project().env("GHIDRA_GUARD_RELEASE_S", "1");
+    let world = world_with_project().env("GHIDRA_GUARD_RELEASE_S", "0");
     let world = world.env("PROJECT_LOCK_WAIT_S", "0");
     let server = Server::start(&world);
     let crackme = server.program("crackme");
@@ -62,7 +62,7 @@ fn plain_ghidra_gets_an_idle_project_and_its_changes_show_here() {
 
 #[test]
 fn while_we_hold_the_project_everyone_else_is_told_so() {
-    let world = world_with_project().env("PROJECT_LOCK_WAIT_S", "1");
+    let world = world_with_project().env("PROJECT_LOCK_WAIT_S", "0");
     let world = world.env("GHIDRA_GUARD_RELEASE_S", "3600");
     let first = Server::start(&world);
     first.program("crackme").rename("check_password", "first");

@@ -34,7 +34,7 @@ fn a_running_call_finishes_and_its_edit_is_saved() {
 #[test]
 fn calls_that_outlast_the_drain_are_cancelled_and_logged() {
     let rules = format!("{ASK_UPLOADS}\n[approval]\nwait = '9m'");
-    let world = world_with(&rules).env("GHIDRA_GUARD_DRAIN_S", "1");
+    let world = world_with(&rules).env("GHIDRA_GUARD_DRAIN_S", "0");
     let mut daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
     let mut plain = visitor.begin("POST", "/api/upload?filename=a", "a");

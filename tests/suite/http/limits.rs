@@ -48,7 +48,7 @@ fn holds_connections(world: &World, most: usize) {
 #[test]
 fn a_sender_that_stalls_is_dropped_but_a_slow_call_is_not() {
     let rules = format!("{ASK_UPLOADS}\n[approval]\nwait = '9m'");
-    let world = world_with(&rules).capped().env("GHIDRA_GUARD_STALL_S", "2");
+    let world = world_with(&rules).capped().env("GHIDRA_GUARD_STALL_S", "1");
     let daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
     let mut slow_call = visitor.begin("POST", "/api/upload?filename=asked", "a");

@@ -53,7 +53,7 @@ fn adding_revoking_and_expiring_need_no_restart() {
     assert_ends(&world.run(&["token", "revoke", "a"]), 0, "Revoked");
     revoked.post(LIST, "").is(401);
 
-    let brief = daemon.visitor(&world.token(&["brief", "--expires", "1s"]));
+    let brief = daemon.visitor(&world.token(&["brief", "--expires", "1ms"]));
     eventually("the token expires", || brief.post(LIST, "").status == 401);
     assert_has(&events(&world, "login_failed").to_string(), "`brief` has expired");
     assert_eq!(column(&listed(&world), "expired"), json!([false, true]));

@@ -23,16 +23,24 @@ fn each_failure_is_typed_sent_once_and_followed_by_a_restart() {
 
 #[test]
 fn a_slow_call_times_out_and_only_a_frozen_server_is_replaced() {
-    let world = World::without_ghidra().env("QUERY_TIMEOUT_S", "4");
-    let server = Scripted::offering(world, &[tool("run", json!({}))]);
+    // `reanalyze` has the time of an analysis, and `run` that of any other call.
+    let world = World::without_ghidra().env("ANALYZE_TIMEOUT_S", "0");
+    let server = Scripted::offering(world, &["run", "reanalyze"].map(|name| tool(name, json!({}))));
     let client = server.proxy(ALLOW_ALL, &[]);
-    client.call("run", json!({"do": "hang"})).fails("timeout");
+    client.call("reanalyze", json!({"do": "hang"})).fails("timeout");
     client.call("run", json!({})).ok();
     assert_eq!((server.starts().len(), server.got("notifications/cancelled").len()), (1, 1));
 
-    client.call("run", json!({"do": "freeze"})).fails("timeout");
+    client.call("reanalyze", json!({"do": "freeze"})).fails("timeout");
     client.call("run", json!({})).ok();
     assert_eq!(server.starts().len(), 2);
+}
+
+#[test]
+fn any_other_call_has_the_time_of_a_query() {
+    let world = World::without_ghidra().env("QUERY_TIMEOUT_S", "0");
+    let server = Scripted::offering(world, &[tool("run", json!({}))]);
+    server.proxy(ALLOW_ALL, &[]).call("run", json!({"do": "hang"})).fails("timeout").saying("0 s");
 }
 
 #[test]

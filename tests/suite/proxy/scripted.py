@@ -77,9 +77,6 @@ def call(params, send):
             os._exit(3)
         case "hang":
             threading.Event().wait()
-        case "freeze":
-            LOCK.acquire()
-            threading.Event().wait()
         case "noise":
             os.write(1, b"Analyzing...\n\xff\xfe\n{\n[1]\n")
         case "flood":
@@ -196,8 +193,12 @@ def serve_stdio():
             sys.stdout.buffer.flush()
 
     for line in sys.stdin:
-        record(json.loads(line))
-        threading.Thread(target=handle, args=(json.loads(line), send), daemon=True).start()
+        message = json.loads(line)
+        record(message)
+        # Here, so that no later message is read first.
+        if message.get("params", {}).get("arguments", {}).get("do") == "freeze":
+            threading.Event().wait()
+        threading.Thread(target=handle, args=(message, send), daemon=True).start()
 
 
 class Http(BaseHTTPRequestHandler):

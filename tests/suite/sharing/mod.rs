@@ -90,7 +90,7 @@ fn the_engine_stays_warm_between_commands_but_frees_the_project() {
     assert_eq!(status(&world)["engine"]["jvm_pid"], first["engine"]["jvm_pid"]);
 
     // New settings take effect by themselves when nobody is attached.
-    let world = world.env("GHIDRA_GUARD_IDLE_S", "2");
+    let world = world.env("GHIDRA_GUARD_IDLE_S", "0");
     assert_ends(&world.run(&read), 0, "Access granted");
     assert_ne!(status(&world)["pid"], first["pid"]);
     eventually("the idle owner has gone", || status(&world).is_null());
