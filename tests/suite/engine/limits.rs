@@ -6,6 +6,8 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::processes::{begin, children, has_pending_signal, home_of, is_running, jvm, signal};
+#[cfg(target_os = "linux")]
+use super::processes::{reaching, stop};
 use crate::support::{World, fixture};
 use crate::tools::lab::{
     PROJECT, Server, assert_has, column, eventually, projects, rows, text, warning,
@@ -86,6 +88,7 @@ fn decompiler_processes_do_not_pile_up() {
     assert!((1..=early).contains(&rounds(5..40)));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_function_gets_a_minute_to_decompile() {
     let world = world_with_project();
@@ -94,18 +97,17 @@ fn a_function_gets_a_minute_to_decompile() {
     sample.c("leaf");
     // A stopped decompiler stands for a slow one.
     let [decompiler] = children(jvm(&server))[..] else { panic!("expected one decompiler") };
-    signal(decompiler, Signal::STOP);
-    let slow =
-        begin(&server, "decompile_function", json!({"program": "sample", "function": "left"}));
-    std::thread::sleep(Duration::from_secs(5));
+    let hold_up = |function: &str| {
+        stop(decompiler);
+        let args = json!({"program": "sample", "function": function});
+        reaching(decompiler, || begin(&server, "decompile_function", args))
+    };
+    let slow = hold_up("left");
     signal(decompiler, Signal::CONT);
     server.client.response(slow).ok();
 
-    signal(decompiler, Signal::STOP);
     let started = Instant::now();
-    let stuck =
-        begin(&server, "decompile_function", json!({"program": "sample", "function": "right"}));
-    std::thread::sleep(Duration::from_secs(30));
+    let stuck = hold_up("right");
     assert_has(&sample.c("answer"), "return 0x2a;");
     eventually("it is told to end", || has_pending_signal(decompiler));
     assert!(started.elapsed() >= Duration::from_secs(60));

@@ -46,10 +46,32 @@ pub fn signal(process: u32, signal: Signal) {
     kill_process(Pid::from_raw(process.try_into().unwrap()).unwrap(), signal).unwrap();
 }
 
+/// Returns once the process runs no more, which is some time after the signal.
+#[cfg(target_os = "linux")]
+pub fn stop(process: u32) {
+    signal(process, Signal::STOP);
+    crate::tools::lab::eventually("every thread has stopped", || {
+        let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+        let mut states = threads.flat_map(|it| std::fs::read_to_string(it.path().join("status")));
+        states.all(|state| state.contains("(stopped)"))
+    });
+}
+
 /// A stopped process takes a signal only once it runs again.
 pub fn has_pending_signal(process: u32) -> bool {
     let mask = Command::new("ps").args(["-o", "pending=", "-p", &process.to_string()]).output();
     stdout(&mask.unwrap()).trim().chars().any(|digit| digit != '0')
+}
+
+/// Does `act`, and waits until a stopped process has been sent more input for it.
+#[cfg(target_os = "linux")]
+pub fn reaching<T>(stopped: u32, act: impl FnOnce() -> T) -> T {
+    let input = std::fs::File::open(format!("/proc/{stopped}/fd/0")).unwrap();
+    let unread = || rustix::io::ioctl_fionread(&input).unwrap();
+    let before = unread();
+    let done = act();
+    crate::tools::lab::eventually("the stopped process has input", || unread() > before);
+    done
 }
 
 /// Sends a call that reports its progress, and does not wait for it.

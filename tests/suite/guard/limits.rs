@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use base64::prelude::*;
 
 use super::*;
+use crate::tools::lab::eventually;
 
 #[test]
 fn a_rate_counts_matching_calls_also_through_a_reload() {
@@ -227,10 +228,12 @@ fn a_hook_waits_twenty_seconds_for_its_input() {
         let mut hook = world.command(&["hook", "--client", "claude-code"]);
         hook.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     });
-    // Well below, so that a busy machine still gets there.
-    std::thread::sleep(Duration::from_secs(10));
     let event = br#"{"tool_name":"Read","tool_input":{"file_path":".env"}}"#;
-    late.stdin.take().unwrap().write_all(event).unwrap();
+    let (mut input, (start, rest)) = (late.stdin.take().unwrap(), event.split_at(1));
+    input.write_all(start).unwrap();
+    eventually("it waits for the rest", || rustix::io::ioctl_fionread(&input).unwrap() == 0);
+    input.write_all(rest).unwrap();
+    drop(input);
     assert_ends(&late.wait_with_output().unwrap(), 0, "\"deny\"");
 
     let _held_open = never.stdin.take();

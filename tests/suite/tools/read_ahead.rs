@@ -1,8 +1,5 @@
 //! Tables that are fetched before anyone asks.
 
-use std::thread;
-use std::time::Duration;
-
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -58,19 +55,30 @@ fn tables_are_read_ahead_after_a_first_call_or_an_import_and_go_with_an_edit() {
     assert_eq!([&sample, &library].map(listings), ahead);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn neither_an_edit_nor_a_release_during_a_fetch_costs_the_jvm_or_leaves_old_rows() {
+    use super::scripts::script;
+    use crate::engine::processes::{await_progress, begin, cancel, reaching, stop};
+
     let world = world_with_project();
     let server = Server::start(&world);
     let during_a_fetch = |program: &Program, act: &(dyn Fn() + Sync)| {
-        program.ok("read_bytes", json!({"address": "main"}));
-        let java = jvm(&server);
+        // No fetch starts while a call runs, and a script has a JVM of its own.
+        let body = r#"while (!monitor.isCancelled()) {
+              monitor.setMessage("holding " + currentProgram.getName());
+              Thread.sleep(20);
+            }"#;
+        let mut waits = script(&world, "Waits", body);
+        waits["program"] = json!(program.name);
+        let first_call = begin(&server, "run_ghidra_script", waits);
+        await_progress(&server, &format!("holding {}", program.name));
+        let java = server.client.status()["engine"]["jvm_pid"].as_u64().unwrap() as u32;
         // A stopped JVM stands for a slow fetch.
-        signal(java, Signal::STOP);
-        thread::sleep(Duration::from_secs(1));
-        thread::scope(|threads| {
-            threads.spawn(act);
-            thread::sleep(Duration::from_secs(1));
+        stop(java);
+        reaching(java, || cancel(&server, first_call));
+        std::thread::scope(|threads| {
+            reaching(java, || threads.spawn(act));
             signal(java, Signal::CONT);
         });
         assert!(program.has_function("main"));
