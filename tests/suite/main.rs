@@ -13,6 +13,7 @@ mod http;
 mod layers;
 mod manual;
 mod proxy;
+mod released;
 mod setup;
 mod sharing;
 mod support;
