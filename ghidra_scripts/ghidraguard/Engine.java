@@ -6,8 +6,8 @@ import ghidraguard.wire.Op;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.InputStream;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 
 /** Serves Ghidra to the parent process over standard input and output; see docs/engine.md. */
 public final class Engine {
@@ -20,11 +20,11 @@ public final class Engine {
     System.setOut(System.err);
     System.setIn(InputStream.nullInputStream());
 
-    CompletableFuture<Map<String, Op>> ops =
+    CompletableFuture<Function<String, Op>> ops =
         CompletableFuture.supplyAsync(
             () -> {
               Startup.initializeGhidra();
-              return new Ops().table();
+              return new Ops()::find;
             });
     new Dispatcher(channel, ops).serve();
   }

@@ -1,4 +1,4 @@
-package ghidraguard;
+package ghidraguard.compat;
 
 import ghidra.app.script.GhidraScript;
 import ghidra.app.script.GhidraState;
@@ -18,7 +18,6 @@ import ghidra.program.model.listing.CodeUnit;
 import ghidra.program.model.listing.Listing;
 import ghidra.program.model.listing.Program;
 import ghidra.util.task.TaskMonitor;
-import ghidraguard.project.Recipe;
 import java.io.PrintWriter;
 
 /** What differs between Ghidra's versions, for 10.3 to 11.x. Its twin is in {@code since12}. */
@@ -29,7 +28,8 @@ public final class Compat {
   private Compat() {}
 
   /** Loads a file as a program outside any project, which {@code consumer} must release. */
-  public static Program load(Recipe recipe, Object consumer, TaskMonitor monitor) throws Exception {
+  public static Program load(Loadable recipe, Object consumer, TaskMonitor monitor)
+      throws Exception {
     CompilerSpec target = recipe.target();
     LoadSpecChooser chooser =
         target == null

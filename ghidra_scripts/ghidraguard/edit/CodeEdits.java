@@ -36,7 +36,7 @@ final class CodeEdits {
   CodeEdits(Context context) {
     this.context = context;
     program = context.program();
-    lookup = Lookup.forWriting(context);
+    lookup = Lookup.on(context.program());
   }
 
   String disassemble(Args edit) {

@@ -3,8 +3,8 @@ package ghidraguard.edit;
 import com.google.gson.JsonElement;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Listing;
-import ghidraguard.Compat;
-import ghidraguard.read.Comments;
+import ghidraguard.compat.Compat;
+import ghidraguard.read.Listings;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
@@ -14,14 +14,14 @@ record CommentFacts(Listing listing, Address address) implements Facts.Writable 
   @Override
   public Map<String, JsonElement> read() {
     Map<String, JsonElement> facts = new TreeMap<>();
-    Comments.SLOTS.forEach(
+    Listings.COMMENT_SLOTS.forEach(
         slot -> Facts.put(facts, field(slot), Compat.comment(listing, address, slot)));
     return facts;
   }
 
   @Override
   public void write(Map<String, JsonElement> wanted) {
-    Comments.SLOTS.forEach(
+    Listings.COMMENT_SLOTS.forEach(
         slot -> Compat.setComment(listing, address, slot, Facts.text(wanted, field(slot))));
   }
 

@@ -26,7 +26,7 @@ final class LayoutEdits {
 
   LayoutEdits(Context context) {
     program = context.program();
-    lookup = Lookup.forWriting(context);
+    lookup = Lookup.on(context.program());
   }
 
   String setImageBase(Args edit) throws LockException {

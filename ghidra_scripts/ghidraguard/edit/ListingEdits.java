@@ -12,7 +12,7 @@ import ghidra.program.model.symbol.Symbol;
 import ghidra.program.model.symbol.SymbolTable;
 import ghidra.program.model.util.CodeUnitInsertionException;
 import ghidra.util.exception.UsrException;
-import ghidraguard.Compat;
+import ghidraguard.compat.Compat;
 import ghidraguard.project.Context;
 import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
@@ -27,7 +27,7 @@ final class ListingEdits {
 
   ListingEdits(Context context) {
     program = context.program();
-    lookup = Lookup.forWriting(context);
+    lookup = Lookup.on(context.program());
   }
 
   String renameFunction(Args edit) throws UsrException {

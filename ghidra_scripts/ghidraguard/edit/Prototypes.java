@@ -26,7 +26,7 @@ final class Prototypes {
 
   static String set(Context context, Args edit) throws InvalidInputException {
     Program program = context.program();
-    Function function = Lookup.forWriting(context).function(edit.text("target"));
+    Function function = Lookup.on(context.program()).function(edit.text("target"));
     String text = TypeNames.withoutQualifiers(edit.text("prototype")).replaceFirst("\\s*;$", "");
     StandardTypes.declareUsed(program, text);
 
@@ -56,7 +56,7 @@ final class Prototypes {
   }
 
   static String setAttributes(Context context, Args edit) throws InvalidInputException {
-    Function function = Lookup.forWriting(context).function(edit.text("target"));
+    Function function = Lookup.on(context.program()).function(edit.text("target"));
     if (!edit.has("calling_convention") && !edit.has("no_return") && !edit.has("inline")) {
       throw Kind.BAD_ARGUMENT.because("give `calling_convention`, `no_return` or `inline`");
     }

@@ -37,7 +37,7 @@ final class Recording {
 
   Recording(Context context, Args edit) {
     program = context.program();
-    lookup = Lookup.forWriting(context);
+    lookup = Lookup.on(context.program());
     base = program.getImageBase().toString();
     this.edit = edit;
     watchPlaces();

@@ -14,7 +14,7 @@ import ghidra.program.model.data.FunctionDefinition;
 import ghidra.program.model.data.Pointer;
 import ghidra.program.model.data.TypeDef;
 import ghidra.program.model.listing.Program;
-import ghidraguard.Compat;
+import ghidraguard.compat.Compat;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;

@@ -44,7 +44,7 @@ final class Variables {
 
   Variables(Context context) {
     this.context = context;
-    lookup = Lookup.forWriting(context);
+    lookup = Lookup.on(context.program());
   }
 
   /** Decompiles the functions whose made-up variables the edits name. */

@@ -4,6 +4,7 @@ import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.pcode.HighFunction;
 import ghidra.util.task.TaskMonitor;
+import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Request;
 
@@ -15,6 +16,11 @@ public record Context(Request request, Program program, Decompilers decompilers)
 
   public TaskMonitor monitor() {
     return request.monitor();
+  }
+
+  /** Returns a lookup that takes the first of several candidates, and warns. */
+  public Lookup lookup() {
+    return Lookup.forReading(program, request);
   }
 
   /** Returns a function's C, or fails with the decompiler's reason. */

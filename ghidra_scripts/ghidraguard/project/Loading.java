@@ -13,7 +13,7 @@ import ghidra.program.model.lang.LanguageNotFoundException;
 import ghidra.program.model.lang.LanguageService;
 import ghidra.program.model.listing.Program;
 import ghidra.program.util.DefaultLanguageService;
-import ghidraguard.Compat;
+import ghidraguard.compat.Compat;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;

@@ -13,17 +13,17 @@ import java.util.function.BinaryOperator;
 import java.util.stream.Stream;
 
 /** Functions by name, and names that tell functions apart. Use one for one request. */
-final class FunctionNames {
+public final class FunctionNames {
   private final Program program;
   private final Map<Address, String> labels = new HashMap<>();
   private final Map<String, Boolean> shared = new HashMap<>();
 
-  FunctionNames(Program program) {
+  public FunctionNames(Program program) {
     this.program = program;
   }
 
   /** Returns the candidates for a name, by address. */
-  List<Function> exactly(String text) {
+  public List<Function> exactly(String text) {
     List<Function> functions = new ArrayList<>();
     for (Symbol symbol : Names.related(program, text)) {
       if (symbol.getObject() instanceof Function function) {
@@ -43,7 +43,7 @@ final class FunctionNames {
   }
 
   /** Returns the bare name, or the qualified one if another namespace has that name too. */
-  String label(Function function) {
+  public String label(Function function) {
     return labels.computeIfAbsent(
         function.getEntryPoint(),
         unused ->
@@ -53,7 +53,7 @@ final class FunctionNames {
   }
 
   /** Returns the label of the function that holds an address, or null. */
-  String labelAround(Address address) {
+  public String labelAround(Address address) {
     Function function = program.getFunctionManager().getFunctionContaining(address);
     return function == null ? null : label(function);
   }

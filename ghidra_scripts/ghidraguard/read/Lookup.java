@@ -10,9 +10,9 @@ import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.FunctionManager;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Symbol;
-import ghidraguard.project.Context;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
+import ghidraguard.wire.Request;
 import java.math.BigInteger;
 import java.util.List;
 import java.util.Map;
@@ -38,24 +38,15 @@ public final class Lookup {
   }
 
   /** Returns a lookup that takes the first of several candidates, and warns. */
-  public static Lookup forReading(Context context) {
+  public static Lookup forReading(Program program, Request request) {
     return new Lookup(
-        context.program(),
+        program,
         choices ->
-            context
-                .request()
-                .warn(
-                    "ambiguous_name",
-                    "%s; the first was used, give an address for another",
-                    choices));
+            request.warn(
+                "ambiguous_name", "%s; the first was used, give an address for another", choices));
   }
 
   /** Returns a lookup that refuses to choose between candidates. */
-  public static Lookup forWriting(Context context) {
-    return on(context.program());
-  }
-
-  /** Returns a lookup outside any op on the program, which refuses to choose between candidates. */
   public static Lookup on(Program program) {
     return new Lookup(
         program,
@@ -188,7 +179,7 @@ public final class Lookup {
   }
 
   /** Reads text that can only be an address, mapped or not. */
-  Address address(String text) {
+  public Address address(String text) {
     Address address = parseAddress(text);
     if (address == null && Expression.looksLikeOne(text)) {
       return evaluate(text, null);

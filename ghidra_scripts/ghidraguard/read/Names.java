@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /** Bare and qualified symbol names. A leading {@code ::} stands for the global namespace. */
-final class Names {
+public final class Names {
   private static final String SEPARATOR = Namespace.DELIMITER;
 
   /** Automatic names that Ghidra cannot read back, such as {@code table[2].size}. */
@@ -25,7 +25,7 @@ final class Names {
   }
 
   /** Returns the full name of the symbol's namespace, or null for the global one. */
-  static String namespace(Symbol symbol) {
+  public static String namespace(Symbol symbol) {
     Namespace parent = symbol.getParentNamespace();
     return parent == null || parent.isGlobal() ? null : parent.getName(true);
   }
@@ -46,7 +46,7 @@ final class Names {
   }
 
   /** Returns the symbols that match the text. */
-  static List<Symbol> symbols(Program program, String text) {
+  public static List<Symbol> symbols(Program program, String text) {
     List<Symbol> found = new ArrayList<>(related(program, text));
     found.removeIf(symbol -> !matches(symbol, text, false));
     if (found.isEmpty() && MAYBE_AUTOMATIC.matcher(text).find()) {

@@ -3,7 +3,7 @@ package ghidraguard.script;
 import ghidra.app.script.GhidraScript;
 import ghidra.app.script.GhidraState;
 import ghidra.program.model.listing.Program;
-import ghidraguard.Compat;
+import ghidraguard.compat.Compat;
 import ghidraguard.project.Loading;
 import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;

@@ -12,17 +12,18 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
 
 /** Reads frames and runs each request on a thread of its own. */
 public final class Dispatcher {
   private final Channel channel;
-  private final Future<Map<String, Op>> ops;
+  private final Future<Function<String, Op>> ops;
   private final Map<Long, Request> running = new ConcurrentHashMap<>();
   private final ExecutorService workers = Executors.newCachedThreadPool();
   private final ScheduledThreadPoolExecutor deadlines = new ScheduledThreadPoolExecutor(1);
 
   /** Requests are accepted at once and wait for {@code ops}, which arrive when Ghidra is up. */
-  public Dispatcher(Channel channel, Future<Map<String, Op>> ops) {
+  public Dispatcher(Channel channel, Future<Function<String, Op>> ops) {
     this.channel = channel;
     this.ops = ops;
     deadlines.setRemoveOnCancelPolicy(true);
@@ -102,7 +103,7 @@ public final class Dispatcher {
 
   private Op find(String name) throws InterruptedException {
     try {
-      return Optional.ofNullable(ops.get().get(name))
+      return Optional.ofNullable(ops.get().apply(name))
           .orElseThrow(() -> Kind.BAD_ARGUMENT.because("unknown op `%s`", name));
     } catch (ExecutionException e) {
       Log.INSTANCE.error(this, "start-up failed", e.getCause());

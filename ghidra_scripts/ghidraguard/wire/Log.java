@@ -2,7 +2,7 @@ package ghidraguard.wire;
 
 import ghidra.app.script.ScriptMessage;
 import ghidra.util.ErrorLogger;
-import ghidraguard.Compat;
+import ghidraguard.compat.Compat;
 
 /** Ghidra's log, written to {@link System#err} so that a script's run can capture it. */
 public final class Log implements ErrorLogger {

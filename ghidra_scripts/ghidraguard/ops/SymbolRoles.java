@@ -1,16 +1,18 @@
-package ghidraguard.read;
+package ghidraguard.ops;
 
 import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Symbol;
 import ghidraguard.project.Context;
+import ghidraguard.read.FunctionNames;
+import ghidraguard.read.Names;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Tells what a program does with a name: export it, import it, or hold a function of it. */
-public final class SymbolRoles {
+/** Tells what a program does with each name: export it, import it, or hold a function of it. */
+public final class SymbolRoles implements ReadOp {
   record Answer(String internalName, List<Roles> symbols) {}
 
   record Roles(
@@ -22,10 +24,8 @@ public final class SymbolRoles {
       String thunkLibrary,
       boolean isThunk) {}
 
-  private SymbolRoles() {}
-
-  /** Answers for each of the requested names. */
-  public static Object find(Context context) {
+  @Override
+  public Object run(Context context) {
     Program program = context.program();
     return new Answer(
         program.getName(),

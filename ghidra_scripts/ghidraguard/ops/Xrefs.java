@@ -1,18 +1,20 @@
-package ghidraguard.read;
+package ghidraguard.ops;
 
 import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Reference;
-import ghidra.program.model.symbol.ReferenceManager;
 import ghidraguard.project.Context;
+import ghidraguard.read.FunctionNames;
+import ghidraguard.read.Listings;
+import ghidraguard.read.Lookup;
+import ghidraguard.read.Rows;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 
-/** Cross-references. */
-public final class Xrefs {
+/** Lists the references to or from each target. */
+public final class Xrefs implements ReadOp {
   record Entry(
       String fromAddress,
       String toAddress,
@@ -31,10 +33,8 @@ public final class Xrefs {
       int returned,
       List<Entry> xrefs) {}
 
-  private Xrefs() {}
-
-  /** Lists the references to or from each target. */
-  public static Object list(Context context) {
+  @Override
+  public Object run(Context context) {
     boolean incoming =
         switch (context.args().text("direction")) {
           case "to" -> true;
@@ -42,10 +42,10 @@ public final class Xrefs {
           default -> throw Kind.BAD_ARGUMENT.because("`direction` must be `to` or `from`");
         };
     Program program = context.program();
-    Lookup lookup = Lookup.forReading(context);
+    Lookup lookup = context.lookup();
     FunctionNames names = new FunctionNames(program);
     return Rows.each(
-        context,
+        context.request(),
         context.args().texts("targets"),
         text -> {
           Lookup.Target target = lookup.target(text);
@@ -59,18 +59,6 @@ public final class Xrefs {
         (text, failure) -> new Row(text, null, null, null, failure.getMessage(), 0, 0, List.of()));
   }
 
-  /** Returns the references that leave a function's whole body. */
-  static List<Reference> fromBody(Function function) {
-    ReferenceManager manager = function.getProgram().getReferenceManager();
-    List<Reference> references = new ArrayList<>();
-    if (!function.isExternal()) {
-      for (Address source : manager.getReferenceSourceIterator(function.getBody(), true)) {
-        Collections.addAll(references, manager.getReferencesFrom(source));
-      }
-    }
-    return references;
-  }
-
   private static List<Reference> to(Program program, Lookup.Target target) {
     List<Reference> references = new ArrayList<>();
     program.getReferenceManager().getReferencesTo(target.address()).forEach(references::add);
@@ -80,7 +68,7 @@ public final class Xrefs {
   private static List<Reference> from(Program program, Lookup.Target target) {
     return target.function() == null
         ? List.of(program.getReferenceManager().getReferencesFrom(target.address()))
-        : fromBody(target.function());
+        : Listings.referencesFrom(target.function());
   }
 
   private static Entry entry(Program program, FunctionNames names, Reference reference) {

@@ -1,4 +1,4 @@
-package ghidraguard.read;
+package ghidraguard.ops;
 
 import ghidra.program.model.address.Address;
 import ghidra.program.model.address.AddressSetView;
@@ -8,20 +8,17 @@ import ghidra.program.model.block.CodeBlockIterator;
 import ghidra.program.model.block.CodeBlockReference;
 import ghidra.program.model.block.CodeBlockReferenceIterator;
 import ghidra.program.model.listing.Function;
-import ghidra.program.model.listing.FunctionManager;
 import ghidra.program.model.symbol.FlowType;
-import ghidra.program.model.symbol.RefType;
-import ghidra.program.model.symbol.Reference;
 import ghidra.util.exception.CancelledException;
 import ghidraguard.project.Context;
-import ghidraguard.wire.Table;
+import ghidraguard.read.FunctionNames;
+import ghidraguard.read.Lookup;
+import ghidraguard.read.Rows;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
 
-/** Control flow inside functions and calls between them. */
-public final class Graphs {
+/** Returns the basic blocks and edges of each function. */
+public final class Cfg implements ReadOp {
   record Block(String start, String end, long size) {}
 
   record Edge(String source, String target, String kind) {}
@@ -38,15 +35,11 @@ public final class Graphs {
       String error,
       String errorKind) {}
 
-  record Caller(String name, String label, String address, List<String> callees) {}
-
-  private Graphs() {}
-
-  /** Returns the basic blocks and edges of each function. */
-  public static Object controlFlow(Context context) {
-    Lookup lookup = Lookup.forReading(context);
+  @Override
+  public Object run(Context context) {
+    Lookup lookup = context.lookup();
     return Rows.each(
-        context,
+        context.request(),
         context.args().texts("functions"),
         target -> flow(context, target, lookup.function(target)),
         (target, failure) ->
@@ -61,40 +54,6 @@ public final class Graphs {
                 List.of(),
                 failure.getMessage(),
                 failure.kind()));
-  }
-
-  /** Sends the table of who calls whom. */
-  public static Object calls(Context context) {
-    FunctionNames names = new FunctionNames(context.program());
-    Table table = context.request().table();
-    for (Function function : Functions.all(context.program())) {
-      table.add(
-          new Caller(
-              function.getName(),
-              names.label(function),
-              function.getEntryPoint().toString(),
-              callees(function).stream().map(Address::toString).toList()));
-    }
-    return table.finish();
-  }
-
-  /** A jump to another function is a tail call, and counts; taking its address does not. */
-  private static Set<Address> callees(Function caller) {
-    Set<Address> callees = new TreeSet<>();
-    if (caller.isThunk()) {
-      callees.add(caller.getThunkedFunction(false).getEntryPoint());
-      return callees;
-    }
-    FunctionManager functions = caller.getProgram().getFunctionManager();
-    for (Reference reference : Xrefs.fromBody(caller)) {
-      RefType type = reference.getReferenceType();
-      Address to = reference.getToAddress();
-      boolean transfers = type.isCall() || type.isJump() && !to.equals(caller.getEntryPoint());
-      if (transfers && functions.getFunctionAt(to) != null) {
-        callees.add(to);
-      }
-    }
-    return callees;
   }
 
   private static Flow flow(Context context, String target, Function function)

@@ -1,9 +1,10 @@
-package ghidraguard.read;
+package ghidraguard.ops;
 
 import ghidra.program.model.listing.Function;
 import ghidra.util.Msg;
 import ghidraguard.project.Context;
 import ghidraguard.project.Decompilers;
+import ghidraguard.read.Listings;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Table;
 import java.util.ArrayDeque;
@@ -18,54 +19,16 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
-/** Turns functions into C. */
-public final class Decompiling {
+/** Sends the C of every function that has code of its own, made on all cores. */
+public final class DecompileAll implements ReadOp {
   /** Functions in flight for each core: enough that a slow one does not leave the rest idle. */
   private static final int LOOKAHEAD = 64;
-
-  record Row(
-      String target,
-      String name,
-      String namespace,
-      String label,
-      String address,
-      String signature,
-      String c,
-      String error,
-      String errorKind) {}
 
   /** The code is null for a function that does not decompile. */
   record Code(String address, String c) {}
 
-  private Decompiling() {}
-
-  /** Decompiles the functions that the request names. */
-  public static Object some(Context context) {
-    Lookup lookup = Lookup.forReading(context);
-    FunctionNames names = new FunctionNames(context.program());
-    return Rows.each(
-        context,
-        context.args().texts("functions"),
-        target -> {
-          Function function = lookup.function(target);
-          return new Row(
-              target,
-              function.getName(),
-              Names.namespace(function.getSymbol()),
-              names.label(function),
-              function.getEntryPoint().toString(),
-              Functions.signature(function),
-              context.code(function),
-              null,
-              null);
-        },
-        (target, failure) ->
-            new Row(
-                target, null, null, null, null, null, null, failure.getMessage(), failure.kind()));
-  }
-
-  /** Sends the C of every function that has code of its own, made on all cores. */
-  public static Object all(Context context) throws InterruptedException, ExecutionException {
+  @Override
+  public Object run(Context context) throws InterruptedException, ExecutionException {
     List<Function> functions = remaining(context);
     context.monitor().initialize(functions.size());
     context.monitor().setMessage("Decompiling");
@@ -92,7 +55,7 @@ public final class Decompiling {
 
   private static List<Function> remaining(Context context) {
     Set<String> known = new HashSet<>(context.args().texts("except"));
-    return Functions.all(context.program()).stream()
+    return Listings.functions(context.program()).stream()
         .filter(function -> !function.isThunk() && !function.isExternal())
         .filter(function -> !known.contains(function.getEntryPoint().toString()))
         .toList();
@@ -103,7 +66,7 @@ public final class Decompiling {
       return context.code(function);
     } catch (RuntimeException e) {
       context.request().checkRunning();
-      Msg.warn(Decompiling.class, Failure.reason(e));
+      Msg.warn(DecompileAll.class, Failure.reason(e));
       return null;
     } finally {
       context.monitor().incrementProgress(1);

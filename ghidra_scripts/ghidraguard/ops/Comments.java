@@ -1,19 +1,17 @@
-package ghidraguard.read;
+package ghidraguard.ops;
 
 import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
-import ghidraguard.Compat;
+import ghidraguard.compat.Compat;
 import ghidraguard.project.Context;
+import ghidraguard.read.FunctionNames;
+import ghidraguard.read.Listings;
 import ghidraguard.wire.Table;
-import java.util.List;
 import java.util.Locale;
 
-/** Comments, of every type. */
-public final class Comments {
-  /** The places beside an address where a comment can stand. */
-  public static final List<String> SLOTS = List.of("PLATE", "PRE", "EOL", "POST", "REPEATABLE");
-
+/** Sends the table of comments, by address. */
+public final class Comments implements ReadOp {
   record Row(
       String address,
       String commentType,
@@ -21,17 +19,15 @@ public final class Comments {
       String function,
       String functionAddress) {}
 
-  private Comments() {}
-
-  /** Sends the table of comments, by address. */
-  public static Object list(Context context) {
+  @Override
+  public Object run(Context context) {
     Program program = context.program();
     FunctionNames names = new FunctionNames(program);
     Table table = context.request().table();
     for (Address address :
         program.getListing().getCommentAddressIterator(program.getMemory(), true)) {
       Function around = program.getFunctionManager().getFunctionContaining(address);
-      for (String slot : SLOTS) {
+      for (String slot : Listings.COMMENT_SLOTS) {
         String comment = Compat.comment(program.getListing(), address, slot);
         if (comment != null) {
           table.add(

@@ -9,8 +9,6 @@ import ghidra.program.model.listing.Program;
 import ghidra.program.model.scalar.Scalar;
 import ghidra.program.model.symbol.Reference;
 import ghidra.program.model.symbol.SourceType;
-import ghidraguard.project.Context;
-import ghidraguard.wire.Table;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -22,7 +20,7 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** What a function is, apart from where it and the things that it uses happen to lie. */
-public final class Fingerprints {
+public final class Fingerprint {
   /** A smaller number is a constant, even in a program that is mapped from zero. */
   private static final long LOWEST_ADDRESS = 0x1000;
 
@@ -35,7 +33,8 @@ public final class Fingerprints {
   private final Set<String> anchors = new TreeSet<>();
   private final Set<String> callees = new LinkedHashSet<>();
 
-  record Row(
+  /** {@code code} is a hash, and {@code pairs} are those of neighbouring mnemonics. */
+  public record Row(
       String name,
       boolean isNamed,
       String address,
@@ -45,24 +44,13 @@ public final class Fingerprints {
       Set<String> anchors,
       Set<String> callees) {}
 
-  private Fingerprints(Program program) throws NoSuchAlgorithmException {
+  public Fingerprint(Program program) throws NoSuchAlgorithmException {
     this.program = program;
     digest = MessageDigest.getInstance("SHA-256");
   }
 
-  /** Sends a row for each function that has code of its own. */
-  public static Object list(Context context) throws NoSuchAlgorithmException {
-    FunctionNames names = new FunctionNames(context.program());
-    Table table = context.request().table();
-    for (Function function : context.program().getFunctionManager().getFunctions(true)) {
-      if (!function.isThunk()) {
-        table.add(new Fingerprints(context.program()).of(function, names.label(function)));
-      }
-    }
-    return table.finish();
-  }
-
-  private Row of(Function function, String label) {
+  /** Takes the fingerprint. An instance serves one function. */
+  public Row of(Function function, String label) {
     String previous = "";
     for (Instruction instruction : program.getListing().getInstructions(function.getBody(), true)) {
       String mnemonic = instruction.getMnemonicString();

@@ -1,10 +1,11 @@
-package ghidraguard.read;
+package ghidraguard.ops;
 
 import ghidra.program.model.address.Address;
 import ghidra.program.model.address.AddressRange;
 import ghidra.program.model.mem.Memory;
 import ghidra.program.model.mem.MemoryAccessException;
 import ghidraguard.project.Context;
+import ghidraguard.read.FunctionNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
 import java.nio.charset.StandardCharsets;
@@ -13,20 +14,9 @@ import java.util.BitSet;
 import java.util.HexFormat;
 import java.util.List;
 
-/** Reads and searches raw memory. */
-public final class Bytes {
-  private static final int MAX_READ = 4096;
+/** Finds text, in three encodings, or a byte pattern. */
+public final class SearchMemory implements ReadOp {
   private static final int SEARCH_WINDOW = 1 << 20;
-
-  record Read(
-      String target,
-      String address,
-      Long requestedSize,
-      Integer size,
-      String hex,
-      String ascii,
-      String error,
-      String errorKind) {}
 
   record Hit(String address, String encoding, String block, String inFunction) {}
 
@@ -48,29 +38,8 @@ public final class Bytes {
     }
   }
 
-  private Bytes() {}
-
-  /** Reads each of the requested ranges. */
-  public static Object read(Context context) {
-    Lookup lookup = Lookup.forReading(context);
-    return Rows.each(
-        context,
-        context.args().objects("reads"),
-        read -> readOne(context.program().getMemory(), lookup, read),
-        (read, failure) ->
-            new Read(
-                read.text("target"),
-                null,
-                null,
-                null,
-                null,
-                null,
-                failure.getMessage(),
-                failure.kind()));
-  }
-
-  /** Finds text, in three encodings, or a byte pattern. */
-  public static Object search(Context context) throws MemoryAccessException {
+  @Override
+  public Object run(Context context) throws MemoryAccessException {
     long limit = Math.max(1, context.args().integer("limit"));
     Memory memory = context.program().getMemory();
     FunctionNames names = new FunctionNames(context.program());
@@ -89,29 +58,6 @@ public final class Bytes {
       }
     }
     return new Hits(hits, false);
-  }
-
-  private static Read readOne(Memory memory, Lookup lookup, Args read) {
-    Address address = lookup.target(read.text("target")).address();
-    long size = lookup.size(read.text("size"), address);
-    if (size > MAX_READ) {
-      throw Kind.BAD_ARGUMENT.because(
-          "`size` must be between 1 and the cap of %d; read in several parts", MAX_READ);
-    }
-    byte[] buffer = new byte[(int) size];
-    int length;
-    try {
-      length = memory.getBytes(address, buffer);
-    } catch (MemoryAccessException e) {
-      throw Kind.NOT_FOUND.because("the program holds no bytes at `%s`", address);
-    }
-    StringBuilder ascii = new StringBuilder();
-    for (int i = 0; i < length; i++) {
-      ascii.append(buffer[i] >= ' ' && buffer[i] <= '~' ? (char) buffer[i] : '.');
-    }
-    String hex = HexFormat.of().formatHex(buffer, 0, length);
-    return new Read(
-        read.text("target"), address.toString(), size, length, hex, ascii.toString(), null, null);
   }
 
   /** Returns the matches in a range, stopping once there are more than {@code wanted}. */

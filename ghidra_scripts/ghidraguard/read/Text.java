@@ -1,0 +1,4 @@
+package ghidraguard.read;
+
+/** A string in the program. */
+public record Text(String address, int length, String value) {}
