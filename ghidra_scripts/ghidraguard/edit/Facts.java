@@ -9,7 +9,7 @@ import ghidraguard.wire.Kind;
 import java.util.Map;
 
 /** What holds at one place of a program, as named values. A field that has no value is absent. */
-interface Facts {
+public interface Facts {
   Map<String, JsonElement> read();
 
   /** Facts that can be set directly. The others come back only from a snapshot. */
@@ -27,6 +27,7 @@ interface Facts {
     }
   }
 
+  /** Returns the facts of a subject that can be set, and fails for any other. */
   static Writable writable(Program program, String subject, Address address) {
     return switch (subject) {
       case "symbol" -> new SymbolFacts(program, address);
@@ -36,6 +37,11 @@ interface Facts {
     };
   }
 
+  static Map<String, JsonElement> of(String field, Object value) {
+    return Map.of(field, new JsonPrimitive(value.toString()));
+  }
+
+  /** Sets a field, unless the value is null. */
   static void put(Map<String, JsonElement> facts, String field, Object value) {
     if (value != null) {
       facts.put(field, new JsonPrimitive(value.toString()));

@@ -23,7 +23,7 @@ import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 
 /** Follows a pointer through the data flow, and into callees, noting what is read and written. */
-final class FieldAccesses {
+public final class FieldAccesses {
   private static final int MAX_CALL_DEPTH = 2;
 
   /** Further than this, an offset is more likely arithmetic than a field. */
@@ -43,7 +43,7 @@ final class FieldAccesses {
   }
 
   /** Returns the type seen at each offset from the pointer. */
-  static NavigableMap<Integer, DataType> of(Context context, HighVariable pointer) {
+  public static NavigableMap<Integer, DataType> of(Context context, HighVariable pointer) {
     FieldAccesses accesses = new FieldAccesses(context);
     accesses.follow(pointer, 0, 0);
     return accesses.fields;

@@ -1,7 +1,6 @@
 package ghidraguard.edit;
 
 import com.google.gson.JsonElement;
-import com.google.gson.JsonPrimitive;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.data.Composite;
 import ghidra.program.model.data.DataType;
@@ -10,9 +9,6 @@ import ghidra.program.model.listing.CodeUnit;
 import ghidra.program.model.listing.Data;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
-import ghidra.program.model.mem.MemoryAccessException;
-import ghidra.program.model.mem.MemoryBlock;
-import java.util.HexFormat;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -45,31 +41,6 @@ final class ShownFacts {
       Facts.put(facts, "function", function == null ? null : function.getName());
       return facts;
     };
-  }
-
-  static Facts bytes(Program program, Address address, int length) {
-    return () -> {
-      byte[] bytes = new byte[length];
-      try {
-        int read = program.getMemory().getBytes(address, bytes);
-        return Map.of("hex", new JsonPrimitive(HexFormat.of().formatHex(bytes, 0, read)));
-      } catch (MemoryAccessException e) {
-        return Map.of();
-      }
-    };
-  }
-
-  static Facts block(Program program, Address address) {
-    return () -> {
-      MemoryBlock block = program.getMemory().getBlock(address);
-      return block == null
-          ? Map.of()
-          : Map.of("block", new JsonPrimitive(block.getName() + ", to " + block.getEnd()));
-    };
-  }
-
-  static Facts image(Program program) {
-    return () -> Map.of("base", new JsonPrimitive(program.getImageBase().toString()));
   }
 
   private static String definition(DataType type) {

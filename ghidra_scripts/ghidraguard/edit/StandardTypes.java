@@ -13,14 +13,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Supplies {@code uint32_t} and its kin, which C programmers expect and most programs lack. */
-final class StandardTypes {
+public final class StandardTypes {
   private static final Pattern NAME =
       Pattern.compile("\\b(?:u?int(8|16|32|64|ptr)_t|s?size_t|ptrdiff_t)\\b");
 
   private StandardTypes() {}
 
   /** Resolves a type for an edit. */
-  static DataType resolve(Program program, String text) {
+  public static DataType resolve(Program program, String text) {
     if (!text.startsWith("/")) {
       declareUsed(program, text);
     }
@@ -28,7 +28,7 @@ final class StandardTypes {
   }
 
   /** Adds a typedef for each standard name that the text uses and the program does not have. */
-  static void declareUsed(Program program, String text) {
+  public static void declareUsed(Program program, String text) {
     DataTypeManager types = program.getDataTypeManager();
     Matcher used = NAME.matcher(text);
     while (used.find()) {

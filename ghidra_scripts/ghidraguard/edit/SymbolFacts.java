@@ -62,8 +62,7 @@ record SymbolFacts(Program program, Address address) implements Facts.Writable {
     }
     String namespace = Facts.text(wanted, "namespace");
     if (!Objects.equals(namespace, Facts.text(read(), "namespace"))) {
-      symbol.setNamespace(
-          LayoutEdits.namespace(program, Objects.requireNonNullElse(namespace, "")));
+      symbol.setNamespace(Symbols.namespace(program, Objects.requireNonNullElse(namespace, "")));
     }
   }
 

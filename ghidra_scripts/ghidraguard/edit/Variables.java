@@ -2,23 +2,22 @@ package ghidraguard.edit;
 
 import ghidra.program.model.address.Address;
 import ghidra.program.model.data.DataType;
+import ghidra.program.model.lang.PrototypeModel;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Parameter;
 import ghidra.program.model.listing.Variable;
 import ghidra.program.model.pcode.HighFunctionDBUtil;
 import ghidra.program.model.pcode.HighSymbol;
 import ghidra.program.model.symbol.SourceType;
+import ghidra.util.exception.InvalidInputException;
 import ghidra.util.exception.UsrException;
 import ghidraguard.project.Context;
 import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
-import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -26,9 +25,7 @@ import java.util.stream.Stream;
  * Renames and retypes variables. The decompiler numbers the ones it makes up afresh after every
  * change, so a batch first records what their names meant to the caller.
  */
-final class Variables {
-  private static final Set<String> KINDS =
-      Set.of("rename_variable", "set_variable_type", "fill_struct");
+public final class Variables {
   private static final int NAMES_SHOWN = 40;
 
   private final Context context;
@@ -40,6 +37,8 @@ final class Variables {
   /** What this batch has renamed variables to. */
   private final Map<Former, String> renamed = new HashMap<>();
 
+  private final Map<String, String> formerFunctionNames = new HashMap<>();
+
   private record Former(Address function, String name) {}
 
   Variables(Context context) {
@@ -47,65 +46,55 @@ final class Variables {
     lookup = Lookup.on(context.program());
   }
 
-  /** Decompiles the functions whose made-up variables the edits name. */
-  void remember(List<Args> edits) {
-    Map<String, String> formerFunctionNames = new HashMap<>();
-    for (Args edit : edits) {
-      try {
-        String kind = edit.text("kind");
-        if (kind.equals("rename_function")) {
-          String target = edit.text("target");
-          formerFunctionNames.put(
-              edit.text("new_name"), formerFunctionNames.getOrDefault(target, target));
-        } else if (KINDS.contains(kind)) {
-          String name = edit.text("function");
-          Function function = lookup.function(formerFunctionNames.getOrDefault(name, name));
-          if (stored(function, edit.text("variable")) == null) {
-            seen.computeIfAbsent(function.getEntryPoint(), unused -> decompiled(function));
-          }
-        }
-      } catch (Failure failure) {
-        // The edit meets the same failure in its turn, and reports it in its row.
-      }
+  /** Notes that later edits of the batch may call a function by a name that it has yet to get. */
+  public void expectRename(String function, String newName) {
+    formerFunctionNames.put(newName, formerFunctionNames.getOrDefault(function, function));
+  }
+
+  /** Decompiles an edit's {@code function}, if its {@code variable} is a made-up one. */
+  public void remember(Args edit) {
+    String name = edit.text("function");
+    Function function = lookup.function(formerFunctionNames.getOrDefault(name, name));
+    if (stored(function, edit.text("variable")) == null) {
+      seen.computeIfAbsent(function.getEntryPoint(), unused -> decompiled(function));
     }
   }
 
-  String rename(Args edit) throws UsrException {
-    Function function = function(edit);
-    String old = edit.text("variable");
-    String name = edit.text("new_name");
+  /** Renames a variable, which the rest of the batch may still call by its old name. */
+  public void rename(Function function, String old, String name) throws UsrException {
     update(function, old, name, null);
     renamed.put(new Former(function.getEntryPoint(), old), name);
     renamed.remove(new Former(function.getEntryPoint(), name));
-    return String.format("renamed `%s` to `%s` in `%s`", old, name, function.getName());
   }
 
-  String retype(Args edit) throws UsrException {
-    Function function = function(edit);
-    String name = edit.text("variable");
-    DataType type = StandardTypes.resolve(context.program(), edit.text("type"));
+  public void retype(Function function, String name, DataType type) throws UsrException {
     update(function, name, null, type);
-    return String.format("`%s` in `%s` is now `%s`", name, function.getName(), type.getName());
   }
 
-  Function function(Args edit) {
-    return lookup.function(edit.text("function"));
+  /** Parameters under an unknown convention put a warning atop every decompilation. */
+  public static void settleConvention(Function function) throws InvalidInputException {
+    PrototypeModel usual = function.getProgram().getCompilerSpec().getDefaultCallingConvention();
+    if (usual != null
+        && Function.UNKNOWN_CALLING_CONVENTION_STRING.equals(function.getCallingConventionName())) {
+      function.setCallingConvention(usual.getName());
+    }
   }
 
   /** Gives a variable a new name or a new type; the other is null. */
-  void update(Function function, String given, String newName, DataType type) throws UsrException {
+  private void update(Function function, String given, String newName, DataType type)
+      throws UsrException {
     String name = currentName(function, given);
     Variable variable = stored(function, name);
     if (variable == null) {
       HighSymbol symbol = symbol(function, name);
       if (symbol.isParameter()) {
-        Prototypes.settleConvention(function);
+        settleConvention(function);
       }
       HighFunctionDBUtil.updateDBVariable(symbol, newName, type, SourceType.USER_DEFINED);
     } else if (newName != null) {
       variable.setName(newName, SourceType.USER_DEFINED);
     } else if (variable instanceof Parameter) {
-      Prototypes.settleConvention(function);
+      settleConvention(function);
       variable.setDataType(type, SourceType.USER_DEFINED);
     } else {
       // As in the GUI, a local that grows takes the place of those that it covers.
@@ -114,7 +103,7 @@ final class Variables {
   }
 
   /** Returns the decompiler's view of a variable. */
-  HighSymbol symbol(Function function, String given) {
+  public HighSymbol symbol(Function function, String given) {
     String name = currentName(function, given);
     HighSymbol earlier =
         stored(function, name) == null

@@ -1,4 +1,4 @@
-package ghidraguard.edit;
+package ghidraguard.edit.kinds;
 
 import ghidra.program.model.data.CategoryPath;
 import ghidra.program.model.data.DataType;
@@ -10,7 +10,11 @@ import ghidra.program.model.data.StructureDataType;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.pcode.HighSymbol;
 import ghidra.util.exception.UsrException;
-import ghidraguard.project.Context;
+import ghidraguard.edit.Batch;
+import ghidraguard.edit.Edit;
+import ghidraguard.edit.FieldAccesses;
+import ghidraguard.edit.Recording;
+import ghidraguard.edit.Replay;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
@@ -19,11 +23,15 @@ import java.util.List;
 import java.util.Map;
 
 /** Infers a struct from how a pointer is used, and makes the variable point to it. */
-final class StructFilling {
-  private StructFilling() {}
+public final class FillStruct extends Edit.BySnapshot {
+  @Override
+  protected void record(Recording recording, Args edit) {
+    recording.watchFunction(recording.function("function"));
+  }
 
-  static String fill(Context context, Variables variables, Args edit) throws UsrException {
-    Function function = variables.function(edit);
+  @Override
+  protected String apply(Args edit) throws UsrException {
+    Function function = lookup.function(edit.text("function"));
     String variable = edit.text("variable");
     HighSymbol symbol = variables.symbol(function, variable);
     Map<Integer, DataType> accesses = FieldAccesses.of(context, symbol.getHighVariable());
@@ -33,7 +41,7 @@ final class StructFilling {
           variable);
     }
 
-    DataTypeManager types = context.program().getDataTypeManager();
+    DataTypeManager types = program.getDataTypeManager();
     Structure existing = pointee(symbol.getDataType(), types);
     Structure struct = existing != null ? existing : create(types);
     if (edit.has("name")) {
@@ -41,11 +49,23 @@ final class StructFilling {
     }
     accesses.forEach((offset, type) -> addIfFree(struct, offset, type));
     if (existing == null) {
-      variables.update(function, variable, null, types.getPointer(struct));
+      variables.retype(function, variable, types.getPointer(struct));
     }
     return String.format(
         "`%s` points to `%s` (%d bytes, %d fields)",
         variable, struct.getPathName(), struct.getLength(), struct.getNumDefinedComponents());
+  }
+
+  @Override
+  protected void prepare(Args edit) {
+    variables.remember(edit);
+  }
+
+  @Override
+  protected String redo(Replay step) {
+    Batch.Row row = step.repeat(step.movedEdit());
+    boolean differs = row.ok() && !row.detail().equals(step.detail());
+    return differs ? "it would now have another result: " + row.detail() : row.error();
   }
 
   private static Structure pointee(DataType type, DataTypeManager types) {
@@ -84,6 +104,6 @@ final class StructFilling {
       }
     }
     struct.setPackingEnabled(false);
-    MemberEdits.put(struct, offset, type, null, null);
+    StructField.put(struct, offset, type, null, null);
   }
 }

@@ -1,50 +1,27 @@
-package ghidraguard.edit;
+package ghidraguard.edit.kinds;
 
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeComponent;
-import ghidra.program.model.data.Enum;
 import ghidra.program.model.data.Structure;
-import ghidra.program.model.listing.Program;
 import ghidra.util.exception.DuplicateNameException;
+import ghidraguard.edit.Edit;
+import ghidraguard.edit.Recording;
+import ghidraguard.edit.StandardTypes;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
-import java.util.List;
 import java.util.Objects;
 
-/** Edits inside a struct or an enum. */
-final class MemberEdits {
-  private MemberEdits() {}
-
-  static String enumMember(Program program, Args edit) {
-    String path = edit.text("enum");
-    if (!(TypeNames.base(TypeNames.resolve(program, path)) instanceof Enum constants)) {
-      throw Kind.BAD_ARGUMENT.because("`%s` is not an enum", path);
-    }
-    String name = edit.text("name");
-    String action = edit.text("action");
-    switch (action) {
-      case "add" -> {
-        try {
-          constants.add(name, edit.integer("value"));
-        } catch (IllegalArgumentException e) {
-          throw Kind.BAD_ARGUMENT.because("cannot add `%s`: %s", name, Failure.reason(e));
-        }
-        return String.format("added `%s` to `%s`", name, constants.getPathName());
-      }
-      case "remove" -> {
-        if (!List.of(constants.getNames()).contains(name)) {
-          throw Kind.NOT_FOUND.because("`%s` has no member `%s`", constants.getPathName(), name);
-        }
-        constants.remove(name);
-        return String.format("removed `%s` from `%s`", name, constants.getPathName());
-      }
-      default -> throw Kind.BAD_ARGUMENT.because("unknown `action` `%s`", action);
-    }
+/** Adds, changes or clears a field of a struct. */
+public final class StructField extends Edit.BySnapshot {
+  @Override
+  protected void record(Recording recording, Args edit) {
+    recording.watchMembers("struct");
   }
 
-  static String structField(Program program, Args edit) throws DuplicateNameException {
+  @Override
+  protected String apply(Args edit) throws DuplicateNameException {
     String path = edit.text("struct");
     if (!(TypeNames.base(TypeNames.resolve(program, path)) instanceof Structure struct)) {
       throw Kind.BAD_ARGUMENT.because("`%s` is not a struct", path);
@@ -53,8 +30,8 @@ final class MemberEdits {
     try {
       int offset =
           action.equals("add")
-              ? add(program, struct, edit).getOffset()
-              : change(program, struct, field(struct, edit), edit);
+              ? add(struct, edit).getOffset()
+              : change(struct, field(struct, edit), edit);
       return String.format(
           "%s at offset 0x%x of `%s`, now %d bytes",
           action, offset, struct.getPathName(), struct.getLength());
@@ -63,7 +40,7 @@ final class MemberEdits {
     }
   }
 
-  private static DataTypeComponent add(Program program, Structure struct, Args edit) {
+  private DataTypeComponent add(Structure struct, Args edit) {
     DataType type = StandardTypes.resolve(program, edit.text("type"));
     String name = edit.text("name", null);
     String comment = edit.text("comment", null);
@@ -82,7 +59,7 @@ final class MemberEdits {
   }
 
   /** Changes an existing field and returns its offset. */
-  private static int change(Program program, Structure struct, DataTypeComponent field, Args edit)
+  private int change(Structure struct, DataTypeComponent field, Args edit)
       throws DuplicateNameException {
     int offset = field.getOffset();
     switch (edit.text("action")) {

@@ -1,32 +1,36 @@
-package ghidraguard.edit;
+package ghidraguard.edit.kinds;
 
 import ghidra.app.cmd.function.ApplyFunctionSignatureCmd;
 import ghidra.app.util.parser.FunctionSignatureParser;
 import ghidra.program.model.data.FunctionDefinitionDataType;
 import ghidra.program.model.lang.PrototypeModel;
 import ghidra.program.model.listing.Function;
-import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.SourceType;
 import ghidra.util.exception.InvalidInputException;
 import ghidra.util.exception.UsrException;
-import ghidraguard.project.Context;
-import ghidraguard.read.Lookup;
+import ghidraguard.edit.Edit;
+import ghidraguard.edit.Recording;
+import ghidraguard.edit.StandardTypes;
+import ghidraguard.edit.Variables;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
-import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
-/** Sets a function's signature from C text, and its attributes. */
-final class Prototypes {
-  private Prototypes() {}
+/** Sets a function's signature from C text. */
+public final class SetPrototype extends Edit.ByValues {
+  @Override
+  protected void record(Recording recording, Args edit) {
+    Function function = recording.confine(recording.function("target"));
+    recording.watchSymbol(function.getEntryPoint());
+    recording.watchFunction(function);
+  }
 
-  static String set(Context context, Args edit) throws InvalidInputException {
-    Program program = context.program();
-    Function function = Lookup.on(context.program()).function(edit.text("target"));
+  @Override
+  protected String apply(Args edit) throws InvalidInputException {
+    Function function = lookup.function(edit.text("target"));
     String text = TypeNames.withoutQualifiers(edit.text("prototype")).replaceFirst("\\s*;$", "");
     StandardTypes.declareUsed(program, text);
 
@@ -44,7 +48,7 @@ final class Prototypes {
 
     FunctionDefinitionDataType signature = parse(function, text);
     function.setCallingConvention(convention);
-    settleConvention(function);
+    Variables.settleConvention(function);
     ApplyFunctionSignatureCmd command =
         new ApplyFunctionSignatureCmd(function.getEntryPoint(), signature, SourceType.USER_DEFINED);
     if (!command.applyTo(program, context.monitor())) {
@@ -53,46 +57,6 @@ final class Prototypes {
     return String.format(
         "set the prototype at %s to `%s`",
         function.getEntryPoint(), function.getSignature().getPrototypeString());
-  }
-
-  static String setAttributes(Context context, Args edit) throws InvalidInputException {
-    Function function = Lookup.on(context.program()).function(edit.text("target"));
-    if (!edit.has("calling_convention") && !edit.has("no_return") && !edit.has("inline")) {
-      throw Kind.BAD_ARGUMENT.because("give `calling_convention`, `no_return` or `inline`");
-    }
-    if (edit.has("calling_convention")) {
-      String convention = edit.text("calling_convention");
-      List<String> known =
-          Stream.of(context.program().getCompilerSpec().getCallingConventions())
-              .map(PrototypeModel::getName)
-              .toList();
-      if (!known.contains(convention)) {
-        throw Kind.BAD_ARGUMENT.because(
-            "unknown calling convention `%s`; this program has %s", convention, known);
-      }
-      function.setCallingConvention(convention);
-    }
-    if (edit.has("no_return")) {
-      function.setNoReturn(edit.flag("no_return"));
-    }
-    if (edit.has("inline")) {
-      function.setInline(edit.flag("inline"));
-    }
-    return String.format(
-        "`%s` is now `%s`%s, and %s",
-        function.getName(),
-        function.getCallingConventionName(),
-        function.isInline() ? ", inline" : "",
-        function.hasNoReturn() ? "never returns" : "returns");
-  }
-
-  /** Parameters under an unknown convention put a warning atop every decompilation. */
-  static void settleConvention(Function function) throws InvalidInputException {
-    PrototypeModel usual = function.getProgram().getCompilerSpec().getDefaultCallingConvention();
-    if (usual != null
-        && Function.UNKNOWN_CALLING_CONVENTION_STRING.equals(function.getCallingConventionName())) {
-      function.setCallingConvention(usual.getName());
-    }
   }
 
   private static FunctionDefinitionDataType parse(Function function, String text) {

@@ -1,8 +1,7 @@
-package ghidraguard.edit;
+package ghidraguard.edit.kinds;
 
 import ghidra.app.util.cparser.C.CParser;
 import ghidra.app.util.cparser.C.TokenMgrError;
-import ghidra.program.model.data.BuiltInDataType;
 import ghidra.program.model.data.BuiltInDataTypeManager;
 import ghidra.program.model.data.CategoryPath;
 import ghidra.program.model.data.Composite;
@@ -11,43 +10,36 @@ import ghidra.program.model.data.DataTypeConflictHandler;
 import ghidra.program.model.data.DataTypeManager;
 import ghidra.program.model.data.Enum;
 import ghidra.program.model.data.FunctionDefinition;
-import ghidra.program.model.data.Pointer;
 import ghidra.program.model.data.TypeDef;
-import ghidra.program.model.listing.Program;
-import ghidraguard.compat.Compat;
-import ghidraguard.read.TypeNames;
+import ghidraguard.edit.Edit;
+import ghidraguard.edit.Recording;
+import ghidraguard.edit.StandardTypes;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Defines and deletes types: the two edits that can destroy something. */
-final class TypeEdits {
+/** Defines the types that C text declares. */
+public final class DefineType extends Edit.BySnapshot implements Edit.Replacing {
   /** The names that Ghidra's C parser gives to types that have none. */
   private static final Pattern ANONYMOUS = Pattern.compile("(_struct|_union|_func|enum)_\\d+");
 
-  private final Program program;
-  private final DataTypeManager types;
-  private final boolean mayDelete;
-  private String lastReplaced;
+  private Recording recording;
+  private DataTypeManager types;
+  private String firstReplaced;
 
-  TypeEdits(Program program, boolean mayDelete) {
-    this.program = program;
-    this.types = program.getDataTypeManager();
-    this.mayDelete = mayDelete;
+  @Override
+  protected void record(Recording recording, Args edit) {
+    // Which types a definition is about shows only once it has been parsed.
+    this.recording = recording;
   }
 
-  /** Returns the path of a type that the latest definition replaced, or null. */
-  String lastReplaced() {
-    return lastReplaced;
-  }
-
-  /** Tells {@code beforeChange} the path of each type that it is about to define. */
-  String define(Args edit, Consumer<String> beforeChange) throws Exception {
+  @Override
+  protected String apply(Args edit) throws Exception {
+    types = program.getDataTypeManager();
     String source = edit.text("c").strip().replaceFirst(";?$", ";");
     StandardTypes.declareUsed(program, source);
     CParser parser =
@@ -61,7 +53,7 @@ final class TypeEdits {
     for (DataType each : declared) {
       each.setCategoryPath(category);
       if (!ANONYMOUS.matcher(each.getName()).matches()) {
-        beforeChange.accept(each.getPathName());
+        recording.watchType(each.getPathName());
       }
       if (!ANONYMOUS.matcher(each.getName()).matches()
           && types.getDataType(category, each.getName()) != null) {
@@ -76,24 +68,15 @@ final class TypeEdits {
         add(each, replaced);
       }
     }
-    lastReplaced = replaced.isEmpty() ? null : replaced.get(0);
+    firstReplaced = replaced.isEmpty() ? null : replaced.get(0);
     return String.format(
         "%s `%s` (%d bytes)",
         replaced.isEmpty() ? "defined" : "replaced", added.getPathName(), added.getLength());
   }
 
-  String delete(Args edit) {
-    if (!mayDelete) {
-      throw Kind.DENIED.because("deleting a type needs the `delete` effect");
-    }
-    DataType type = TypeNames.resolve(program, edit.text("type"));
-    String path = type.getPathName();
-    if (type instanceof BuiltInDataType && !(type instanceof Pointer)
-        || !types.contains(type)
-        || !Compat.removeType(types, type)) {
-      throw Kind.BAD_ARGUMENT.because("`%s` is not one of this program's own types", path);
-    }
-    return String.format("deleted `%s`", path);
+  @Override
+  public String replaced() {
+    return firstReplaced;
   }
 
   private DataType add(DataType type, List<String> replaced) throws Exception {
@@ -118,9 +101,7 @@ final class TypeEdits {
       throw Kind.BAD_ARGUMENT.because(
           "`%s` already exists; set on_conflict to `replace` or `rename`", taken.get(0));
     }
-    if (!mayDelete) {
-      throw Kind.DENIED.because("replacing `%s` needs the `delete` effect", taken.get(0));
-    }
+    checkMayDelete("replacing `" + taken.get(0) + "`");
     return taken;
   }
 
