@@ -9,6 +9,7 @@ import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** Applies edits in order, each in a top-level transaction of its own. */
 public final class Batch {
@@ -30,11 +31,12 @@ public final class Batch {
   /** Returns a row for each edit. One that fails leaves nothing behind, and the others stand. */
   public static Draft apply(Context context) {
     List<Args> edits = context.args().objects("edits");
+    Set<String> allowed = Set.copyOf(context.args().texts("may_delete"));
     Batch batch = new Batch(context);
     List<Edit> kinds = edits.stream().map(batch::prepared).toList();
     List<Row> rows = new ArrayList<>();
     for (int index = 0; index < edits.size(); index++) {
-      boolean mayDelete = context.args().flag("may_delete");
+      boolean mayDelete = allowed.contains(Integer.toString(index));
       rows.add(batch.attempt(index, kinds.get(index), edits.get(index), mayDelete));
     }
     if (context.request().wasCancelled()) {
