@@ -5,4 +5,5 @@ pub mod headless;
 mod interop;
 mod limits;
 mod long_work;
+mod packages;
 pub mod processes;
