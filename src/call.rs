@@ -132,12 +132,14 @@ pub struct Reply<V = Value> {
 /// A reply for passing on, made without building a tree of values.
 pub type Encoded = Reply<Box<RawValue>>;
 
-impl Encoded {
-    pub fn encode(result: &impl Serialize, warnings: Vec<Warning>) -> Result<Self, CallError> {
-        let value = serde_json::value::to_raw_value(result).map_err(unencodable)?;
-        Ok(Self { value, warnings })
+impl<V: Serialize> Reply<V> {
+    pub fn encode(self) -> Result<Encoded, CallError> {
+        let value = serde_json::value::to_raw_value(&self.value).map_err(unencodable)?;
+        Ok(Reply { value, warnings: self.warnings })
     }
+}
 
+impl Encoded {
     pub fn decode(self) -> Result<Reply, CallError> {
         let value = serde_json::from_str(self.value.get()).map_err(unencodable)?;
         Ok(Reply { value, warnings: self.warnings })

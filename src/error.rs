@@ -6,6 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::text::quoted;
+
+const OUTDATED: &str = "outdated";
+
 /// What a program can branch on. The names are part of the interface.
 #[derive(
     Clone, Copy, Debug, Deserialize, Eq, Hash, JsonSchema, Ord, PartialEq, PartialOrd, Serialize,
@@ -66,6 +70,18 @@ impl CallError {
 
     pub fn cancelled() -> Self {
         Self::new(ErrorKind::Cancelled, "the call was cancelled")
+    }
+
+    /// For a backend that finds a name to mean another program than was judged, and has changed
+    /// nothing. The guard then judges the call again.
+    pub fn outdated(program: &str) -> Self {
+        let message =
+            format!("{} became another program during the call; call again", quoted(program));
+        Self::new(ErrorKind::Busy, message).with(OUTDATED, true)
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.details.contains_key(OUTDATED)
     }
 
     /// A failure that is not the caller's doing: `failed("write the index", error)`.

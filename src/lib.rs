@@ -14,7 +14,7 @@ mod error;
 #[cfg(test)]
 mod fuzz;
 mod guard;
-mod history;
+
 mod hook;
 mod install;
 mod json;
@@ -23,12 +23,13 @@ mod output;
 mod policy;
 mod post;
 mod profile;
+mod project;
 mod resolve;
 mod rulebook;
 mod sandbox;
 mod serve;
 mod settings;
-mod sharing;
+
 mod store;
 mod text;
 mod tokens;

@@ -61,6 +61,11 @@ pub fn prefix(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).and_then(|(end, _)| text.get(..end)).unwrap_or(text)
 }
 
+/// An empty string stands for an absent argument.
+pub fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}
+
 /// Whether `text` may be an expression such as `main+4*8`, which only the engine can work out.
 pub fn is_arithmetic(text: &str) -> bool {
     text.contains(|c| "+-*/%&|~($<>".contains(c))

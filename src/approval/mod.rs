@@ -1,8 +1,6 @@
 //! What happens on "ask": the question goes to the caller's client where it can, and always to a
 //! queue. The first answer wins, and anything but a plain yes is a no.
 
-mod announce;
-mod notice;
 mod question;
 mod queue;
 mod wording;
@@ -12,11 +10,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-pub use notice::Notice;
+
 pub use question::{Answer, Question, Scope, Settled, Via};
-pub use queue::{Claim, Queue};
+pub(crate) use queue::Claim;
+pub use queue::Queue;
 use tokio_util::sync::CancellationToken;
 pub use wording::describe_act;
+pub(crate) use wording::wording;
 
 use crate::error::{CallError, ErrorKind};
 use crate::policy::ApprovalRules;
@@ -53,7 +53,7 @@ impl Asker for Nobody {
 }
 
 /// Returns once `question` has an answer, whichever that is.
-pub async fn wait_for_answer(
+pub(crate) async fn wait_for_answer(
     queue: &Arc<Queue>,
     question: &Question,
     rules: &ApprovalRules,
@@ -127,7 +127,7 @@ fn unanswered(question: &Question) -> CallError {
     CallError::new(ErrorKind::ApprovalRequired, message).with("id", id.as_str())
 }
 
-pub fn no_longer_approved() -> CallError {
+pub(crate) fn no_longer_approved() -> CallError {
     CallError::denied(
         "denied: the answer does not cover this call. Its files, its arguments or the policy \
          changed after the question was asked, or the answer has been used. Call again to ask anew.",

@@ -9,12 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::wording::wording;
 use crate::call::{Caller, new_id};
 use crate::catalog::Effect;
 use crate::error::CallError;
-use crate::policy::{Act, Decision};
-use crate::resolve::{Checked, Script};
+use crate::policy::{Act, ApprovalRules, Decision};
+use crate::resolve::Checked;
 use crate::store::Stored;
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -102,7 +101,7 @@ impl Scope {
             && self.subjects.is_superset(&other.subjects)
     }
 
-    pub(super) fn is_same_call(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_call(&self, other: &Self) -> bool {
         self.includes(other) && self.args == other.args
     }
 
@@ -147,23 +146,22 @@ impl Question {
     /// How long it waits for an answer, and then how long `once` waits to be used.
     pub const LIFETIME: Duration = Duration::from_mins(10);
 
-    pub fn new(
+    pub(crate) fn new(
         call_id: &str,
-        caller: &Caller,
-        call: &Checked,
-        acts: &[Act],
+        scope: Scope,
         decision: &Decision,
-        script: Option<&Script>,
+        text: String,
+        rules: &ApprovalRules,
     ) -> Result<Self, CallError> {
         Ok(Self {
             id: new_id()?,
             call: call_id.to_owned(),
             earlier_calls: Vec::new(),
-            scope: Scope::of(caller, call, acts, decision),
+            scope,
             rule: decision.rule.as_ref().map(ToString::to_string).unwrap_or_default(),
-            text: wording(caller, call, acts, decision, script),
-            via_queue: call.policy.approval.via_queue,
-            self_approval: call.policy.approval.self_approval,
+            text,
+            via_queue: rules.via_queue,
+            self_approval: rules.self_approval,
             asked: Timestamp::now(),
             expires: after(Self::LIFETIME),
             settled: None,

@@ -7,28 +7,30 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::announce::Announcer;
 use super::question::after;
 use super::{Answer, Question, Scope, Settled, Via};
 use crate::audit::{ApprovalEvent, Event, Log};
 use crate::error::{CallError, ErrorKind};
-use crate::settings::Settings;
+
 use crate::store::{Stored, private_folder};
 use crate::text::quoted;
 
 /// For each caller, so that no one can bury an approver in questions.
 const MAX_OPEN_QUESTIONS: usize = 10;
 
+/// Told of each new question that the queue may answer. It must not block.
+pub type Announce = Box<dyn Fn(&Question) + Send + Sync>;
+
 pub struct Queue {
     folder: PathBuf,
     log: Arc<Log>,
-    announcer: Announcer,
+    announce: Option<Announce>,
 }
 
 /// What earlier answers say about a call.
 #[derive(Debug)]
-pub enum Claim {
-    Granted(String),
+pub(crate) enum Claim {
+    Granted(Box<Question>),
     Refused(Settled),
     Unanswered,
 }
@@ -38,48 +40,46 @@ fn broken(error: io::Error) -> CallError {
 }
 
 impl Queue {
-    pub fn new(settings: &Settings, log: Arc<Log>) -> Self {
-        Self {
-            folder: settings.approvals_dir(),
-            log,
-            announcer: Announcer::new(&settings.reporting),
-        }
+    pub fn new(folder: PathBuf, log: Arc<Log>) -> Self {
+        Self { folder, log, announce: None }
     }
 
-    /// For a process that answers questions, and is no guard.
-    pub fn of_approver(settings: &Settings) -> Self {
-        Self::new(settings, Log::new(settings.audit_dir()))
+    pub fn announcing(self, announce: Announce) -> Self {
+        Self { announce: Some(announce), ..self }
     }
 
     /// Uses up a `once` or a no for this call, or finds a `session` that covers it.
-    pub fn claim(&self, scope: &Scope) -> Result<Claim, CallError> {
+    pub(crate) fn claim(&self, scope: &Scope) -> Result<Claim, CallError> {
         let _locked = self.lock()?;
         let mut all = self.list()?;
         // A no comes before a yes, and the narrower yes before the wider.
         all.sort_by_key(|q| (q.answer() != Some(Answer::Deny), q.answer() != Some(Answer::Once)));
         for question in all {
-            let Some(settled) = question.settled else { continue };
+            let Some(settled) = &question.settled else { continue };
             match settled.answer {
-                Answer::Session if question.scope.is_same_session(scope) => {
-                    return Ok(Claim::Granted(question.id));
+                Answer::Session if question.scope.is_same_session(scope) => {}
+                Answer::Once if question.scope.is_same_call(scope) => self.unlink(&question.id)?,
+                Answer::Deny if question.scope.is_same_call(scope) => {
+                    return self.unlink(&question.id).map(|()| Claim::Refused(settled.clone()));
                 }
-                Answer::Once | Answer::Deny if question.scope.is_same_call(scope) => {
-                    self.unlink(&question.id)?;
-                    let is_yes = settled.answer == Answer::Once;
-                    return Ok(if is_yes {
-                        Claim::Granted(question.id)
-                    } else {
-                        Claim::Refused(settled)
-                    });
-                }
-                _ => {}
+                _ => continue,
             }
+            return Ok(Claim::Granted(question.into()));
         }
         Ok(Claim::Unanswered)
     }
 
+    /// Puts back a `once` that was claimed for a call that then did not run.
+    pub(crate) fn give_back(&self, claimed: &Question) -> Result<(), CallError> {
+        if claimed.answer() != Some(Answer::Once) {
+            return Ok(());
+        }
+        let _locked = self.lock()?;
+        claimed.save(&self.file(&claimed.id)).map_err(broken)
+    }
+
     /// Queues `new`, unless the same question is still open.
-    pub fn ask(&self, new: Question) -> Result<Question, CallError> {
+    pub(crate) fn ask(&self, new: Question) -> Result<Question, CallError> {
         let locked = self.lock()?;
         let mut open = self.list()?;
         open.retain(|question| question.settled.is_none() && question.scope.who == new.scope.who);
@@ -97,7 +97,7 @@ impl Queue {
         question.save(&self.file(&question.id)).map_err(broken)?;
         drop(locked);
         if question.earlier_calls.is_empty() && question.via_queue {
-            self.announcer.announce(&question);
+            self.announce.iter().for_each(|announce| announce(&question));
         }
         Ok(question)
     }

@@ -6,15 +6,17 @@ use crate::call::Caller;
 use crate::catalog::{Effect, Host, Role, Tool};
 use crate::policy::{Act, Decision};
 use crate::resolve::{Checked, Script};
-use crate::sandbox;
+
 use crate::text::{quoted, visible, visible_lines};
 
-pub fn wording(
+/// `unsandboxed` is why this system cannot confine a script, if it cannot.
+pub(crate) fn wording(
     caller: &Caller,
     call: &Checked,
     acts: &[Act],
     decision: &Decision,
     script: Option<&Script>,
+    unsandboxed: Option<&str>,
 ) -> String {
     let client = caller.client.as_ref().map(|client| format!(" (client {})", quoted(client)));
     let (who, tool) = (quoted(&caller.who), quoted(&call.tool.name));
@@ -47,14 +49,14 @@ pub fn wording(
     }
 
     if script.is_some() || decision.standing(acts).any(|(act, _)| act.effect == Effect::Script) {
-        lines.push(format!("\n{}", confinement(&call.tool)));
+        lines.push(format!("\n{}", confinement(&call.tool, unsandboxed)));
         lines.extend(script.map_or_else(|| vec!["The guard cannot see its code.".into()], source));
     }
     lines.join("\n")
 }
 
-fn confinement(tool: &Tool) -> String {
-    match (tool.host, sandbox::unavailable()) {
+fn confinement(tool: &Tool, unsandboxed: Option<&str>) -> String {
+    match (tool.host, unsandboxed) {
         (Host::Own, None) => "It runs in a sandbox, on a copy of the program.".to_owned(),
         (Host::Own, Some(why)) => format!("It runs WITHOUT a sandbox: {why}."),
         _ => format!(

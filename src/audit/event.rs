@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::masking;
 use crate::call::{Args, Caller, Transport};
-use crate::catalog::models::RestoreResult;
+
 use crate::catalog::{Effect, Host, Tool};
 use crate::error::ErrorKind;
 use crate::policy::{Act, Basis, Decision, Ruling, Verdict};
@@ -63,6 +63,15 @@ pub enum Event {
         program: String,
         restored: BTreeSet<String>,
         conflicts: usize,
+    },
+    /// `stop` was told to end an `engine`, a `job` or a `client`'s calls, or to `release` a project.
+    Stop {
+        who: String,
+        what: String,
+        /// The job's id, or the client's name.
+        subject: Option<String>,
+        /// None for every project.
+        project: Option<String>,
     },
     /// Vouches for the bytes just before it, which a crash left without an end.
     Torn {
@@ -182,10 +191,29 @@ pub struct MalformedEvent {
 
 impl Event {
     /// What `result` says was restored, if it is the result of a restore.
-    pub fn restore(call: &str, caller: &Caller, tool: &Tool, result: &Value) -> Option<Self> {
-        let is_restore = tool.host == Host::Own && matches!(tool.name.as_str(), "restore" | "undo");
-        let result = is_restore.then(|| RestoreResult::deserialize(result).ok()).flatten();
-        let RestoreResult { program, restored, conflicts, .. } =
+    pub(crate) fn restore(
+        call: &str,
+        caller: &Caller,
+        tool: &Tool,
+        result: &Value,
+    ) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Restored {
+            program: String,
+            dry_run: bool,
+            restored: Vec<Step>,
+            conflicts: Vec<Step>,
+        }
+
+        #[derive(Deserialize)]
+        struct Step {
+            call: String,
+        }
+
+        let is_restore =
+            tool.host == Host::Own && tool.is_about_history && tool.effect == Effect::Edit;
+        let result = is_restore.then(|| Restored::deserialize(result).ok()).flatten();
+        let Restored { program, restored, conflicts, .. } =
             result.filter(|result| !result.dry_run)?;
         Some(Self::Restore {
             call: call.to_owned(),

@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{DecisionEvent, Event};
-use crate::catalog::{self, Need};
+use crate::catalog::Need;
 use crate::policy::Verdict;
 use crate::text::{prefix, visible};
+use crate::tools;
 
 const MAX_VALUE_CHARS: usize = 120;
 
@@ -70,6 +71,12 @@ impl Summary {
                 );
                 Self::new("restore", who, "", &detail)
             }
+            Event::Stop { who, what, subject, project } => {
+                let project = project.as_deref().unwrap_or("every project");
+                let subject =
+                    subject.as_ref().map(|subject| format!("{subject} in ")).unwrap_or_default();
+                Self::new("stop", who, what, &format!("{subject}{project}"))
+            }
             Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))
             }
@@ -97,7 +104,7 @@ impl fmt::Display for Summary {
 
 /// The arguments that differ from their defaults, then whatever the policy had against the call.
 fn particulars(decision: &DecisionEvent) -> String {
-    let tool = catalog::own_tool(&decision.tool).filter(|tool| tool.server == decision.server);
+    let tool = tools::own_tool(&decision.tool).filter(|tool| tool.server == decision.server);
     let mut text = String::new();
     for (name, value) in &decision.args {
         let need = tool.and_then(|tool| tool.param(name)).map(|param| &param.need);

@@ -5,14 +5,14 @@ use std::cmp::Ordering;
 
 use serde_json::{Value, json};
 
-use super::{EDIT_KINDS, EditKind, Need, Param, Role, Shape, Tool};
+use super::{Need, Param, Role, Shape, Tool};
 use crate::call::Args;
 use crate::error::{CallError, ErrorKind};
 use crate::json;
 use crate::text::{is_arithmetic, nearest, quoted};
 
-pub const MAX_STRING_BYTES: usize = 1 << 20;
-pub const MAX_LIST_ITEMS: usize = 1000;
+const MAX_STRING_BYTES: usize = 1 << 20;
+const MAX_LIST_ITEMS: usize = 1000;
 const MAX_PROBLEMS_SHOWN: usize = 20;
 
 /// One thing wrong with one argument.
@@ -130,7 +130,9 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
         }
         (Shape::OneOrMoreStrings, value) => string(value),
         (Shape::Strings, Value::Array(items)) => items.into_iter().map(string).collect(),
-        (Shape::Edits, Value::Array(items)) => items.into_iter().enumerate().map(edit).collect(),
+        (Shape::Edits, Value::Array(items)) => {
+            items.into_iter().enumerate().map(|(index, item)| edit(param, index, item)).collect()
+        }
         (Shape::Strings | Shape::Edits, _) => Err(Problem::invalid("list_type", "must be a list")),
         (Shape::Options, Value::Object(options)) if options.values().all(is_scalar) => {
             Ok(options.into())
@@ -239,13 +241,14 @@ fn compare(a: &Value, b: &Value) -> Option<Ordering> {
 }
 
 /// Fields that the edit's kind does not have are dropped, so neither policy nor engine sees them.
-fn edit((index, edit): (usize, Value)) -> Result<Value, Problem> {
+fn edit(param: &Param, index: usize, edit: Value) -> Result<Value, Problem> {
     let Value::Object(mut given) = edit else {
         return Err(Problem::invalid("dict_type", format!("item {index} must be an object")));
     };
     let named = given.get("kind").and_then(Value::as_str).unwrap_or_default();
-    let Some(kind) = EditKind::named(named) else {
-        let known = EDIT_KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
+    let Some(kind) = param.edit_kind(named) else {
+        let known =
+            param.edit_kinds.iter().map(|kind| kind.name.as_str()).collect::<Vec<_>>().join(", ");
         let named = quoted(named);
         return Err(Problem::bad(format!("item {index} has unknown `kind` {named}; use {known}")));
     };
@@ -257,5 +260,9 @@ fn edit((index, edit): (usize, Value)) -> Result<Value, Problem> {
             sentences(&problems)
         )));
     }
-    Ok([("kind".to_owned(), kind.name.into())].into_iter().chain(fields).collect::<Args>().into())
+    Ok([("kind".to_owned(), kind.name.as_str().into())]
+        .into_iter()
+        .chain(fields)
+        .collect::<Args>()
+        .into())
 }

@@ -31,7 +31,7 @@ pub enum Role {
     Code,
     UploadName,
     UploadContent,
-    /// A list of edits, each one of [`super::EDIT_KINDS`].
+    /// A list of edits, each of one of [`Param::edit_kinds`].
     Edits,
     /// When true, what is in the way gets replaced.
     Replace,
@@ -59,7 +59,7 @@ impl Role {
     }
 }
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 pub enum Shape {
     String,
     Integer,
@@ -101,6 +101,27 @@ pub struct Param {
     /// Whether a number beyond `min` or `max` is brought back to it instead of refused.
     pub clamps: bool,
     pub non_empty: bool,
+    pub edit_kinds: &'static [EditKind],
+}
+
+/// One of the things that a list of edits can hold.
+#[derive(Debug)]
+pub struct EditKind {
+    pub name: String,
+    /// The tool that makes one such edit, and takes the same fields.
+    pub single_tool: Option<&'static str>,
+    pub removes: Removes,
+    pub description: String,
+    pub fields: Vec<Param>,
+}
+
+/// When an edit is a `delete` too.
+#[derive(Clone, Copy, Debug)]
+pub enum Removes {
+    Nothing,
+    Always,
+    /// It defines a type, and with `on_conflict = "replace"` removes one that has the name.
+    OnConflict,
 }
 
 impl Param {
@@ -117,23 +138,8 @@ impl Param {
             max: None,
             clamps: false,
             non_empty: false,
+            edit_kinds: &[],
         }
-    }
-
-    pub(super) fn text(name: &str, description: &str) -> Self {
-        Self::new(name, Shape::String, Role::Plain, description)
-    }
-
-    pub(super) fn texts(name: &str, description: &str) -> Self {
-        Self::new(name, Shape::OneOrMoreStrings, Role::Plain, description)
-    }
-
-    pub(super) fn integer(name: &str, description: &str) -> Self {
-        Self::new(name, Shape::Integer, Role::Plain, description)
-    }
-
-    pub(super) fn flag(name: &str, description: &str) -> Self {
-        Self::new(name, Shape::Boolean, Role::Plain, description).or(false)
     }
 
     pub fn optional(self) -> Self {
@@ -144,23 +150,7 @@ impl Param {
         Self { need: Need::Default(default.into()), ..self }
     }
 
-    pub(super) fn role(self, role: Role) -> Self {
-        Self { role, ..self }
-    }
-
-    pub(super) fn one_of(self, choices: &[&str]) -> Self {
-        Self { choices: choices.iter().map(|&choice| choice.to_owned()).collect(), ..self }
-    }
-
-    pub(super) fn enumeration(self, choices: &[&str]) -> Self {
-        Self { choices_are_type: true, ..self.one_of(choices) }
-    }
-
-    pub(super) fn at_least(self, min: i64) -> Self {
-        Self { min: Some(min.into()), ..self }
-    }
-
-    pub(super) fn non_empty(self) -> Self {
-        Self { non_empty: true, ..self }
+    pub fn edit_kind(&self, name: &str) -> Option<&'static EditKind> {
+        self.edit_kinds.iter().find(|kind| kind.name == name)
     }
 }

@@ -17,7 +17,7 @@ use crate::guard::Visit;
 use crate::serve::{self, Service};
 use crate::settings::{Flags, Settings};
 use crate::text::{quoted, visible};
-use crate::{catalog, json, text};
+use crate::{json, text, tools};
 
 /// A call as it is typed.
 #[derive(clap::Args)]
@@ -100,9 +100,9 @@ pub(super) async fn perform(
 
 async fn call_with_bar(service: &Service, tool: &str, call: Call) -> Result<Value, CallError> {
     let caller = Caller::new(&service.settings.who, Transport::Cli);
-    let tool = match catalog::restore_tool() {
-        restore if restore.name == tool => Arc::clone(restore),
-        _ => service.tool(tool, &caller).await?,
+    let tool = match tools::restore_tool(tool) {
+        Some(restore) => Arc::clone(restore),
+        None => service.tool(tool, &caller).await?,
     };
     let bar = ProgressBar::new_spinner();
     let shown = bar.clone();

@@ -8,7 +8,7 @@ use std::{env, panic, process, thread};
 use super::Failure;
 use crate::hook::{self, Client, ToolUse};
 use crate::json;
-use crate::rulebook::{Loader, Rulebook};
+use crate::serve::assembly;
 use crate::settings::{Flags, Settings};
 
 /// Shorter than any client's own limit, after which it would let the call run.
@@ -57,8 +57,7 @@ fn judge(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
         env::set_current_dir(project)?;
     }
     let settings = Arc::new(Settings::load(&options.flags)?);
-    let rulebook =
-        Rulebook::open(Loader::new(Arc::clone(&settings))).map_err(|fault| fault.to_string())?;
+    let rulebook = assembly::rulebook(&settings).map_err(|fault| fault.to_string())?;
     let answer = hook::answer(options.client, used, &options.server, &settings, rulebook);
     if let Some(answer) = super::block_on(tokio::runtime::Builder::new_current_thread(), answer)?? {
         writeln!(io::stdout(), "{answer}")?;

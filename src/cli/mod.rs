@@ -193,7 +193,7 @@ fn run(command: Command) -> Result<(), Failure> {
             with_settings(&options.config.flags(), |s| status::run(options, s))
         }
         Command::Stop(options) => with_settings(&options.config.flags(), |s| stop::run(options, s)),
-        Command::Own(own::Options { detach: true, .. }) => Ok(crate::sharing::detach()?),
+        Command::Own(own::Options { detach: true, .. }) => Ok(crate::project::sharing::detach()?),
         Command::Own(options) => {
             on(Builder::new_current_thread(), &options.config.flags(), own::run)
         }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::Failure;
 use crate::guard::Backend;
+use crate::project::sharing::{Claim, Owner};
 use crate::serve::termination;
 use crate::settings::{ConfigFlag, Settings};
-use crate::sharing::{Claim, Owner};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,8 +23,12 @@ pub(super) async fn run(settings: Arc<Settings>) -> Result<(), Failure> {
     std::env::set_current_dir("/")?;
     let (listener, lock) =
         (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
-    let owner =
-        Owner::start(Claim { listener: listener.into(), lock: lock.into() }, settings, None)?;
+    let owner = Owner::start(
+        Claim { listener: listener.into(), lock: lock.into() },
+        settings,
+        crate::tools::toolset(),
+        None,
+    )?;
     tokio::select! {
         biased;
         () = termination() => {}

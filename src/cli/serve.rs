@@ -7,9 +7,9 @@ use std::sync::Arc;
 use tokio::runtime::Builder;
 
 use super::Failure;
+use crate::project::sharing;
 use crate::serve::{self, Service, http, stdio};
 use crate::settings::{Flags, Settings};
-use crate::sharing;
 
 #[derive(Default, clap::Args)]
 #[command(after_help = "Examples:
@@ -85,5 +85,5 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
 }
 
 pub(super) fn print_tools() -> Result<(), Failure> {
-    Ok(std::io::stdout().write_all(crate::catalog::reference().as_bytes())?)
+    Ok(std::io::stdout().write_all(crate::tools::reference().as_bytes())?)
 }

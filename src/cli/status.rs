@@ -7,10 +7,10 @@ use anstyle::Style;
 use serde_json::json;
 
 use super::Failure;
+use crate::project::sharing::{Address, Ask, Link, Status};
+use crate::project::{EngineStatus, Task};
 use crate::settings::{ConfigFlag, Settings};
-use crate::sharing::{Address, Ask, Link, Status};
 use crate::text::{inert_json, visible};
-use crate::tools::{EngineStatus, Task};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

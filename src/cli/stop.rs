@@ -6,8 +6,9 @@ use std::sync::Arc;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Failure;
+use crate::audit::{Event, Log};
+use crate::project::sharing::{Address, Ask, Link};
 use crate::settings::{ConfigFlag, Settings};
-use crate::sharing::{Address, Ask, Link};
 use crate::text::quoted;
 
 #[derive(clap::Args)]
@@ -38,6 +39,7 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
     } else {
         vec![Address::of(&settings)]
     };
+    record(&options, &settings);
     let (mut owners, mut ended) = (0, 0);
     for address in addresses {
         let Some(link) = Link::visit(&address).await? else { continue };
@@ -70,6 +72,23 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         _ => format!("engines stopped: {owners}"),
     };
     Ok(writeln!(io::stdout(), "{said}")?)
+}
+
+/// A full disk must not keep a person from stopping an agent, so a failure is only a warning.
+fn record(options: &Options, settings: &Settings) {
+    let (what, subject) = match options {
+        Options { job: Some(id), .. } => ("job", Some(id.clone())),
+        Options { client: Some(name), .. } => ("client", Some(name.clone())),
+        Options { release: true, .. } => ("release", None),
+        _ => ("engine", None),
+    };
+    let project =
+        settings.project_location.join(&settings.project_name).to_string_lossy().into_owned();
+    let project = Some(project).filter(|_| !options.all && options.job.is_none());
+    let stop = Event::Stop { who: settings.who.clone(), what: what.to_owned(), subject, project };
+    if let Err(error) = Log::new(settings.audit_dir()).record_durably(&stop) {
+        tracing::warn!("{error}");
+    }
 }
 
 /// By a signal, which an owner of any release understands.

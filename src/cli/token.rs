@@ -9,7 +9,6 @@ use jiff::{Span, Timestamp};
 use serde_json::json;
 
 use super::Failure;
-use crate::approval::Queue;
 use crate::audit::Log;
 use crate::settings::{ConfigFlag, Settings};
 use crate::text::visible;
@@ -93,7 +92,7 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         Command::Revoke { name } => {
             tokens.revoke(&name, &log)?;
             // The next holder of the name must not inherit what this one was granted.
-            let queue = Queue::new(&settings, log);
+            let queue = settings.queue(log);
             for question in queue.list()?.iter().filter(|question| question.scope.who == name) {
                 queue.remove(&question.id)?;
             }

@@ -13,11 +13,14 @@ use serde_json::{Value, json};
 use super::Failure;
 use super::call::{perform, print_json};
 use crate::audit::Period;
-use crate::catalog::models::{
-    ChangedValue, ExportResult, HistoryCall, HistoryList, RestoreResult, RestoredStep,
-};
+use crate::project::RestoreResult;
+use crate::project::RestoredStep;
 use crate::settings::{Flags, Settings};
 use crate::text::{quoted, visible};
+use crate::tools::history::list::ChangedValue;
+use crate::tools::history::list::HistoryCall;
+use crate::tools::history::list::HistoryList;
+use crate::tools::programs::export::ExportResult;
 
 #[derive(clap::Args)]
 pub struct OnProgram {

@@ -16,9 +16,10 @@ use serde_json::{Value, json};
 
 use super::Approver;
 use super::presence::Presence;
-use crate::approval::{Answer, Notice, Queue, Via};
+use crate::approval::{Answer, Queue, Via};
 use crate::audit::{self, Event, Line, Reader, Summary};
 use crate::error::{CallError, ErrorKind};
+use crate::serve::notice::Notice;
 use crate::settings::Settings;
 use crate::text::{inert_json, prefix, visible};
 
@@ -36,7 +37,7 @@ struct Console {
 
 pub(super) fn routes(settings: Arc<Settings>) -> Router {
     let console = Console {
-        queue: Queue::of_approver(&settings),
+        queue: settings.approvers_queue(),
         presence: Mutex::new(Presence::new(&settings.audit_dir())),
         verifying: Mutex::default(),
         settings,

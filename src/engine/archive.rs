@@ -76,8 +76,8 @@ impl Launcher {
             ("close_project", json!({})),
             ("open_project", project(false)),
             ("programs", json!({})),
-            ("functions", json!({"program": "a"})),
-            ("decompile_all", json!({"program": "a"})),
+            ("read.functions", json!({"program": "a"})),
+            ("read.decompile_all", json!({"program": "a"})),
             ("edit", json!({"program": "a", "edits": [rename]})),
         ];
         for (op, args) in steps {

@@ -11,7 +11,7 @@ use walkdir::{FileType, WalkDir};
 
 use super::Held;
 use crate::error::CallError;
-use crate::settings::Settings;
+use crate::settings::{IGNORE_ALL, Settings};
 use crate::text::{prefix, quoted};
 
 /// The project's name as a JVM sees it.
@@ -19,13 +19,11 @@ pub const VIEW_NAME: &str = "project";
 /// The file that a finished database has.
 const PROPERTIES: &str = "project.prp";
 
-const IGNORE_ALL: &[u8] = b"*\n";
-
 #[derive(Clone, Debug)]
 pub struct ProjectFolder {
     location: PathBuf,
     name: String,
-    /// `./projects` appears unasked in the user's repository, so it keeps itself out of git.
+
     is_default: bool,
 }
 
@@ -34,7 +32,7 @@ impl ProjectFolder {
         Self {
             location: settings.project_location.clone(),
             name: settings.project_name.clone(),
-            is_default: settings.project_location == settings.working_dir.join("projects"),
+            is_default: settings.has_default_project_location(),
         }
     }
 
@@ -56,18 +54,17 @@ impl ProjectFolder {
         self.file(kind).join(prefix(&hex::encode(Sha256::digest(program)), 32))
     }
 
+    /// The folder with the history of the program that has this id.
+    pub fn history(&self, id: &str) -> PathBuf {
+        self.file("history").join(id)
+    }
+
     pub(super) fn database(&self) -> PathBuf {
         self.file("rep")
     }
 
     pub fn exists(&self) -> bool {
         self.database().join(PROPERTIES).is_file()
-    }
-
-    /// Whether it is a `./projects` that was there before the guard, whose own ignores itself in git.
-    pub fn is_users_own(&self) -> bool {
-        let ignored = || fs::read(self.location.join(".gitignore")).unwrap_or_default();
-        self.is_default && self.location.is_dir() && ignored() != IGNORE_ALL
     }
 
     pub fn create_location(&self) -> Result<(), CallError> {

@@ -24,7 +24,7 @@ const HOUSEKEEPING: Duration = Duration::from_secs(300);
 const MOST_TABLE_BYTES: usize = 1 << 30;
 
 pub struct Request {
-    pub op: &'static str,
+    pub op: String,
     pub args: Value,
     pub work: Work,
     pub timeout: Duration,
@@ -33,17 +33,17 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(op: &'static str, args: Value, work: &Work, timeout: Duration) -> Self {
-        Self { op, args, work: work.clone(), timeout, grace: GRACE }
+    pub fn new(op: &str, args: Value, work: &Work, timeout: Duration) -> Self {
+        Self { op: op.to_owned(), args, work: work.clone(), timeout, grace: GRACE }
     }
 
     /// A step that no caller may cancel.
-    pub fn housekeeping(op: &'static str, args: Value) -> Self {
+    pub fn housekeeping(op: &str, args: Value) -> Self {
         Self::new(op, args, &Work::default(), HOUSEKEEPING)
     }
 
     /// Work that nobody waits for, so that a slow end of it is no reason to restart the JVM.
-    pub fn in_background(op: &'static str, args: Value, work: &Work) -> Self {
+    pub fn in_background(op: &str, args: Value, work: &Work) -> Self {
         Self { grace: HOUSEKEEPING, ..Self::new(op, args, work, HOUSEKEEPING) }
     }
 }

@@ -9,12 +9,13 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::folder::VIEW_NAME;
-use super::index::Index;
+use super::index::{Index, identify};
 use super::jvm::GRACE;
 use super::lease::{Lease, Witness};
 use super::{Cache, Entry, Jvm, Lent, ProjectFolder, Request, blocking};
 use crate::call::Work;
 use crate::error::CallError;
+use crate::resolve::Identity;
 
 /// The project stays open, and locked against other processes, while anyone holds this.
 pub struct Session {
@@ -83,6 +84,14 @@ impl Session {
         self.programs.lock().iter().any(|entry| entry.name == program)
     }
 
+    pub fn entry(&self, program: &str) -> Option<Entry> {
+        self.programs.lock().iter().find(|entry| entry.name == program).cloned()
+    }
+
+    pub fn identity(&self, program: &str) -> Option<Identity> {
+        self.programs.lock().iter().find(|entry| entry.name == program).map(Entry::identity)
+    }
+
     /// Asks Ghidra for the programs and stores the index. Returns the project's fingerprint.
     pub async fn list_again(&self) -> Result<String, CallError> {
         let mut stored = self.stored.lock().await;
@@ -91,6 +100,7 @@ impl Session {
         let listed = self.jvm.ask(listing).await.inspect_err(|_| self.end_lease());
         let mut programs: Vec<Entry> = listed?.value;
         programs.sort_by(|a, b| a.name.cmp(&b.name));
+        identify(&mut programs);
         *self.programs.lock() = programs.as_slice().into();
         self.end_lease();
 

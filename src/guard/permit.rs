@@ -5,16 +5,24 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
-use crate::call::{Args, Caller, Reply, Work};
+use super::grant::{Access, Grant};
+use crate::approval::Question;
+use crate::call::{Args, Caller, Encoded, Reply, Work};
 use crate::catalog::Tool;
 use crate::error::CallError;
 use crate::policy::Act;
-use crate::resolve::{Inventory, Reach};
+use crate::resolve::{Destination, Inventory, Reach, Replaceable};
+use crate::text::quoted;
 
 /// What answers permitted calls: our own engine, or an upstream server.
 #[async_trait]
 pub trait Backend: Inventory {
     async fn run(&self, permit: Permit, work: Work) -> Result<Reply, CallError>;
+
+    /// The same, for a result that is only passed on.
+    async fn run_encoded(&self, permit: Permit, work: Work) -> Result<Encoded, CallError> {
+        self.run(permit, work).await?.encode()
+    }
 
     /// `stopped`, `starting`, `ready` or `busy`. Never waits.
     fn state(&self) -> &'static str {
@@ -28,7 +36,7 @@ pub trait Backend: Inventory {
     async fn shut_down(&self);
 }
 
-/// Leave to perform one call. Only the guard can make one, and running the call uses it up.
+/// Leave to perform one call, on what was judged and nothing else. Only the guard can make one.
 #[derive(Debug)]
 #[must_use]
 pub struct Permit {
@@ -39,7 +47,8 @@ pub struct Permit {
     /// Those that are not skipped.
     pub(super) acts: Vec<Act>,
     pub(super) reach: Reach,
-    pub(super) may_delete: bool,
+    /// The answered question under which an asked call goes ahead.
+    pub(super) approval: Option<Box<Question>>,
 }
 
 impl Permit {
@@ -74,8 +83,30 @@ impl Permit {
         &self.reach
     }
 
-    /// Without this, the call must fail as `denied` rather than remove or replace anything.
-    pub fn may_delete(&self) -> bool {
-        self.may_delete
+    /// Fails as `denied` unless the policy has allowed `A` on this program in this call.
+    pub fn grant<A: Access>(&self, program: &str) -> Result<Grant<A>, CallError> {
+        match self.reach.program(program, A::EFFECT) {
+            Some(reached) if self.tool.is_about_history == A::IS_TO_HISTORY => {
+                Ok(Grant::new(reached.name.clone(), reached.identity.clone()))
+            }
+            _ => Err(CallError::denied(format!(
+                "denied: this call was not judged as `{}` of the program {}",
+                A::EFFECT,
+                quoted(program)
+            ))),
+        }
+    }
+
+    /// Without this, the call must fail as `denied` rather than remove or replace `what`.
+    pub fn may_replace(&self, what: &Replaceable) -> bool {
+        self.reach.may_replace(what)
+    }
+
+    /// The host file that the call gave as `given`. What is there stays, unless the call `replaces`
+    /// it and that was judged.
+    pub fn destination(&self, given: &str, replaces: bool) -> Result<Destination, CallError> {
+        let path = self.reach.exported(given)?;
+        let may_replace = replaces && self.may_replace(&Replaceable::File(path.into()));
+        Destination::open(given, path, may_replace)
     }
 }

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::call::Args;
-use crate::catalog::{self, Also, Effect, Host, Need, Role, Tool};
+use crate::catalog::{Also, Effect, Host, Need, Role, Tool};
 use crate::profile;
+use crate::tools;
 
 /// What policies and the log call the server of a client's own tools.
 const CLIENT_SERVER: &str = "client";
@@ -95,7 +96,7 @@ impl ToolUse {
                     rest.match_indices('_')
                         .filter_map(|(at, _)| rest.get(..at).zip(rest.get(at + 1..)))
                 };
-                let known = splits().find(|(_, tool)| catalog::own_tool(tool).is_some());
+                let known = splits().find(|(_, tool)| tools::own_tool(tool).is_some());
                 known.or_else(|| splits().find(|(server, _)| is_ghidra(server)))?
             }
         };
@@ -105,7 +106,7 @@ impl ToolUse {
 
 /// Our tool of that name if it takes these arguments, else that of a shipped profile.
 fn described(server: &str, name: &str, args: &Args) -> Tool {
-    let own = catalog::own_tool(name);
+    let own = tools::own_tool(name);
     let fits = |tool: &Tool| args.keys().all(|key| tool.param(key).is_some());
     let mut tool = match (own, profile::recognise(server, name, args)) {
         (Some(own), _) if fits(own) => Tool::clone(own),

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use crate::approval::Nobody;
 use crate::call::{Call, Caller, Transport, Work};
 use crate::error::{CallError, ErrorKind};
-use crate::guard::{Guard, Visit};
+use crate::guard::Visit;
 use crate::rulebook::Rulebook;
+use crate::serve::assembly;
 use crate::settings::Settings;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
@@ -36,8 +37,8 @@ pub async fn answer(
     // Relative paths start where the agent is, but the workspace stays where it was.
     let working_dir = folder.map_or(settings.working_dir.clone(), |f| settings.working_dir.join(f));
     let guard =
-        Guard::new(&Settings { working_dir, unattended: true, ..settings.clone() }, rulebook);
-    guard.announce_policy();
+        assembly::guard(&Settings { working_dir, unattended: true, ..settings.clone() }, rulebook);
+
     let label =
         clap::ValueEnum::to_possible_value(&client).map(|value| value.get_name().to_owned());
     let caller = Caller { client: label, ..Caller::new(&settings.who, Transport::Hook) };

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 
 use super::Profile;
 use crate::call::Args;
-use crate::catalog::{self, Effect, Form, Host, Need, Param, Published, Role, Shape, Tool};
+use crate::catalog::{Effect, Form, Host, Need, Param, Published, Role, Shape, Tool};
+use crate::tools;
 
 /// Whose tools are being described.
 pub struct Describer<'a> {
@@ -39,7 +40,7 @@ impl Describer<'_> {
 
     /// One of our tools, to be answered through the upstream's.
     pub fn translated(&self, name: &str) -> Option<Tool> {
-        Some(self.placed(Tool::clone(catalog::own_tool(name)?)))
+        Some(self.placed(Tool::clone(tools::own_tool(name)?)))
     }
 
     /// An MCP request other than a tool call, to be judged as one.
@@ -51,7 +52,7 @@ impl Describer<'_> {
 
     /// Only if it takes no argument that ours lacks, since that could mean anything.
     fn ours(&self, name: &str, properties: &Map<String, Value>) -> Option<Tool> {
-        let own = catalog::own_tool(name).filter(|_| self.profile.has_our_tools)?;
+        let own = tools::own_tool(name).filter(|_| self.profile.has_our_tools)?;
         let mut tool =
             properties.keys().all(|key| own.param(key).is_some()).then(|| Tool::clone(own))?;
         tool.params.retain(|param| properties.contains_key(&param.name));

@@ -11,9 +11,10 @@ use include_dir::{Dir, include_dir};
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::catalog::{self, Also, Effect, Role};
+use crate::catalog::{Also, Effect, Role};
 use crate::error::ErrorKind;
 use crate::text::{self, nearest, quoted};
+use crate::tools;
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/profiles");
 
@@ -151,14 +152,10 @@ impl Profile {
         if let Some(stray) = described.find(|tool| !listed.contains(tool)) {
             return Err(format!("{} is not under [effects]", quoted(stray)));
         }
-        match profile.same_as.values().find(|ours| catalog::own_tool(ours).is_none()) {
+        match profile.same_as.values().find(|ours| tools::own_tool(ours).is_none()) {
             Some(stray) => Err(format!("{} in [same_as] is none of our tools", quoted(stray))),
             None => Ok(profile),
         }
-    }
-
-    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
-        self.effects.values().flatten().map(String::as_str)
     }
 
     pub fn effect(&self, tool: &str) -> Option<Effect> {
@@ -196,7 +193,7 @@ mod tests {
         for file in SHIPPED.files() {
             let profile = Profile::parse(file.contents_utf8().unwrap()).unwrap();
             assert_eq!(file.path().file_stem().unwrap(), profile.name.as_str());
-            let is_ours = |tool: &str| profile.has_our_tools && catalog::own_tool(tool).is_some();
+            let is_ours = |tool: &str| profile.has_our_tools && tools::own_tool(tool).is_some();
             let detected = Profile::detect(|tool| profile.effect(tool).is_some() || is_ours(tool));
             assert_eq!(detected.name, profile.name);
         }

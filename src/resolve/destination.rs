@@ -7,7 +7,7 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags, openat, renameat_with, unlinkat};
 
-use super::{Reach, walk};
+use super::walk;
 use crate::call::new_id;
 use crate::error::CallError;
 use crate::text::quoted;
@@ -19,9 +19,9 @@ pub struct Destination {
     may_replace: bool,
 }
 
-impl Reach {
-    pub fn destination(&self, given: &str, may_replace: bool) -> Result<Destination, CallError> {
-        let (path, shown) = (self.resolved(given)?.to_owned(), quoted(given));
+impl Destination {
+    pub(crate) fn open(given: &str, path: &str, may_replace: bool) -> Result<Self, CallError> {
+        let (path, shown) = (path.to_owned(), quoted(given));
         let refuse = |why: String| CallError::bad_argument(format!("cannot write {shown}: {why}"));
         let folder = walk::open_parent(path.as_ref())
             .map_err(|error| refuse(format!("its folder cannot be opened: {error}")))?;
@@ -30,12 +30,10 @@ impl Reach {
             Ok(_) if !may_replace => {
                 Err(refuse("it exists; choose another path, or pass `overwrite`".into()))
             }
-            _ => Ok(Destination { path, folder, may_replace }),
+            _ => Ok(Self { path, folder, may_replace }),
         }
     }
-}
 
-impl Destination {
     /// The file appears whole or not at all. Returns its size.
     pub fn write(&self, mut content: impl Read) -> Result<u64, CallError> {
         let Self { path, folder, may_replace } = self;

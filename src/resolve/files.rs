@@ -104,8 +104,12 @@ impl Lookup {
             act.program = Fact::Known(self.program_name(&path));
         }
         let replaced = self.replaced_program(&act);
-        let Some(mut input) = self.open(act.clone(), replaced, path, found)? else { return Ok(()) };
-        if self.opened.insert(input.path.clone()) {
+        let is_repeat = self.opened.contains(&path);
+        let Some((act, mut input)) = self.open(act, &replaced, path, found)? else { return Ok(()) };
+        let name = act.program.known().filter(|_| !is_repeat);
+        input.placement = name.and_then(|name| self.place(name, &input, self.replace.is_some()));
+        let acts = self.as_placed(act.clone(), &input).into_iter().chain(replaced).collect();
+        if self.admit(acts) && self.opened.insert(input.path.clone()) {
             if self.opened.len() > MAX_FILES {
                 let message = format!("one call imports at most {MAX_FILES} files; name fewer");
                 return Err(CallError::new(ErrorKind::TooLarge, message));
@@ -113,6 +117,9 @@ impl Lookup {
             if let (Some(_), Some(path)) = (act.member, act.path.known()) {
                 input.listed_as = path.given.clone().into();
             }
+            self.plan(&input);
+            let program = input.placement.as_ref().map(|placement| placement.name().to_owned());
+            let act = Act { program: program.map_or(act.program, Fact::Known), ..act };
             input.neighbours = self.neighbours(&act, &input.path);
             self.reach.inputs.push(input);
         }
@@ -139,15 +146,15 @@ impl Lookup {
         })
     }
 
-    /// Judges a file before opening it, and again with what it holds. None if it is denied.
+    /// Judges a file before opening it. Returns its act with what it holds, or None if it is denied.
     fn open(
         &mut self,
         act: Act,
-        also: Vec<Act>,
+        also: &[Act],
         path: PathBuf,
         found: &Metadata,
-    ) -> Result<Option<Input>, CallError> {
-        let unopened: Vec<_> = [act.clone()].into_iter().chain(also.clone()).collect();
+    ) -> Result<Option<(Act, Input)>, CallError> {
+        let unopened: Vec<_> = [act.clone()].into_iter().chain(also.iter().cloned()).collect();
         if self.denies(&unopened) {
             self.admit(unopened);
             return Ok(None);
@@ -163,7 +170,7 @@ impl Lookup {
         };
         let act =
             Act { content: Fact::Known(content), sha256: Fact::Known(input.sha256.clone()), ..act };
-        Ok(self.admit([act].into_iter().chain(also).collect()).then_some(input))
+        Ok(Some((act, input)))
     }
 
     /// Only a member can be left out. Anything else that cannot be read refuses the call.
@@ -192,7 +199,8 @@ impl Lookup {
             };
             let act = Act { path: Fact::Known(path), member: self.next_member(), ..act.clone() };
             if found.is_file()
-                && let Ok(Some(mut input)) = self.open(act, Vec::new(), real, &found)
+                && let Ok(Some((act, mut input))) = self.open(act, &[], real, &found)
+                && self.admit(vec![act])
             {
                 // Ghidra looks for it under this name, wherever a link led.
                 input.path = name;

@@ -1,75 +1,19 @@
-//! What a call reaches, held so that what was checked is what gets used.
+//! The files of a call, held so that what was checked is what gets used.
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use md5::Md5;
 use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 use super::sniff;
 use crate::error::CallError;
-use crate::policy::{Act, Basis, Content};
+use crate::policy::Content;
 use crate::text::quoted;
-
-#[derive(Debug, Default, Deserialize, Serialize)]
-pub struct Reach {
-    /// Host files to import, in the caller's order, with folders expanded and repeats dropped.
-    pub inputs: Vec<Input>,
-    /// The programs that the call names or, for `"*"` and listings, those that the caller may see.
-    pub programs: Vec<String>,
-    pub script: Option<Script>,
-    pub upload: Option<Upload>,
-    /// Whether a member of a folder or of `"*"` was left out.
-    pub has_skipped: bool,
-    /// Each path as it was given, with where it leads.
-    pub(super) paths: Vec<(String, String)>,
-}
-
-impl Reach {
-    /// The path that was judged in place of `given`.
-    pub fn resolved(&self, given: &str) -> Result<&str, CallError> {
-        let found =
-            self.paths.iter().find(|(judged, _)| judged == given).map(|(_, to)| to.as_str());
-        found.ok_or_else(|| CallError::denied(format!("{} was not judged", quoted(given))))
-    }
-
-    /// Leaves out what a further policy has skipped.
-    pub fn skip(&mut self, act: &Act) {
-        match act.path.known().filter(|_| act.basis != Basis::Origin) {
-            Some(path) => {
-                let stays = |input: &Input| {
-                    [&input.path, &input.listed_as].iter().all(|known| {
-                        let known = known.to_string_lossy();
-                        known != path.given && Some(known.as_ref()) != path.resolved.as_deref()
-                    })
-                };
-                self.inputs.retain(stays);
-                self.inputs.iter_mut().for_each(|input| input.neighbours.retain(stays));
-            }
-            None => self.programs.retain(|name| act.program.known() != Some(name)),
-        }
-        self.has_skipped = true;
-    }
-
-    pub fn take_files(&mut self) -> Vec<OwnedFd> {
-        self.files().filter_map(|file| file.take().map(OwnedFd::from)).collect()
-    }
-
-    /// The reverse of [`Self::take_files`]. A file out of place is caught by its hash.
-    pub fn put_files(&mut self, files: Vec<OwnedFd>) {
-        self.files().zip(files).for_each(|(place, file)| *place = Some(file.into()));
-    }
-
-    fn files(&mut self) -> impl Iterator<Item = &mut Option<File>> {
-        let upload = self.upload.as_mut().and_then(|upload| upload.content.as_mut());
-        self.inputs.iter_mut().chain(upload).flat_map(|Input { file, neighbours, .. }| {
-            [file].into_iter().chain(neighbours.iter_mut().map(|neighbour| &mut neighbour.file))
-        })
-    }
-}
 
 /// An open regular file. Its content is only handed out while it has the hash that was judged.
 #[derive(Debug, Deserialize, Serialize)]
@@ -82,11 +26,35 @@ pub struct Input {
     pub listed_as: PathBuf,
     pub size: u64,
     pub sha256: String,
+    /// Ghidra knows a program's file by this.
+    pub md5: String,
+    /// The program that the file was judged as, if the call imports it.
+    pub placement: Option<Placement>,
     /// Permitted debug files from the same folder, to be staged beside this one.
     pub neighbours: Vec<Input>,
     /// None on its way to another process, where it travels beside the message.
     #[serde(skip)]
-    file: Option<File>,
+    pub(super) file: Option<File>,
+}
+
+/// Where an imported file goes among the programs.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum Placement {
+    /// This program already holds the same bytes.
+    Present(String),
+    New(String),
+    /// The plain name belongs to other bytes.
+    Renamed(String),
+    /// So does every name that it could have.
+    Taken(String),
+}
+
+impl Placement {
+    pub fn name(&self) -> &str {
+        let (Self::Present(name) | Self::New(name) | Self::Renamed(name) | Self::Taken(name)) =
+            self;
+        name
+    }
 }
 
 fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -96,9 +64,10 @@ fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
 impl Input {
     /// Hashes and sniffs in one pass, so that both are about the same bytes.
     pub(super) fn read(path: PathBuf, file: File) -> io::Result<(Self, Content)> {
-        let mut head = Vec::new();
+        let (mut head, mut md5) = (Vec::new(), Md5::new());
         let (size, sha256) = each_chunk(&file, |chunk| {
             head.extend(chunk.iter().take(sniff::HEAD_BYTES - head.len()));
+            md5.update(chunk);
             Ok(())
         })?;
         Ok((
@@ -107,6 +76,8 @@ impl Input {
                 path,
                 size,
                 sha256,
+                md5: hex::encode(md5.finalize()),
+                placement: None,
                 neighbours: Vec::new(),
                 file: Some(file),
             },

@@ -5,9 +5,14 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::given::Given;
 use super::outline::Pending;
-use super::{Checked, Inventory, Locator, Outline, Program, Reach, Resolved, Script, Site, script};
-use crate::catalog::Host;
+use super::reach::Reached;
+use super::{
+    Checked, Doubt, Hashes, Identity, Input, Inventory, Locator, Outline, Placement, Program,
+    Reach, Resolved, Script, Site, script,
+};
+use crate::catalog::{Effect, Host, Role};
 use crate::error::CallError;
 use crate::policy::{Act, Basis, EVERY_PROGRAM, Fact, Verdict};
 
@@ -17,6 +22,8 @@ pub(super) struct Lookup {
     pub(super) inventory: Option<Arc<dyn Inventory>>,
     /// Sorted by name. Fetched only for a call that needs them.
     programs: Vec<Program>,
+    /// The same, with those that the call's earlier files will add.
+    planned: Option<Vec<Program>>,
     /// The argument that asks for what is in the way to be replaced, if one does.
     pub(super) replace: Option<String>,
     pub(super) reach: Reach,
@@ -37,6 +44,7 @@ impl Lookup {
             site: Arc::clone(site),
             inventory,
             programs: Vec::new(),
+            planned: None,
             replace: None,
             reach: Reach::default(),
             opened: HashSet::new(),
@@ -66,20 +74,31 @@ impl Lookup {
                 act.sha256 = sha256.clone().into();
             }
         }
-        let is_about_programs = |p: &Pending| matches!(p, Pending::Origin | Pending::EveryProgram);
+        let imports_here =
+            self.call.tool.host == Host::Own && self.call.tool.effect == Effect::Import;
+        let is_about_programs = |(act, pending): &(Act, Pending)| match pending {
+            Pending::Origin | Pending::EveryProgram => true,
+            Pending::File { .. } | Pending::Upload(_) => imports_here && !act.program.is_absent(),
+            Pending::Nothing | Pending::TypeInTheWay { .. } => false,
+        };
         if let Some(inventory) = &self.inventory
             && !self.is_denied
-            && (replace.is_some() || steps.iter().any(|(_, pending)| is_about_programs(pending)))
+            && (replace.is_some() || steps.iter().any(is_about_programs))
         {
             self.programs = inventory.programs().await?;
         }
         self.replace = replace;
-
+        let mut doubts = Vec::new();
         for (act, pending) in steps {
             match pending {
                 _ if self.is_denied => break,
                 Pending::Nothing => self.acts.push(act),
-                Pending::Origin => self.add_program(act),
+                Pending::Origin => {
+                    if self.call.tool.is_about_history {
+                        self.look_up_history(&act).await?;
+                    }
+                    self.add_program(act);
+                }
                 Pending::EveryProgram => self.add_every_program(act),
                 Pending::File { found, takes_folders } => {
                     self = self
@@ -94,20 +113,15 @@ impl Lookup {
                 Pending::TypeInTheWay { edit, follows_definition } => {
                     // The type may not exist yet, but will by the time this edit runs.
                     let may_come = follows_definition && !self.denies(std::slice::from_ref(&act));
-                    let is_in_the_way = match (&self.inventory, act.program.known()) {
-                        (Some(inventory), Some(program)) if !may_come => {
-                            inventory.replaces_type(program, &edit).await?
-                        }
-                        _ => true,
-                    };
-                    if is_in_the_way {
-                        self.admit(vec![act]);
+                    match self.inventory {
+                        Some(_) if !may_come => doubts.push(Doubt { delete: act, edit }),
+                        _ => _ = self.admit(vec![act]),
                     }
                 }
             }
         }
         let reach = if self.is_denied { Err(super::stopped_at_denial()) } else { Ok(self.reach) };
-        Ok(Resolved { acts: self.acts, reach })
+        Ok(Resolved { acts: self.acts, doubts, reach })
     }
 
     async fn blocking(
@@ -151,7 +165,7 @@ impl Lookup {
     /// `act`, and the same again for each path that its program was imported from.
     pub(super) fn with_origins(&self, act: Act) -> Vec<Act> {
         let programs = act.program.known().into_iter().flat_map(|name| self.named(name));
-        let origins = programs.filter_map(|program| program.origin.as_deref()).map(|origin| Act {
+        let origins = programs.flat_map(|program| &program.identity.origins).map(|origin| Act {
             basis: Basis::Origin,
             path: Fact::Known(Locator::as_written(&self.site.places).locate_path(origin).path),
             content: Fact::Open,
@@ -160,11 +174,70 @@ impl Lookup {
         [act.clone()].into_iter().chain(origins).collect()
     }
 
+    /// From here on, the name in `act` stands for its history.
+    async fn look_up_history(&mut self, act: &Act) -> Result<(), CallError> {
+        let Some((inventory, name)) = self.inventory.as_ref().zip(act.program.known()) else {
+            return Ok(());
+        };
+        if let Some(identity) = inventory.history(name).await? {
+            self.programs = vec![Program { name: name.clone(), identity, ..Program::default() }];
+        }
+        Ok(())
+    }
+
     fn add_program(&mut self, act: Act) {
         let name = act.program.known().cloned().unwrap_or_default();
-        let is_admitted = self.admit(self.with_origins(act));
-        if is_admitted && !self.reach.programs.contains(&name) {
-            self.reach.programs.push(name);
+        if self.admit(self.with_origins(act)) {
+            self.reach_program(name);
+        }
+    }
+
+    pub(super) fn reach_program(&mut self, name: String) {
+        if !self.reach.has_program(&name) {
+            let identity = self.named(&name).next().map(|program| program.identity.clone());
+            self.reach.programs.push(Reached { name, identity, effects: Default::default() });
+        }
+    }
+
+    /// Where our engine will put `file`, whose plain name is `name`. It is judged under that name.
+    pub(super) fn place(&mut self, name: &str, file: &Input, is_forced: bool) -> Option<Placement> {
+        let Checked { tool, args, .. } = &*self.call;
+        let is_ours = tool.host == Host::Own && tool.effect == Effect::Import;
+        let inventory = self.inventory.as_ref().filter(|_| is_ours)?;
+        // `force` replaces what the project held before, never an earlier file of this call.
+        if is_forced && !self.reach.has_program(name) {
+            return Some(Placement::New(name.to_owned()));
+        }
+        let is_chosen = Given { tool, args }.strings(Role::ProgramName).next().is_some();
+        Some(inventory.place(
+            name,
+            is_chosen,
+            file,
+            self.planned.as_ref().unwrap_or(&self.programs),
+        ))
+    }
+
+    /// For a file whose acts were admitted.
+    pub(super) fn plan(&mut self, file: &Input) {
+        let Some(placement) = &file.placement else { return };
+        self.reach_program(placement.name().to_owned());
+        if let Placement::New(name) | Placement::Renamed(name) = placement {
+            let (md5, sha256) = (Some(file.md5.clone()), Some(file.sha256.clone()));
+            let hashes = Hashes { source_md5: md5.clone(), md5, sha256 };
+            let planned = self.planned.get_or_insert_with(|| self.programs.clone());
+            planned.retain(|program| program.name != *name);
+            planned.push(Program { name: name.clone(), identity: Identity::default(), hashes });
+        }
+    }
+
+    /// The acts of importing a file that has been placed. An answer about a program that is there
+    /// already tells of that program, so its origins count.
+    pub(super) fn as_placed(&self, import: Act, file: &Input) -> Vec<Act> {
+        let Some(placement) = &file.placement else { return vec![import] };
+        let import = Act { program: Fact::Known(placement.name().to_owned()), ..import };
+        match placement {
+            Placement::Present(_) => self.with_origins(import),
+            _ => vec![import],
         }
     }
 

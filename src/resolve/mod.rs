@@ -12,6 +12,7 @@ mod inventory;
 mod locate;
 mod lookup;
 mod outline;
+mod reach;
 mod script;
 mod sniff;
 mod upload;
@@ -22,9 +23,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use destination::Destination;
-pub use input::{Input, Reach, Script, Upload};
-pub use inventory::{Inventory, Program};
+pub use input::{Input, Placement, Script, Upload};
+pub use inventory::{Hashes, Identity, Inventory, Program};
 pub use outline::Outline;
+pub use reach::{Reach, Replaceable};
 pub use walk::real_path;
 
 use self::locate::Locator;
@@ -65,8 +67,44 @@ pub fn request<'a>(who: &'a str, tool: &'a Tool, args: Fact<&'a Args>) -> Reques
 #[derive(Debug)]
 pub struct Resolved {
     pub acts: Vec<Act>,
+    pub doubts: Vec<Doubt>,
     /// An error when resolving stopped early: at a denial, or at an input that cannot be used.
     pub reach: Result<Reach, CallError>,
+}
+
+/// A `delete` that the call has only if its edit replaces a type, which Ghidra alone can tell.
+#[derive(Debug)]
+pub struct Doubt {
+    pub delete: Act,
+    edit: serde_json::Value,
+}
+
+impl Resolved {
+    fn stopped(acts: Vec<Act>, error: CallError) -> Self {
+        Self { acts, doubts: Vec::new(), reach: Err(error) }
+    }
+
+    /// Adds the acts of those doubts that prove true, and returns them.
+    pub async fn settle_doubts(
+        &mut self,
+        inventory: &dyn Inventory,
+    ) -> Result<Vec<Act>, CallError> {
+        let mut deletes = Vec::new();
+        for Doubt { delete, edit } in std::mem::take(&mut self.doubts) {
+            let program = delete.program.known().map_or("", String::as_str);
+            if inventory.replaces_type(program, &edit).await? {
+                deletes.push(delete);
+            }
+        }
+        self.acts.extend_from_slice(&deletes);
+        Ok(deletes)
+    }
+
+    /// Adds the acts of the doubts that `is_true` picks, without asking.
+    pub(crate) fn assume(&mut self, is_true: impl Fn(&Act) -> bool) {
+        let assumed = self.doubts.extract_if(.., |doubt| is_true(&doubt.delete));
+        self.acts.extend(assumed.map(|doubt| doubt.delete));
+    }
 }
 
 /// Without an `inventory`, as in front of a server that is not ours to ask, whatever could be
@@ -79,16 +117,16 @@ pub async fn resolve(
 ) -> Resolved {
     let outline = match Outline::on_disk(call, site) {
         Ok(outline) => outline,
-        Err(error) => return Resolved { acts: Vec::new(), reach: Err(error) },
+        Err(error) => return Resolved::stopped(Vec::new(), error),
     };
     let acts = outline.acts();
     if call.decide(&acts).verdict == Verdict::Deny {
-        return Resolved { acts, reach: Err(stopped_at_denial()) };
+        return Resolved::stopped(acts, stopped_at_denial());
     }
     let inventory = inventory.filter(|inventory| inventory.knows_programs());
     match Lookup::new(call, site, inventory).complete(outline, body).await {
         Ok(resolved) => resolved,
-        Err(error) => Resolved { acts, reach: Err(error) },
+        Err(error) => Resolved::stopped(acts, error),
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::given::Given;
 use super::{Checked, Locator, Script, Site, guess, script, upload};
 use crate::call::Args;
-use crate::catalog::{self, EditKind, Effect, Host, Role, Tool};
+use crate::catalog::{self, Effect, Host, Removes, Role, Tool};
 use crate::error::CallError;
 use crate::json;
 use crate::policy::{Act, Basis, Content, EVERY_PROGRAM, Fact, SingleEdit};
@@ -244,8 +244,23 @@ impl Outline {
                 let field = |name| edit.get(name).and_then(Value::as_str).unwrap_or_default();
                 let act = Act { argument: Some(format!("{argument}[{index}]")), ..own.clone() };
                 let delete = || Act { effect: Effect::Delete, ..act.clone() };
-                if let Some(tool) = EditKind::named(field("kind")).and_then(|kind| kind.single_tool)
-                {
+                let param = call.tool.param(argument);
+                let Some(kind) = param.and_then(|param| param.edit_kind(field("kind"))) else {
+                    continue;
+                };
+                match kind.removes {
+                    Removes::Nothing => {}
+                    Removes::Always => self.steps.push((delete(), Pending::Nothing)),
+                    Removes::OnConflict => {
+                        if field("on_conflict") == "replace" {
+                            let pending =
+                                Pending::TypeInTheWay { edit: edit.clone(), follows_definition };
+                            self.steps.push((delete(), pending));
+                        }
+                        follows_definition = true;
+                    }
+                }
+                if let Some(tool) = kind.single_tool {
                     let fields =
                         edit.as_object().into_iter().flatten().filter(|(key, _)| *key != "kind");
                     let mut args: Args =
@@ -253,13 +268,7 @@ impl Outline {
                     args.insert("program".into(), own.program.known().cloned().into());
                     let edit = Some(SingleEdit { tool: tool.to_owned(), args });
                     self.steps.push((Act { edit, ..act }, Pending::Nothing));
-                } else if field("kind") == "delete_type" {
-                    self.steps.push((delete(), Pending::Nothing));
-                } else if field("on_conflict") == "replace" {
-                    let pending = Pending::TypeInTheWay { edit: edit.clone(), follows_definition };
-                    self.steps.push((delete(), pending));
                 }
-                follows_definition |= field("kind") == "define_type";
             }
         }
     }

@@ -79,26 +79,33 @@ impl Lookup {
         body: Option<File>,
     ) -> Result<(), CallError> {
         let Named { filename, destination, has_content, is_kept, is_analyzed, .. } = named;
-        let (mut content, mut deletes) = (None, Vec::new());
-        if has_content {
-            let file = body.map_or_else(|| self.decode_content(), Ok)?;
-            let (input, kind) = Input::read(destination.clone(), file).map_err(not_stored)?;
-            if input.size == 0 {
-                return Err(CallError::bad_argument("the upload is empty"));
+        if !has_content {
+            if self.admit(vec![act]) {
+                self.reach.upload = Some(Upload { filename, destination, content: None });
             }
-            act.content = Fact::Known(kind);
-            act.sha256 = Fact::Known(input.sha256.clone());
-            act.program = is_analyzed.then(|| self.program_name(&destination)).into();
-            let is_elsewhere = self.call.tool.host != Host::Own;
-            if self.replace.is_some() && is_kept && (is_elsewhere || self.holds_another(&input)) {
-                let (argument, path) = (self.replace.clone(), act.path.clone());
-                deletes.push(Act { argument, path, ..Act::new(Effect::Delete) });
-                deletes.extend(self.replaced_program(&act));
-            }
-            content = Some(input);
+            return Ok(());
         }
-        if self.admit([act].into_iter().chain(deletes).collect()) {
-            self.reach.upload = Some(Upload { filename, destination, content });
+        let file = body.map_or_else(|| self.decode_content(), Ok)?;
+        let (mut input, kind) = Input::read(destination.clone(), file).map_err(not_stored)?;
+        if input.size == 0 {
+            return Err(CallError::bad_argument("the upload is empty"));
+        }
+        act.content = Fact::Known(kind);
+        act.sha256 = Fact::Known(input.sha256.clone());
+        act.program = is_analyzed.then(|| self.program_name(&destination)).into();
+        let is_elsewhere = self.call.tool.host != Host::Own;
+        let replaces =
+            self.replace.is_some() && is_kept && (is_elsewhere || self.holds_another(&input));
+        input.placement = act.program.known().and_then(|name| self.place(name, &input, replaces));
+        let mut acts = self.as_placed(act.clone(), &input);
+        if replaces {
+            let (argument, path) = (self.replace.clone(), act.path.clone());
+            acts.push(Act { argument, path, ..Act::new(Effect::Delete) });
+            acts.extend(self.replaced_program(&act));
+        }
+        if self.admit(acts) {
+            self.plan(&input);
+            self.reach.upload = Some(Upload { filename, destination, content: Some(input) });
         }
         Ok(())
     }

@@ -101,7 +101,9 @@ async fn outcome(
     project: &Arc<Project>,
 ) -> Outcome {
     let call = Arc::new(self_test::checked(test, policy, &loader.tools)?);
-    let Resolved { acts, reach } = resolve(&call, None, site, Some(project.clone())).await;
+    let mut resolved = resolve(&call, None, site, Some(project.clone())).await;
+    resolved.settle_doubts(project.as_ref()).await?;
+    let Resolved { acts, reach, .. } = resolved;
     let decision = call.decide(&acts);
     match reach {
         Err(error) if decision.verdict != Verdict::Deny => Err(error),
@@ -166,7 +168,7 @@ impl Stage {
             }
         }
         let program =
-            |(name, origin): (String, String)| Program { name, origin: Some(self.path(&origin)) };
+            |(name, origin): (String, String)| Program::named(name, Some(self.path(&origin)));
         Ok(Project {
             programs: scene.programs.into_iter().map(program).collect(),
             types: scene.types,
@@ -201,14 +203,6 @@ struct Project {
 impl Inventory for Project {
     async fn programs(&self) -> Result<Vec<Program>, CallError> {
         Ok(self.programs.clone())
-    }
-
-    fn program_name(&self, file: &Path) -> String {
-        file.file_name().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    async fn bundled_script(&self, _name: &str) -> Result<Option<Vec<u8>>, CallError> {
-        Ok(None)
     }
 
     async fn replaces_type(&self, _program: &str, edit: &Value) -> Result<bool, CallError> {

@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::catalog::{EDIT_KINDS, Effect, Param, Role, Shape, Tool};
+use crate::catalog::{Effect, Param, Role, Shape, Tool};
 use crate::policy::Verdict;
 use crate::policy::syntax::{Clause, Document, Fault, PathItem, Rule, Spotted};
-use crate::profile::Profile;
+
 use crate::text::{nearest, quoted};
 
 /// Fails for an argument that no matching tool has. Returns a warning for each rule that can never
 /// decide.
-pub(super) fn check(document: &Document, tools: &[Arc<Tool>]) -> Result<Vec<Fault>, Fault> {
+pub(super) fn check(
+    document: &Document,
+    tools: &[Arc<Tool>],
+    is_profiled: fn(&str) -> bool,
+) -> Result<Vec<Fault>, Fault> {
     let mut warnings = Vec::new();
     for rule in document.all_rules() {
         let matching: Vec<_> =
@@ -25,7 +29,7 @@ pub(super) fn check(document: &Document, tools: &[Arc<Tool>]) -> Result<Vec<Faul
             }
             warnings.extend(unmatchable(rule, &matching).map(|why| never(rule, why)));
         }
-        warnings.extend(unknown_tools(rule, tools));
+        warnings.extend(unknown_tools(rule, tools, is_profiled));
     }
     for (verdict, rule) in &document.rules {
         warnings.extend(powerless(*verdict, rule, document).map(|why| never(rule, why)));
@@ -72,7 +76,7 @@ fn unknown_tool_names<'a>(rule: &'a Rule, tools: &[Arc<Tool>]) -> Vec<Spotted<&'
     unknown.map(|glob| Spotted { value: glob.value.glob(), spot: glob.spot.clone() }).collect()
 }
 
-fn unknown_tools(rule: &Rule, tools: &[Arc<Tool>]) -> Vec<Fault> {
+fn unknown_tools(rule: &Rule, tools: &[Arc<Tool>], is_profiled: fn(&str) -> bool) -> Vec<Fault> {
     if rule.selection.when.iter().any(|clause| matches!(clause, Clause::Server(_))) {
         return Vec::new();
     }
@@ -83,8 +87,6 @@ fn unknown_tools(rule: &Rule, tools: &[Arc<Tool>]) -> Vec<Fault> {
         };
         name.spot.fault(format!("no known tool matches {}", quoted(name.value))).help(help)
     };
-    let is_profiled =
-        |name: &str| Profile::shipped().any(|profile| profile.tool_names().any(|t| t == name));
     unknown_tool_names(rule, tools)
         .into_iter()
         .filter(|name| !is_profiled(name.value))
@@ -97,8 +99,8 @@ fn reachable(param: &Param) -> Vec<(String, Vec<String>)> {
     if param.shape != Shape::Edits {
         return vec![(param.name.clone(), param.choices.clone())];
     }
-    let kinds = ("kind", EDIT_KINDS.iter().map(|kind| kind.name.to_owned()).collect());
-    let fields = EDIT_KINDS.iter().flat_map(|kind| &kind.fields);
+    let kinds = ("kind", param.edit_kinds.iter().map(|kind| kind.name.to_owned()).collect());
+    let fields = param.edit_kinds.iter().flat_map(|kind| &kind.fields);
     let fields = fields.map(|field| (field.name.as_str(), field.choices.clone())).chain([kinds]);
     fields.map(|(name, choices)| (format!("{}.{name}", param.name), choices)).collect()
 }

@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 use super::self_test::{self, TestReport};
 use super::sources::{Origin, Stamps, Written};
 use super::{WORKSPACE_POLICY, lint, own_files};
-use crate::catalog::{self, Tool};
+use crate::catalog::Tool;
+use crate::guard::InForce;
 use crate::policy::syntax::{Clause, Fault};
 use crate::policy::{Layer, Policy};
 use crate::settings::Settings;
@@ -21,6 +22,7 @@ pub struct Loader {
     pub(super) settings: Arc<Settings>,
     /// What the policy's `tool` and `args` are checked against.
     pub(super) tools: Vec<Arc<Tool>>,
+    is_profiled: fn(&str) -> bool,
     /// Whether the base is the user's `policy.toml` even when that is gone.
     insists_on_users_policy: bool,
 }
@@ -37,13 +39,24 @@ pub struct Loaded {
     workspace: Option<Written>,
 }
 
+impl Loaded {
+    pub(super) fn in_force(&self) -> Arc<InForce> {
+        let (files, warnings) = (self.files.clone(), self.warnings.clone());
+        Arc::new(InForce { policy: Arc::clone(&self.policy), files, warnings })
+    }
+}
+
 impl Loader {
-    pub fn new(settings: Arc<Settings>) -> Self {
-        let mut tools = catalog::own_tools().to_vec();
-        tools.push(Arc::clone(catalog::restore_tool()));
+    /// `is_profiled` knows the names of other servers' tools.
+    pub fn new(settings: Arc<Settings>, ours: &[Arc<Tool>], is_profiled: fn(&str) -> bool) -> Self {
         // A bad declaration is reported by what would offer the tool.
-        tools.extend(user_tools::load(settings.scripts_dir.as_deref()).unwrap_or_default());
-        Self { settings, tools, insists_on_users_policy: false }
+        let users = user_tools::load(settings.scripts_dir.as_deref(), ours).unwrap_or_default();
+        Self {
+            settings,
+            tools: [ours, &users].concat(),
+            is_profiled,
+            insists_on_users_policy: false,
+        }
     }
 
     /// One of ours, or of the user's own.
@@ -58,7 +71,8 @@ impl Loader {
     /// Runs the `[[test]]`s of every layer, the shipped ones too.
     pub fn test(&self) -> Result<Vec<TestReport>, Fault> {
         let layers = self.read_layers(&mut Stamps::default())?;
-        let reports = layers.iter().map(|layer| self_test::run(&layer.document, self));
+        let reports =
+            layers.iter().map(|layer| self_test::run(&layer.document, &self.settings, &self.tools));
         Ok(reports.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
@@ -84,7 +98,7 @@ impl Loader {
     fn compile_and_test(&self, layers: &[Written], stamps: &Stamps) -> Result<Loaded, Fault> {
         let loaded = self.compile(layers, stamps)?;
         for layer in layers.iter().filter(|layer| matches!(layer.origin, Origin::File(_))) {
-            let reports = self_test::run(&layer.document, self)?;
+            let reports = self_test::run(&layer.document, &self.settings, &self.tools)?;
             reports.into_iter().find_map(|report| report.failure).map_or(Ok(()), Err)?;
         }
         Ok(loaded)
@@ -142,7 +156,7 @@ impl Loader {
         let (mut layers, mut warnings) = (Vec::new(), Vec::new());
         for Written { document, .. } in written {
             layers.push(Layer::compile(document, &places)?);
-            warnings.extend(lint::check(document, &self.tools)?);
+            warnings.extend(lint::check(document, &self.tools, self.is_profiled)?);
         }
         let own = own_files::OwnFiles::of(&self.settings, stamps.files());
         layers.push(Layer::guarding(&own.patterns(), &places)?);

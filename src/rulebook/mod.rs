@@ -17,8 +17,9 @@ pub use self_test::TestReport;
 pub use sources::{SHIPPED, WORKSPACE_POLICY};
 
 use self::sources::Stamps;
-use crate::policy::Policy;
+use crate::guard::{InForce, Policies, Reload};
 use crate::policy::syntax::Fault;
+use async_trait::async_trait;
 
 /// How long changed files must rest before they are read. Half of a policy can be a looser one.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -33,16 +34,11 @@ pub struct Rulebook {
 
 struct State {
     loaded: Arc<Loaded>,
+    in_force: Arc<InForce>,
     /// The files as the last attempt to load them found them.
     stamps: Stamps,
     /// Why that attempt failed, if it did.
     fault: Option<Fault>,
-}
-
-/// It has both when the workspace's layer alone was refused, and another has changed.
-pub struct Reload {
-    pub loaded: Option<Arc<Loaded>>,
-    pub fault: Option<Fault>,
 }
 
 impl Rulebook {
@@ -50,26 +46,22 @@ impl Rulebook {
         let mut stamps = Stamps::default();
         let loaded = Arc::new(loader.load_stamping(&mut stamps)?);
         loader.insist_on_base();
-        let state = Mutex::new(State { loaded, stamps, fault: None });
+        let state = Mutex::new(State { in_force: loaded.in_force(), loaded, stamps, fault: None });
         Ok(Self { loader: loader.into(), state })
     }
+}
 
-    pub fn loaded(&self) -> Arc<Loaded> {
-        Arc::clone(&self.state.lock().loaded)
+#[async_trait]
+impl Policies for Rulebook {
+    fn in_force(&self) -> Arc<InForce> {
+        Arc::clone(&self.state.lock().in_force)
     }
 
-    pub fn policy(&self) -> Arc<Policy> {
-        Arc::clone(&self.state.lock().loaded.policy)
+    fn is_behind(&self) -> bool {
+        self.state.lock().fault.is_some()
     }
 
-    /// Why the files on disk are not the policy in force, if they are not.
-    pub fn fault(&self) -> Option<Fault> {
-        self.state.lock().fault.clone()
-    }
-
-    /// Loads the files again if one has changed, and returns how that went. A bad policy leaves
-    /// the old one in force.
-    pub async fn refresh(&self) -> Option<Reload> {
+    async fn refresh(&self) -> Option<Reload> {
         let is_current = || self.state.lock().stamps.are_current();
         if is_current() {
             return None;
@@ -91,7 +83,7 @@ impl Rulebook {
         let (loaded, fault) = match loader.load_stamping(&mut stamps) {
             Ok(loaded) => (Some(loaded), None),
             Err(fault) => {
-                let old = self.loaded();
+                let old = Arc::clone(&self.state.lock().loaded);
                 let rest = loader.load_with_workspace_of(&old, &mut stamps).ok();
                 (rest.filter(|rest| rest.policy.hash != old.policy.hash), Some(fault))
             }
@@ -99,9 +91,9 @@ impl Rulebook {
         let (loaded, mut state) = (loaded.map(Arc::new), self.state.lock());
         (state.stamps, state.fault) = (stamps, fault.clone());
         if let Some(loaded) = &loaded {
-            state.loaded = Arc::clone(loaded);
+            (state.loaded, state.in_force) = (Arc::clone(loaded), loaded.in_force());
             loader.insist_on_base();
         }
-        Some(Reload { loaded, fault })
+        Some(Reload { has_changed: loaded.is_some(), fault })
     }
 }

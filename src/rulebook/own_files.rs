@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::ProjectFolder;
 use crate::policy::Pattern;
 use crate::policy::syntax::Fault;
 use crate::resolve::real_path;
 use crate::sandbox::Access;
-use crate::settings::Settings;
+use crate::settings::{IGNORE_ALL, Settings};
 use crate::text::quoted;
 use crate::tokens;
 
@@ -39,7 +38,7 @@ impl<'a> OwnFiles<'a> {
 
         // The folder may just as well hold the workspace, or be a `projects` of the user's own.
         let mut workspace = self.settings.workspace.iter();
-        let is_ours = !ProjectFolder::new(self.settings).is_users_own()
+        let is_ours = !self.has_users_own_folder()
             && !workspace.any(|workspace| real_path(workspace).starts_with(real_path(project)));
         let mut contents = vec![Pattern::exactly(&project.join("cache"))];
         let names: &[_] = if is_ours { &["*"] } else { &["*.gpr", "*.rep", "*.history", "*.code"] };
@@ -47,6 +46,13 @@ impl<'a> OwnFiles<'a> {
         let shared =
             [&self.settings.upload_dir, &project.join("outputs")].map(|f| Pattern::exactly(f));
         vec![(always, Vec::new()), (contents, shared.into())]
+    }
+
+    /// Whether the project is in a `./projects` that was there before the guard.
+    fn has_users_own_folder(&self) -> bool {
+        let folder = &self.settings.project_location;
+        let ignored = || std::fs::read(folder.join(".gitignore")).unwrap_or_default();
+        self.settings.has_default_project_location() && folder.is_dir() && ignored() != IGNORE_ALL
     }
 
     /// A sandbox can only grant whole folders, so none of them may hold the guard's own files.

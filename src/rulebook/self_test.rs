@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Loader;
 use crate::catalog::{OWN_SERVER, Tool};
 use crate::error::CallError;
 use crate::policy::syntax::{Document, Fault, Test};
 use crate::policy::{Act, Content, Decision, Layer, Places, Policy, Verdict};
 use crate::profile;
 use crate::resolve::{Checked, Outline, Site};
+use crate::settings::Settings;
 
 #[derive(Clone, Debug)]
 pub struct TestReport {
@@ -23,24 +23,28 @@ pub(super) type Outcome = Result<(Vec<Act>, Decision), CallError>;
 
 /// Each layer is tested alone, and in a stand-in workspace, so that its tests mean the same
 /// wherever the guard is started.
-pub(super) fn run(document: &Document, loader: &Loader) -> Result<Vec<TestReport>, Fault> {
+pub(super) fn run(
+    document: &Document,
+    settings: &Settings,
+    tools: &[Arc<Tool>],
+) -> Result<Vec<TestReport>, Fault> {
     if document.tests.is_empty() {
         return Ok(Vec::new());
     }
     let workspace = Path::new("/workspace");
     let upload_dir = workspace.join("projects/samples");
     let places = Places {
-        home: Some(loader.settings.user_home.clone().unwrap_or("/home/user".into())),
+        home: Some(settings.user_home.clone().unwrap_or("/home/user".into())),
         working_dir: workspace.into(),
         workspace: Some(workspace.into()),
         upload_folders: vec![upload_dir.clone()],
         resolve: |path| crate::policy::normalize(&path.to_string_lossy()).into(),
     };
     let policy = Arc::new(Policy::new(vec![Layer::compile(document, &places)?], String::new()));
-    let site = Site { places, upload_dir, ..loader.settings.site() };
+    let site = Site { places, upload_dir, ..settings.site() };
 
     let outcome = |test: &Test| -> Outcome {
-        let call = checked(test, &policy, &loader.tools)?;
+        let call = checked(test, &policy, tools)?;
         let outline = Outline::as_written(&call.tool, &call.args, &site)?;
         let acts = outline.assuming(test.content.unwrap_or(Content::Other), test.sha256.as_deref());
         let decision = call.decide(&acts);

@@ -23,10 +23,11 @@ use super::request::{CLIENT_LABEL, Context, Page};
 use super::running;
 use super::screen::Ambiguous;
 use crate::call::{Caller, Transport};
-use crate::catalog::{Dialect, Form, Role, Tool};
+use crate::catalog::{Form, Role, Tool};
 use crate::error::{CallError, ErrorKind};
 use crate::output::Finished;
 use crate::text::{prefix, quoted};
+use crate::tools::{Dialect, Schemas};
 use crate::upstream::Change;
 
 const MAX_LABEL_CHARS: usize = 100;

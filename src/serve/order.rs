@@ -11,8 +11,9 @@ use super::Service;
 use super::request::CLIENT_LABEL;
 use crate::call::Args;
 use crate::catalog::{Effect, Role, Tool};
+use crate::json;
 use crate::policy::EVERY_PROGRAM;
-use crate::{json, tools};
+use crate::project::naming;
 
 /// The calls of one connection that have not ended.
 #[derive(Default)]
@@ -79,7 +80,7 @@ impl Sent {
             .into_iter()
             .flat_map(named);
         let files = files.filter_map(Value::as_str).filter(|_| tool.effect == Effect::Import);
-        programs.extend(files.map(|file| tools::program_name(file.as_ref(), None)));
+        programs.extend(files.map(|file| naming::program_name(file.as_ref(), None)));
         let writes = tool
             .effects()
             .iter()

@@ -8,18 +8,19 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
+use super::assembly;
 use super::parked::Parked;
 use crate::audit;
 use crate::call::{Call, Caller};
-use crate::catalog::{self, GUARD_INSTRUCTIONS, Host, OWN_SERVER, TOOL_INSTRUCTIONS, Tool};
+use crate::catalog::{Host, OWN_SERVER, Tool};
 use crate::error::CallError;
 use crate::guard::{Backend, Guard, Visit};
 use crate::output::Finished;
 use crate::policy::syntax::Fault;
-use crate::rulebook::{Loader, Rulebook};
+use crate::project::sharing::{Attached, Claim, Owner};
 use crate::settings::Settings;
-use crate::sharing::{Attached, Claim, Owner};
 use crate::text::{nearest, quoted};
+use crate::tools::{self, GUARD_INSTRUCTIONS, TOOL_INSTRUCTIONS};
 use crate::upstream::{Change, Upstream};
 use crate::user_tools;
 
@@ -52,15 +53,14 @@ impl Service {
     pub fn start(settings: Arc<Settings>, options: Options) -> Result<Arc<Self>, Fault> {
         let has_engine = settings.engine.unwrap_or(true);
         let engine_tools = match has_engine {
-            true => {
-                [catalog::own_tools(), &user_tools::load(settings.scripts_dir.as_deref())?].concat()
-            }
+            true => [
+                tools::own_tools(),
+                &user_tools::load(settings.scripts_dir.as_deref(), &tools::toolset().declared)?,
+            ]
+            .concat(),
             false => Vec::new(),
         };
-        let rulebook = Rulebook::open(Loader::new(Arc::clone(&settings)))?;
-        let policy_files = rulebook.loaded().files.clone();
-        let guard = Arc::new(Guard::new(&settings, rulebook));
-        guard.announce_policy();
+        let guard = Arc::new(assembly::guard(&settings, assembly::rulebook(&settings)?));
         audit::start_reporting(&settings);
 
         let changes = broadcast::Sender::new(16);
@@ -71,7 +71,12 @@ impl Service {
         let engine: Option<Arc<dyn Backend>> = match options.claim {
             _ if !has_engine => None,
             Some(claim) => {
-                let owner = Owner::start(claim, Arc::clone(&settings), Some(Arc::clone(&guard)));
+                let owner = Owner::start(
+                    claim,
+                    Arc::clone(&settings),
+                    tools::toolset(),
+                    Some(Arc::clone(&guard)),
+                );
                 let owner = owner
                     .map_err(|error| Fault::new(format!("cannot share the project: {error}")))?;
                 owner.warm_up();
@@ -81,7 +86,7 @@ impl Service {
                 let attached = Arc::new(Attached::new(
                     Arc::clone(&settings),
                     guard.watch_policy(),
-                    policy_files,
+                    guard.policy_files(),
                 ));
                 if options.warm_up {
                     attached.warm_up();

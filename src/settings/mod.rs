@@ -11,9 +11,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::given::{Given, absolute, variable_value};
+use crate::approval::Queue;
+use crate::audit::Log;
 use crate::policy::Places;
 use crate::resolve::{Site, real_path};
 use crate::text::quoted;
+use std::sync::Arc;
+
+/// The `.gitignore` of a project folder that we made.
+pub const IGNORE_ALL: &[u8] = b"*\n";
 
 /// The flags of every command that judges calls.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -195,8 +201,18 @@ impl Settings {
         self.home.join("sockets")
     }
 
-    pub fn approvals_dir(&self) -> PathBuf {
-        self.home.join("approvals")
+    pub fn queue(&self, log: Arc<Log>) -> Queue {
+        Queue::new(self.home.join("approvals"), log)
+    }
+
+    /// For a process that answers questions, and is no guard.
+    pub fn approvers_queue(&self) -> Queue {
+        self.queue(Log::new(self.audit_dir()))
+    }
+
+    /// `./projects` appears unasked in the user's repository, so it keeps itself out of git.
+    pub fn has_default_project_location(&self) -> bool {
+        self.project_location == self.working_dir.join("projects")
     }
 
     pub fn site(&self) -> Site {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::catalog;
 use crate::policy::{Act, Content};
 use crate::resolve::{Checked, Outline};
-use crate::rulebook::Loader;
 use crate::settings::{Flags, Settings};
+use crate::tools;
 
 pub struct Prepared {
     call: Checked,
@@ -21,9 +20,10 @@ impl Prepared {
     pub fn new(policy: &str, tool: &str, args: Value) -> Result<Self, Box<dyn Error>> {
         let flags = Flags { policy: vec![policy.to_owned()], ..Flags::default() };
         let settings = Arc::new(Settings::load(&flags)?);
-        let loaded =
-            Loader::new(Arc::clone(&settings)).load().map_err(|fault| fault.to_string())?;
-        let tool = Arc::clone(catalog::own_tool(tool).ok_or("no such tool")?);
+        let loaded = crate::serve::assembly::loader(Arc::clone(&settings))
+            .load()
+            .map_err(|fault| fault.to_string())?;
+        let tool = Arc::clone(tools::own_tool(tool).ok_or("no such tool")?);
         let args = tool.check(serde_json::from_value(args)?)?;
         let acts = Outline::as_written(&tool, &args, &settings.site())?
             .assuming(Content::Executable, None);

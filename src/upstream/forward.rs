@@ -99,8 +99,10 @@ fn checked_path(
 
 /// What stands in for "all programs" when the policy hides some.
 fn visible_programs(param: &Param, permit: &Permit) -> Result<Value, CallError> {
-    match permit.reach().programs.as_slice() {
-        visible @ [_, ..] if param.shape == Shape::OneOrMoreStrings => Ok(visible.into()),
+    match permit.reach().programs() {
+        visible if visible.len() > 0 && param.shape == Shape::OneOrMoreStrings => {
+            Ok(visible.collect())
+        }
         _ => Err(CallError::denied(format!(
             "denied: name a program in `{}`; the policy denies some",
             param.name
@@ -118,7 +120,7 @@ fn keep_visible_programs(
         let rows = listed.pointer_mut(&listing.rows)?.as_array_mut()?;
         rows.retain(|row| {
             let name = row.pointer(&listing.name).and_then(Value::as_str);
-            name.is_some_and(|name| permit.reach().programs.contains(&session.program_name(name)))
+            name.is_some_and(|name| permit.reach().has_program(&session.program_name(name)))
         });
         Some(())
     };

@@ -1,6 +1,5 @@
 //! An upstream's programs, where its profile says how to list them.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -46,7 +45,7 @@ impl Inventory for Upstream {
             let suffix = profile.programs.suffix.as_ref().map(|suffix| &suffix.0);
             let origin = listing.origin.as_ref().and_then(|origin| row.pointer(origin)?.as_str());
             let name = program_name(row.pointer(&listing.name)?.as_str()?, suffix);
-            Some(Program { name, origin: origin.map(Into::into) })
+            Some(Program::named(name, origin.map(Into::into)))
         };
         let rows =
             listed.pointer(&listing.rows).and_then(Value::as_array).ok_or_else(unreadable)?;
@@ -55,18 +54,5 @@ impl Inventory for Upstream {
         programs.sort_by(|a, b| a.name.cmp(&b.name));
         *self.programs.lock() = Some(Listed { at: Instant::now(), programs: programs.clone() });
         Ok(programs)
-    }
-
-    fn program_name(&self, file: &Path) -> String {
-        file.file_name().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    async fn bundled_script(&self, _name: &str) -> Result<Option<Vec<u8>>, CallError> {
-        Ok(None)
-    }
-
-    /// It cannot be asked, so the worse is assumed.
-    async fn replaces_type(&self, _program: &str, _edit: &Value) -> Result<bool, CallError> {
-        Ok(true)
     }
 }

@@ -10,7 +10,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::catalog::{self, Tool};
+use crate::catalog::Tool;
 use crate::policy::syntax::{Fault, Source};
 use crate::text::{self, quoted};
 
@@ -18,7 +18,7 @@ const ENDING: &str = ".tool.toml";
 const MAX_DECLARATION_BYTES: u64 = 256 << 10;
 
 /// The tools declared in `folder`, in the order of their files' names.
-pub fn load(folder: Option<&Path>) -> Result<Vec<Arc<Tool>>, Fault> {
+pub fn load(folder: Option<&Path>, ours: &[Arc<Tool>]) -> Result<Vec<Arc<Tool>>, Fault> {
     let Some(folder) = folder else { return Ok(Vec::new()) };
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> =
@@ -30,7 +30,7 @@ pub fn load(folder: Option<&Path>) -> Result<Vec<Arc<Tool>>, Fault> {
         |name: &&String| name.to_ascii_lowercase().ends_with(ENDING) && !name.starts_with('.');
     for name in names.iter().filter(is_declaration) {
         let is_taken = |name: &str| {
-            let known = catalog::own_tools().iter().chain([catalog::restore_tool()]).chain(&tools);
+            let known = ours.iter().chain(&tools);
             known.map(|tool| tool.name.as_str()).chain(ROUTES).any(|known| known == name)
         };
         let tool =

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::tools::{Dialect, Schemas};
 
 const SOUND: &str = r#"version = 1
 name = "find_keys"
@@ -82,7 +83,7 @@ fn a_name_has_up_to_forty_characters() {
 fn a_fuzzed_declaration_is_refused_or_has_a_valid_schema() {
     crate::fuzz::mutations(&[SOUND], 1000, |bytes| match read(&String::from_utf8_lossy(bytes)) {
         Ok(tool) => {
-            assert!(jsonschema::meta::is_valid(&tool.input_schema(catalog::Dialect::Exact).into()))
+            assert!(jsonschema::meta::is_valid(&tool.input_schema(Dialect::Exact).into()))
         }
         Err(fault) => assert!(!fault.to_string().is_empty()),
     });

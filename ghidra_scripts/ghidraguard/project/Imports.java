@@ -81,6 +81,7 @@ public final class Imports {
       // Until analysis is over the program keeps the staged path, beside which its debug files lie.
       Analysis.run(program, request);
       label(program, slot.name(), args.text("origin", file.getPath()), file);
+      Provenance.stamp(program, args);
       written = Handover.begin(folder, slot.name(), program);
       info = ProgramInfo.of(program);
     }

@@ -121,6 +121,7 @@ public final class Programs {
               decompilers.forget(loading.program());
             }
             request.checkRunning();
+            Provenance.stamp(loading.program(), request.args());
             written = draft.keep() ? Handover.begin(folder, slot.name(), loading.program()) : null;
           }
           if (written != null) {

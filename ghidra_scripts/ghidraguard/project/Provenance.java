@@ -3,12 +3,15 @@ package ghidraguard.project;
 import ghidra.framework.options.Options;
 import ghidra.program.model.listing.Program;
 import ghidra.program.util.GhidraProgramUtilities;
+import ghidraguard.wire.Args;
 import ghidraguard.wire.Request;
 
 /** What we record in a program about where it came from and how far its analysis got. */
 final class Provenance {
   static final String SOURCE_MD5 = "Imported File MD5";
   static final String CUT_SHORT = "Analysis Cut Short";
+  static final String STAMP = "Guard Identity";
+  static final String ORIGIN = "Executable Location";
 
   private Provenance() {}
 
@@ -18,6 +21,23 @@ final class Provenance {
     facts.setString(SOURCE_MD5, sourceMd5);
     // This one names the staged copy, which is about to go.
     facts.removeOption("FSRL");
+  }
+
+  /** Sets the request's {@code stamp} and {@code origin}, whatever a file or a script has said. */
+  static void stamp(Program program, Args args) {
+    int transaction = program.startTransaction("Record identity");
+    try {
+      overwrite(program, STAMP, args.text("stamp", null));
+      overwrite(program, ORIGIN, args.text("origin", null));
+    } finally {
+      program.endTransaction(transaction, true);
+    }
+  }
+
+  private static void overwrite(Program program, String fact, String value) {
+    if (value != null) {
+      program.getOptions(Program.PROGRAM_INFO).setString(fact, value);
+    }
   }
 
   static void recordAnalysis(Program program, boolean complete) {

@@ -25,6 +25,7 @@ public final class Store {
   /** A program as its file describes it. */
   public record Entry(
       String name,
+      String stamp,
       String internalName,
       String md5,
       String sha256,
@@ -142,10 +143,11 @@ public final class Store {
     String md5 = facts.get("Executable MD5");
     return new Entry(
         name,
+        facts.get(Provenance.STAMP),
         facts.getOrDefault("Program Name", file.getName()),
         md5,
         facts.get("Executable SHA256"),
-        facts.get("Executable Location"),
+        facts.get(Provenance.ORIGIN),
         facts.getOrDefault(Provenance.SOURCE_MD5, md5),
         facts.getOrDefault("Language ID", "").split(" ", 2)[0],
         facts.get("Compiler ID"),

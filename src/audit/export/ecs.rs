@@ -58,6 +58,7 @@ fn categorized(event: &Event) -> (&'static str, &'static str, &'static str) {
         Event::Outcome(ended) => ("api", "end", outcome(ended.ok)),
         Event::Policy(policy) => ("configuration", "change", outcome(policy.error.is_none())),
         Event::Pin { .. } => ("configuration", "change", "success"),
+        Event::Stop { .. } => ("process", "end", "success"),
         Event::Restore { .. } => ("api", "change", "success"),
         Event::LoginFailed { .. } => ("authentication", "start", "failure"),
         Event::Token { change, .. } if change == "added" => ("iam", "creation", "success"),

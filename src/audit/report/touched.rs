@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use crate::audit::Call;
 use crate::call::Transport;
-use crate::catalog::{self, Effect};
+use crate::catalog::Effect;
 use crate::error::ErrorKind;
 use crate::policy::{Act, Basis, Verdict};
+use crate::tools;
 
 pub(super) const APPROVED_BY: &str = "approved by ";
 
@@ -60,7 +61,7 @@ pub(super) fn by(call: &Call, approver: Option<&str>) -> BTreeMap<(Section, Stri
 
     let approval = (decision.verdict == Verdict::Ask)
         .then(|| format!("{APPROVED_BY}{}", approver.unwrap_or("NO ONE IN THE LOG")));
-    let is_listing = catalog::own_tool(&decision.tool).is_some_and(|tool| tool.lists_programs);
+    let is_listing = tools::own_tool(&decision.tool).is_some_and(|tool| tool.lists_programs);
     for judged in decision.acts.iter().filter(|_| !is_listing) {
         if judged.skipped && judged.verdict == Verdict::Deny {
             let note = format!("left out ({})", judged.rules.join(", "));

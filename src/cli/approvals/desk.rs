@@ -9,9 +9,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::approval::{Answer, Notice, Queue, Via};
+use crate::approval::{Answer, Queue, Via};
 use crate::error::CallError;
 use crate::post::{explained, http_client};
+use crate::serve::notice::Notice;
 use crate::settings::Settings;
 use crate::text::{self, quoted};
 
@@ -30,7 +31,7 @@ pub(super) struct Remote {
 
 impl Desk {
     pub(super) fn local(settings: &Settings) -> Self {
-        Self::Local { queue: Queue::of_approver(settings).into(), approver: settings.who.clone() }
+        Self::Local { queue: settings.approvers_queue().into(), approver: settings.who.clone() }
     }
 
     /// No flag takes the token itself, since other users can read a command line.

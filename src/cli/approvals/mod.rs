@@ -12,7 +12,8 @@ use jiff::Timestamp;
 
 use self::desk::Desk;
 use super::Failure;
-use crate::approval::{Answer, Notice};
+use crate::approval::Answer;
+use crate::serve::notice::Notice;
 use crate::settings::{ConfigFlag, Flags, Settings};
 use crate::text::{inert_json, quoted, visible, visible_lines};
 

@@ -7,8 +7,9 @@ use std::time::Duration;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use super::{Desk, Failure, answer, call_of, show};
-use crate::approval::{Answer, Notice};
+use crate::approval::Answer;
 use crate::error::CallError;
+use crate::serve::notice::Notice;
 use crate::text::visible;
 
 const POLL: Duration = Duration::from_millis(300);

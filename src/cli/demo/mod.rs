@@ -14,12 +14,15 @@ use self::stage::{CRACKME, SCRIPT, SECRET, Stage};
 use self::transcript::{heading, quote};
 use super::Failure;
 use super::setup::{self, Registration};
-use crate::catalog::models::{
-    AnalysisResult, Decompilation, EditResult, FunctionList, FunctionSummary, ScriptResult,
-};
 use crate::install::Installation;
+use crate::project::AnalysisResult;
+use crate::project::EditResult;
+use crate::project::ScriptResult;
+use crate::project::tables::FunctionSummary;
 use crate::settings::Settings;
 use crate::text::quoted;
+use crate::tools::reading::decompile::Decompilation;
+use crate::tools::reading::functions::FunctionList;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

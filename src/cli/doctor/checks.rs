@@ -15,7 +15,6 @@ use crate::engine::{Launcher, ProjectFolder, Request, Scratch};
 use crate::error::CallError;
 use crate::install::shortfall::{self, Shortfall};
 use crate::install::{self, Ghidra, Installation, NotFound};
-use crate::rulebook::Loader;
 use crate::settings::Settings;
 use crate::text::quoted;
 use crate::{audit, sandbox};
@@ -84,7 +83,7 @@ fn decompiler(ghidra: &Ghidra) -> Finding {
 }
 
 fn policy(settings: &Arc<Settings>) -> (Finding, Option<sandbox::Rules>) {
-    let loaded = match Loader::new(Arc::clone(settings)).load() {
+    let loaded = match crate::serve::assembly::loader(Arc::clone(settings)).load() {
         Ok(loaded) => loaded,
         Err(fault) => return (Finding::failed(fault, "correct the policy, or name another"), None),
     };

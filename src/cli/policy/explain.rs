@@ -11,14 +11,13 @@ use crate::cli::Failure;
 use crate::cli::call::Typed;
 use crate::guard::Backend;
 use crate::policy::{Act, Basis, Fact, Ruling, Verdict};
-use crate::resolve::{Checked, Resolved, resolve};
-use crate::rulebook::Loader;
+use crate::project::sharing::Attached;
+use crate::resolve::{Checked, resolve};
 use crate::settings::Settings;
-use crate::sharing::Attached;
 use crate::text::{quoted, visible};
 
 pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Failure> {
-    let loader = Loader::new(Arc::clone(&settings));
+    let loader = crate::serve::assembly::loader(Arc::clone(&settings));
     let loaded = loader.load()?;
     let mut out = io::stdout();
     writeln!(out, "policy: {}", visible(&loaded.files.join(", ")))?;
@@ -40,8 +39,10 @@ pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Fa
         loaded.files.clone(),
     ));
     let call = Arc::new(Checked { policy: loaded.policy, who: settings.who.clone(), tool, args });
-    let Resolved { acts, reach } =
+    let mut resolved =
         resolve(&call, None, &Arc::new(settings.site()), Some(toolbox.clone())).await;
+    let settled = resolved.settle_doubts(toolbox.as_ref()).await;
+    let (acts, reach) = (resolved.acts, settled.and(resolved.reach));
     toolbox.shut_down().await;
 
     let decision = call.decide(&acts);

@@ -87,7 +87,7 @@ impl Options {
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
-    let loader = Loader::new(Arc::clone(&settings));
+    let loader = crate::serve::assembly::loader(Arc::clone(&settings));
     match options.command {
         Command::Init { file, from } => {
             init(&file.unwrap_or_else(|| settings.config_dir.join("policy.toml")), from.as_deref())

@@ -15,7 +15,7 @@ use crate::cli::Failure;
 use crate::credentials::MASK;
 use crate::policy::{Act, Basis, Citation, Decision, Fact, Request, Verdict};
 use crate::resolve::{Outline, Site};
-use crate::rulebook::{Loaded, Loader, SHIPPED};
+use crate::rulebook::{Loaded, SHIPPED};
 use crate::settings::Settings;
 use crate::text::{inert_json, visible};
 
@@ -42,7 +42,9 @@ pub(super) fn run(settings: &Settings, filter: Filter, json: bool) -> Result<(),
     let settings = &Settings { policies, ..settings.clone() };
     let judge_at = |place: &Place| {
         let there = Arc::new(place.settings(settings));
-        Loader::new(Arc::clone(&there)).load().map(|loaded| Judge { loaded, site: there.site() })
+        crate::serve::assembly::loader(Arc::clone(&there))
+            .load()
+            .map(|loaded| Judge { loaded, site: there.site() })
     };
     let here = Place::here(settings);
     let mut judges = HashMap::from([(here.clone(), judge_at(&here)?)]);

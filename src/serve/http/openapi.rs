@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::app::App;
-use crate::catalog::{Dialect, Tool};
+use crate::catalog::Tool;
 use crate::tokens::SHARED;
+use crate::tools::{Dialect, Schemas};
 
 const PAGE: &str = include_str!("docs/page.html");
 const SCRIPT: &str = include_str!("docs/page.js");

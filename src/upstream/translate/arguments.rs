@@ -66,7 +66,8 @@ mod tests {
     use super::super::source::Edit;
     use super::super::{ghidramcp, pyghidra};
     use super::*;
-    use crate::catalog::{Param, Role, Shape, own_tool};
+    use crate::catalog::{Param, Role, Shape};
+    use crate::tools::own_tool;
 
     #[test]
     fn an_argument_that_a_tool_gains_is_refused_unless_left_at_its_default() {

@@ -9,11 +9,15 @@ use super::listings::function_row;
 use super::lookup::Lookup;
 use super::named;
 use super::source::{Code, Instruction, Instructions, Source};
-use crate::catalog::models::{Decompilation, DecompilationBatch, DecompilationResult};
+use crate::catalog::args::OneOr;
 use crate::error::CallError;
 use crate::text::quoted;
-use crate::tools::args::{OneOr, count};
-use crate::tools::code::{MOST_INSTRUCTIONS, from_line};
+use crate::tools::args::count;
+use crate::tools::reading::decompile::Decompilation;
+use crate::tools::reading::decompile::DecompilationBatch;
+use crate::tools::reading::decompile::DecompilationResult;
+use crate::tools::reading::decompile::from_line;
+use crate::tools::reading::disassemble::MOST_INSTRUCTIONS;
 
 pub async fn decompile_function(cx: &Context<'_>) -> Result<Value, CallError> {
     #[derive(Deserialize)]

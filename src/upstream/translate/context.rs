@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::call::Warning;
-use crate::catalog::models::ProgramFailure;
 use crate::error::{CallError, ErrorKind};
 use crate::guard::Permit;
-use crate::tools::failure;
+use crate::project::ProgramFailure;
+use crate::project::failure;
 use crate::upstream::Session;
 
 #[derive(Clone, Copy)]

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::context::{Context, row};
 use super::named;
 use super::source::{Edit, Source};
-use crate::catalog::models::{EditBatchResult, EditResult};
 use crate::error::CallError;
+use crate::project::EditResult;
+use crate::tools::editing::edits::EditBatchResult;
 
 pub async fn apply_edits(cx: &Context<'_>) -> Result<Value, CallError> {
     #[derive(Deserialize)]

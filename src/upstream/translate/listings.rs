@@ -8,7 +8,10 @@ use super::context::Context;
 use super::named;
 use super::source::{Source, Symbol, Text};
 use crate::error::CallError;
-use crate::tools::args::{Filter, Found, Page, count};
+use crate::tools::args::count;
+use crate::tools::filter::Filter;
+use crate::tools::paging::Found;
+use crate::tools::paging::Page;
 
 fn page<T>(
     cx: &Context<'_>,

@@ -7,8 +7,9 @@ use super::context::Context;
 use super::lookup::Lookup;
 use super::named;
 use super::source::{Place, Reference, Source};
+use crate::catalog::args::OneOr;
 use crate::error::{CallError, ErrorKind};
-use crate::tools::args::{OneOr, Page};
+use crate::tools::paging::Page;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,6 +7,7 @@ pub mod headless;
 mod interop;
 mod limits;
 mod long_work;
+mod packages;
 pub mod processes;
 mod repair;
 #[cfg(target_os = "linux")]

@@ -10,13 +10,12 @@ use self::needs::Needs;
 use super::past::each_call;
 use crate::audit::Filter;
 use crate::cli::Failure;
-use crate::rulebook::Loader;
 use crate::settings::Settings;
 
 pub(super) fn run(settings: &Settings, filter: Filter) -> Result<(), Failure> {
     // The default policy knows the secrets, even where the log's own policy never looked for them.
     let usual = Arc::new(Settings { policies: vec!["default".into()], ..settings.clone() });
-    let mut needs = Needs::new(Loader::new(usual).load()?.policy);
+    let mut needs = Needs::new(crate::serve::assembly::loader(usual).load()?.policy);
     each_call(settings, filter, |call, place| {
         needs.add(call, place);
         Ok(())
@@ -40,6 +39,8 @@ fn passing(settings: &Settings, policy: &str) -> Result<Vec<bool>, Failure> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(policy.as_bytes())?;
     let policies = vec![file.path().to_string_lossy().into_owned()];
-    let reports = Loader::new(Arc::new(Settings { policies, ..settings.clone() })).test()?;
+    let reports =
+        crate::serve::assembly::loader(Arc::new(Settings { policies, ..settings.clone() }))
+            .test()?;
     Ok(reports.iter().map(|report| report.failure.is_none()).collect())
 }

@@ -12,6 +12,7 @@ use crate::catalog::{self, Effect, Role};
 use crate::cli::policy::past::Place;
 use crate::policy::{Act, Basis, Content, Fact, Policy, Request, Verdict};
 use crate::resolve::real_path;
+use crate::tools;
 
 /// The default policy's rules that a suggestion keeps, whatever the log shows.
 const SECRET_RULES: [&str; 2] = ["secret-paths", "secret-content"];
@@ -70,7 +71,7 @@ impl Needs {
             return;
         }
         self.calls += 1;
-        let is_listing = catalog::own_tool(&past.tool).is_some_and(|tool| tool.lists_programs);
+        let is_listing = tools::own_tool(&past.tool).is_some_and(|tool| tool.lists_programs);
         let acts = past.acts.iter().filter(|judged| !judged.skipped).map(|judged| &judged.act);
         for act in acts.filter(|act| act.basis == Basis::Direct && !members.contains(&act.member)) {
             self.add_act(past, act, place, is_listing);
@@ -135,7 +136,7 @@ fn portable(path: &str, place: &Place) -> String {
 /// Tests run in a stand-in workspace, so their paths must not name the real one.
 fn portable_args(past: &DecisionEvent, place: &Place) -> Args {
     let mut args = past.args.clone();
-    let tool = catalog::own_tool(&past.tool);
+    let tool = tools::own_tool(&past.tool);
     for (name, value) in &mut args {
         let param = tool.and_then(|tool| tool.param(name));
         if param.is_some_and(|p| {

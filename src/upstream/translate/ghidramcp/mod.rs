@@ -12,9 +12,9 @@ use tokio::sync::OnceCell;
 
 use self::lines::Block;
 use super::context::Context;
+use crate::catalog::args::OneOr;
 use crate::error::{CallError, ErrorKind};
 use crate::text::quoted;
-use crate::tools::args::OneOr;
 
 pub const OFFERED: &[&str] = &[
     "list_memory_blocks",

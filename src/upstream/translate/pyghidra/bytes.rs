@@ -6,10 +6,13 @@ use serde_json::{Value, json};
 use super::super::context::{Context, row};
 use super::super::lookup::Lookup;
 use super::Program;
-use crate::catalog::models::{BytesRead, BytesReadBatch, BytesReadResult};
+use crate::catalog::args::OneOr;
 use crate::error::CallError;
-use crate::tools::args::OneOr;
-use crate::tools::memory::{MOST_BYTES, sizes};
+use crate::tools::reading::bytes::BytesRead;
+use crate::tools::reading::bytes::BytesReadBatch;
+use crate::tools::reading::bytes::BytesReadResult;
+use crate::tools::reading::bytes::MOST_BYTES;
+use crate::tools::reading::bytes::sizes;
 
 pub async fn read_bytes(cx: &Context<'_>) -> Result<Value, CallError> {
     #[derive(Deserialize)]

@@ -17,7 +17,9 @@ use super::program::{Program, item_failure};
 use crate::call::Progress;
 use crate::error::CallError;
 use crate::text::quoted;
-use crate::tools::call_graph::{Calls, Chart, Graph};
+use crate::tools::graphs::call_graph::Chart;
+use crate::tools::graphs::graph::Calls;
+use crate::tools::graphs::graph::Graph;
 
 #[derive(Deserialize)]
 struct Incoming {
@@ -168,7 +170,7 @@ impl Program<'_> {
 }
 
 pub async fn gen_callgraph(cx: &Context<'_>) -> Result<Value, CallError> {
-    let (mut chart, program) = (cx.args::<Chart>()?, Program::named(cx).await?);
+    let (chart, program) = (cx.args::<Chart>()?, Program::named(cx).await?);
     let root = Lookup::for_reading(cx, &program).function(&chart.function).await?;
     let functions = program.functions(true).await?;
 
@@ -213,6 +215,5 @@ pub async fn gen_callgraph(cx: &Context<'_>) -> Result<Value, CallError> {
     };
     let graph = Graph::new(&seen.iter().map(calls).collect::<Vec<_>>(), &HashSet::new());
     let root = graph.node_at(&root.entry()?.to_string()).unwrap_or_default();
-    chart.program.clone_from(&program.name);
-    Ok(json!(chart.draw(&graph, root)))
+    Ok(json!(chart.draw(program.name.clone(), &graph, root)))
 }

@@ -12,9 +12,9 @@ use super::program::{ask, pause};
 use super::project::Project;
 use crate::catalog::Host;
 use crate::error::{CallError, ErrorKind};
+use crate::project::failure;
 use crate::resolve::Input;
 use crate::text::{quoted, visible};
-use crate::tools::failure;
 
 pub async fn analyze_binary(cx: &Context<'_>) -> Result<Value, CallError> {
     let input =

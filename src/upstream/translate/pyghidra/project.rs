@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use super::super::context::{Context, Named, only};
 use super::program::{Program, ask};
-use crate::catalog::models::DeleteResult;
+use crate::catalog::args::OneOr;
 use crate::error::{CallError, ErrorKind};
+use crate::guard::Delete;
 use crate::text::quoted;
-use crate::tools::args::{OnProgram, OneOr};
+use crate::tools::programs::delete::DeleteProgram;
+use crate::tools::programs::delete::DeleteResult;
 
 #[derive(Deserialize)]
 pub struct Listed {
@@ -53,7 +55,7 @@ impl<'a> Project<'a> {
         let Context { permit, session, .. } = self.cx;
         self.listed
             .iter()
-            .filter(|listed| permit.reach().programs.contains(&session.program_name(&listed.name)))
+            .filter(|listed| permit.reach().has_program(&session.program_name(&listed.name)))
     }
 
     fn find(&self, name: &str) -> Result<&Listed, CallError> {
@@ -168,12 +170,11 @@ pub async fn get_program_info(cx: &Context<'_>) -> Result<Value, CallError> {
 }
 
 pub async fn delete_program(cx: &Context<'_>) -> Result<Value, CallError> {
-    if !cx.permit.may_delete() {
-        return Err(CallError::denied("denied: this call may not delete anything"));
-    }
-    let (OnProgram { program }, project) = (cx.args()?, Project::of(cx).await?);
+    let DeleteProgram { program } = cx.args()?;
+    cx.permit.grant::<Delete>(&cx.session.program_name(program.name()))?;
+    let project = Project::of(cx).await?;
     // Also one whose analysis was cut short, and will never be complete.
-    let program = project.program(project.find(&program)?);
+    let program = project.program(project.find(program.name())?);
     let detail = program.ask("delete_project_binary", "/result", json!({})).await?;
     cx.falls_short("keeps a packed copy of a deleted program in its `gzfs` folder");
     Ok(json!(DeleteResult { program: program.name, deleted: true, deleted_project: false, detail }))

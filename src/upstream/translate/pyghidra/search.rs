@@ -12,11 +12,14 @@ use super::super::context::Context;
 use super::super::source::Source;
 use super::Program;
 use super::reading::split_label;
-use crate::catalog::models::{CodeMatch, CodeSearchProjectResults, CodeSearchResults};
 use crate::error::CallError;
 use crate::text::quoted;
-use crate::tools::args::{count, regex};
-use crate::tools::code_search::first_match;
+use crate::tools::args::count;
+use crate::tools::filter::regex;
+use crate::tools::searching::code::CodeMatch;
+use crate::tools::searching::code::CodeSearchProjectResults;
+use crate::tools::searching::code::CodeSearchResults;
+use crate::tools::searching::code::first_match;
 
 /// How many functions' code is fetched in one message.
 const PAGE: usize = 500;

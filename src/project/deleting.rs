@@ -1,0 +1,32 @@
+//! Removing a program.
+
+use super::context::Context;
+use super::corpus;
+use super::recording::Recording;
+use super::writer::Writer;
+use crate::error::CallError;
+use crate::guard::{Delete, ProgramArg};
+use serde::Deserialize;
+use serde_json::json;
+
+impl Context {
+    /// Says whether the project went too, as it held nothing else.
+    pub async fn delete(&self, program: &ProgramArg<Delete>) -> Result<bool, CallError> {
+        #[derive(Deserialize)]
+        struct Deleted {
+            remaining: usize,
+        }
+
+        let writer = Writer::of(self, &self.grant(program)?).await?;
+        let recording = Recording::of_whole(&writer, "delete").await?;
+        let deleted = writer.change("delete", json!({})).await;
+        let session = writer.session.clone();
+        let listed = session.list_again().await;
+        let Deleted { remaining } = deleted?;
+        listed?;
+        recording.finish_whole("deleted the program".into()).await?;
+        corpus::forget(self, program.name()).await?;
+        drop(writer);
+        Ok(remaining == 0 && self.project.resident.remove_project(session).await?)
+    }
+}

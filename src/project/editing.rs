@@ -1,0 +1,77 @@
+//! Making edits. Ghidra has saved an edit before it answers.
+
+use super::context::Context;
+use super::history::Step;
+use super::recording::{Recording, Written};
+use super::undo::Undo;
+use super::writer::Writer;
+use super::{corpus, edits};
+use crate::error::{CallError, ErrorKind};
+use crate::guard::{Edit, ProgramArg};
+use crate::resolve::Replaceable;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct EditResult {
+    pub index: usize,
+    pub kind: String,
+    pub ok: bool,
+    pub detail: Option<String>,
+    pub error: Option<String>,
+    pub error_kind: Option<ErrorKind>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+pub struct Manner {
+    /// If one edit fails, make none.
+    pub atomic: bool,
+    /// Say what would happen, and change nothing.
+    pub dry_run: bool,
+}
+
+impl Context {
+    /// Returns a row for each edit. These have to be the call's own, in its order.
+    pub async fn edit(
+        &self,
+        program: &ProgramArg<Edit>,
+        edits: &[edits::Edit],
+        manner: Manner,
+    ) -> Result<Vec<EditResult>, CallError> {
+        #[derive(Deserialize)]
+        struct Outcome {
+            rows: Vec<EditResult>,
+            /// The edits that were saved.
+            steps: Vec<Step>,
+        }
+
+        let (Manner { atomic, dry_run }, writer) =
+            (manner, Writer::of(self, &self.grant(program)?).await?);
+        let undo = edits.iter().filter(|_| !dry_run).map(edits::Edit::undo).max();
+        let recording = Recording::of_edits(&writer, undo.unwrap_or(Undo::Exact)).await?;
+        let may_delete =
+            (0..edits.len()).filter(|index| self.permit.may_replace(&Replaceable::ByEdit(*index)));
+        let args = json!({"edits": edits, "may_delete": Vec::from_iter(may_delete), "atomic": atomic, "dry_run": dry_run});
+        let Written { result: Outcome { mut rows, steps }, before, after } =
+            writer.change("edit", args).await?;
+        if steps.is_empty() {
+            writer.leave_unchanged();
+        } else {
+            let mentions: Option<Vec<_>> = steps.iter().map(|step| step.mentions.clone()).collect();
+            recording.finish(steps, before.clone(), after.clone()).await;
+            corpus::outlast(writer, mentions.map(|words| words.concat()), [before, after]);
+        }
+        if let Some(first) = rows.iter().position(|row| atomic && !row.ok) {
+            for row in rows.iter_mut().filter(|row| row.ok) {
+                let error = Some(format!("not made, as edit {first} failed and `atomic` is set"));
+                (row.ok, row.detail, row.error, row.error_kind) =
+                    (false, None, error, Some(ErrorKind::Cancelled));
+            }
+        }
+        if dry_run {
+            self.warn("dry_run", "nothing was changed; the rows say what would happen");
+        }
+        Ok(rows)
+    }
+}

@@ -1,0 +1,71 @@
+//! The kinds of edit. Each is a struct here, and a Java class of the same name.
+
+mod code;
+mod kind;
+mod names;
+mod types;
+
+use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
+
+use self::kind::Kind;
+use crate::catalog::EditKind;
+use crate::project::undo::Undo;
+
+macro_rules! edits {
+    ($($subject:ident::$kind:ident,)*) => {
+        #[derive(Deserialize, Serialize)]
+        #[serde(tag = "kind", rename_all = "snake_case")]
+        pub enum Edit {
+            $($kind($subject::$kind),)*
+        }
+
+        impl Edit {
+            pub(super) fn undo(&self) -> Undo {
+                match self {
+                    $(Self::$kind(_) => $subject::$kind::UNDO,)*
+                }
+            }
+        }
+
+        pub static EDIT_KINDS: LazyLock<Vec<EditKind>> = LazyLock::new(|| vec![$(declare::<$subject::$kind>(),)*]);
+        static UNDOING: &[Undo] = &[$($subject::$kind::UNDO,)*];
+
+        // A kind without its Java class does not compile.
+        $(const _: &str = include_str!(concat!(
+            "../../../ghidra_scripts/ghidraguard/edit/kinds/", stringify!($kind), ".java"
+        ));)*
+    };
+}
+
+edits! {
+    names::RenameFunction,
+    names::RenameVariable,
+    names::RenameData,
+    names::SetPrototype,
+    names::SetVariableType,
+    names::SetComment,
+    names::SetNamespace,
+    names::SetFunctionAttributes,
+    types::DefineType,
+    types::ApplyType,
+    types::StructField,
+    types::EnumMember,
+    types::DeleteType,
+    types::FillStruct,
+    code::CreateFunction,
+    code::Disassemble,
+    code::ClearCode,
+    code::PatchBytes,
+    code::SetImageBase,
+    code::AddMemoryBlock,
+}
+
+fn declare<K: Kind>() -> EditKind {
+    EditKind::of::<K>(K::SINGLE_TOOL, K::REMOVES)
+}
+
+/// For a kind as a history spells it.
+pub(super) fn undo_of(kind: &str) -> Option<Undo> {
+    EDIT_KINDS.iter().zip(UNDOING).find(|(known, _)| known.name == kind).map(|(_, undo)| *undo)
+}

@@ -1,0 +1,78 @@
+//! Whose history a folder holds. That outlasts the program, so that rules about where it came from
+//! go on protecting what is kept of it.
+
+use super::Ledger;
+use crate::engine::{Entry, ProjectFolder};
+use crate::error::CallError;
+use crate::resolve;
+use crate::resolve::Identity;
+use crate::store::{Stored, private_folder};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::{fs, io};
+
+const FILE: &str = "program.json";
+
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
+struct Label {
+    /// The program's latest name.
+    name: String,
+    /// Of every program that the folder's records and snapshots tell of.
+    origins: BTreeSet<PathBuf>,
+}
+
+impl Stored for Label {
+    const VERSION: u32 = 1;
+}
+
+/// To be called before anything of `program` goes into its history.
+pub fn keep(project: &ProjectFolder, name: &str, program: &Identity) -> io::Result<()> {
+    let folder = project.history(&program.id);
+    let old = Label::load(&folder.join(FILE))?;
+    let mut new = Label { name: name.to_owned(), ..old.clone().unwrap_or_default() };
+    new.origins.extend(program.origins.iter().cloned());
+    if old.as_ref() == Some(&new) {
+        return Ok(());
+    }
+    private_folder(&folder).and_then(|()| new.save(&folder.join(FILE)))
+}
+
+/// The history of the program with this name, or else of the last one that had it.
+pub fn history_named(
+    project: &ProjectFolder,
+    name: &str,
+    programs: &[resolve::Program],
+) -> Result<Option<Identity>, CallError> {
+    let live = programs
+        .iter()
+        .find(|program| program.name == name)
+        .map(|program| program.identity.clone());
+    let former =
+        || Some(Identity { id: last_named(project, name, programs)?, origins: Vec::new() });
+    let Some(Identity { id, origins }) = live.or_else(former) else { return Ok(None) };
+    let label = Label::load(&project.history(&id).join(FILE));
+    let mut label = label
+        .map_err(|error| CallError::failed("read whose history it is", error))?
+        .unwrap_or_default();
+    label.origins.extend(origins);
+    Ok(Some(Identity { id, origins: label.origins.into_iter().collect() }))
+}
+
+/// A history from before there were labels goes by the hash of its program's name.
+fn last_named(
+    project: &ProjectFolder,
+    name: &str,
+    programs: &[resolve::Program],
+) -> Option<String> {
+    let by_name = Entry::id_by_name(name);
+    let folders = fs::read_dir(project.history("")).into_iter().flatten().flatten();
+    let former = folders.filter_map(|folder| {
+        let id = folder.file_name().into_string().ok()?;
+        let label = Label::load(&folder.path().join(FILE)).ok().flatten();
+        let was_named = label.map_or(id == by_name, |label| label.name == name);
+        let is_gone = programs.iter().all(|program| program.identity.id != id);
+        (was_named && is_gone).then(|| (Ledger::new(folder.path()).last_changed(), id))
+    });
+    former.max().map(|(_, id)| id)
+}

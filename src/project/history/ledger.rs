@@ -1,0 +1,275 @@
+//! A program's records and snapshots on disk. Only the holder of the project's lock writes them.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use walkdir::WalkDir;
+
+use super::Record;
+use crate::store::{self, private_folder};
+
+/// Beyond this, the older half of a program's records goes.
+const MOST_LOG_BYTES: u64 = 16 << 20;
+const MOST_SNAPSHOTS: usize = 50;
+/// For the whole project. The newest snapshot stays whatever its size.
+const MOST_SNAPSHOT_BYTES: u64 = 4 << 30;
+
+#[derive(Clone)]
+pub struct Ledger {
+    folder: PathBuf,
+}
+
+/// Removed when dropped, unless its call has come to change something.
+pub struct Snapshot(Option<PathBuf>);
+
+impl Snapshot {
+    /// Only now do older ones make room, since the call may have needed them.
+    pub fn keep(mut self) {
+        let path = self.0.take();
+        let mut folders = path.iter().flat_map(|path| path.ancestors().skip(1));
+        if let (Some(programs_own), Some(all)) = (folders.next(), folders.next()) {
+            prune(programs_own, MOST_SNAPSHOTS, u64::MAX);
+            prune(all, usize::MAX, MOST_SNAPSHOT_BYTES);
+        }
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        let _ = self.0.as_ref().map(fs::remove_file);
+    }
+}
+
+impl Ledger {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    fn log(&self) -> PathBuf {
+        self.folder.join("calls.jsonl")
+    }
+
+    pub fn last_changed(&self) -> Option<std::time::SystemTime> {
+        self.log().metadata().ok()?.modified().ok()
+    }
+
+    /// Oldest first. A damaged record is left out, and shows as a gap in the revisions.
+    pub fn records(&self) -> io::Result<Vec<Record>> {
+        match fs::read(self.log()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            bytes => bytes?
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| parse(line).transpose())
+                .collect(),
+        }
+    }
+
+    pub fn last(&self) -> io::Result<Option<Record>> {
+        let file = match File::open(self.log()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        let (length, mut wanted) = (file.metadata()?.len(), 4096);
+        loop {
+            let mut end = vec![0; length.min(wanted) as usize];
+            file.read_exact_at(&mut end, length.saturating_sub(wanted))?;
+            let end = end.trim_ascii_end();
+            match memchr::memrchr(b'\n', end) {
+                None if wanted < length => wanted *= 8,
+                start => return parse(end.get(start.unwrap_or(0)..).unwrap_or_default()),
+            }
+        }
+    }
+
+    pub fn append(&self, record: &Record) -> io::Result<()> {
+        private_folder(&self.folder)?;
+        let mut file = OpenOptions::new().read(true).append(true).create(true).open(self.log())?;
+        let (length, mut last) = (file.metadata()?.len(), [b'\n']);
+        file.read_at(&mut last, length.saturating_sub(1))?;
+        // A crash may have left half a line.
+        let start = if last == [b'\n'] { "" } else { "\n" };
+        file.write_all(format!("{start}{}\n", serde_json::to_string(record)?).as_bytes())?;
+        file.sync_data()?;
+        if file.metadata()?.len() > MOST_LOG_BYTES {
+            let all = fs::read(self.log())?;
+            let older = all.get(..(length / 2) as usize).unwrap_or_default();
+            let cut = memchr::memrchr(b'\n', older).map_or(length as usize, |end| end + 1);
+            store::replace(&self.log(), all.get(cut..).unwrap_or_default())?;
+        }
+        Ok(())
+    }
+
+    /// The program as it was before `call`, if that is kept.
+    pub fn snapshot(&self, call: &str) -> Option<PathBuf> {
+        Some(self.snapshot_path(call)).filter(|path| path.is_file())
+    }
+
+    fn snapshot_path(&self, call: &str) -> PathBuf {
+        self.folder.join(call.replace(|c: char| !c.is_ascii_hexdigit(), "_") + ".gzf")
+    }
+
+    pub fn add_snapshot(&self, call: &str, packed: impl Read) -> io::Result<Snapshot> {
+        private_folder(&self.folder)?;
+        let path = self.snapshot_path(call);
+        store::replace_from(&path, packed)?;
+        let snapshot = Snapshot(Some(path));
+        // The folders may be new too.
+        for folder in self.folder.ancestors().skip(1).take(2) {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(snapshot)
+    }
+
+    fn intent_path(&self) -> PathBuf {
+        self.folder.join("pending.json")
+    }
+
+    /// Notes a change that is about to be made. Its snapshot then stays until [`Self::conclude`].
+    pub fn intend(&self, record: &Record, mut snapshot: Snapshot) -> io::Result<()> {
+        store::replace(&self.intent_path(), &serde_json::to_vec(record)?)?;
+        snapshot.0 = None;
+        Ok(())
+    }
+
+    /// The change that was begun, and of which it is not known whether it was made.
+    pub fn intent(&self) -> io::Result<Option<Record>> {
+        match fs::read(self.intent_path()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            bytes => parse(&bytes?),
+        }
+    }
+
+    /// Ends the intent of `record`'s call. It can be done again after a crash at any point.
+    pub fn conclude(&self, record: &Record, was_made: bool) -> io::Result<()> {
+        let is_recorded = self.last()?.is_some_and(|last| last.call == record.call);
+        if was_made && !is_recorded {
+            self.append(record)?;
+        }
+        let snapshot = Snapshot(Some(self.snapshot_path(&record.call)));
+        match was_made || is_recorded {
+            true => snapshot.keep(),
+            false => drop(snapshot),
+        }
+        fs::remove_file(self.intent_path())
+    }
+}
+
+fn parse(line: &[u8]) -> io::Result<Option<Record>> {
+    #[derive(Deserialize)]
+    struct Header {
+        v: u32,
+    }
+    match serde_json::from_slice(line) {
+        Ok(Header { v }) if v > Record::VERSION => Err(store::from_a_newer_release(v)),
+        _ => Ok(serde_json::from_slice(line).ok()),
+    }
+}
+
+/// Removes the oldest snapshots below `folder`.
+fn prune(folder: &Path, most: usize, most_bytes: u64) {
+    let files = WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path());
+    let snapshots = files.filter(|path| path.extension().is_some_and(|end| end == "gzf"));
+    let mut snapshots: Vec<_> =
+        snapshots.filter_map(|path| Some((path.metadata().ok()?, path))).collect();
+    snapshots.sort_by_key(|(file, _)| std::cmp::Reverse(file.modified().ok()));
+    let mut bytes = 0;
+    for (newer, (file, path)) in snapshots.iter().enumerate() {
+        bytes += file.len();
+        if newer > 0 && (newer >= most || bytes > most_bytes) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+    use crate::call::{Caller, Transport};
+    use crate::project::history::Step;
+
+    fn record(call: usize, bytes: usize) -> Record {
+        let record = Record::new(&call.to_string(), &Caller::new("me", Transport::Cli), "t");
+        Record { steps: vec![Step::whole("script", "x".repeat(bytes))], ..record }
+    }
+
+    fn calls(ledger: &Ledger) -> Vec<String> {
+        ledger.records().unwrap().into_iter().map(|record| record.call).collect()
+    }
+
+    #[test]
+    fn a_torn_line_costs_only_itself_and_a_newer_format_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::new(folder.path().join("p"));
+        let add = |text: &str| {
+            OpenOptions::new()
+                .append(true)
+                .open(ledger.log())
+                .unwrap()
+                .write_all(text.as_bytes())
+                .unwrap()
+        };
+        ledger.append(&record(1, 100_000)).unwrap();
+        assert_eq!(ledger.last().unwrap().unwrap().call, "1");
+        add(r#"{"v":1,"call":"#);
+        assert!(ledger.last().unwrap().is_none());
+        ledger.append(&record(2, 100_000)).unwrap();
+        assert_eq!(calls(&ledger), ["1", "2"]);
+        add("{\"v\":2}\n");
+        assert!(ledger.records().unwrap_err().to_string().contains("newer ghidra-guard"));
+        assert!(ledger.last().is_err());
+    }
+
+    #[test]
+    fn records_have_up_to_sixteen_mebibytes() {
+        let folder = tempfile::tempdir().unwrap();
+        for (over, first) in [(0, "10"), (1, "17")] {
+            let ledger = Ledger::new(folder.path().join(first));
+            // The time in a record varies in length.
+            let of_size = |call, bytes: usize| {
+                let empty = record(call, 0);
+                let rest = bytes - serde_json::to_string(&empty).unwrap().len() - "\n".len();
+                Record { steps: record(call, rest).steps, ..empty }
+            };
+            (10..25).for_each(|call| ledger.append(&of_size(call, 1 << 20)).unwrap());
+            ledger.append(&of_size(25, (1 << 20) + over)).unwrap();
+            let calls = calls(&ledger);
+            assert_eq!([&calls[0], calls.last().unwrap()], [first, "25"]);
+        }
+    }
+
+    #[test]
+    fn a_projects_snapshots_have_up_to_four_gibibytes_and_the_newest_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledgers = ["a", "b", "c", "d"].map(|name| Ledger::new(folder.path().join(name)));
+        let add = |nth: usize, bytes| {
+            let snapshot = ledgers[nth].add_snapshot("1", io::empty()).unwrap();
+            let file = File::create(ledgers[nth].snapshot_path("1")).unwrap();
+            file.set_len(bytes).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(nth as u64)).unwrap();
+            snapshot.keep();
+            ledgers.each_ref().map(|ledger| ledger.snapshot("1").is_some())
+        };
+        add(0, 1);
+        assert_eq!(add(1, (4 << 30) - 1), [true, true, false, false]);
+        assert_eq!(add(2, 1), [false, true, true, false]);
+        assert_eq!(add(3, 5 << 30), [false, false, false, true]);
+    }
+
+    #[test]
+    fn a_program_has_up_to_fifty_snapshots() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::new(folder.path().join("p"));
+        for call in 0..=50 {
+            assert!(call == 0 || ledger.snapshot("0").is_some());
+            ledger.add_snapshot(&call.to_string(), &b"ab"[..]).unwrap().keep();
+            let file = File::open(ledger.snapshot(&call.to_string()).unwrap()).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(call as u64)).unwrap();
+        }
+        assert!(ledger.snapshot("0").is_none() && ledger.snapshot("1").is_some());
+    }
+}

@@ -1,0 +1,54 @@
+//! The project: its programs, their history, and sharing it among processes.
+//!
+//! A tool gets a [`Context`], and through that reaches only what its permit grants. All that could
+//! reach more, such as the JVM, is private to this module.
+
+mod activity;
+mod analyses;
+mod analysing;
+mod context;
+pub mod corpus;
+mod crashes;
+mod deleting;
+mod editing;
+pub mod edits;
+mod exporting;
+pub mod history;
+mod identity;
+mod imports;
+pub mod naming;
+mod ops;
+mod packing;
+mod program;
+pub mod ranking;
+mod read_ahead;
+mod recording;
+mod restore;
+mod scripted;
+mod scripts;
+mod shared;
+pub mod sharing;
+mod source;
+mod status;
+pub mod tables;
+mod task;
+mod toolbox;
+mod undo;
+mod writer;
+
+pub use analyses::{AnalysisResult, Options};
+pub use analysing::Patience;
+pub use context::{Budget, Context};
+pub use editing::{EditResult, Manner};
+pub use exporting::Format;
+pub use imports::{AnalysisBatchResult, Loading};
+pub use program::{Program, ProgramFailure, Shared, failure, row_result};
+pub use recording::NO_SNAPSHOT;
+pub use restore::{RestoreResult, RestoredStep};
+pub use scripts::ScriptResult;
+pub use source::Source;
+pub use status::EngineStatus;
+pub use task::Task;
+pub use toolbox::{Runner, Toolset};
+
+pub use crate::engine::blocking;

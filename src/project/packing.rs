@@ -1,0 +1,106 @@
+//! Moving files out of one JVM's reach and into another's.
+
+use super::program::Program;
+use crate::engine::{Entry, Held, Lent, Request, Scratch, blocking};
+use crate::error::{CallError, ErrorKind};
+use serde::de::IgnoredAny;
+use serde_json::json;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const NAME: &str = "program.gzf";
+const MOST_BYTES: u64 = 8 << 30;
+
+/// A file that a JVM is to read or write.
+pub struct Parcel(Lent);
+
+impl Parcel {
+    pub fn empty(scratch: &Arc<Scratch>) -> Result<Self, CallError> {
+        scratch.new_folder()?.lend().map(Self)
+    }
+
+    pub async fn holding(
+        content: impl Read + Send + 'static,
+        scratch: &Arc<Scratch>,
+    ) -> Result<Self, CallError> {
+        let folder = scratch.new_folder()?;
+        blocking(move || {
+            let file = File::create(folder.path().join(NAME));
+            file.and_then(|mut file| io::copy(&mut { content }, &mut file)).map_err(failed)?;
+            folder.lend().map(Self)
+        })
+        .await
+    }
+
+    /// For telling the JVM.
+    pub fn path(&self) -> PathBuf {
+        self.0.path().join(NAME)
+    }
+
+    /// What the JVM wrote.
+    pub fn open(self) -> Result<File, CallError> {
+        let held: Held = self.0.take_back()?;
+        let file = held.open(NAME).map_err(failed)?;
+        match file.metadata().map_err(failed)?.len() {
+            0..=MOST_BYTES => Ok(file),
+            _ => {
+                let message = format!("the copy of the program has over {} GiB", MOST_BYTES >> 30);
+                Err(CallError::new(ErrorKind::TooLarge, message))
+            }
+        }
+    }
+}
+
+impl Program {
+    /// The file that an op such as `pack` writes.
+    pub(super) async fn written_by(&self, op: &str) -> Result<File, CallError> {
+        let parcel = Parcel::empty(&self.session.jvm.scratch)?;
+        self.cx.accept::<IgnoredAny>(
+            self.session.jvm.ask(self.request(op, json!({"path": parcel.path()}))).await?,
+        );
+        parcel.open()
+    }
+
+    /// Puts a packed program in this one's place, under this one's identity and, if that is given,
+    /// with this `origin` whatever it says itself. It is not cancelled, which would lose its work.
+    pub(super) async fn unpack(
+        &self,
+        packed: File,
+        origin: Option<&Path>,
+        replace: bool,
+    ) -> Result<(), CallError> {
+        let parcel = Parcel::holding(packed, &self.session.jvm.scratch).await?;
+        let args = json!({
+            "program": self.name,
+            "path": parcel.path(),
+            "stamp": Entry::stamp(&self.id, &self.name),
+            "origin": origin.map(Path::to_string_lossy),
+            "replace": replace,
+        });
+        let unpacked =
+            self.session.jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
+        let listed = self.session.list_again().await;
+        unpacked.and(listed).map(drop)
+    }
+}
+
+fn failed(error: io::Error) -> CallError {
+    CallError::failed("copy the program", error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parcel_has_up_to_eight_gibibytes() {
+        let open = |bytes| {
+            let parcel = Parcel::empty(&Scratch::new().unwrap()).unwrap();
+            File::create(parcel.path()).unwrap().set_len(bytes).unwrap();
+            parcel.open().err().map(|error| error.kind)
+        };
+        assert_eq!([8 << 30, (8 << 30) + 1].map(open), [None, Some(ErrorKind::TooLarge)]);
+    }
+}

@@ -1,0 +1,267 @@
+//! Reading a program, or each of several.
+
+use super::context::Context;
+use super::identity::Meaning;
+use super::tables::{FunctionSummary, ProgramInfo};
+use super::{identity, ops};
+use crate::engine::{Answer, IfAbsent, Key, Request, Session};
+use crate::error::{CallError, ErrorKind};
+use crate::guard::{Grant, ProgramArg, Read};
+use crate::text::{prefix, quoted, visible};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// An answer that the cache shares between calls.
+pub type Shared<T> = Arc<Answer<T>>;
+
+/// A program that exists and is not being analysed. Nothing public here can change it. All requests
+/// through it share one deadline.
+#[derive(Clone)]
+pub struct Program {
+    pub(super) cx: Context,
+    pub(super) name: String,
+    /// Its identity's, or the one that an import is about to give it.
+    pub(super) id: String,
+    pub(super) session: Arc<Session>,
+    since: Instant,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct ProgramFailure {
+    pub program: String,
+    pub error: String,
+    pub error_kind: Option<ErrorKind>,
+}
+
+impl Context {
+    pub async fn open(&self, program: &ProgramArg<Read>) -> Result<Program, CallError> {
+        self.open_named(program.name()).await
+    }
+
+    async fn open_named(&self, name: &str) -> Result<Program, CallError> {
+        let (program, meaning) = self.read(&self.permit.grant::<Read>(name)?).await?;
+        self.reading.lock().push(meaning);
+        Ok(program)
+    }
+
+    /// Whoever calls this has to confirm the meaning before anything of the program gets out.
+    pub(super) async fn read<A>(&self, grant: &Grant<A>) -> Result<(Program, Meaning), CallError> {
+        self.project.analyses.refuse_if_running(grant.name())?;
+        let meaning = self.unless_cancelled(self.project.meanings.now(grant.name())).await?;
+        let program = Program::granted(self, grant).await?;
+        self.project.read_ahead.begin_once(&program.session, &program.name);
+        Ok((program, meaning))
+    }
+
+    /// The programs that the caller may see. With `ask_ghidra`, those of them that it has too.
+    pub async fn program_names(&self, ask_ghidra: bool) -> Result<Vec<String>, CallError> {
+        let mut names: Vec<_> = self.permit.reach().programs().map(str::to_owned).collect();
+        if ask_ghidra && self.project.resident.folder.exists() {
+            let session = self.session(IfAbsent::Fail).await?;
+            session.list_again().await?;
+            names.retain(|name| session.has(name));
+        }
+        Ok(names)
+    }
+
+    /// Asks each program that the call reaches, in order. One that fails becomes a failure row,
+    /// unless it `is_named_alone`.
+    pub async fn each_program<T, F>(
+        &self,
+        is_named_alone: bool,
+        ask: impl Fn(Program) -> F,
+    ) -> Result<(Vec<T>, Vec<ProgramFailure>), CallError>
+    where
+        F: Future<Output = Result<T, CallError>>,
+    {
+        let names = self.program_names(false).await?;
+        if names.is_empty() {
+            let message = "the project has no programs; import one with `analyze_binary`";
+            return Err(CallError::bad_argument(message));
+        }
+        // A project that cannot be opened is one error, not a row and a wait for every program.
+        let _open = match self.session(IfAbsent::Fail).await {
+            Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+            session => session,
+        };
+        let (mut answers, mut failures) = (Vec::new(), Vec::new());
+        for name in &names {
+            match async { ask(self.open_named(name).await?).await }.await {
+                Ok(answer) => answers.push(answer),
+                Err(error)
+                    if is_named_alone
+                        || error.is_outdated()
+                        || error.kind == ErrorKind::Cancelled =>
+                {
+                    return Err(error);
+                }
+                Err(error) => failures.push(failure(name, error)),
+            }
+        }
+        Ok((answers, failures))
+    }
+}
+
+pub fn failure(program: &str, error: CallError) -> ProgramFailure {
+    ProgramFailure {
+        program: program.to_owned(),
+        error: error.message,
+        error_kind: Some(error.kind),
+    }
+}
+
+/// The failure that a row of a batch reports, if any.
+pub fn row_result(error: Option<String>, kind: Option<ErrorKind>) -> Result<(), CallError> {
+    error.map_or(Ok(()), |message| {
+        Err(CallError::new(kind.unwrap_or(ErrorKind::GhidraError), message))
+    })
+}
+
+/// It suggests no near name, which might be one that the caller may not see.
+pub fn unknown(name: &str) -> CallError {
+    let name = quoted(prefix(&visible(name), 200));
+    CallError::not_found(format!("no program named {name}; `list_programs` shows the names"))
+}
+
+impl Program {
+    /// Does not mind an analysis of it, so that the analysis itself can use this.
+    pub(super) async fn granted<A>(cx: &Context, grant: &Grant<A>) -> Result<Self, CallError> {
+        let session = match cx.session(IfAbsent::Fail).await {
+            Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+            session => session.ok(),
+        };
+        let found = session.as_ref().and_then(|session| session.identity(grant.name()));
+        identity::expect(grant, found.as_ref())?;
+        let (session, found) = session.zip(found).ok_or_else(|| unknown(grant.name()))?;
+        Ok(Self::at(cx, session, grant.name(), found.id))
+    }
+
+    /// Where the program of this name is or will be.
+    pub(super) fn at(cx: &Context, session: Arc<Session>, name: &str, id: String) -> Self {
+        Self { cx: cx.clone(), name: name.to_owned(), id, session, since: Instant::now() }
+    }
+
+    pub fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    pub(super) fn request(&self, op: &str, args: Value) -> Request {
+        let time_left = self.cx.settings().query_timeout.saturating_sub(self.since.elapsed());
+        Request::new(op, ops::on_program(&self.name, args), &self.cx.work, time_left)
+    }
+
+    /// Runs the class in `ghidra_scripts/ghidraguard/ops` that `op` names.
+    pub async fn ask<T: DeserializeOwned>(&self, op: &str, args: Value) -> Result<T, CallError> {
+        Ok(self.cx.accept(self.answer(op, args).await?))
+    }
+
+    /// Like [`Self::ask`], but Ghidra is asked once for as long as the program stays as it is.
+    pub async fn recall<T>(&self, op: &str, args: Value) -> Result<Shared<T>, CallError>
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+    {
+        self.cached(ops::question(op, &args), self.answer(op, args)).await
+    }
+
+    /// The same, for an op that answers in rows.
+    pub async fn table<Row>(&self, op: &str, args: Value) -> Result<Shared<Vec<Row>>, CallError>
+    where
+        Row: DeserializeOwned + Send + Sync + 'static,
+    {
+        self.cached(ops::question(op, &args), self.rows(op, args)).await
+    }
+
+    /// Every function by address, with the external ones last.
+    pub async fn functions(&self) -> Result<Shared<Vec<FunctionSummary>>, CallError> {
+        self.table("functions", json!({})).await
+    }
+
+    /// The function that a caller means by `name`.
+    pub async fn function(&self, name: &str) -> Result<Shared<FunctionSummary>, CallError> {
+        self.recall("function", json!({"function": name})).await
+    }
+
+    pub async fn info(&self) -> Result<ProgramInfo, CallError> {
+        Ok(self.recall::<ProgramInfo>("info", json!({})).await?.value.clone())
+    }
+
+    /// An answer as it came, for [`Self::cached`].
+    pub async fn answer<T: DeserializeOwned>(
+        &self,
+        op: &str,
+        args: Value,
+    ) -> Result<Answer<T>, CallError> {
+        self.session.jvm.ask(self.request(&ops::reading(op), args)).await
+    }
+
+    pub async fn rows<Row: DeserializeOwned>(
+        &self,
+        op: &str,
+        args: Value,
+    ) -> Result<Answer<Vec<Row>>, CallError> {
+        self.session.jvm.table(self.request(&ops::reading(op), args)).await
+    }
+
+    /// Hands each part of a table to `on_rows` as it arrives, with its size in bytes.
+    pub async fn stream<Row: DeserializeOwned>(
+        &self,
+        op: &str,
+        args: Value,
+        on_rows: impl FnMut(Vec<Row>, usize) -> Result<(), CallError>,
+    ) -> Result<Answer<()>, CallError> {
+        self.session.jvm.stream(self.request(&ops::reading(op), args), on_rows).await
+    }
+
+    /// The kept answer to `question`, or else the one that `find` gives. Errors are not kept.
+    pub async fn cached<T: Send + Sync + 'static>(
+        &self,
+        question: String,
+        find: impl Future<Output = Result<Answer<T>, CallError>>,
+    ) -> Result<Shared<T>, CallError> {
+        self.cached_if(question, find, |_| true).await
+    }
+
+    /// The same, for an answer that is not always worth keeping.
+    pub async fn cached_if<T: Send + Sync + 'static>(
+        &self,
+        question: String,
+        find: impl Future<Output = Result<Answer<T>, CallError>>,
+        is_kept: impl FnOnce(&T) -> bool,
+    ) -> Result<Shared<T>, CallError> {
+        let (cache, key) = (&self.session.cache, self.key(question));
+        let answer = match cache.get(&key) {
+            Some(answer) => answer,
+            None => {
+                let _turn = self.cx.unless_cancelled(cache.turn_to_ask(&key)).await?;
+                match cache.get(&key) {
+                    Some(answer) => answer,
+                    None => match find.await? {
+                        found if is_kept(&found.value) => cache.put(key, found),
+                        found => Arc::new(found),
+                    },
+                }
+            }
+        };
+        self.cx.pass_on(&answer.warnings);
+        Ok(answer)
+    }
+
+    pub(super) fn key(&self, question: impl Into<String>) -> Key {
+        self.session.cache.key(&self.name, question)
+    }
+
+    /// Changes with every save. None while the project has no such program.
+    pub(super) async fn revision(&self) -> Result<Option<String>, CallError> {
+        Ok(self.session.jvm.ask(self.request("revision", json!({}))).await?.value)
+    }
+
+    /// The same, for a change that has been made, which neither deadline nor cancel may hide.
+    pub(super) async fn final_revision(&self) -> Result<Option<String>, CallError> {
+        let request = Request::housekeeping("revision", json!({"program": self.name}));
+        Ok(self.session.jvm.ask(request).await?.value)
+    }
+}

@@ -1,0 +1,60 @@
+//! What the engine is doing, and for whom.
+
+use super::shared::Project;
+use super::task::Task;
+use crate::call::Work;
+use crate::engine::Request;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::time::Duration;
+
+/// A JVM that is stuck must not hold up the question of why it is.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct EngineStatus {
+    pub state: String,
+    pub ghidra: Option<String>,
+    pub holds_project: bool,
+    pub jvm_pid: Option<u32>,
+    /// None while there is no JVM, or it does not answer.
+    pub jvm: Option<JvmStatus>,
+    /// None while the project is not open.
+    pub kept_answers: Option<usize>,
+    pub calls: Vec<Task>,
+    /// Analyses, running or queued.
+    pub jobs: Vec<Task>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct JvmStatus {
+    pub open_programs: Vec<String>,
+    pub decompilers: usize,
+    pub heap_used: u64,
+    pub heap_max: u64,
+}
+
+impl Project {
+    pub fn state(&self) -> &'static str {
+        if self.analyses.any_running() { "busy" } else { self.resident.state() }
+    }
+
+    pub async fn status(&self) -> EngineStatus {
+        let (jvm, holds_project) = self.resident.jvm().unzip();
+        let ask = async {
+            let request = Request::in_background("status", json!({}), &Work::default());
+            Some(jvm.as_ref()?.ask(request).await.ok()?.value)
+        };
+        let told = tokio::time::timeout(PATIENCE, ask).await.ok().flatten();
+        EngineStatus {
+            state: self.state().to_owned(),
+            ghidra: self.resident.launcher.ghidra_version(),
+            holds_project: holds_project == Some(true),
+            jvm_pid: jvm.and_then(|jvm| jvm.id()),
+            jvm: told,
+            kept_answers: self.resident.kept_answers(),
+            calls: self.activity.calls(),
+            jobs: self.analyses.jobs(),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Changing a program, one call at a time.
+
+use super::context::Context;
+use super::program::Program;
+use crate::engine::{IfAbsent, Turn};
+use crate::error::{CallError, ErrorKind};
+use crate::guard::Grant;
+use crate::text::quoted;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::ops::Deref;
+
+/// The sole right to change a program. However the change ends, the kept answers go with it.
+pub struct Writer {
+    program: Program,
+    changed: bool,
+    _turn: Turn,
+}
+
+impl Writer {
+    /// Waits for the changes that came earlier, and keeps later ones waiting.
+    pub async fn of<A>(cx: &Context, grant: &Grant<A>) -> Result<Self, CallError> {
+        let turn = turn_to_write(cx, grant.name()).await?;
+        Ok(Self::holding(Program::granted(cx, grant).await?, turn))
+    }
+
+    pub fn holding(program: Program, turn: Turn) -> Self {
+        Self { program, changed: true, _turn: turn }
+    }
+
+    /// The same program with all of a call's time ahead of it, in another JVM if need be.
+    pub async fn reopened(&self) -> Result<Program, CallError> {
+        let session = self.cx.session(IfAbsent::Fail).await?;
+        Ok(Program::at(&self.cx, session, &self.name, self.id.clone()))
+    }
+
+    /// Runs an op that changes the project.
+    pub async fn change<T: DeserializeOwned>(&self, op: &str, args: Value) -> Result<T, CallError> {
+        Ok(self.cx.accept(self.session.jvm.ask(self.request(op, args)).await?))
+    }
+
+    /// For when the kept answers are known to be true.
+    pub fn leave_unchanged(mut self) {
+        self.changed = false;
+    }
+}
+
+pub async fn turn_to_write(cx: &Context, name: &str) -> Result<Turn, CallError> {
+    cx.project.analyses.refuse_if_running(name)?;
+    cx.project.analyses.forget(name);
+    cx.project.read_ahead.make_way(name);
+    let turn = cx.project.writers.take(name.to_owned());
+    let turn = tokio::time::timeout(cx.settings().query_timeout, turn);
+    cx.unless_cancelled(turn).await?.map_err(|_| {
+        let message = format!("other calls are still changing {}; call again", quoted(name));
+        CallError::new(ErrorKind::Busy, message)
+    })
+}
+
+impl Deref for Writer {
+    type Target = Program;
+
+    fn deref(&self) -> &Program {
+        &self.program
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if self.changed {
+            self.program.session.cache.forget(&self.program.name);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Edits, many at once or one alone.
+
+use crate::catalog::{Role, Shape, argument};
+use crate::error::CallError;
+use crate::guard::{Edit, ProgramArg};
+use crate::project::edits::{self, EDIT_KINDS};
+use crate::project::{Context, EditResult, Manner, row_result};
+use crate::tools::tool::{Entry, Tool, entry};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+
+/// Makes many renames, comments and type changes in one call, and saves them. Edits run in order,
+/// and one that fails leaves the others standing: check `ok` in each row. Variables are named as in
+/// the code that you last saw.
+#[derive(Deserialize, JsonSchema)]
+pub struct ApplyEdits {
+    program: ProgramArg<Edit>,
+    /// Each has a `kind` and that kind's fields.
+    #[schemars(schema_with = "list_of_edits", extend("minItems" = 1))]
+    edits: Vec<edits::Edit>,
+    #[serde(flatten)]
+    manner: Manner,
+}
+
+impl Tool for ApplyEdits {
+    type Output = EditBatchResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let results = cx.edit(&self.program, &self.edits, self.manner).await?;
+        let applied = results.iter().filter(|row| row.ok).count();
+        Ok(EditBatchResult {
+            program: self.program.name().into(),
+            applied,
+            failed: results.len() - applied,
+            results,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct EditBatchResult {
+    pub program: String,
+    pub applied: usize,
+    pub failed: usize,
+    pub results: Vec<EditResult>,
+}
+
+fn list_of_edits(_: &mut SchemaGenerator) -> Schema {
+    argument(Shape::Edits, Role::Edits, None)
+}
+
+/// Each tool whose other arguments are the fields of one kind of edit.
+#[derive(Deserialize, JsonSchema)]
+struct SingleEdit {
+    program: ProgramArg<Edit>,
+}
+
+impl Tool for SingleEdit {
+    type Output = EditResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let kind = EDIT_KINDS.iter().find(|kind| kind.single_tool == Some(cx.permit().tool()));
+        let mut fields = cx.permit().args().clone();
+        fields.insert("kind".to_owned(), kind.map(|kind| kind.name.as_str()).into());
+        let edit = edits::Edit::deserialize(fields)
+            .map_err(|error| CallError::failed("read the edit", error))?;
+        let row = cx.edit(&self.program, &[edit], Manner::default()).await?.pop();
+        let row = row.ok_or_else(|| CallError::failed("read Ghidra's answer", "it has no row"))?;
+        row_result(row.error.clone(), row.error_kind).map(|()| row)
+    }
+}
+
+/// `apply_edits`, and then the tools for single edits.
+pub fn tools() -> Vec<Entry> {
+    let (mut batch, single) = (entry::<ApplyEdits>(), entry::<SingleEdit>());
+    let lists = batch.0.params.iter_mut().filter(|param| param.role == Role::Edits);
+    lists.for_each(|list| list.edit_kinds = &EDIT_KINDS);
+    let singles = EDIT_KINDS.iter().filter_map(|kind| {
+        let (mut tool, run) = single.clone();
+        tool.name = kind.single_tool?.to_owned();
+        tool.description =
+            format!("{} For more than one change, use `apply_edits`.", kind.description);
+        tool.params.extend(kind.fields.iter().cloned());
+        Some((tool, run))
+    });
+    [batch].into_iter().chain(singles).collect()
+}

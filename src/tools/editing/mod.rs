@@ -1,0 +1,10 @@
+//! Changing a program.
+
+pub mod edits;
+pub mod script;
+
+use super::tool::{Entry, entry};
+
+pub(super) fn tools() -> Vec<Entry> {
+    [edits::tools(), vec![entry::<script::RunGhidraScript>()]].concat()
+}

@@ -1,0 +1,38 @@
+//! Running a script.
+
+use crate::catalog::args::{ReadOnly, ScriptArgs, ScriptName};
+use crate::error::CallError;
+use crate::guard::{ProgramArg, Run};
+use crate::project::{Context, ScriptResult};
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Runs a Ghidra script on a copy of one program, in a sandbox, and returns the end of its output
+/// and the files that it wrote. The default policy asks a person first, so prefer another tool
+/// where one does the job.
+#[derive(Deserialize, JsonSchema)]
+pub struct RunGhidraScript {
+    program: ProgramArg<Run>,
+    /// A file in the server's script folder, or one of Ghidra's own.
+    #[expect(dead_code, reason = "the guard acts on it")]
+    script_name: ScriptName,
+    /// The script's arguments.
+    script_args: Option<ScriptArgs>,
+    /// No analysis runs, so both stages see the same program.
+    #[schemars(extend("enum" = ["post", "pre"], "default" = "post", "x-literal" = true))]
+    #[expect(dead_code, reason = "callers of ghidra-headless-mcp pass it")]
+    stage: String,
+    /// False keeps the script's changes.
+    #[schemars(extend("default" = true))]
+    read_only: ReadOnly,
+}
+
+impl Tool for RunGhidraScript {
+    type Output = ScriptResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let args = self.script_args.map(|ScriptArgs(args)| args).unwrap_or_default();
+        cx.run_script(&self.program, self.read_only.0, args).await
+    }
+}

@@ -1,0 +1,193 @@
+//! A chart of the calls around one function.
+
+use super::graph::{Graph, Node};
+use crate::error::CallError;
+use crate::guard::{ProgramArg, Read};
+use crate::project::Context;
+use crate::text::visible;
+use crate::tools::args::count;
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+const MOST_DEPTH: usize = 10;
+const MOST_NODES: usize = 300;
+
+/// Returns the functions that one function calls, or is called by, over several levels, as nodes
+/// and a Mermaid chart.
+#[derive(Deserialize, JsonSchema)]
+pub struct GenCallgraph {
+    program: ProgramArg<Read>,
+    #[serde(flatten)]
+    chart: Chart,
+}
+
+impl Tool for GenCallgraph {
+    type Output = CallGraph;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let program = cx.open(&self.program).await?;
+        let graph = &Graph::of(&program).await?.value;
+        let root = graph.find(&program, &self.chart.function).await?;
+        Ok(self.chart.draw(program.name(), graph, root))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Chart {
+    /// The root's name or entry address.
+    pub function: String,
+    /// `called` follows callees, `calling` callers.
+    #[schemars(extend("enum" = ["called", "calling"], "default" = "called"))]
+    direction: String,
+    /// Levels to follow, up to 10.
+    #[schemars(extend("default" = 3), range(min = 1))]
+    depth: i64,
+    /// The most functions, up to 300.
+    #[schemars(extend("default" = 300))]
+    max_nodes: i64,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct CallGraph {
+    pub program: String,
+    pub function: String,
+    pub address: String,
+    pub direction: String,
+    pub requested_depth: usize,
+    pub reached_depth: usize,
+    pub node_count: usize,
+    pub edge_count: usize,
+    pub truncated: bool,
+    pub nodes: Vec<CallGraphNode>,
+    pub mermaid: String,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct CallGraphNode {
+    pub id: String,
+    pub name: String,
+    pub address: String,
+}
+
+impl Chart {
+    pub fn follows_callees(&self) -> bool {
+        self.direction == "called"
+    }
+
+    pub fn depth(&self) -> usize {
+        count(self.depth).min(MOST_DEPTH)
+    }
+
+    pub fn most_nodes(&self) -> usize {
+        count(self.max_nodes).min(MOST_NODES)
+    }
+
+    pub fn draw(self, program: String, graph: &Graph, root: usize) -> CallGraph {
+        let depth = self.depth();
+        let walk = Walk::new(graph, root, self.follows_callees(), depth, self.most_nodes());
+        let nodes = walk.found.iter().map(|index| graph.node(*index)).enumerate();
+        let nodes: Vec<_> = nodes
+            .map(|(id, Node { name, address, .. })| CallGraphNode {
+                id: format!("n{id}"),
+                name: name.clone(),
+                address: address.clone(),
+            })
+            .collect();
+        CallGraph {
+            program,
+            function: graph.node(root).name.clone(),
+            address: graph.node(root).address.clone(),
+            direction: self.direction,
+            requested_depth: depth,
+            reached_depth: walk.reached_depth,
+            node_count: nodes.len(),
+            edge_count: walk.edges.len(),
+            truncated: walk.truncated,
+            mermaid: mermaid(&nodes, &walk.edges),
+            nodes,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Walk {
+    found: Vec<usize>,
+    /// From caller to callee, as places in `found`.
+    edges: Vec<(usize, usize)>,
+    reached_depth: usize,
+    truncated: bool,
+}
+
+impl Walk {
+    fn new(graph: &Graph, root: usize, downwards: bool, depth: usize, most_nodes: usize) -> Self {
+        let mut walk = Self { found: vec![root], ..Self::default() };
+        let mut places = HashMap::from([(root, 0)]);
+        let mut level = vec![(root, 0)];
+        for reached in 1..=depth {
+            for (index, from) in std::mem::take(&mut level) {
+                let node = graph.node(index);
+                for &next in if downwards { &node.callees } else { &node.callers } {
+                    if !places.contains_key(&next) && walk.found.len() >= most_nodes {
+                        walk.truncated = true;
+                        continue;
+                    }
+                    let to = *places.entry(next).or_insert_with(|| {
+                        level.push((next, walk.found.len()));
+                        walk.found.push(next);
+                        walk.reached_depth = reached;
+                        walk.found.len() - 1
+                    });
+                    walk.edges.push(if downwards { (from, to) } else { (to, from) });
+                }
+            }
+        }
+        walk
+    }
+}
+
+fn mermaid(nodes: &[CallGraphNode], edges: &[(usize, usize)]) -> String {
+    let nodes = nodes.iter().map(|node| format!("    {}[\"{}\"]\n", node.id, label(&node.name)));
+    let edges = edges.iter().map(|(from, to)| format!("    n{from} --> n{to}\n"));
+    ["flowchart TD\n".to_owned()].into_iter().chain(nodes).chain(edges).collect()
+}
+
+/// A name from a binary must neither end its label nor become markup in it.
+fn label(name: &str) -> String {
+    let name = visible(name).replace(['"', '`'], "'").replace('[', "(").replace(']', ")");
+    name.replace('<', "#lt;").replace('>', "#gt;")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::ops::Range;
+
+    use super::super::graph::Calls;
+    use super::*;
+
+    #[test]
+    fn a_hostile_name_stays_inside_its_label() {
+        assert_eq!(label("a\"]\n<img>[1]"), "a')\\n#lt;img#gt;(1)");
+    }
+
+    #[test]
+    fn a_chart_has_up_to_ten_levels_and_300_nodes() {
+        let draw = |callees: fn(usize) -> Range<usize>, depth, max_nodes| {
+            let function = |index: usize| Calls {
+                name: index.to_string(),
+                label: index.to_string(),
+                address: index.to_string(),
+                callees: callees(index).map(|callee| callee.to_string()).collect(),
+            };
+            let graph = Graph::new(&Vec::from_iter((0..400).map(function)), &HashSet::new());
+            let (function, direction) = (String::new(), "called".into());
+            Chart { function, direction, depth, max_nodes }.draw(String::new(), &graph, 0)
+        };
+        let deep = |depth| draw(|index| index + 1..index + 2, depth, 99).reached_depth;
+        assert_eq!([9, 10, 11].map(deep), [9, 10, 10]);
+        let wide = |nodes| draw(|index| index + 1..400, 1, nodes).node_count;
+        assert_eq!([299, 300, 301].map(wide), [299, 300, 300]);
+    }
+}

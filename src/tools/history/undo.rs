@@ -1,0 +1,92 @@
+//! Taking calls back.
+
+use super::list::Selection;
+use crate::error::CallError;
+use crate::guard::{Edit, History, ProgramArg};
+use crate::project::history::Record;
+use crate::project::{Context, RestoreResult};
+use crate::text::{given, quoted};
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Takes back your own last call that changed a program; again for the one before. Other people's
+/// later work stays, and what it has built on is listed in `conflicts`.
+#[derive(Deserialize, JsonSchema)]
+pub struct Undo {
+    program: ProgramArg<History<Edit>>,
+    /// An earlier call of yours, from `list_history`.
+    call: Option<String>,
+    /// Say what would happen, and change nothing.
+    dry_run: bool,
+}
+
+impl Tool for Undo {
+    type Output = RestoreResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let restorer = cx.restorer(&self.program, self.dry_run).await?;
+        let is_own = |record: &Record| {
+            record.can_be_undone()
+                && record.is_by(cx.permit().caller())
+                && given(&self.call).is_none_or(|call| record.call == call)
+        };
+        let last = restorer.history().standing().rfind(|(_, record, _)| is_own(record));
+        let Some(call) = last.map(|(_, record, _)| record.call.clone()) else {
+            return Err(CallError::not_found(
+                "you have no such call on this program to undo; the user can take back earlier work with \
+             `ghidra-guard restore`",
+            ));
+        };
+        let result = restorer.take_back(|record| record.call == call).await?;
+        if !result.conflicts.is_empty() {
+            cx.warn(
+                "conflicts",
+                "some of that call stays; to undo the ones before it, name each as `call`",
+            );
+        }
+        Ok(result)
+    }
+}
+
+/// Takes back one call, or a caller's calls since some time.
+#[derive(Deserialize, JsonSchema)]
+pub struct Restore {
+    program: ProgramArg<History<Edit>>,
+    /// The call's id.
+    call: Option<String>,
+    #[serde(flatten)]
+    selection: Selection,
+    /// Say what would happen, and change nothing.
+    dry_run: bool,
+}
+
+impl Tool for Restore {
+    type Output = RestoreResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let Self { program, call, selection, dry_run } = self;
+        match (given(&call), given(&selection.who), given(&selection.since)) {
+            (Some(call), None, None) => {
+                let restorer = cx.restorer(&program, dry_run).await?;
+                match restorer.history().records.iter().find(|record| record.call == call).cloned()
+                {
+                    None => Err(CallError::not_found(format!(
+                        "the history has no call {}",
+                        quoted(call)
+                    ))),
+                    Some(record) if record.is_restore() => restorer.revert(&record).await,
+                    Some(record) if record.before.is_none() => Err(CallError::bad_argument(
+                        "that call brought the program in, so only `delete_program` takes it back",
+                    )),
+                    Some(_) => restorer.take_back(|record| record.call == call).await,
+                }
+            }
+            (None, _, Some(_)) => {
+                let is_wanted = selection.test()?;
+                cx.restorer(&program, dry_run).await?.take_back(is_wanted).await
+            }
+            _ => Err(CallError::bad_argument("give either `call`, or `since` and perhaps `who`")),
+        }
+    }
+}

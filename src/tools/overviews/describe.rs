@@ -1,0 +1,81 @@
+//! All about one function.
+
+use crate::error::CallError;
+use crate::guard::{ProgramArg, Read};
+use crate::project::Context;
+use crate::project::tables::{FunctionSummary, StringHit};
+use crate::tools::args::FromLine;
+use crate::tools::graphs::graph::{Graph, PathStep};
+use crate::tools::reading::comments::Comment;
+use crate::tools::reading::decompile::decompile;
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+/// Returns a function's C together with its callers, callees, strings and comments.
+#[derive(Deserialize, JsonSchema)]
+pub struct DescribeFunction {
+    program: ProgramArg<Read>,
+    /// A name or entry address.
+    #[schemars(length(min = 1))]
+    function: String,
+    #[serde(flatten)]
+    from: FromLine,
+}
+
+impl Tool for DescribeFunction {
+    type Output = FunctionDescription;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let program = cx.open(&self.program).await?;
+        let FunctionSummary { name, namespace, address, size, signature, .. } =
+            program.function(&self.function).await?.value.clone();
+        let (code, graph, used, comments) = tokio::try_join!(
+            decompile(&program, &address, self.from.start_line),
+            Graph::of(&program),
+            program.recall::<Vec<StringHit>>("strings_used", json!({"function": address})),
+            program.table::<Comment>("comments", json!({})),
+        )?;
+        let graph = &graph.value;
+        let node = graph.node(graph.find(&program, &address).await?);
+        let steps = |nodes: &[usize]| {
+            let nodes = nodes.iter().map(|index| graph.node(*index));
+            nodes
+                .map(|node| PathStep { name: node.name.clone(), address: node.address.clone() })
+                .collect()
+        };
+        let comments = comments
+            .value
+            .iter()
+            .filter(|comment| comment.function_address.as_ref() == Some(&address));
+        Ok(FunctionDescription {
+            callers: steps(&node.callers),
+            callees: steps(&node.callees),
+            strings: used.value.clone(),
+            comments: comments.cloned().collect(),
+            program: program.name(),
+            name,
+            namespace,
+            address,
+            size,
+            signature,
+            c: code.c,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct FunctionDescription {
+    pub program: String,
+    pub name: String,
+    pub namespace: Option<String>,
+    pub address: String,
+    pub size: u64,
+    pub signature: String,
+    pub c: String,
+    pub callers: Vec<PathStep>,
+    pub callees: Vec<PathStep>,
+    pub strings: Vec<StringHit>,
+    pub comments: Vec<Comment>,
+}

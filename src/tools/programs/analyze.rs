@@ -1,0 +1,84 @@
+//! Importing files, and analysing a program again.
+
+use crate::catalog::args::{FileArg, FilesArg, NewName, Recursive, Replace};
+use crate::error::CallError;
+use crate::guard::{Edit, ProgramArg};
+use crate::project::{
+    AnalysisBatchResult, AnalysisResult, Context, Loading, Options, Patience, Source, naming,
+};
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Imports a file from the server's disk and analyses it. Start here: it returns the `program` name
+/// that the other tools take, with format, processor and memory map. A file that is already
+/// imported returns at once. A large one takes minutes; if the call times out the analysis goes on,
+/// and the same call rejoins it.
+#[derive(Deserialize, JsonSchema)]
+pub struct AnalyzeBinary {
+    /// An executable, library, firmware image or `.gzf`.
+    #[expect(dead_code, reason = "the guard acts on it")]
+    binary_path: FileArg,
+    /// Import again, replacing the program and its edits. Counts as a delete.
+    force: Replace,
+    #[serde(flatten)]
+    loading: Loading,
+    /// Values by option name, as `list_analysis_options` shows them.
+    analyzer_options: Options,
+    /// The program's name, if not the file's.
+    name: Option<NewName>,
+}
+
+impl Tool for AnalyzeBinary {
+    type Output = AnalysisResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        self.name.iter().try_for_each(|NewName(name)| naming::check(name))?;
+        let mut loading = self.loading;
+        loading.analyzer_options = self.analyzer_options;
+        cx.import(Source::Input(0), loading, self.force.0).await
+    }
+}
+
+/// Imports and analyses several files, or whole folders. Returns a row for each program, and a
+/// failure row for each file that did not import.
+#[derive(Deserialize, JsonSchema)]
+pub struct AnalyzeBinaries {
+    /// Files, or folders with `recursive`.
+    #[expect(dead_code, reason = "the guard acts on it")]
+    paths: FilesArg,
+    /// Import again, replacing the program and its edits. Counts as a delete.
+    force: Replace,
+    /// Import every file below a folder.
+    #[expect(dead_code, reason = "the guard acts on it")]
+    recursive: Recursive,
+    #[serde(flatten)]
+    loading: Loading,
+}
+
+impl Tool for AnalyzeBinaries {
+    type Output = AnalysisBatchResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        cx.import_all(self.loading, self.force.0).await
+    }
+}
+
+/// Runs the analysis again, keeping names, types and comments. Use it with other options, or to
+/// finish an analysis that was cut short.
+#[derive(Deserialize, JsonSchema)]
+pub struct Reanalyze {
+    program: ProgramArg<Edit>,
+    /// Values by option name, as `list_analysis_options` shows them.
+    analyzer_options: Options,
+    #[serde(flatten)]
+    patience: Patience,
+}
+
+impl Tool for Reanalyze {
+    type Output = AnalysisResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        cx.reanalyze(&self.program, self.analyzer_options, self.patience).await
+    }
+}

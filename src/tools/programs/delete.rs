@@ -1,0 +1,43 @@
+//! Deleting a program.
+
+use crate::error::CallError;
+use crate::guard::{Delete, ProgramArg};
+use crate::project::Context;
+use crate::text::quoted;
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Deletes a program and all its edits from the project, but not the file that it came from. The
+/// default policy denies this.
+#[derive(Deserialize, JsonSchema)]
+pub struct DeleteProgram {
+    pub program: ProgramArg<Delete>,
+}
+
+impl Tool for DeleteProgram {
+    type Output = DeleteResult;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let deleted_project = cx.delete(&self.program).await?;
+        let shown = quoted(self.program.name());
+        let detail = match deleted_project {
+            true => format!("deleted {shown}, and the project, which held nothing else"),
+            false => format!("deleted {shown} with its analysis and annotations"),
+        };
+        Ok(DeleteResult {
+            program: self.program.name().into(),
+            deleted: true,
+            deleted_project,
+            detail,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct DeleteResult {
+    pub program: String,
+    pub deleted: bool,
+    pub deleted_project: bool,
+    pub detail: String,
+}

@@ -1,0 +1,47 @@
+//! A program's format and memory map.
+
+use crate::error::CallError;
+use crate::guard::{ProgramArg, Read};
+use crate::project::Context;
+use crate::project::tables::{MemoryBlock, ProgramInfo};
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Returns a program's format, processor, hashes, image base, memory map and numbers of functions
+/// and symbols.
+#[derive(Deserialize, JsonSchema)]
+pub struct GetProgramInfo {
+    program: ProgramArg<Read>,
+}
+
+impl Tool for GetProgramInfo {
+    type Output = ProgramInfo;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        cx.open(&self.program).await?.info().await
+    }
+}
+
+/// Lists a program's sections and segments, with their ranges and permissions.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListMemoryBlocks {
+    program: ProgramArg<Read>,
+}
+
+impl Tool for ListMemoryBlocks {
+    type Output = MemoryBlockList;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let program = cx.open(&self.program).await?;
+        let blocks = program.info().await?.memory_blocks;
+        Ok(MemoryBlockList { program: program.name(), total: blocks.len(), blocks })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct MemoryBlockList {
+    pub program: String,
+    pub total: usize,
+    pub blocks: Vec<MemoryBlock>,
+}

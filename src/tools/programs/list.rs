@@ -1,0 +1,35 @@
+//! The programs in the project.
+
+use crate::error::CallError;
+use crate::project::Context;
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Lists the programs in the project, including those imported in earlier sessions.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListPrograms {
+    /// Ask Ghidra instead of the stored index.
+    refresh: bool,
+}
+
+impl Tool for ListPrograms {
+    type Output = ProgramList;
+
+    const LISTS_PROGRAMS: bool = true;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        Ok(ProgramList {
+            project: cx.settings().project_name.clone(),
+            project_location: cx.settings().project_location.to_string_lossy().into_owned(),
+            programs: cx.program_names(self.refresh).await?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct ProgramList {
+    pub project: String,
+    pub project_location: String,
+    pub programs: Vec<String>,
+}

@@ -1,0 +1,103 @@
+//! Symbols of one kind, in one program or in several.
+
+use crate::error::CallError;
+use crate::guard::{ProgramArg, Read};
+use crate::project::tables::SymbolEntry;
+use crate::project::{Context, Program, ProgramFailure};
+use crate::tools::args::AnyPrograms;
+use crate::tools::filter::Filter;
+use crate::tools::paging::{Found, Page};
+use crate::tools::tool::Tool;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+#[derive(Deserialize, JsonSchema)]
+struct Wanted {
+    /// Which symbols. `data` rows carry their type and value.
+    #[schemars(extend("enum" = ["import", "export", "data", "class", "namespace", "label", "function"]))]
+    #[schemars(extend("default" = "import"))]
+    kind: String,
+    /// A regex to find in the name, in any case.
+    pattern: Option<String>,
+}
+
+/// Lists one kind of symbol. Imports show what a binary can do, and exports where it is entered.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListSymbols {
+    program: ProgramArg<Read>,
+    #[serde(flatten)]
+    wanted: Wanted,
+    /// Plain text to find, when there is no `pattern`.
+    name_contains: Option<String>,
+    #[serde(flatten)]
+    page: Page<200>,
+}
+
+impl Tool for ListSymbols {
+    type Output = SymbolList;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let filter = Filter::new(&self.wanted.pattern, &self.name_contains)?;
+        symbols(cx, cx.open(&self.program).await?, &self.wanted.kind, filter, self.page).await
+    }
+}
+
+/// Runs `list_symbols` on several programs, for instance to see which of them import a function.
+/// Paging is per program.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListSymbolsProject {
+    #[serde(flatten)]
+    wanted: Wanted,
+    #[serde(flatten)]
+    _programs: AnyPrograms,
+    #[serde(flatten)]
+    page: Page<50>,
+}
+
+impl Tool for ListSymbolsProject {
+    type Output = SymbolListProject;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let (filter, kind) = (Filter::new(&self.wanted.pattern, &None)?, self.wanted.kind);
+        let list = |program| symbols(cx, program, &kind, filter.clone(), self.page);
+        let (results, failures) = cx.each_program(false, list).await?;
+        let total = results.iter().map(|list| list.total).sum();
+        Ok(SymbolListProject { kind, programs_searched: results.len(), total, results, failures })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct SymbolList {
+    pub program: String,
+    pub kind: String,
+    pub total: usize,
+    pub returned: usize,
+    pub truncated: bool,
+    pub symbols: Vec<SymbolEntry>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct SymbolListProject {
+    pub kind: String,
+    pub programs_searched: usize,
+    pub total: usize,
+    pub results: Vec<SymbolList>,
+    pub failures: Vec<ProgramFailure>,
+}
+
+async fn symbols<const LIMIT: i64>(
+    cx: &Context,
+    program: Program,
+    kind: &str,
+    filter: Filter,
+    page: Page<LIMIT>,
+) -> Result<SymbolList, CallError> {
+    let table = program.table("symbols", json!({"kind": kind})).await?;
+    let matches = move |filter: &Filter, symbol: &SymbolEntry| {
+        filter.matches_name(symbol.namespace.as_deref(), &symbol.name)
+    };
+    let Found { total, rows } = page.select(cx, table, filter, matches).await?;
+    let (program, kind, returned) = (program.name(), kind.to_owned(), rows.len());
+    Ok(SymbolList { program, kind, total, returned, truncated: false, symbols: rows })
+}

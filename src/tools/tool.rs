@@ -1,0 +1,47 @@
+//! What a tool is.
+
+use crate::catalog::Tool as Declared;
+use crate::error::CallError;
+use crate::project::{Context, Runner};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::sync::{Arc, LazyLock};
+
+/// A struct whose name, doc comment and fields are the tool's name, description and arguments. The
+/// types of the fields tell the guard what a call does.
+pub trait Tool: DeserializeOwned + JsonSchema + Send {
+    /// Every field is always sent, in the order written.
+    type Output: JsonSchema + Serialize;
+
+    /// Whether the result names every program, so that denied ones must be left out.
+    const LISTS_PROGRAMS: bool = false;
+
+    fn run(self, cx: &Context) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
+}
+
+/// A result whose shape follows an argument that is one value or a list.
+#[derive(JsonSchema, Serialize)]
+#[serde(untagged)]
+pub enum OneOrBatch<One, Batch> {
+    One(One),
+    Batch(Batch),
+}
+
+/// A tool as the guard knows it, and what runs it.
+pub type Entry = (Declared, Runner);
+
+pub fn entry<T: Tool>() -> Entry {
+    let mut declared = Declared::of::<T>();
+    declared.lists_programs = T::LISTS_PROGRAMS;
+    declared.returns = Some(Arc::new(LazyLock::new(result_schema::<T::Output>)));
+    (declared, |cx| Box::pin(async { cx.reply(cx.permit().parse::<T>()?.run(cx).await?) }))
+}
+
+fn result_schema<T: JsonSchema>() -> Schema {
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    T::json_schema(
+        &mut settings.with(|settings| settings.inline_subschemas = true).into_generator(),
+    )
+}

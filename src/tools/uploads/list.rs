@@ -1,0 +1,143 @@
+//! Listing stored uploads, and the files that OpenWebUI has stored.
+
+use crate::error::CallError;
+use crate::project::{Context, naming};
+use crate::tools::args::count;
+use crate::tools::tool::Tool;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::store::text_of;
+
+/// Lists the stored uploads, with paths that `analyze_binary` takes.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListUploads {}
+
+impl Tool for ListUploads {
+    type Output = UploadList;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let folder = &cx.settings().upload_dir;
+        let files = match files_in(folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            files => files.map_err(|error| CallError::failed("list the upload folder", error))?,
+        };
+        let uploads = files.into_iter().filter(|file| !file.name.starts_with('.'));
+        let uploads = uploads.map(|file| StoredUpload {
+            path: text_of(&file.path),
+            size: file.metadata.len(),
+            modified: file.modified(),
+            filename: file.name,
+        });
+        Ok(UploadList { directory: text_of(folder), uploads: uploads.collect() })
+    }
+}
+
+/// Lists files that the user attached in OpenWebUI, newest first, with paths that `analyze_binary`
+/// takes.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListChatUploads {
+    /// Plain text to find in the name.
+    #[schemars(extend("default" = ""))]
+    pattern: String,
+    /// The most rows to return.
+    #[schemars(extend("default" = 50))]
+    limit: i64,
+}
+
+impl Tool for ListChatUploads {
+    type Output = ChatUploadList;
+
+    async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
+        let Self { pattern, limit } = self;
+        let Some(folder) = cx.settings().chat_uploads_dir.as_ref().filter(|folder| folder.is_dir())
+        else {
+            let message =
+                "there are no chat uploads: `OPENWEBUI_UPLOADS_DIR` does not name a folder";
+            return Err(CallError::not_found(message));
+        };
+        let mut files =
+            files_in(folder).map_err(|e| CallError::failed("list the chat uploads", e))?;
+        files.sort_by_key(|file| Reverse(file.metadata.modified().ok()));
+        let uploads = files.iter().map(|file| {
+            let (upload_id, name) = naming::split_upload_id(&file.name).unzip();
+            ChatUpload {
+                name: name.unwrap_or(&file.name).to_owned(),
+                path: text_of(&file.path),
+                size: file.metadata.len(),
+                modified: file.modified(),
+                upload_id: upload_id.map(str::to_owned),
+            }
+        });
+        let pattern = pattern.to_lowercase();
+        let mut uploads: Vec<_> =
+            uploads.filter(|upload| upload.name.to_lowercase().contains(&pattern)).collect();
+        let total = uploads.len();
+        uploads.truncate(count(limit));
+        Ok(ChatUploadList { directory: text_of(folder), total, returned: uploads.len(), uploads })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct UploadList {
+    pub directory: String,
+    pub uploads: Vec<StoredUpload>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct StoredUpload {
+    pub filename: String,
+    pub path: String,
+    pub size: u64,
+    pub modified: String,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct ChatUploadList {
+    pub directory: String,
+    pub total: usize,
+    pub returned: usize,
+    pub uploads: Vec<ChatUpload>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct ChatUpload {
+    pub name: String,
+    pub path: String,
+    pub size: u64,
+    pub modified: String,
+    pub upload_id: Option<String>,
+}
+
+struct Listed {
+    name: String,
+    path: PathBuf,
+    metadata: Metadata,
+}
+
+impl Listed {
+    fn modified(&self) -> String {
+        let time = Timestamp::from_second(self.metadata.mtime()).unwrap_or_default();
+        time.strftime("%Y-%m-%dT%H:%M:%S+00:00").to_string()
+    }
+}
+
+/// The regular files in `folder`, by name.
+fn files_in(folder: &Path) -> io::Result<Vec<Listed>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if let Some(metadata) = entry.metadata().ok().filter(Metadata::is_file) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            files.push(Listed { name, path: entry.path(), metadata });
+        }
+    }
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(files)
+}
