@@ -6,18 +6,19 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::FutureExt;
+use guard::approval::{Answer, Asked, Asker, Question, Via};
+use guard::call::{Call, Caller, Progress, Transport, Work};
+use guard::error::CallError;
+use guard::{Visit, json};
 use indicatif::{ProgressBar, ProgressStyle};
+use policy::text::{quoted, visible};
+use policy::{Args, text};
 use serde_json::{Value, json};
 
 use super::Failure;
-use crate::approval::{Answer, Asked, Asker, Question, Via};
-use crate::call::{Args, Call, Caller, Progress, Transport, Work};
-use crate::error::CallError;
-use crate::guard::Visit;
-use crate::serve::{self, Service};
-use crate::settings::{Flags, Settings};
-use crate::text::{quoted, visible};
-use crate::{json, text, tools};
+use crate::config::settings::{Flags, Settings};
+use crate::surfaces::Service;
+use crate::{surfaces, tools};
 
 /// A call as it is typed.
 #[derive(clap::Args)]
@@ -92,7 +93,7 @@ pub(super) async fn perform(
     tool: &str,
     args: Args,
 ) -> Result<Result<Value, CallError>, Failure> {
-    let service = Service::start(settings, serve::Options::default())?;
+    let service = Service::start(settings, surfaces::Options::default())?;
     let result = call_with_bar(&service, tool, Call::new(args)).await;
     service.shut_down().await;
     Ok(result)
@@ -123,7 +124,7 @@ async fn call_with_bar(service: &Service, tool: &str, call: Call) -> Result<Valu
     });
     let work = Work { on_progress: Some(on_progress), ..Work::default() };
     let cancel = work.cancel.clone();
-    tokio::spawn(serve::termination().map(move |()| cancel.cancel()));
+    tokio::spawn(surfaces::termination().map(move |()| cancel.cancel()));
 
     let finished = service.call(&tool, call, Visit { caller, asker: &Terminal, work }).await;
     bar.finish_and_clear();

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 
 use super::Failure;
-use crate::console::Login;
-use crate::serve::termination;
-use crate::settings::{ConfigFlag, Flags, Settings};
+use crate::config::settings::{ConfigFlag, Flags, Settings};
+use crate::surfaces::console::Login;
+use crate::surfaces::termination;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ghidra-guard console --as reviewer")]

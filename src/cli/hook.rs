@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, panic, process, thread};
 
+use guard::json;
+
 use super::Failure;
-use crate::hook::{self, Client, ToolUse};
-use crate::json;
-use crate::serve::assembly;
-use crate::settings::{Flags, Settings};
+use crate::config::settings::{Flags, Settings};
+use crate::surfaces::hook::{Client, ToolUse};
+use crate::surfaces::{assembly, hook};
 
 /// Shorter than any client's own limit, after which it would let the call run.
 const DEADLINE: Duration = Duration::from_secs(20);

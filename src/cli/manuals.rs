@@ -1,14 +1,13 @@
 //! `completions` and `man`, which come from the definition of the commands.
 
-use std::fs;
-use std::io;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use clap::CommandFactory;
 use clap_complete::{Generator, Shell};
+use policy::text::quoted;
 
 use super::{Cli, Failure};
-use crate::text::quoted;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:

@@ -6,6 +6,7 @@ mod call;
 mod console;
 mod demo;
 mod doctor;
+mod failure;
 mod hook;
 mod manuals;
 mod own;
@@ -23,6 +24,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use ::policy::text::visible_lines;
 use clap::{Parser, Subcommand};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Builder;
@@ -30,10 +32,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::error::CallError;
-use crate::policy::syntax::Fault;
-use crate::settings::{Flags, Settings};
-use crate::text::visible_lines;
+use self::failure::Failure;
+use crate::config::settings::{Flags, Settings};
 
 /// Gives agents all of Ghidra, behind a policy, a sandbox and an audit log.
 #[derive(Parser)]
@@ -99,38 +99,7 @@ enum Command {
     Own(own::Options),
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
-    Confine(crate::sandbox::Confinement),
-}
-
-/// Why a command ends with a status other than 0.
-#[derive(Debug)]
-enum Failure {
-    /// Status 1: the call or the check failed.
-    Failed(String),
-    /// Status 1, and the command has already said why.
-    Reported,
-    /// Status 2: bad usage or configuration.
-    Usage(String),
-}
-
-impl From<CallError> for Failure {
-    fn from(error: CallError) -> Self {
-        Self::Failed(error.message)
-    }
-}
-
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
-        Self::Usage(fault.to_string())
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        // A reader such as `head` has seen enough.
-        let closed = error.kind() == io::ErrorKind::BrokenPipe;
-        if closed { Self::Reported } else { Self::Failed(error.to_string()) }
-    }
+    Confine(crate::engine::sandbox::Confinement),
 }
 
 /// Runs the `ghidra-guard` command with this process's arguments.
@@ -202,7 +171,7 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Man(options) => manuals::man(options),
         #[cfg(target_os = "linux")]
         Command::Confine(confinement) => {
-            let Err(error) = crate::sandbox::confine(confinement);
+            let Err(error) = crate::engine::sandbox::confine(confinement);
             Err(Failure::Failed(format!("could not start a program in the sandbox: {error}")))
         }
     }

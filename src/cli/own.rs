@@ -4,11 +4,12 @@ use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
+use guard::Backend;
+
 use super::Failure;
-use crate::guard::Backend;
+use crate::config::settings::{ConfigFlag, Settings};
 use crate::project::sharing::{Claim, Owner};
-use crate::serve::termination;
-use crate::settings::{ConfigFlag, Settings};
+use crate::surfaces::termination;
 
 #[derive(clap::Args)]
 pub struct Options {

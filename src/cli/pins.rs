@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
+use guard::audit::{Event, Log};
+use policy::text::{inert_json, quoted, visible, visible_lines};
 use serde_json::json;
 use similar::TextDiff;
 
 use super::Failure;
-use crate::audit::{Event, Log};
-use crate::settings::{Flags, Settings};
-use crate::text::{inert_json, quoted, visible, visible_lines};
-use crate::upstream::{PinFile, Pins};
+use crate::config::settings::{Flags, Settings};
+use crate::proxy::{PinFile, Pins};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Failure;
 use super::serve::Surface;
-use crate::settings::upstreams::Upstream;
-use crate::settings::{Flags, Settings};
+use crate::config::settings::upstreams::Upstream;
+use crate::config::settings::{Flags, Settings};
 
 const TOKEN_VARIABLE: &str = "GHIDRA_GUARD_UPSTREAM_TOKEN";
 

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use tokio::runtime::Builder;
 
 use super::Failure;
+use crate::config::settings::{Flags, Settings};
 use crate::project::sharing;
-use crate::serve::{self, Service, http, stdio};
-use crate::settings::{Flags, Settings};
+use crate::surfaces;
+use crate::surfaces::mcp::stdio;
+use crate::surfaces::{Service, http};
 
 #[derive(Default, clap::Args)]
 #[command(after_help = "Examples:
@@ -60,7 +62,7 @@ impl Surface {
         given.tls_key = self.tls_key.map(absolute).or(given.tls_key.take());
 
         let mut options =
-            serve::Options { hide_denied: self.hide_denied, warm_up: true, claim: None };
+            surfaces::Options { hide_denied: self.hide_denied, warm_up: true, claim: None };
         if self.http {
             // First, so that a missing key or a taken port starts no Ghidra and no upstream.
             let server = http::Server::bind(&settings).await.map_err(Failure::Usage)?;

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anstyle::Style;
+use policy::text::{inert_json, visible};
 use serde_json::json;
 
 use super::Failure;
+use crate::config::settings::{ConfigFlag, Settings};
 use crate::project::sharing::{Address, Ask, Link, Status};
 use crate::project::{EngineStatus, Task};
-use crate::settings::{ConfigFlag, Settings};
-use crate::text::{inert_json, visible};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use guard::audit::{Event, Log};
+use policy::text::quoted;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Failure;
-use crate::audit::{Event, Log};
+use crate::config::settings::{ConfigFlag, Settings};
 use crate::project::sharing::{Address, Ask, Link};
-use crate::settings::{ConfigFlag, Settings};
-use crate::text::quoted;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

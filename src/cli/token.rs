@@ -3,16 +3,17 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use guard::audit::Log;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
+use policy::text::visible;
 use serde_json::json;
 
 use super::Failure;
-use crate::audit::Log;
-use crate::settings::{ConfigFlag, Settings};
-use crate::text::visible;
-use crate::tokens::{self, Role, Token, Tokens};
+use crate::config::settings::{ConfigFlag, Settings};
+use crate::config::tokens;
+use crate::config::tokens::{Role, Token, Tokens};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

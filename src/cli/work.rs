@@ -7,19 +7,16 @@ use std::sync::Arc;
 use anstyle::Style;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use policy::text::{quoted, visible};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Failure;
 use super::call::{perform, print_json};
-use crate::audit::Period;
-use crate::project::RestoreResult;
-use crate::project::RestoredStep;
-use crate::settings::{Flags, Settings};
-use crate::text::{quoted, visible};
-use crate::tools::history::list::ChangedValue;
-use crate::tools::history::list::HistoryCall;
-use crate::tools::history::list::HistoryList;
+use crate::config::period::Period;
+use crate::config::settings::{Flags, Settings};
+use crate::project::{RestoreResult, RestoredStep};
+use crate::tools::history::list::{ChangedValue, HistoryCall, HistoryList};
 use crate::tools::programs::export::ExportResult;
 
 #[derive(clap::Args)]
@@ -111,7 +108,7 @@ impl OnProgram {
         }
         let result = result?;
         for warning in
-            result.get("warnings").into_iter().flat_map(crate::json::items).filter(|_| !self.json)
+            result.get("warnings").into_iter().flat_map(guard::json::items).filter(|_| !self.json)
         {
             let message =
                 visible(warning.get("message").and_then(Value::as_str).unwrap_or_default());

@@ -2,20 +2,19 @@
 //!
 //! Every JVM runs what the archive holds, so none that has seen a caller's file has a hand in it.
 
-use std::fs;
-use std::io;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::{fs, io};
 
+use guard::error::CallError;
+use policy::sandbox::Access;
+use policy::text::{prefix, visible_lines};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::launch::{self, Role};
-use super::{Launcher, Lent, Request, Scratch, classes, java};
-use crate::error::CallError;
-use crate::sandbox::Access;
-use crate::text::{prefix, visible_lines};
+use super::launch::Role;
+use super::{Launcher, Lent, Request, Scratch, classes, java, launch};
 
 /// A small program built from our own source.
 pub const CRACKME: &[u8] = include_bytes!("../../tests/fixtures/bin/crackme");

@@ -1,6 +1,6 @@
 //! Work that would hold up the async threads.
 
-use crate::error::CallError;
+use guard::error::CallError;
 
 /// Runs slow file work or a long computation away from the threads that answer pings.
 pub async fn blocking<T: Send + 'static>(

@@ -5,15 +5,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use guard::error::CallError;
+use guard::store;
 use include_dir::{Dir, include_dir};
+use policy::sandbox::{Access, Rules};
+use policy::text::{prefix, visible_lines};
 use sha2::{Digest, Sha256};
 
-use super::{blocking, java};
-use crate::error::CallError;
-use crate::install::Installation;
-use crate::sandbox::{self, Access, Rules};
-use crate::store;
-use crate::text::{prefix, visible_lines};
+use super::install::Installation;
+use super::{blocking, java, sandbox};
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/ghidra_scripts");
 

@@ -1,10 +1,9 @@
 //! The lines that a JVM writes.
 
+use guard::call::{Progress, Warning};
+use guard::error::{CallError, ErrorKind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-
-use crate::call::{Progress, Warning};
-use crate::error::{CallError, ErrorKind};
 
 pub const MOST_FRAME_BYTES: usize = 64 << 20;
 
@@ -83,7 +82,7 @@ mod tests {
             r#"{"id":2,"progress":{"message":"m","done":3,"total":0}}"#,
             r#"{"id":3,"rows":[{"a":1}],"error":{"kind":"busy","message":"m"}}"#,
         ];
-        crate::fuzz::mutations(&seeds, 20_000, |line| {
+        fuzz::mutations(&seeds, 20_000, |line| {
             let plain = serde_json::from_slice::<serde_json::Value>(line);
             if let (Some((id, _)), Ok(plain)) = (parse(line), plain) {
                 assert_eq!(plain["id"], id);

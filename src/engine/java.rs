@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use guard::error::CallError;
+use policy::sandbox::{Access, Rules};
 use tokio::process::Command;
 
-use crate::error::CallError;
-use crate::install::Installation;
-use crate::sandbox::{self, Access, Rules};
+use super::install::Installation;
+use super::sandbox;
 
 /// A confined `java` with Ghidra and then `classes` on its class path, as the archive needs it.
 pub(super) fn command(

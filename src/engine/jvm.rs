@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use guard::call::{Warning, Work};
+use guard::error::{CallError, ErrorKind};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -15,10 +17,8 @@ use tokio::time::sleep;
 use super::Scratch;
 use super::frames::Event;
 use super::process::Process;
-use crate::call::{Warning, Work};
-use crate::error::{CallError, ErrorKind};
 
-pub(super) const GRACE: Duration = Duration::from_secs(20);
+pub const GRACE: Duration = Duration::from_secs(20);
 /// For starting, opening and closing: long enough for any machine, however loaded.
 const HOUSEKEEPING: Duration = Duration::from_secs(300);
 const MOST_TABLE_BYTES: usize = 1 << 30;

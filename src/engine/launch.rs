@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use guard::error::CallError;
+use policy::sandbox::{Access, Rules};
 use tokio::sync::{OnceCell, watch};
 
-use super::{Jvm, Scratch, blocking, classes, java};
-use crate::error::CallError;
-use crate::install::{self, Ghidra, Installation};
-use crate::sandbox::{Access, Rules};
-use crate::settings::Settings;
+use super::install::{Ghidra, Installation};
+use super::{Jvm, Scratch, blocking, classes, install, java};
+use crate::config::settings::Settings;
 
 /// The optimising compiler would not pay for itself.
 pub(super) const SHORT_LIVED: &str = "-XX:TieredStopAtLevel=1";
@@ -64,7 +64,7 @@ impl Launcher {
     }
 
     /// A JVM that may write Ghidra's `database` folder.
-    pub(super) async fn resident(&self, database: &Path, rules: &Rules) -> Result<Jvm, CallError> {
+    pub async fn resident(&self, database: &Path, rules: &Rules) -> Result<Jvm, CallError> {
         let scratch = blocking(Scratch::new).await?;
         let role = Role {
             options: &LONG_LIVED,

@@ -6,18 +6,19 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::StreamExt;
+use guard::error::{CallError, ErrorKind};
 use parking_lot::Mutex;
+use policy::text::visible;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{SetOnce, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::Scratch;
-use super::frames::{self, Event, MOST_FRAME_BYTES};
-use crate::error::{CallError, ErrorKind};
-use crate::lines::{self, Line};
-use crate::text::visible;
+use super::frames::{Event, MOST_FRAME_BYTES};
+use super::{Scratch, frames};
+use crate::lines;
+use crate::lines::Line;
 
 /// The detail of an error that says that the JVM died under the call.
 pub const CRASHED: &str = "crashed";

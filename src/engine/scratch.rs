@@ -10,10 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use guard::error::CallError;
 use rustix::fs::{Mode, OFlags};
 use walkdir::{FileType, WalkDir};
-
-use crate::error::CallError;
 
 const PREFIX: &str = "ghidra-guard-scratch-";
 

@@ -1,12 +1,14 @@
 //! The calls that are running.
 
-use super::analyses::Analyses;
-use super::task::{Task, seconds_since};
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
+
+use super::analyses::Analyses;
+use super::task::{Task, seconds_since};
 
 pub struct Activity {
     calls: Mutex<BTreeMap<String, Running>>,

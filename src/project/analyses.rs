@@ -1,20 +1,22 @@
 //! Analyses belong to the project, not to the call that started them.
 
-use super::tables::ProgramInfo;
-use super::task::{Task, seconds_since};
-use crate::call::{Progress, Warning};
-use crate::error::{CallError, ErrorKind};
-use crate::text::{quoted, visible};
-use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+
+use guard::call::{Progress, Warning};
+use guard::error::{CallError, ErrorKind};
+use parking_lot::Mutex;
+use policy::text::{quoted, visible};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use tokio::sync::{Semaphore, SetOnce, watch};
 use tokio_util::sync::CancellationToken;
+
+use super::tables::ProgramInfo;
+use super::task::{Task, seconds_since};
 
 /// They share one heap. With two, a small file need not wait for a large one.
 const AT_ONCE: usize = 2;

@@ -1,23 +1,25 @@
 //! Starting an analysis, and waiting for it.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use guard::call::{Progress, Work};
+use guard::error::{CallError, ErrorKind};
+use guard::{Edit, ProgramArg};
+use policy::text::quoted;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tokio::sync::{SetOnce, watch};
+
 use super::analyses::{Analyses, Analysis, AnalysisResult, Options};
 use super::context::Context;
 use super::program::Program;
 use super::recording::Recording;
 use super::tables::ProgramInfo;
 use super::task::{Task, seconds_since};
-use crate::call::{Progress, Work};
 use crate::engine::{Answer, Request};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Edit, ProgramArg};
-use crate::text::quoted;
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
-use tokio::sync::{SetOnce, watch};
 
 /// An analysis that runs out of time is still saved, which takes a while for a large program.
 const SAVING: Duration = Duration::from_secs(240);

@@ -1,18 +1,20 @@
 //! What a tool has to work with.
 
-use super::identity::Meaning;
-use super::shared::Project;
-use crate::call::{Encoded, Reply, Warning, Work};
-use crate::engine::{Answer, IfAbsent, Session, blocking};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Access, Grant, Permit, ProgramArg};
-use crate::sandbox;
-use crate::settings::Settings;
-use parking_lot::Mutex;
-use serde::Serialize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use guard::call::{Encoded, Reply, Warning, Work};
+use guard::error::{CallError, ErrorKind};
+use guard::{Access, Grant, Permit, ProgramArg};
+use parking_lot::Mutex;
+use serde::Serialize;
 use tokio_util::sync::CancellationToken;
+
+use super::identity::Meaning;
+use super::shared::Project;
+use super::store::{IfAbsent, Session};
+use crate::config::settings::Settings;
+use crate::engine::{Answer, blocking, sandbox};
 
 /// What each user of a shared engine has its own of.
 #[derive(Clone)]

@@ -1,24 +1,26 @@
 //! The C of a whole program, which is costly to make. It outlasts edits that cannot touch it, an
 //! interrupted search and, on disk, the engine.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::{fs, io};
+
+use guard::error::{CallError, ErrorKind};
+use guard::store::{Stored, private_folder};
+use guard::{ProgramArg, Read};
+use policy::text::quoted;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
 use super::context::Context;
 use super::program::{Program, Shared};
 use super::ranking::Ranking;
 use super::tables::FunctionSummary;
 use super::writer::Writer;
 use crate::engine::{Answer, blocking};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{ProgramArg, Read};
-use crate::store::{Stored, private_folder};
-use crate::text::quoted;
-use regex::Regex;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use sha2::{Digest, Sha256};
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
-use std::{fs, io};
 
 const QUESTION: &str = "corpus";
 const MOST_STORED_BYTES: usize = 256 << 20;

@@ -2,14 +2,14 @@
 
 use std::num::NonZeroUsize;
 
+use guard::Permit;
+use guard::error::{CallError, ErrorKind};
 use lru::LruCache;
 use parking_lot::Mutex;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::engine::CRASHED;
-use crate::error::{CallError, ErrorKind};
-use crate::guard::Permit;
 
 /// More than one, since a call may merely have stood by.
 const MOST_IN_A_ROW: u32 = 3;

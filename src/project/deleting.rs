@@ -1,13 +1,14 @@
 //! Removing a program.
 
+use guard::error::CallError;
+use guard::{Delete, ProgramArg};
+use serde::Deserialize;
+use serde_json::json;
+
 use super::context::Context;
 use super::corpus;
 use super::recording::Recording;
 use super::writer::Writer;
-use crate::error::CallError;
-use crate::guard::{Delete, ProgramArg};
-use serde::Deserialize;
-use serde_json::json;
 
 impl Context {
     /// Says whether the project went too, as it held nothing else.

@@ -1,17 +1,18 @@
 //! Making edits. Ghidra has saved an edit before it answers.
 
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::Replaceable;
+use guard::{Edit, ProgramArg};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use super::context::Context;
 use super::history::Step;
 use super::recording::{Recording, Written};
 use super::undo::Undo;
 use super::writer::Writer;
 use super::{corpus, edits};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Edit, ProgramArg};
-use crate::resolve::Replaceable;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct EditResult {

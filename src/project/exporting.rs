@@ -1,12 +1,13 @@
 //! Writing a program to a host file.
 
-use super::context::Context;
-use crate::engine::blocking;
-use crate::error::CallError;
-use crate::guard::{Export, ProgramArg};
-use crate::resolve::Destination;
+use guard::error::CallError;
+use guard::resolve::Destination;
+use guard::{Export, ProgramArg};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::context::Context;
+use crate::engine::blocking;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,12 +1,14 @@
 //! Holding a call to the programs that were judged. A name is only a label, and an import or a
 //! restore can give it to another program at any time.
 
-use crate::engine::{Turn, Turns};
-use crate::error::CallError;
-use crate::guard::Grant;
-use crate::resolve::Identity;
-use parking_lot::Mutex;
 use std::collections::HashMap;
+
+use guard::Grant;
+use guard::error::CallError;
+use guard::resolve::Identity;
+use parking_lot::Mutex;
+
+use super::store::{Turn, Turns};
 
 /// How often each name may have come to mean another program.
 #[derive(Default)]

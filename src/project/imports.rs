@@ -1,5 +1,19 @@
 //! Importing files.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use guard::call::{Progress, Work};
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::Placement;
+use guard::{Delete, Grant, Import};
+use policy::text::{given, quoted};
+use schemars::JsonSchema;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
 use super::analyses::{AnalysisResult, Options};
 use super::analysing::{Patience, Waiting, check_options};
 use super::context::Context;
@@ -7,22 +21,11 @@ use super::naming::Content;
 use super::packing::Parcel;
 use super::program::{Program, ProgramFailure, failure};
 use super::source::Source;
+use super::store::{Entry, IfAbsent, Session};
 use super::tables::ProgramInfo;
 use super::task::seconds_since;
 use super::{crashes, identity};
-use crate::call::{Progress, Work};
-use crate::engine::{Answer, Entry, IfAbsent, Jvm, Lent, Request, Scratch, Session, blocking};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Delete, Grant, Import};
-use crate::resolve::Placement;
-use crate::text::{given, quoted};
-use schemars::JsonSchema;
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Instant;
+use crate::engine::{Answer, Jvm, Lent, Request, Scratch, blocking};
 
 /// How files are loaded and analysed.
 #[derive(Clone, Default, Deserialize, JsonSchema)]

@@ -30,6 +30,7 @@ mod shared;
 pub mod sharing;
 mod source;
 mod status;
+mod store;
 pub mod tables;
 mod task;
 mod toolbox;
@@ -48,6 +49,7 @@ pub use restore::{RestoreResult, RestoredStep};
 pub use scripts::ScriptResult;
 pub use source::Source;
 pub use status::EngineStatus;
+pub use store::ProjectFolder;
 pub use task::Task;
 pub use toolbox::{Runner, Toolset};
 

@@ -1,10 +1,11 @@
 //! Which name an imported file gets.
 
-use crate::error::CallError;
-use crate::resolve;
-use crate::resolve::{Hashes, Input, Placement};
-use crate::text::{prefix, quoted};
 use std::path::Path;
+
+use guard::error::CallError;
+use guard::resolve;
+use guard::resolve::{Hashes, Input, Placement};
+use policy::text::{prefix, quoted};
 
 /// Ghidra takes 254, and a clash adds to a name.
 const MOST_CHARS: usize = 200;

@@ -1,14 +1,17 @@
 //! Moving files out of one JVM's reach and into another's.
 
-use super::program::Program;
-use crate::engine::{Entry, Held, Lent, Request, Scratch, blocking};
-use crate::error::{CallError, ErrorKind};
-use serde::de::IgnoredAny;
-use serde_json::json;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use guard::error::{CallError, ErrorKind};
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::program::Program;
+use super::store::Entry;
+use crate::engine::{Held, Lent, Request, Scratch, blocking};
 
 const NAME: &str = "program.gzf";
 const MOST_BYTES: u64 = 8 << 30;

@@ -1,19 +1,22 @@
 //! Reading a program, or each of several.
 
-use super::context::Context;
-use super::identity::Meaning;
-use super::tables::{FunctionSummary, ProgramInfo};
-use super::{identity, ops};
-use crate::engine::{Answer, IfAbsent, Key, Request, Session};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Grant, ProgramArg, Read};
-use crate::text::{prefix, quoted, visible};
+use std::sync::Arc;
+use std::time::Instant;
+
+use guard::error::{CallError, ErrorKind};
+use guard::{Grant, ProgramArg, Read};
+use policy::text::{prefix, quoted, visible};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::sync::Arc;
-use std::time::Instant;
+
+use super::context::Context;
+use super::identity::Meaning;
+use super::store::{IfAbsent, Key, Session};
+use super::tables::{FunctionSummary, ProgramInfo};
+use super::{identity, ops};
+use crate::engine::{Answer, Request};
 
 /// An answer that the cache shares between calls.
 pub type Shared<T> = Arc<Answer<T>>;

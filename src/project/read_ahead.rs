@@ -1,17 +1,20 @@
 //! Fetching a program's most used tables while the agent thinks.
 
-use super::activity::Activity;
-use super::ops;
-use super::tables::{FunctionSummary, StringHit, SymbolEntry};
-use crate::call::Work;
-use crate::engine::{Cache, Jvm, Request, Session};
-use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
+
+use guard::call::Work;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use tokio_util::sync::DropGuard;
+
+use super::activity::Activity;
+use super::ops;
+use super::store::{Cache, Session};
+use super::tables::{FunctionSummary, StringHit, SymbolEntry};
+use crate::engine::{Jvm, Request};
 
 /// Longer than the gaps in a burst of calls, and shorter than a model's turn.
 const QUIET: Duration = Duration::from_millis(200);

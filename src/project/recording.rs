@@ -3,15 +3,16 @@
 use std::io;
 use std::sync::Arc;
 
+use guard::error::{CallError, ErrorKind};
+use policy::text::quoted;
 use serde::Deserialize;
 
 use super::context::Context;
 use super::history::{Base, Ledger, Record, Snapshot, Step, label, undo_of};
 use super::program::Program;
+use super::store::{IfAbsent, Session};
 use super::undo::Undo;
-use crate::engine::{CRASHED, IfAbsent, Session, blocking};
-use crate::error::{CallError, ErrorKind};
-use crate::text::quoted;
+use crate::engine::{CRASHED, blocking};
 
 /// Undoing one edit makes at most about this many others again.
 const MOST_STEPS_BETWEEN_SNAPSHOTS: usize = 1000;

@@ -1,5 +1,14 @@
 //! Taking calls back.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+
+use guard::error::CallError;
+use guard::{Edit, Grant, ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use super::context::Context;
 use super::history::{At, History, Ledger, Plan, Record, Step, label};
 use super::identity;
@@ -7,17 +16,10 @@ use super::packing::Parcel;
 use super::program::{Program, unknown};
 use super::recording::{Recording, Written, unreadable};
 use super::shared::Project;
+use super::store::{Entry, IfAbsent, Turn};
 use super::undo::Undo;
 use super::writer::{Writer, turn_to_write};
-use crate::engine::{Entry, IfAbsent, Turn, blocking};
-use crate::error::CallError;
-use crate::guard;
-use crate::guard::{Edit, Grant, ProgramArg, Read};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
+use crate::engine::blocking;
 
 /// When calls cannot all be taken back together, this many of the latest are tried one by one.
 const MOST_TRIED_SINGLY: usize = 20;

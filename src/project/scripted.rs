@@ -1,19 +1,22 @@
 //! Running a user's own tool: a script with named arguments and a structured result.
 
-use super::context::Context;
-use super::scripts;
-use super::scripts::{MOST_OUTPUT_BYTES, Ran};
-use crate::call::{Args, Warning};
-use crate::catalog::{Passing, Scripted};
-use crate::engine::{Lent, Scratch, blocking};
-use crate::error::{CallError, ErrorKind};
-use crate::resolve::Destination;
-use crate::text::{prefix, quoted, visible_lines};
-use serde::Deserialize;
-use serde_json::{Value, json};
 use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;
+
+use guard::call::Warning;
+use guard::catalog::{Passing, Scripted};
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::Destination;
+use policy::Args;
+use policy::text::{prefix, quoted, visible_lines};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::scripts;
+use super::scripts::{MOST_OUTPUT_BYTES, Ran};
+use crate::engine::{Lent, Scratch, blocking};
 
 const MOST_MESSAGE_CHARS: usize = 2000;
 const MOST_WARNINGS: usize = 100;

@@ -3,6 +3,22 @@
 //! The script can write that JVM's answer and every file that it leaves, so neither is believed:
 //! the JVM is dead before anything is read, and only regular files are copied, within a bound.
 
+use std::fs;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::Script;
+use guard::{Edit, ProgramArg, Run};
+use policy::text::{prefix, quoted};
+use schemars::JsonSchema;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
 use super::context::Context;
 use super::crashes;
 use super::packing::Parcel;
@@ -10,20 +26,6 @@ use super::program::Program;
 use super::recording::Recording;
 use super::writer::Writer;
 use crate::engine::{Held, Lent, Request, Scratch, blocking};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Edit, ProgramArg, Run};
-use crate::resolve::Script;
-use crate::text::{prefix, quoted};
-use schemars::JsonSchema;
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use std::fs;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
 
 /// There is nothing to lose by killing this JVM.
 const GRACE: Duration = Duration::from_secs(1);

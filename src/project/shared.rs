@@ -1,18 +1,21 @@
 //! What all calls share.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use guard::resolve;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
 use super::activity::Activity;
 use super::analyses::Analyses;
 use super::crashes::Crashes;
 use super::identity::Meanings;
 use super::read_ahead::ReadAhead;
-use crate::engine::{Entry, Launcher, Resident, Turns, Witness};
-use crate::settings::Settings;
-use crate::{resolve, sandbox};
-use std::sync::Arc;
-use std::time::Duration;
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use super::store::{Entry, Resident, Turns, Witness};
+use crate::config::settings::Settings;
+use crate::engine::{Launcher, sandbox};
 
 /// How long calls get to clear up after themselves once their JVMs are gone.
 const CLEARING_UP: Duration = Duration::from_secs(5);

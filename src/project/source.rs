@@ -1,12 +1,14 @@
 //! A file that is to be imported.
 
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use guard::error::CallError;
+use guard::resolve::Input;
+
 use super::context::Context;
 use super::naming;
 use crate::engine::Held;
-use crate::error::CallError;
-use crate::resolve::Input;
-use std::fs::File;
-use std::path::{Path, PathBuf};
 
 /// One of the permit's files.
 #[derive(Clone, Copy)]

@@ -1,12 +1,14 @@
 //! What the engine is doing, and for whom.
 
-use super::shared::Project;
-use super::task::Task;
-use crate::call::Work;
-use crate::engine::Request;
+use std::time::Duration;
+
+use guard::call::Work;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::time::Duration;
+
+use super::shared::Project;
+use super::task::Task;
+use crate::engine::Request;
 
 /// A JVM that is stuck must not hold up the question of why it is.
 const PATIENCE: Duration = Duration::from_millis(300);

@@ -1,9 +1,10 @@
 //! A call or an analysis, as `status` shows it.
 
-use crate::guard::Permit;
+use std::time::Instant;
+
+use guard::Permit;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::time::Instant;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Task {

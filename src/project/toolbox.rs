@@ -1,24 +1,26 @@
 //! Running permitted calls on the project.
 
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use guard::call::{Encoded, Reply, Work};
+use guard::catalog::Tool;
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::{Identity, Input, Inventory, Placement};
+use guard::{Backend, Permit, resolve};
+use policy::text::quoted;
+use serde_json::{Value, json};
+
 use super::context::{Context, Terms};
 use super::history::label;
 use super::naming::Content;
 use super::shared::Project;
+use super::store::{Entry, IfAbsent};
 use super::task::Task;
 use super::{crashes, naming, ops, scripted};
-use crate::call::{Encoded, Reply, Work};
-use crate::catalog::Tool;
-use crate::engine::{Entry, IfAbsent, Request, blocking};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Backend, Permit};
-use crate::resolve;
-use crate::resolve::{Identity, Input, Inventory, Placement};
-use crate::text::quoted;
-use async_trait::async_trait;
-use futures::future::BoxFuture;
-use serde_json::{Value, json};
-use std::path::Path;
-use std::sync::Arc;
+use crate::engine::{Request, blocking};
 
 pub type Runner = for<'a> fn(&'a Context) -> BoxFuture<'a, Result<Encoded, CallError>>;
 

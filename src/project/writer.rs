@@ -1,14 +1,16 @@
 //! Changing a program, one call at a time.
 
-use super::context::Context;
-use super::program::Program;
-use crate::engine::{IfAbsent, Turn};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::Grant;
-use crate::text::quoted;
+use std::ops::Deref;
+
+use guard::Grant;
+use guard::error::{CallError, ErrorKind};
+use policy::text::quoted;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use std::ops::Deref;
+
+use super::context::Context;
+use super::program::Program;
+use super::store::{IfAbsent, Turn};
 
 /// The sole right to change a program. However the change ends, the kept answers go with it.
 pub struct Writer {

@@ -1,6 +1,6 @@
 //! Arguments that many tools share.
 
-use crate::catalog::args::{OneOr, ProgramsArg};
+use guard::catalog::args::{OneOr, ProgramsArg};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,10 +1,12 @@
 //! All of our tools, in the order in which they are offered.
 
+use std::sync::{Arc, LazyLock};
+
+use guard::catalog::Tool;
+
 use super::tool::{Entry, entry};
 use super::{editing, graphs, history, overviews, programs, reading, searching, uploads};
-use crate::catalog::Tool;
 use crate::project::Toolset;
-use std::sync::{Arc, LazyLock};
 
 type Subject = (&'static str, fn() -> Vec<Entry>);
 

@@ -1,14 +1,15 @@
 //! Callers' patterns.
 
-use crate::error::CallError;
-use crate::guard::Permit;
-use crate::text::{given, quoted};
-use lru::LruCache;
-use parking_lot::Mutex;
-use regex::{Regex, RegexBuilder};
-use serde::Deserialize;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
+
+use guard::Permit;
+use guard::error::CallError;
+use lru::LruCache;
+use parking_lot::Mutex;
+use policy::text::{given, quoted};
+use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
 
 const SIMPLE_PATTERN_BYTES: usize = 32;
 

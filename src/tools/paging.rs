@@ -1,13 +1,15 @@
 //! Pages of what matches.
 
-use super::args::count;
-use super::filter::Filter;
-use crate::error::CallError;
-use crate::project::{Budget, Context, Shared};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use std::ops::Range;
 use std::time::Duration;
+
+use guard::error::CallError;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::args::count;
+use super::filter::Filter;
+use crate::project::{Budget, Context, Shared};
 
 /// How long a search may keep the thread that all clients share.
 const QUICK: Duration = Duration::from_millis(1);

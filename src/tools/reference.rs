@@ -1,10 +1,10 @@
 //! The reference page, `docs/tools.md`.
 
+use guard::catalog::{Need, Param, Role, Shape, Tool};
 use serde_json::{Map, Value};
 
 use super::catalog::SUBJECTS;
 use super::schema::Schemas;
-use crate::catalog::{Need, Param, Role, Shape, Tool};
 use crate::project::edits::EDIT_KINDS;
 
 const INTRODUCTION: &str = "\

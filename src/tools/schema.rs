@@ -1,10 +1,9 @@
 //! JSON Schemas for a tool's arguments and result.
 
+use guard::catalog::{EditKind, Form, Host, Need, Param, Role, Shape, Tool};
 use schemars::transform::{RecursiveTransform, Transform, transform_subschemas};
 use schemars::{Schema, json_schema};
 use serde_json::{Map, Value, json};
-
-use crate::catalog::{EditKind, Form, Host, Need, Param, Role, Shape, Tool};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Dialect {

@@ -1,8 +1,9 @@
+use guard::catalog::{Role, Shape};
+use guard::error::{CallError, ErrorKind};
+use policy::Effect;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::catalog::{Effect, Role, Shape};
-use crate::error::{CallError, ErrorKind};
 
 const MAX_STRING_BYTES: usize = 1 << 20;
 const MAX_LIST_ITEMS: usize = 1000;

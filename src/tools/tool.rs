@@ -1,13 +1,15 @@
 //! What a tool is.
 
-use crate::catalog::Tool as Declared;
-use crate::error::CallError;
-use crate::project::{Context, Runner};
+use std::sync::{Arc, LazyLock};
+
+use guard::catalog::Tool as Declared;
+use guard::error::CallError;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::sync::{Arc, LazyLock};
+
+use crate::project::{Context, Runner};
 
 /// A struct whose name, doc comment and fields are the tool's name, description and arguments. The
 /// types of the fields tell the guard what a call does.

@@ -3,11 +3,11 @@
 use std::error::Error;
 use std::sync::Arc;
 
+use guard::resolve::{Checked, Outline};
+use policy::{Act, Content};
 use serde_json::Value;
 
-use crate::policy::{Act, Content};
-use crate::resolve::{Checked, Outline};
-use crate::settings::{Flags, Settings};
+use crate::config::settings::{Flags, Settings};
 use crate::tools;
 
 pub struct Prepared {
@@ -20,7 +20,7 @@ impl Prepared {
     pub fn new(policy: &str, tool: &str, args: Value) -> Result<Self, Box<dyn Error>> {
         let flags = Flags { policy: vec![policy.to_owned()], ..Flags::default() };
         let settings = Arc::new(Settings::load(&flags)?);
-        let loaded = crate::serve::assembly::loader(Arc::clone(&settings))
+        let loaded = crate::surfaces::assembly::loader(Arc::clone(&settings))
             .load()
             .map_err(|fault| fault.to_string())?;
         let tool = Arc::clone(tools::own_tool(tool).ok_or("no such tool")?);

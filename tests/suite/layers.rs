@@ -10,13 +10,10 @@ use syn::{Item, UseTree};
 use walkdir::WalkDir;
 
 /// Every top-level module. Each imports only from those after it.
-const LAYERS: &str = "
-    unstable cli serve hook console sharing upstream tools guard approval output rulebook tokens
-    user_tools audit history engine install settings resolve policy sandbox profile catalog post
-    store credentials call json lines error text fuzz";
+const LAYERS: &str = "unstable cli surfaces reports proxy tools project engine config lines";
 
 /// No circle may be in these, or in a folder below them. `""` is all of `src`.
-const WITHOUT_CIRCLES: &[&str] = &["engine", "install", "serve", "upstream"];
+const WITHOUT_CIRCLES: &[&str] = &[""];
 
 #[test]
 fn imports_go_down_the_layers_and_never_in_a_circle() {

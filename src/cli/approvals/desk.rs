@@ -3,18 +3,19 @@
 use std::path::Path;
 use std::{env, fs};
 
+use guard::approval::{Answer, Queue, Via};
+use guard::error::CallError;
+use policy::text;
+use policy::text::quoted;
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::approval::{Answer, Queue, Via};
-use crate::error::CallError;
-use crate::post::{explained, http_client};
-use crate::serve::notice::Notice;
-use crate::settings::Settings;
-use crate::text::{self, quoted};
+use crate::config::post::{explained, http_client};
+use crate::config::settings::Settings;
+use crate::surfaces::notice::Notice;
 
 const TOKEN_VARIABLE: &str = "GHIDRA_GUARD_APPROVER_TOKEN";
 

@@ -8,14 +8,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anstyle::Style;
+use guard::approval::Answer;
 use jiff::Timestamp;
+use policy::text::{inert_json, quoted, visible, visible_lines};
 
 use self::desk::Desk;
 use super::Failure;
-use crate::approval::Answer;
-use crate::serve::notice::Notice;
-use crate::settings::{ConfigFlag, Flags, Settings};
-use crate::text::{inert_json, quoted, visible, visible_lines};
+use crate::config::settings::{ConfigFlag, Flags, Settings};
+use crate::surfaces::notice::Notice;
 
 const BOLD: Style = Style::new().bold();
 

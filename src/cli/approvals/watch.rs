@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use guard::approval::Answer;
+use guard::error::CallError;
+use policy::text::visible;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use super::{Desk, Failure, answer, call_of, show};
-use crate::approval::Answer;
-use crate::error::CallError;
-use crate::serve::notice::Notice;
-use crate::text::visible;
+use crate::surfaces::notice::Notice;
 
 const POLL: Duration = Duration::from_millis(300);
 

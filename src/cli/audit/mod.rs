@@ -7,11 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use guard::audit::Head;
+use policy::text::{inert_json, quoted, visible};
+
 use super::Failure;
-use crate::audit::report::Report;
-use crate::audit::{self, Filter, Format, Head, Line, Reader, Sieve};
-use crate::settings::{ConfigFlag, Settings};
-use crate::text::{inert_json, quoted, visible};
+use crate::config::settings::{ConfigFlag, Settings};
+use crate::reports;
+use crate::reports::report::Report;
+use crate::reports::{Filter, Format, Line, Reader, Sieve};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 
@@ -99,10 +102,10 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         }
         Command::Verify { head, from } => verify(
             &folder,
-            &from.map_or_else(|| audit::archived(&settings), Ok)?,
+            &from.map_or_else(|| reports::archived(&settings), Ok)?,
             &head.unwrap_or_default(),
         ),
-        Command::Head => Ok(writeln!(io::stdout(), "{}", audit::head(&folder)?)?),
+        Command::Head => Ok(writeln!(io::stdout(), "{}", guard::audit::head(&folder)?)?),
         Command::Report { html, json, filter } => {
             report(&Report::gather(&settings, checked(filter)?)?, html, json)
         }
@@ -167,7 +170,7 @@ fn export(
     // What resumes an export is appended to it, and needs no second header.
     if after == 0 {
         format.write_header(&mut io::stdout())?;
-    } else if let last = audit::head(folder)?.seq
+    } else if let last = guard::audit::head(folder)?.seq
         && last < after
     {
         return Err(Failure::Failed(format!(
@@ -181,7 +184,7 @@ fn verify(folder: &Path, from: &Head, kept: &Head) -> Result<(), Failure> {
     if kept.seq > 0 && kept.seq <= from.seq && kept != from {
         return Err(Failure::Usage("`--head` must be later than `--from` or `audit_from`".into()));
     }
-    let found = audit::verify_between(folder, from, kept)?;
+    let found = reports::verify_between(folder, from, kept)?;
     let mut out = io::stdout();
     for place in &found.torn {
         writeln!(out, "{}: a line was torn by a crash; the chain goes on", visible(place))?;
@@ -211,7 +214,7 @@ async fn send(settings: &Settings) -> Result<(), Failure> {
     let collector = settings.reporting.collector.as_ref().ok_or_else(|| {
         Failure::Usage("there is no collector; set `otlp_endpoint` in the config file".into())
     })?;
-    match audit::send_pending(&settings.audit_dir(), collector).await {
+    match reports::send_pending(&settings.audit_dir(), collector).await {
         Ok(Some(count)) => Ok(writeln!(io::stdout(), "records sent: {count}")?),
         Ok(None) => Ok(writeln!(io::stdout(), "a running guard is sending them")?),
         Err(error) => Err(Failure::Failed(format!("could not send to the collector: {error}"))),

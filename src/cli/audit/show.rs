@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
 use anstyle::{AnsiColor, Style};
+use guard::audit::{Event, Record};
 use jiff::tz::TimeZone;
 use lru::LruCache;
+use policy::Verdict;
+use policy::text::visible;
 
-use crate::audit::{Event, Line, Record, Sieve, Summary};
-use crate::policy::Verdict;
-use crate::text::visible;
+use crate::reports::{Line, Sieve, Summary};
 
 const CALLS_IN_FLIGHT: NonZeroUsize = NonZeroUsize::MIN.saturating_add(4096);
 

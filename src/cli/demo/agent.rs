@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use guard::error::{CallError, ErrorKind};
 use rmcp::model::{
     CallToolRequestParams, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction,
     ElicitationCapability, FormElicitationCapability, Implementation,
@@ -16,9 +17,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::stage::Stage;
-use super::transcript::{self, ALLOWED, ASKED, REFUSED};
+use super::transcript;
+use super::transcript::{ALLOWED, ASKED, REFUSED};
 use crate::cli::Failure;
-use crate::error::{CallError, ErrorKind};
 
 pub struct Agent {
     client: RunningService<RoleClient, Approver>,

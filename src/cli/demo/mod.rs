@@ -7,20 +7,18 @@ mod transcript;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use policy::text::quoted;
 use serde_json::json;
 
 use self::agent::Agent;
 use self::stage::{CRACKME, SCRIPT, SECRET, Stage};
 use self::transcript::{heading, quote};
-use super::Failure;
-use super::setup::{self, Registration};
-use crate::install::Installation;
-use crate::project::AnalysisResult;
-use crate::project::EditResult;
-use crate::project::ScriptResult;
+use super::setup::Registration;
+use super::{Failure, setup};
+use crate::config::settings::Settings;
+use crate::engine::install::Installation;
 use crate::project::tables::FunctionSummary;
-use crate::settings::Settings;
-use crate::text::quoted;
+use crate::project::{AnalysisResult, EditResult, ScriptResult};
 use crate::tools::reading::decompile::Decompilation;
 use crate::tools::reading::functions::FunctionList;
 

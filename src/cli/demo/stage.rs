@@ -7,8 +7,8 @@ use std::{env, fs, io};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::install::Installation;
-use crate::settings::Settings;
+use crate::config::settings::Settings;
+use crate::engine::install::Installation;
 
 pub const CRACKME: &str = "crackme";
 pub const SECRET: &str = "~/.ssh/id_ed25519";

@@ -5,19 +5,20 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use guard::error::CallError;
+use policy::text::quoted;
 use rustix::fs::Access;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::watch;
 
 use super::Finding;
-use crate::engine::{Launcher, ProjectFolder, Request, Scratch};
-use crate::error::CallError;
-use crate::install::shortfall::{self, Shortfall};
-use crate::install::{self, Ghidra, Installation, NotFound};
-use crate::settings::Settings;
-use crate::text::quoted;
-use crate::{audit, sandbox};
+use crate::config::settings::Settings;
+use crate::engine::install::shortfall::Shortfall;
+use crate::engine::install::{Ghidra, Installation, NotFound, shortfall};
+use crate::engine::{Launcher, Request, Scratch, install, sandbox};
+use crate::project::ProjectFolder;
+use crate::reports;
 
 pub(super) async fn run_all(
     settings: &Arc<Settings>,
@@ -83,7 +84,7 @@ fn decompiler(ghidra: &Ghidra) -> Finding {
 }
 
 fn policy(settings: &Arc<Settings>) -> (Finding, Option<sandbox::Rules>) {
-    let loaded = match crate::serve::assembly::loader(Arc::clone(settings)).load() {
+    let loaded = match crate::surfaces::assembly::loader(Arc::clone(settings)).load() {
         Ok(loaded) => loaded,
         Err(fault) => return (Finding::failed(fault, "correct the policy, or name another"), None),
     };
@@ -144,7 +145,7 @@ fn log(settings: &Settings) -> Finding {
     if let Err(why) = can_write(&folder) {
         return Finding::failed(why, ELSEWHERE);
     }
-    match audit::verify(settings) {
+    match reports::verify(settings) {
         Err(error) => Finding::failed(format!("{}: {error}", folder.display()), ELSEWHERE),
         Ok(found) => match found.fault {
             None => Finding::ok(format!("{} records in {}", found.head.seq, folder.display())),

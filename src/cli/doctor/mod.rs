@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
+use policy::text::{inert_json, visible_lines};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Failure;
-use crate::settings::{Flags, Settings};
-use crate::text::{inert_json, visible_lines};
+use crate::config::settings::{Flags, Settings};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -3,21 +3,21 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use guard::Backend;
+use guard::approval::describe_act;
+use guard::catalog::{OWN_SERVER, Tool};
+use guard::resolve::{Checked, resolve};
+use policy::text::{quoted, visible};
+use policy::{Act, Basis, Fact, Ruling, Verdict};
 use tokio::sync::watch;
 
-use crate::approval::describe_act;
-use crate::catalog::{OWN_SERVER, Tool};
 use crate::cli::Failure;
 use crate::cli::call::Typed;
-use crate::guard::Backend;
-use crate::policy::{Act, Basis, Fact, Ruling, Verdict};
+use crate::config::settings::Settings;
 use crate::project::sharing::Attached;
-use crate::resolve::{Checked, resolve};
-use crate::settings::Settings;
-use crate::text::{quoted, visible};
 
 pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Failure> {
-    let loader = crate::serve::assembly::loader(Arc::clone(&settings));
+    let loader = crate::surfaces::assembly::loader(Arc::clone(&settings));
     let loaded = loader.load()?;
     let mut out = io::stdout();
     writeln!(out, "policy: {}", visible(&loaded.files.join(", ")))?;

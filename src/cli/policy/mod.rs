@@ -10,15 +10,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use policy::syntax::Fault;
+use policy::text::{quoted, visible};
 use walkdir::WalkDir;
 
 use super::Failure;
 use super::call::Typed;
-use crate::audit::Filter;
-use crate::policy::syntax::Fault;
-use crate::rulebook::{Loader, SHIPPED, TestReport, run_cases};
-use crate::settings::{Flags, Settings};
-use crate::text::{quoted, visible};
+use crate::config::rulebook::{Loader, SHIPPED, TestReport, run_cases};
+use crate::config::settings::{Flags, Settings};
+use crate::reports::Filter;
 
 const STARTER: &str = include_str!("../../../policies/starter.toml");
 
@@ -87,7 +87,7 @@ impl Options {
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
-    let loader = crate::serve::assembly::loader(Arc::clone(&settings));
+    let loader = crate::surfaces::assembly::loader(Arc::clone(&settings));
     match options.command {
         Command::Init { file, from } => {
             init(&file.unwrap_or_else(|| settings.config_dir.join("policy.toml")), from.as_deref())

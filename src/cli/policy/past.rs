@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 
-use crate::audit::{Call, Calls, Event, Filter, PolicyEvent, Reader, Sieve};
+use guard::audit::{Event, PolicyEvent};
+
 use crate::cli::{Failure, audit};
-use crate::settings::Settings;
+use crate::config::settings::Settings;
+use crate::reports::{Call, Calls, Filter, Reader, Sieve};
 
 /// One log serves every workspace, and a policy means something else in each.
 #[derive(Clone, Eq, Hash, PartialEq)]

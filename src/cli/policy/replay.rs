@@ -4,20 +4,20 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
+use guard::audit::{DecisionEvent, is_masked};
+use guard::catalog::Tool;
+use guard::credentials::MASK;
+use guard::resolve::{Outline, Site};
 use jiff::tz::TimeZone;
+use policy::text::{inert_json, visible};
+use policy::{Act, Args, Basis, Citation, Decision, Fact, Request, Verdict};
 use serde_json::json;
 
 use super::past::{Place, each_call};
-use crate::audit::{Call, DecisionEvent, Filter, Summary, is_masked};
-use crate::call::Args;
-use crate::catalog::Tool;
 use crate::cli::Failure;
-use crate::credentials::MASK;
-use crate::policy::{Act, Basis, Citation, Decision, Fact, Request, Verdict};
-use crate::resolve::{Outline, Site};
-use crate::rulebook::{Loaded, SHIPPED};
-use crate::settings::Settings;
-use crate::text::{inert_json, visible};
+use crate::config::rulebook::{Loaded, SHIPPED};
+use crate::config::settings::Settings;
+use crate::reports::{Call, Filter, Summary};
 
 /// The policy as it would have been in one place.
 struct Judge {
@@ -42,7 +42,7 @@ pub(super) fn run(settings: &Settings, filter: Filter, json: bool) -> Result<(),
     let settings = &Settings { policies, ..settings.clone() };
     let judge_at = |place: &Place| {
         let there = Arc::new(place.settings(settings));
-        crate::serve::assembly::loader(Arc::clone(&there))
+        crate::surfaces::assembly::loader(Arc::clone(&there))
             .load()
             .map(|loaded| Judge { loaded, site: there.site() })
     };
@@ -158,7 +158,7 @@ fn masked_among<'a>(args: &Args, mut names: impl Iterator<Item = &'a String>) ->
     let is_masked_at = |name: &str| match (args.get(name), name.split_once('.')) {
         (Some(value), _) => is_masked(value),
         (None, Some((first, rest))) => args.get(first).is_some_and(|value| {
-            let items = crate::json::items(value).iter();
+            let items = guard::json::items(value).iter();
             items.map(|item| item.get(rest).unwrap_or(item)).any(is_masked)
         }),
         (None, None) => false,

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs, io};
 
+use guard::store;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use policy::text::quoted;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, value};
 
 use super::Registration;
-use crate::settings::Settings;
-use crate::store;
-use crate::text::quoted;
+use crate::config::settings::Settings;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
 pub enum Client {

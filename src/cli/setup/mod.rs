@@ -8,18 +8,18 @@ use std::io::Write;
 use std::sync::Arc;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use guard::error::CallError;
+use policy::sandbox::Rules;
+use policy::text::{visible, visible_lines};
 use tokio::sync::watch;
 
 use self::clients::Client;
 pub(super) use self::registration::Registration;
 use super::Failure;
-use crate::engine::Launcher;
-use crate::error::CallError;
-use crate::install::shortfall::{Shortfall, no_decompiler, no_scripts, old_jar};
-use crate::install::{self, Installation, NotFound, Source};
-use crate::sandbox::Rules;
-use crate::settings::Settings;
-use crate::text::{visible, visible_lines};
+use crate::config::settings::Settings;
+use crate::engine::install::shortfall::{Shortfall, no_decompiler, no_scripts, old_jar};
+use crate::engine::install::{Installation, NotFound, Source};
+use crate::engine::{Launcher, install};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -1,10 +1,9 @@
 //! How a client has to start this server.
 
-use std::env;
-use std::io;
 use std::path::{self, Path};
+use std::{env, io};
 
-use crate::text::visible;
+use policy::text::visible;
 
 /// These move the guard's folders, and some clients start a server without them.
 const PASSED_ON: [&str; 6] = [

@@ -1,11 +1,12 @@
 //! Edits of code, bytes and the memory map.
 
-use super::kind::{Address, Kind, Text};
-use crate::catalog::Removes;
-use crate::catalog::args::Number;
-use crate::project::undo::Undo;
+use guard::catalog::Removes;
+use guard::catalog::args::Number;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::kind::{Address, Kind, Text};
+use crate::project::undo::Undo;
 
 #[derive(Deserialize, JsonSchema, Serialize)]
 struct Range {

@@ -1,9 +1,10 @@
 //! What each kind of edit has to say of itself, and the fields that several have.
 
-use crate::catalog::Removes;
-use crate::project::undo::Undo;
+use guard::catalog::Removes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::project::undo::Undo;
 
 /// Its doc comment describes it to agents, and its fields are what they give.
 pub trait Kind: JsonSchema {

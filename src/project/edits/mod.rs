@@ -5,12 +5,13 @@ mod kind;
 mod names;
 mod types;
 
-use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
+use guard::catalog::EditKind;
+use serde::{Deserialize, Serialize};
+
 use self::kind::Kind;
-use crate::catalog::EditKind;
-use crate::project::undo::Undo;
+use super::undo::Undo;
 
 macro_rules! edits {
     ($($subject:ident::$kind:ident,)*) => {

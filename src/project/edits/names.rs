@@ -1,10 +1,11 @@
 //! Edits of names, comments and signatures.
 
-use super::kind::{Address, Function, Kind, Text, Type, Variable};
-use crate::catalog::Removes;
-use crate::project::undo::Undo;
+use guard::catalog::Removes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::kind::{Address, Function, Kind, Text, Type, Variable};
+use crate::project::undo::Undo;
 
 /// Renames a function.
 #[derive(Deserialize, JsonSchema, Serialize)]

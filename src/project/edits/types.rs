@@ -1,11 +1,12 @@
 //! Edits of data types.
 
-use super::kind::{Address, Function, Kind, Text, Type, Variable};
-use crate::catalog::Removes;
-use crate::catalog::args::Number;
-use crate::project::undo::Undo;
+use guard::catalog::Removes;
+use guard::catalog::args::Number;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::kind::{Address, Function, Kind, Text, Type, Variable};
+use crate::project::undo::Undo;
 
 /// Defines a struct, union, enum or typedef.
 #[derive(Deserialize, JsonSchema, Serialize)]

@@ -1,16 +1,18 @@
 //! Whose history a folder holds. That outlasts the program, so that rules about where it came from
 //! go on protecting what is kept of it.
 
-use super::Ledger;
-use crate::engine::{Entry, ProjectFolder};
-use crate::error::CallError;
-use crate::resolve;
-use crate::resolve::Identity;
-use crate::store::{Stored, private_folder};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{fs, io};
+
+use guard::error::CallError;
+use guard::resolve;
+use guard::resolve::Identity;
+use guard::store::{Stored, private_folder};
+use serde::{Deserialize, Serialize};
+
+use super::Ledger;
+use crate::project::store::{Entry, ProjectFolder};
 
 const FILE: &str = "program.json";
 

@@ -5,11 +5,12 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use guard::store;
+use guard::store::private_folder;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::Record;
-use crate::store::{self, private_folder};
 
 /// Beyond this, the older half of a program's records goes.
 const MOST_LOG_BYTES: u64 = 16 << 20;
@@ -188,8 +189,9 @@ fn prune(folder: &Path, most: usize, most_bytes: u64) {
 mod tests {
     use std::time::{Duration, SystemTime};
 
+    use guard::call::{Caller, Transport};
+
     use super::*;
-    use crate::call::{Caller, Transport};
     use crate::project::history::Step;
 
     fn record(call: usize, bytes: usize) -> Record {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use policy::text::quoted;
+
 use super::{Record, Step};
 use crate::project::undo::Undo;
-use crate::text::quoted;
 
 /// A step's place in a history: its record's number, then its own.
 pub type At = (usize, usize);
@@ -175,8 +176,9 @@ fn named(record: &Record, step: &Step) -> String {
 
 #[cfg(test)]
 mod tests {
+    use guard::call::{Caller, Transport};
+
     use super::*;
-    use crate::call::{Caller, Transport};
 
     /// A word for each call: an edit's kind, or `-N` for the restore of call N. `*` has a snapshot.
     fn plan(words: &str, target: usize) -> Result<Plan, String> {

@@ -1,12 +1,12 @@
 //! One call's changes to one program.
 
-use crate::project::edits;
-use crate::project::undo::Undo;
+use guard::call::Caller;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::call::Caller;
+use crate::project::edits;
+use crate::project::undo::Undo;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Record {

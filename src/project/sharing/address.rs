@@ -7,13 +7,13 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
+use guard::error::CallError;
+use guard::resolve::real_path;
+use guard::store::private_folder;
+use policy::text::{prefix, quoted};
 use sha2::{Digest, Sha256};
 
-use crate::error::CallError;
-use crate::resolve::real_path;
-use crate::settings::Settings;
-use crate::store::private_folder;
-use crate::text::{prefix, quoted};
+use crate::config::settings::Settings;
 
 #[derive(Clone, Debug)]
 pub struct Address {

@@ -1,28 +1,27 @@
 //! Our tools, as a guard has them: through the project's owner.
 
-use crate::project::history::label;
-use crate::project::naming;
-use crate::project::naming::Content;
-use crate::resolve::{Identity, Input, Placement};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use guard::call::{Caller, Reply, Work};
+use guard::error::CallError;
+use guard::resolve::{Identity, Input, Inventory, Placement, Program};
+use guard::{Backend, Permit};
 use parking_lot::Mutex;
+use policy::sandbox::Rules;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::watch;
 
 use super::protocol::OwnSettings;
 use super::{Ask, Client, Link, spawn};
-use crate::call::{Caller, Reply, Work};
-use crate::engine::ProjectFolder;
-use crate::error::CallError;
-use crate::guard::{Backend, Permit};
-use crate::resolve::{Inventory, Program};
-use crate::sandbox::Rules;
-use crate::settings::Settings;
+use crate::config::settings::Settings;
+use crate::project::history::label;
+use crate::project::naming;
+use crate::project::naming::Content;
+use crate::project::store::ProjectFolder;
 
 const LEAVING: Duration = Duration::from_secs(30);
 

@@ -1,15 +1,16 @@
 //! The owner's side of one connection.
 
-use crate::guard;
-use crate::guard::Backend;
-use crate::project::context::Terms;
-use crate::project::task::Task;
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+use guard::Backend;
+use guard::call::{Encoded, Reply, Work};
+use guard::error::CallError;
+use guard::resolve::Inventory;
 use parking_lot::Mutex;
+use policy::sandbox::Rules;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::net::UnixStream;
@@ -17,13 +18,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::protocol::{ClientStatus, Greeting, Hello, Request, Response, Told, Version};
-use super::wire::{self, Receiver, Sender};
-use super::{Ask, Client, Owner};
-use crate::call::{Encoded, Reply, Work};
-use crate::error::CallError;
-use crate::resolve::Inventory;
-use crate::sandbox::Rules;
-use crate::settings::Settings;
+use super::wire::{Receiver, Sender};
+use super::{Ask, Client, Owner, wire};
+use crate::config::settings::Settings;
+use crate::project::context::Terms;
+use crate::project::task::Task;
 
 struct Guest {
     owner: Arc<Owner>,

@@ -8,19 +8,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use guard::call::{Reply, Work};
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::Program;
 use parking_lot::Mutex;
+use policy::sandbox::Rules;
+use policy::text::quoted;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 
-use super::Address;
 use super::protocol::{Ask, Greeting, Hello, Request, Response, Told, Version};
-use super::wire::{self, Receiver, Sender};
-use crate::call::{Reply, Work};
-use crate::engine::Witness;
-use crate::error::{CallError, ErrorKind};
-use crate::resolve::Program;
-use crate::sandbox::Rules;
-use crate::text::quoted;
+use super::wire::{Receiver, Sender};
+use super::{Address, wire};
+use crate::project::store::Witness;
 
 const GREETING_PATIENCE: Duration = Duration::from_secs(30);
 

@@ -1,9 +1,5 @@
 //! The process that has a project's engine: whom it serves, and when it lets go.
 
-use crate::project::context::Terms;
-use crate::project::shared::Project;
-use crate::project::toolbox::{Toolbox, Toolset};
-use crate::resolve::{Identity, Input, Placement};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
@@ -12,7 +8,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use guard::call::{Reply, Work};
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::{Identity, Input, Inventory, Placement, Program};
+use guard::{Backend, Guard, Permit};
 use parking_lot::Mutex;
+use policy::sandbox::Rules;
+use policy::text::quoted;
 use serde_json::Value;
 use tokio::net::UnixListener;
 use tokio::sync::watch;
@@ -21,13 +23,11 @@ use tokio_util::task::TaskTracker;
 
 use super::protocol::{ClientStatus, Status};
 use super::{Address, Claim, guest};
-use crate::call::{Reply, Work};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{Backend, Guard, Permit};
-use crate::resolve::{Inventory, Program};
-use crate::sandbox::{self, Rules};
-use crate::settings::Settings;
-use crate::text::quoted;
+use crate::config::settings::Settings;
+use crate::engine::sandbox;
+use crate::project::context::Terms;
+use crate::project::shared::Project;
+use crate::project::toolbox::{Toolbox, Toolset};
 
 const TICK: Duration = Duration::from_millis(250);
 /// For calls to end, before `stop --release` gives up.
@@ -156,7 +156,7 @@ impl Owner {
             && !self.project.analyses.any_running();
         if is_alone && in_force != terms.sandbox {
             self.rules.send_replace(terms.sandbox.clone());
-        } else if !in_force.are_within(&terms.sandbox) {
+        } else if !in_force.are_within(&terms.sandbox, sandbox::unavailable().is_none()) {
             return Err(CallError::denied(
                 "denied: the project's engine is shared, and its sandbox is looser than this policy's \
                  [sandbox]. Ask the user to close the clients that `ghidra-guard status` lists, or \

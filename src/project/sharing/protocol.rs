@@ -1,18 +1,18 @@
 //! What an owner and those attached to it say to each other.
 
-use crate::project::status::EngineStatus;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use guard::Forwarded;
+use guard::call::{Progress, Reply};
+use guard::error::CallError;
+use guard::resolve::{Program, real_path};
+use policy::sandbox::Rules;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::call::{Progress, Reply};
-use crate::error::CallError;
-use crate::guard::Forwarded;
-use crate::resolve::{Program, real_path};
-use crate::sandbox::Rules;
-use crate::settings::Settings;
+use crate::config::settings::Settings;
+use crate::project::status::EngineStatus;
 
 /// This and the `pid` of the [`Greeting`] are the same in every release.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]

@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use guard::error::CallError;
+use policy::text::quoted;
 use serde_json::Value;
 
 use super::protocol::{Hello, Version};
 use super::{Address, Claim, Client, Link};
-use crate::error::CallError;
-use crate::settings::Settings;
-use crate::text::quoted;
+use crate::config::settings::Settings;
 
 /// For an owner that is leaving to save and go.
 const PATIENCE: Duration = Duration::from_secs(60);

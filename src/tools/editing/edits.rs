@@ -1,13 +1,14 @@
 //! Edits, many at once or one alone.
 
-use crate::catalog::{Role, Shape, argument};
-use crate::error::CallError;
-use crate::guard::{Edit, ProgramArg};
-use crate::project::edits::{self, EDIT_KINDS};
-use crate::project::{Context, EditResult, Manner, row_result};
-use crate::tools::tool::{Entry, Tool, entry};
+use guard::catalog::{Role, Shape, argument};
+use guard::error::CallError;
+use guard::{Edit, ProgramArg};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
+
+use crate::project::edits::EDIT_KINDS;
+use crate::project::{Context, EditResult, Manner, edits, row_result};
+use crate::tools::tool::{Entry, Tool, entry};
 
 /// Makes many renames, comments and type changes in one call, and saves them. Edits run in order,
 /// and one that fails leaves the others standing: check `ok` in each row. Variables are named as in

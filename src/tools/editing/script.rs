@@ -1,12 +1,13 @@
 //! Running a script.
 
-use crate::catalog::args::{ReadOnly, ScriptArgs, ScriptName};
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Run};
-use crate::project::{Context, ScriptResult};
-use crate::tools::tool::Tool;
+use guard::catalog::args::{ReadOnly, ScriptArgs, ScriptName};
+use guard::error::CallError;
+use guard::{ProgramArg, Run};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::project::{Context, ScriptResult};
+use crate::tools::tool::Tool;
 
 /// Runs a Ghidra script on a copy of one program, in a sandbox, and returns the end of its output
 /// and the files that it wrote. The default policy asks a person first, so prefer another tool

@@ -1,15 +1,17 @@
 //! A chart of the calls around one function.
 
-use super::graph::{Graph, Node};
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
-use crate::project::Context;
-use crate::text::visible;
-use crate::tools::args::count;
-use crate::tools::tool::Tool;
+use std::collections::HashMap;
+
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use policy::text::visible;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+
+use super::graph::{Graph, Node};
+use crate::project::Context;
+use crate::tools::args::count;
+use crate::tools::tool::Tool;
 
 const MOST_DEPTH: usize = 10;
 const MOST_NODES: usize = 300;

@@ -1,14 +1,16 @@
 //! The ways from one function to another.
 
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::graph::{Graph, PathStep};
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
 use crate::project::Context;
 use crate::tools::args::count;
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::collections::{HashMap, HashSet, VecDeque};
 
 /// There can be exponentially many paths, and as many dead ends.
 const MOST_CALLS_FOLLOWED: usize = 2_000_000;

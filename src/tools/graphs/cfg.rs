@@ -1,13 +1,14 @@
 //! Basic blocks.
 
-use crate::catalog::args::OneOr;
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{ProgramArg, Read};
-use crate::project::Context;
-use crate::tools::tool::Tool;
+use guard::catalog::args::OneOr;
+use guard::error::{CallError, ErrorKind};
+use guard::{ProgramArg, Read};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::Context;
+use crate::tools::tool::Tool;
 
 /// Returns the basic blocks of functions and the branches between them.
 #[derive(Deserialize, JsonSchema)]

@@ -1,12 +1,14 @@
 //! Who calls whom.
 
-use crate::error::{CallError, ErrorKind};
-use crate::project::{Program, Shared};
-use crate::text::quoted;
+use std::collections::{HashMap, HashSet};
+
+use guard::error::{CallError, ErrorKind};
+use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::collections::{HashMap, HashSet};
+
+use crate::project::{Program, Shared};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct PathStep {

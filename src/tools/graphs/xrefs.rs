@@ -1,14 +1,15 @@
 //! References to and from places.
 
-use crate::catalog::args::OneOr;
-use crate::error::CallError;
+use guard::catalog::args::OneOr;
+use guard::error::CallError;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use crate::project::{Context, Program, ProgramFailure};
 use crate::tools::args::ProgramOrSeveral;
 use crate::tools::paging::Page;
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 /// Lists what calls, reads or writes a target, with the function that each reference is in. This is
 /// the way from a string or an import to the code that uses it.

@@ -1,16 +1,17 @@
 //! Reading a program's history.
 
-use crate::audit::Period;
-use crate::error::CallError;
-use crate::guard::{History, ProgramArg, Read};
-use crate::project::Context;
-use crate::project::history::Record;
-use crate::text::given;
-use crate::tools::paging::Page;
-use crate::tools::tool::Tool;
+use guard::error::CallError;
+use guard::{History, ProgramArg, Read};
+use policy::text::given;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::config::period::Period;
+use crate::project::Context;
+use crate::project::history::Record;
+use crate::tools::paging::Page;
+use crate::tools::tool::Tool;
 
 /// Lists the calls that changed a program, newest first: who made each, and every value before and
 /// after.

@@ -1,14 +1,15 @@
 //! Taking calls back.
 
-use super::list::Selection;
-use crate::error::CallError;
-use crate::guard::{Edit, History, ProgramArg};
-use crate::project::history::Record;
-use crate::project::{Context, RestoreResult};
-use crate::text::{given, quoted};
-use crate::tools::tool::Tool;
+use guard::error::CallError;
+use guard::{Edit, History, ProgramArg};
+use policy::text::{given, quoted};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::list::Selection;
+use crate::project::history::Record;
+use crate::project::{Context, RestoreResult};
+use crate::tools::tool::Tool;
 
 /// Takes back your own last call that changed a program; again for the one before. Other people's
 /// later work stays, and what it has built on is listed in `conflicts`.

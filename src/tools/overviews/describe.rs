@@ -1,7 +1,11 @@
 //! All about one function.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use crate::project::Context;
 use crate::project::tables::{FunctionSummary, StringHit};
 use crate::tools::args::FromLine;
@@ -9,9 +13,6 @@ use crate::tools::graphs::graph::{Graph, PathStep};
 use crate::tools::reading::comments::Comment;
 use crate::tools::reading::decompile::decompile;
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 /// Returns a function's C together with its callers, callees, strings and comments.
 #[derive(Deserialize, JsonSchema)]

@@ -3,16 +3,18 @@
 //! Functions are paired by the surest sign first: a name, the same code, the same strings and
 //! imports, a paired caller, and at last mere likeness between the same paired neighbours.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
-use crate::project::{Budget, Context};
-use crate::tools::args::count;
-use crate::tools::tool::Tool;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
+
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::Hash;
+
+use crate::project::{Budget, Context};
+use crate::tools::args::count;
+use crate::tools::tool::Tool;
 
 /// The share of instruction pairs that two functions need in common, with and without another sign.
 const LIKE_ENOUGH_WITH_A_SIGN: f64 = 0.25;

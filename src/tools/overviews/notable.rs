@@ -1,11 +1,13 @@
 //! Which imports and strings an analyst would look at first.
 
-use crate::project::tables::{StringHit, SymbolEntry};
-use crate::text::prefix;
+use std::sync::LazyLock;
+
+use policy::text::prefix;
 use regex::bytes::RegexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::sync::LazyLock;
+
+use crate::project::tables::{StringHit, SymbolEntry};
 
 const MOST_STRING_CHARS: usize = 200;
 

@@ -1,19 +1,21 @@
 //! A first look at a program.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use super::notable;
 use super::notable::{NotableGroup, NotableString};
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
 use crate::project::Context;
 use crate::project::tables::{FunctionSummary, StringHit, SymbolEntry};
 use crate::tools::args::count;
 use crate::tools::graphs::graph::{Graph, PathStep};
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use std::cmp::Reverse;
-use std::collections::HashSet;
 
 /// Where execution starts, as opposed to what a library merely offers.
 const STARTS: [&str; 7] =

@@ -1,14 +1,15 @@
 //! A program's analyzers and their settings.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
 use crate::project::Context;
 use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 /// Lists a program's analyzers and their settings, with current and default values. Use it to find
 /// the names for `analyzer_options`.

@@ -1,14 +1,15 @@
 //! Importing files, and analysing a program again.
 
-use crate::catalog::args::{FileArg, FilesArg, NewName, Recursive, Replace};
-use crate::error::CallError;
-use crate::guard::{Edit, ProgramArg};
+use guard::catalog::args::{FileArg, FilesArg, NewName, Recursive, Replace};
+use guard::error::CallError;
+use guard::{Edit, ProgramArg};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use crate::project::{
     AnalysisBatchResult, AnalysisResult, Context, Loading, Options, Patience, Source, naming,
 };
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 /// Imports a file from the server's disk and analyses it. Start here: it returns the `program` name
 /// that the other tools take, with format, processor and memory map. A file that is already

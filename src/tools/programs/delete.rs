@@ -1,12 +1,13 @@
 //! Deleting a program.
 
-use crate::error::CallError;
-use crate::guard::{Delete, ProgramArg};
-use crate::project::Context;
-use crate::text::quoted;
-use crate::tools::tool::Tool;
+use guard::error::CallError;
+use guard::{Delete, ProgramArg};
+use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::project::Context;
+use crate::tools::tool::Tool;
 
 /// Deletes a program and all its edits from the project, but not the file that it came from. The
 /// default policy denies this.

@@ -1,12 +1,13 @@
 //! Handing a program over as a file.
 
-use crate::catalog::args::{DestinationArg, Replace};
-use crate::error::CallError;
-use crate::guard::{Export, ProgramArg};
-use crate::project::{Context, Format};
-use crate::tools::tool::Tool;
+use guard::catalog::args::{DestinationArg, Replace};
+use guard::error::CallError;
+use guard::{Export, ProgramArg};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::project::{Context, Format};
+use crate::tools::tool::Tool;
 
 /// Writes a program to a file on the server's disk, for a person or another tool.
 #[derive(Deserialize, JsonSchema)]

@@ -1,12 +1,13 @@
 //! A program's format and memory map.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::project::Context;
 use crate::project::tables::{MemoryBlock, ProgramInfo};
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 /// Returns a program's format, processor, hashes, image base, memory map and numbers of functions
 /// and symbols.

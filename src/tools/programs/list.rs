@@ -1,10 +1,11 @@
 //! The programs in the project.
 
-use crate::error::CallError;
-use crate::project::Context;
-use crate::tools::tool::Tool;
+use guard::error::CallError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::project::Context;
+use crate::tools::tool::Tool;
 
 /// Lists the programs in the project, including those imported in earlier sessions.
 #[derive(Deserialize, JsonSchema)]

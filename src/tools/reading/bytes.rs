@@ -1,13 +1,14 @@
 //! Raw memory.
 
-use crate::catalog::args::{Number, OneOr};
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{ProgramArg, Read};
-use crate::project::{Context, row_result};
-use crate::tools::tool::{OneOrBatch, Tool};
+use guard::catalog::args::{Number, OneOr};
+use guard::error::{CallError, ErrorKind};
+use guard::{ProgramArg, Read};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::{Context, row_result};
+use crate::tools::tool::{OneOrBatch, Tool};
 
 pub const MOST_BYTES: i64 = 4096;
 

@@ -1,15 +1,16 @@
 //! Comments.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
-use crate::project::Context;
-use crate::text::given;
-use crate::tools::filter::Filter;
-use crate::tools::paging::{Found, Page};
-use crate::tools::tool::Tool;
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use policy::text::given;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::Context;
+use crate::tools::filter::Filter;
+use crate::tools::paging::{Found, Page};
+use crate::tools::tool::Tool;
 
 /// Lists comments by address: those of earlier work, and those that analysis left.
 #[derive(Deserialize, JsonSchema)]

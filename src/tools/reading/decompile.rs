@@ -1,16 +1,17 @@
 //! Functions as C.
 
-use crate::catalog::args::OneOr;
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{ProgramArg, Read};
-use crate::project::{Context, Program, row_result};
-use crate::text::quoted;
-use crate::tools::args::{FromLine, count};
-use crate::tools::tool::{OneOrBatch, Tool};
 use futures::{StreamExt, stream};
+use guard::catalog::args::OneOr;
+use guard::error::{CallError, ErrorKind};
+use guard::{ProgramArg, Read};
+use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::{Context, Program, row_result};
+use crate::tools::args::{FromLine, count};
+use crate::tools::tool::{OneOrBatch, Tool};
 
 const DECOMPILING_AT_ONCE: usize = 4;
 

@@ -1,12 +1,13 @@
 //! Code as instructions.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
-use crate::project::Context;
-use crate::tools::tool::Tool;
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::Context;
+use crate::tools::tool::Tool;
 
 pub const MOST_INSTRUCTIONS: i64 = 200;
 

@@ -1,15 +1,16 @@
 //! Finding functions. No table is cut before paging, so `truncated` is false.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use crate::project::Context;
 use crate::project::tables::FunctionSummary;
 use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 /// Lists functions in address order, with name, address, size and signature. In a stripped binary
 /// most are named `FUN_<address>`: start from strings or imports there.

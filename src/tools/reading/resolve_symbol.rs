@@ -1,14 +1,15 @@
 //! Following a symbol from the programs that import it to the one that implements it.
 
-use crate::catalog::args::OneOr;
-use crate::error::CallError;
-use crate::project::{Context, Program, ProgramFailure};
-use crate::text::quoted;
-use crate::tools::args::AnyPrograms;
-use crate::tools::tool::Tool;
+use guard::catalog::args::OneOr;
+use guard::error::CallError;
+use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::{Context, Program, ProgramFailure};
+use crate::tools::args::AnyPrograms;
+use crate::tools::tool::Tool;
 
 /// Follows a name across programs, from its importers through forwarders and Windows API sets to
 /// the program that implements it, `terminal_program`.

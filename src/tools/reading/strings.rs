@@ -1,16 +1,17 @@
 //! The strings that analysis found.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use crate::project::Context;
 use crate::project::tables::StringHit;
 use crate::tools::args::count;
 use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 /// Lists the strings that analysis found, with their addresses. Pass an address to `list_xrefs_to`
 /// to find the code that uses it. `search_memory` also finds text that analysis missed.

@@ -1,16 +1,17 @@
 //! Symbols of one kind, in one program or in several.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
 use crate::project::tables::SymbolEntry;
 use crate::project::{Context, Program, ProgramFailure};
 use crate::tools::args::AnyPrograms;
 use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 #[derive(Deserialize, JsonSchema)]
 struct Wanted {

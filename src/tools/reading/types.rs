@@ -1,16 +1,17 @@
 //! Data types.
 
-use crate::catalog::args::OneOr;
-use crate::error::{CallError, ErrorKind};
-use crate::guard::{ProgramArg, Read};
-use crate::project::Context;
-use crate::text::given;
-use crate::tools::filter::Filter;
-use crate::tools::paging::{Found, Page};
-use crate::tools::tool::Tool;
+use guard::catalog::args::OneOr;
+use guard::error::{CallError, ErrorKind};
+use guard::{ProgramArg, Read};
+use policy::text::given;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::Context;
+use crate::tools::filter::Filter;
+use crate::tools::paging::{Found, Page};
+use crate::tools::tool::Tool;
 
 const KINDS: [&str; 9] =
     ["struct", "union", "enum", "typedef", "pointer", "array", "function", "builtin", "other"];

@@ -1,18 +1,20 @@
 //! Searching the decompiled code of whole programs.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
-use crate::project::corpus::{self, Corpus};
-use crate::project::ranking::Ranking;
-use crate::project::{Budget, Context, Program, ProgramFailure};
-use crate::text::quoted;
-use crate::tools::args::{AnyPrograms, count};
-use crate::tools::filter::regex;
-use crate::tools::tool::Tool;
+use std::sync::Arc;
+
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use policy::text::quoted;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+
+use crate::project::corpus::Corpus;
+use crate::project::ranking::Ranking;
+use crate::project::{Budget, Context, Program, ProgramFailure, corpus};
+use crate::tools::args::{AnyPrograms, count};
+use crate::tools::filter::regex;
+use crate::tools::tool::Tool;
 
 /// Searches the decompiled C of all functions, and returns each matching function with its first
 /// matching line. The first search decompiles the whole program, which can take minutes; later ones

@@ -1,19 +1,21 @@
 //! Searching instructions, by their text or by their constants.
 
-use crate::catalog::args::Number;
-use crate::error::CallError;
-use crate::project::{Context, Program, ProgramFailure};
-use crate::text::{given, quoted};
-use crate::tools::args::ProgramOrSeveral;
-use crate::tools::filter::regex;
-use crate::tools::paging::{Found, Page};
-use crate::tools::tool::Tool;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use guard::catalog::args::Number;
+use guard::error::CallError;
+use policy::text::{given, quoted};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::ops::RangeInclusive;
-use std::sync::Arc;
+
+use crate::project::{Context, Program, ProgramFailure};
+use crate::tools::args::ProgramOrSeveral;
+use crate::tools::filter::regex;
+use crate::tools::paging::{Found, Page};
+use crate::tools::tool::Tool;
 
 /// The instructions of a larger program are searched as they arrive, and not kept.
 const MOST_KEPT_BYTES: usize = 96 << 20;

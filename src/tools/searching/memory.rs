@@ -1,14 +1,15 @@
 //! Searching bytes.
 
-use crate::error::CallError;
-use crate::guard::{ProgramArg, Read};
-use crate::project::Context;
-use crate::text::{given, quoted};
-use crate::tools::args::count;
-use crate::tools::tool::Tool;
+use guard::error::CallError;
+use guard::{ProgramArg, Read};
+use policy::text::{given, quoted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::project::Context;
+use crate::tools::args::count;
+use crate::tools::tool::Tool;
 
 const MOST_HITS: usize = 100_000;
 

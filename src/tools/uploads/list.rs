@@ -1,19 +1,20 @@
 //! Listing stored uploads, and the files that OpenWebUI has stored.
 
-use crate::error::CallError;
-use crate::project::{Context, naming};
-use crate::tools::args::count;
-use crate::tools::tool::Tool;
-use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use guard::error::CallError;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::store::text_of;
+use crate::project::{Context, naming};
+use crate::tools::args::count;
+use crate::tools::tool::Tool;
 
 /// Lists the stored uploads, with paths that `analyze_binary` takes.
 #[derive(Deserialize, JsonSchema)]

@@ -1,20 +1,20 @@
 //! Storing and removing the files that callers send.
 
-use crate::catalog::args::{Analyze, Keep, RemovedUpload, Replace, UploadContent, UploadName};
-use crate::error::CallError;
-use crate::project::NO_SNAPSHOT;
-use crate::project::{AnalysisResult, Context, Loading, Patience, Source, blocking};
-use crate::resolve::{Input, Replaceable, Upload, real_path};
-use crate::text::quoted;
-use crate::tools::tool::Tool;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::fs::File;
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+
+use guard::catalog::args::{Analyze, Keep, RemovedUpload, Replace, UploadContent, UploadName};
+use guard::error::CallError;
+use guard::resolve::{Input, Replaceable, Upload, real_path};
+use policy::text::quoted;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+
+use crate::project::{AnalysisResult, Context, Loading, NO_SNAPSHOT, Patience, Source, blocking};
+use crate::tools::tool::Tool;
 
 const TEMPORARY: [&str; 2] = [".upload-", ".import-"];
 

@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use self::needs::Needs;
 use super::past::each_call;
-use crate::audit::Filter;
 use crate::cli::Failure;
-use crate::settings::Settings;
+use crate::config::settings::Settings;
+use crate::reports::Filter;
 
 pub(super) fn run(settings: &Settings, filter: Filter) -> Result<(), Failure> {
     // The default policy knows the secrets, even where the log's own policy never looked for them.
     let usual = Arc::new(Settings { policies: vec!["default".into()], ..settings.clone() });
-    let mut needs = Needs::new(crate::serve::assembly::loader(usual).load()?.policy);
+    let mut needs = Needs::new(crate::surfaces::assembly::loader(usual).load()?.policy);
     each_call(settings, filter, |call, place| {
         needs.add(call, place);
         Ok(())
@@ -40,7 +40,7 @@ fn passing(settings: &Settings, policy: &str) -> Result<Vec<bool>, Failure> {
     file.write_all(policy.as_bytes())?;
     let policies = vec![file.path().to_string_lossy().into_owned()];
     let reports =
-        crate::serve::assembly::loader(Arc::new(Settings { policies, ..settings.clone() }))
+        crate::surfaces::assembly::loader(Arc::new(Settings { policies, ..settings.clone() }))
             .test()?;
     Ok(reports.iter().map(|report| report.failure.is_none()).collect())
 }

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use guard::audit::{DecisionEvent, is_masked};
+use guard::catalog;
+use guard::catalog::Role;
+use guard::resolve::real_path;
+use policy::{Act, Args, Basis, Content, Effect, Fact, Policy, Request, Verdict};
 use serde_json::Value;
 
-use crate::audit::{Call, DecisionEvent, is_masked};
-use crate::call::Args;
-use crate::catalog::{self, Effect, Role};
 use crate::cli::policy::past::Place;
-use crate::policy::{Act, Basis, Content, Fact, Policy, Request, Verdict};
-use crate::resolve::real_path;
+use crate::reports::Call;
 use crate::tools;
 
 /// The default policy's rules that a suggestion keeps, whatever the log shows.
@@ -142,7 +143,7 @@ fn portable_args(past: &DecisionEvent, place: &Place) -> Args {
         if param.is_some_and(|p| {
             matches!(p.role, Role::File | Role::FilesOrFolders | Role::Destination)
         }) {
-            crate::json::each_string_mut(value, &mut |path| *path = portable(path, place));
+            guard::json::each_string_mut(value, &mut |path| *path = portable(path, place));
         } else if param
             .is_some_and(|p| matches!(&p.need, catalog::Need::Default(usual) if usual == value))
         {

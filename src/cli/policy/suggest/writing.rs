@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use guard::catalog::OWN_SERVER;
+use policy::text::{is_hidden, quoted};
+use policy::{Effect, Verdict};
 use serde_json::Value;
 
 use super::needs::{Example, Kind, Need, Needs};
-use crate::catalog::{Effect, OWN_SERVER};
-use crate::policy::Verdict;
-use crate::text::{is_hidden, quoted};
 
 const LINE_CHARS: usize = 100;
 const MAX_LISTED_SECRETS: usize = 20;

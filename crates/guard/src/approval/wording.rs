@@ -1,0 +1,94 @@
+//! What an approver reads. All that came from the caller is shown with nothing hidden.
+
+use policy::text::{quoted, visible, visible_lines};
+use policy::{Act, Decision, Effect};
+use serde_json::Value;
+
+use crate::call::Caller;
+use crate::catalog::{Host, Role, Tool};
+use crate::resolve::{Checked, Script};
+
+/// `unsandboxed` is why this system cannot confine a script, if it cannot.
+pub(crate) fn wording(
+    caller: &Caller,
+    call: &Checked,
+    acts: &[Act],
+    decision: &Decision,
+    script: Option<&Script>,
+    unsandboxed: Option<&str>,
+) -> String {
+    let client = caller.client.as_ref().map(|client| format!(" (client {})", quoted(client)));
+    let (who, tool) = (quoted(&caller.who), quoted(&call.tool.name));
+    let server =
+        (call.tool.host != Host::Own).then(|| format!(" on {}", quoted(&call.tool.server)));
+    let (client, server) = (client.unwrap_or_default(), server.unwrap_or_default());
+    // The client names itself, so it comes last, where it cannot reword the rest.
+    let mut lines = vec![format!("{who} asks to call {tool}{server}{client}.")];
+
+    let mut rules = Vec::new();
+    for rule in decision.deciding(acts).filter_map(|(_, ruling)| ruling.enforced.as_ref()) {
+        if !rules.contains(&rule) {
+            let why = rule.why.as_ref().map(|why| format!(" {}", visible(why))).unwrap_or_default();
+            lines.push(format!("Asked by {rule}.{why}"));
+            rules.push(rule);
+        }
+    }
+
+    lines.push("\nIt needs approval to:".to_owned());
+    lines.extend(decision.deciding(acts).map(|(act, _)| format!("  {}", describe_act(act))));
+    lines.push("\nArguments:".to_owned());
+    for (name, value) in &call.args {
+        let is_source = |code: &str| script.is_some_and(|script| script.source == code.as_bytes());
+        let shown = match (call.tool.param(name).map(|param| param.role), value) {
+            (Some(Role::UploadContent), _) => "(the file)".to_owned(),
+            (Some(Role::Code), Value::String(code)) if is_source(code) => "(below)".to_owned(),
+            _ => value.to_string(),
+        };
+        lines.push(format!("  {} = {}", visible(name), visible(&shown)));
+    }
+
+    if script.is_some() || decision.standing(acts).any(|(act, _)| act.effect == Effect::Script) {
+        lines.push(format!("\n{}", confinement(&call.tool, unsandboxed)));
+        lines.extend(script.map_or_else(|| vec!["The guard cannot see its code.".into()], source));
+    }
+    lines.join("\n")
+}
+
+fn confinement(tool: &Tool, unsandboxed: Option<&str>) -> String {
+    match (tool.host, unsandboxed) {
+        (Host::Own, None) => "It runs in a sandbox, on a copy of the program.".to_owned(),
+        (Host::Own, Some(why)) => format!("It runs WITHOUT a sandbox: {why}."),
+        _ => format!(
+            "It runs on the server {}, with all that server's rights.",
+            quoted(&tool.server)
+        ),
+    }
+}
+
+fn source(script: &Script) -> Vec<String> {
+    let whose = if script.bundled { ", one of Ghidra's own" } else { "" };
+    let mut lines = vec![format!("Source of {}{whose}:", quoted(&script.name))];
+    let source = String::from_utf8_lossy(&script.source).replace("\r\n", "\n");
+    // The bar keeps a script from passing its text off as part of the question.
+    lines.extend(visible_lines(&source).lines().map(|line| format!("  | {line}")));
+    if source.contains("\\u") {
+        lines.push("Java reads `\\uXXXX` as that character everywhere, even in a comment.".into());
+    }
+    lines
+}
+
+/// One line, with the path as resolved and in full.
+pub fn describe_act(act: &Act) -> String {
+    let mut words = vec![act.effect.to_string()];
+    words.extend(act.edit.as_ref().map(|edit| format!("as `{}`", edit.tool)));
+    words.extend(act.script.known().map(quoted));
+    let path = act.path.known().map(|path| path.resolved.as_ref().unwrap_or(&path.given));
+    words.extend(path.map(|path| format!("`{}`", visible(path))));
+    words.extend(act.program.known().map(|program| format!("on program {}", quoted(program))));
+
+    let content = act.content.known().map(|content| format!("content: {content}"));
+    let facts: Vec<_> =
+        content.into_iter().chain(act.sha256.known().map(|h| format!("sha256:{h}"))).collect();
+    words.extend((!facts.is_empty()).then(|| format!("({})", facts.join(", "))));
+    words.join(" ")
+}

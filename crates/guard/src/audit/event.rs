@@ -1,0 +1,293 @@
+//! What the log records.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use policy::{Act, Args, Basis, Decision, Effect, Ruling, Verdict};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::masking;
+use crate::call::{Caller, Transport};
+use crate::catalog::{Host, Tool};
+use crate::error::ErrorKind;
+use crate::resolve::Checked;
+
+/// One line of the log, as it is read back.
+#[derive(Debug, Deserialize)]
+pub struct Record {
+    pub seq: u64,
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Decision(Box<DecisionEvent>),
+    Approval(ApprovalEvent),
+    Outcome(OutcomeEvent),
+    Policy(PolicyEvent),
+    /// A message or call that was refused before it could be judged.
+    Malformed(MalformedEvent),
+    /// A request over HTTP without a valid token.
+    LoginFailed {
+        peer: String,
+        reason: String,
+    },
+    /// A token was `added` or `revoked`.
+    Token {
+        name: String,
+        change: String,
+    },
+    /// An upstream's tool was `pinned`, has `changed` and is withheld, or was `accepted`.
+    Pin {
+        server: String,
+        tool: String,
+        change: String,
+    },
+    /// A client has `opened` or `closed` a lasting connection.
+    Connection {
+        connection: String,
+        change: String,
+        who: String,
+        transport: Transport,
+        pid: u32,
+    },
+    /// A call of `restore` or `undo` has taken back changes of the calls in `restored`.
+    Restore {
+        call: String,
+        who: String,
+        program: String,
+        restored: BTreeSet<String>,
+        conflicts: usize,
+    },
+    /// `stop` was told to end an `engine`, a `job` or a `client`'s calls, or to `release` a project.
+    Stop {
+        who: String,
+        what: String,
+        /// The job's id, or the client's name.
+        subject: Option<String>,
+        /// None for every project.
+        project: Option<String>,
+    },
+    /// Vouches for the bytes just before it, which a crash left without an end.
+    Torn {
+        bytes: u64,
+        sha256: String,
+    },
+    /// From a later release.
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct DecisionEvent {
+    pub call: String,
+    pub who: String,
+    pub client: Option<String>,
+    pub harness: Option<String>,
+    pub transport: Transport,
+    pub server: String,
+    pub tool: String,
+    /// Other names of the tool that rules meet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    pub args: Args,
+    pub acts: Vec<JudgedAct>,
+    /// Stands for the guessed paths that no rule met: every word of a script's arguments is one.
+    #[serde(default, skip_serializing_if = "Guessed::is_empty")]
+    pub guessed: Guessed,
+    /// The verdict that was enforced.
+    pub verdict: Verdict,
+    /// The verdict of the layers that only observe.
+    pub observed: Option<Verdict>,
+    pub rule: Option<String>,
+    pub policy: String,
+    /// The approval under which an asked call went ahead.
+    pub grant: Option<String>,
+}
+
+/// The arguments whose words were taken for paths, and the effects with which they were judged.
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub struct Guessed {
+    pub arguments: BTreeSet<String>,
+    pub effects: BTreeSet<Effect>,
+}
+
+impl Guessed {
+    pub fn is_empty(&self) -> bool {
+        self.arguments.is_empty()
+    }
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct JudgedAct {
+    #[serde(flatten)]
+    pub act: Act,
+    pub verdict: Verdict,
+    pub rules: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skipped: bool,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct ApprovalEvent {
+    pub call: String,
+    /// The caller that asked, and for which tool.
+    pub who: String,
+    pub tool: String,
+    /// `once`, `session` or `deny`; or `revoked`, for a yes that was taken back.
+    pub answer: String,
+    pub approver: String,
+    pub via: String,
+    pub grant: String,
+    /// Calls before `call` that asked the same question.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_calls: Vec<String>,
+}
+
+impl ApprovalEvent {
+    pub const REVOKED: &str = "revoked";
+
+    pub fn is_yes(&self) -> bool {
+        matches!(self.answer.as_str(), "once" | "session")
+    }
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct OutcomeEvent {
+    pub call: String,
+    pub ok: bool,
+    pub kind: Option<ErrorKind>,
+    pub ms: f64,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct PolicyEvent {
+    /// The hash of the policy in force: after an `error`, still the old one.
+    pub policy: String,
+    pub files: Vec<String>,
+    pub error: Option<String>,
+    /// Whether this system can confine Ghidra.
+    pub sandboxed: bool,
+    /// What `@workspace` and relative paths meant, which a replay has to know.
+    pub workspace: Option<String>,
+    pub working_dir: Option<String>,
+    pub upload_dir: Option<String>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct MalformedEvent {
+    pub who: String,
+    pub transport: Transport,
+    pub tool: Option<String>,
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl Event {
+    /// What `result` says was restored, if it is the result of a restore.
+    pub(crate) fn restore(
+        call: &str,
+        caller: &Caller,
+        tool: &Tool,
+        result: &Value,
+    ) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Restored {
+            program: String,
+            dry_run: bool,
+            restored: Vec<Step>,
+            conflicts: Vec<Step>,
+        }
+
+        #[derive(Deserialize)]
+        struct Step {
+            call: String,
+        }
+
+        let is_restore =
+            tool.host == Host::Own && tool.is_about_history && tool.effect == Effect::Edit;
+        let result = is_restore.then(|| Restored::deserialize(result).ok()).flatten();
+        let Restored { program, restored, conflicts, .. } =
+            result.filter(|result| !result.dry_run)?;
+        Some(Self::Restore {
+            call: call.to_owned(),
+            who: caller.who.clone(),
+            program,
+            restored: restored.into_iter().map(|step| step.call).collect(),
+            conflicts: conflicts.len(),
+        })
+    }
+}
+
+impl DecisionEvent {
+    pub fn new(
+        id: &str,
+        caller: &Caller,
+        call: &Checked,
+        acts: &[Act],
+        decision: &Decision,
+        grant: Option<&str>,
+    ) -> Self {
+        let args = masking::args(&call.args, &call.tool);
+        let (mut judged, mut guessed) = (Vec::new(), Guessed::default());
+        for (act, ruling) in acts.iter().zip(&decision.rulings) {
+            match &act.argument {
+                Some(argument) if act.basis == Basis::Guess && ruling.matched.is_empty() => {
+                    guessed.arguments.insert(masking::text(argument));
+                    guessed.effects.insert(act.effect);
+                }
+                _ => judged.push(JudgedAct::new(act, ruling, &call.tool, &args)),
+            }
+        }
+        Self {
+            call: id.to_owned(),
+            who: caller.who.clone(),
+            client: caller.client.as_deref().map(masking::text),
+            harness: caller.harness.as_deref().map(masking::text),
+            transport: caller.transport,
+            server: call.tool.server.clone(),
+            tool: call.tool.name.clone(),
+            aliases: call.tool.aliases.clone(),
+            args,
+            acts: judged,
+            guessed,
+            verdict: decision.verdict,
+            observed: decision.observed.as_ref().map(|rule| rule.verdict),
+            rule: decision
+                .rule
+                .as_ref()
+                .or(decision.observed.as_ref())
+                .map(|rule| rule.name.clone()),
+            policy: call.policy.hash.clone(),
+            grant: grant.map(str::to_owned),
+        }
+    }
+}
+
+impl JudgedAct {
+    fn new(act: &Act, ruling: &Ruling, tool: &Tool, logged: &Args) -> Self {
+        let mut rules: Vec<_> = ruling.matched.iter().map(|rule| rule.name.clone()).collect();
+        let enforced = ruling.enforced.as_ref().map(|rule| rule.name.clone());
+        rules.extend(enforced.filter(|name| !rules.contains(name)));
+        let act = masking::act(act, tool, logged);
+        Self { act, verdict: ruling.verdict(), rules, skipped: ruling.skipped }
+    }
+}
+
+impl MalformedEvent {
+    pub fn new(caller: &Caller, tool: Option<&str>, kind: ErrorKind, message: &str) -> Self {
+        let (who, transport) = (caller.who.clone(), caller.transport);
+        Self {
+            who,
+            transport,
+            tool: tool.map(masking::text),
+            kind,
+            message: masking::text(message),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Writing the log: JSON Lines, each chained to the one before by its hash. `docs/audit.md` has the
+//! format.
+
+pub mod chain;
+mod event;
+mod log;
+mod masking;
+pub mod tail;
+
+pub use chain::Head;
+pub use event::{
+    ApprovalEvent, DecisionEvent, Event, MalformedEvent, OutcomeEvent, PolicyEvent, Record,
+};
+pub use log::Log;
+pub use masking::is_masked;
+pub use tail::head;

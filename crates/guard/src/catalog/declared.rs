@@ -1,0 +1,116 @@
+//! What is declared about a tool.
+
+use std::sync::{Arc, LazyLock};
+
+use policy::Effect;
+use regex::Regex;
+use schemars::Schema;
+
+use super::{Also, Form, Host, Param, Role, Scripted};
+
+/// What policies and the log call our own engine.
+pub const OWN_SERVER: &str = "ghidra";
+
+/// The schema of a result, which is made when it is first wanted.
+pub type Returns = Arc<LazyLock<Schema>>;
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub name: String,
+    pub server: String,
+    /// Other names that a rule's `tool` meets, such as that of our own tool that does the same.
+    pub aliases: Vec<String>,
+    pub description: String,
+    /// What every call does. The roles of the arguments can add more: see [`Self::effects`].
+    pub effect: Effect,
+    pub params: Vec<Param>,
+    /// Whether arguments beyond `params` are passed on, as guessed paths, instead of refused.
+    pub open_ended: bool,
+    /// Whether the result names every program, so that denied ones must be left out.
+    pub lists_programs: bool,
+    /// For a client's own tool, of which only the paths are judged: what it may do to them.
+    pub paths_only: Vec<Effect>,
+    /// Whether its `program` stands for that program's history.
+    pub is_about_history: bool,
+    pub returns: Option<Returns>,
+
+    pub host: Host,
+    pub form: Form,
+    /// The start of `name` that its server does not know.
+    pub prefix: String,
+    pub also: Vec<Also>,
+    /// What its server appends to the name of a program.
+    pub program_suffix: Option<Regex>,
+    pub scripted: Option<Arc<Scripted>>,
+}
+
+impl Tool {
+    pub fn new(name: &str, effect: Effect, description: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            server: OWN_SERVER.to_owned(),
+            aliases: Vec::new(),
+            description: description.to_owned(),
+            effect,
+            params: Vec::new(),
+            open_ended: false,
+            lists_programs: false,
+            paths_only: Vec::new(),
+            is_about_history: false,
+            returns: None,
+            host: Host::Own,
+            form: Form::Ours,
+            prefix: String::new(),
+            also: Vec::new(),
+            program_suffix: None,
+            scripted: None,
+        }
+    }
+
+    /// A tool of `server` about which nothing is known.
+    pub fn unknown(server: &str, name: &str) -> Self {
+        Self { server: server.to_owned(), open_ended: true, ..Self::new(name, Effect::Unknown, "") }
+    }
+
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(move |param| param.role == role)
+    }
+
+    pub fn has_role(&self, role: Role) -> bool {
+        self.with_role(role).next().is_some()
+    }
+
+    /// Every effect that some call of this tool can have.
+    pub fn effects(&self) -> Vec<Effect> {
+        let added = self.params.iter().filter_map(|param| param.role.added_effect());
+        let mut effects = vec![self.effect];
+        for effect in added.chain(self.also.iter().map(|also| also.effect)) {
+            if !effects.contains(&effect) {
+                effects.push(effect);
+            }
+        }
+        effects
+    }
+
+    pub fn runs_a_script(&self) -> bool {
+        self.scripted.is_some() || self.has_role(Role::ScriptName)
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.effects() == [Effect::Read]
+    }
+
+    /// Whether some call can lose what was there before.
+    pub fn is_destructive(&self) -> bool {
+        let keeps = |effect| matches!(effect, Effect::Read | Effect::Edit | Effect::Import);
+        !self.effects().into_iter().all(keeps)
+    }
+
+    pub fn is_open_world(&self) -> bool {
+        matches!(self.effect, Effect::Script | Effect::Network | Effect::Unknown)
+    }
+}

@@ -1,0 +1,15 @@
+//! What the guard knows of a tool: its effects, and the shape and role of each argument.
+
+pub mod args;
+mod check;
+mod declared;
+mod derive;
+mod foreign;
+mod param;
+mod scripted;
+
+pub use declared::{OWN_SERVER, Tool};
+pub use derive::argument;
+pub use foreign::{Also, Form, Host, Published, program_name};
+pub use param::{EditKind, Need, Param, Removes, Role, Shape};
+pub use scripted::{Hints, Passing, Scripted};

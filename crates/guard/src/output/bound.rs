@@ -1,0 +1,136 @@
+//! Cutting a result down to size, at a row or a line, and saying how to go on.
+
+use policy::Args;
+use serde_json::{Map, Value};
+
+use crate::call::Warning;
+
+/// Room for the warning itself.
+const WARNING_CHARS: usize = 500;
+const MOST_CUTS_NAMED: usize = 3;
+
+/// Fields that count the rows or lines beside them.
+const COUNTS: [&str; 4] = ["returned", "count", "path_count", "instruction_count"];
+
+struct Cut {
+    field: String,
+    kept: usize,
+    of: usize,
+    is_text: bool,
+    /// Whether the rows are a page, which `offset` moves.
+    is_page: bool,
+}
+
+pub(super) fn cut(value: &mut Value, max_chars: usize, args: &Args) -> Option<Warning> {
+    let mut cuts = Vec::new();
+    if let Value::Object(fields) = value {
+        fit_object(fields, max_chars.saturating_sub(WARNING_CHARS), &mut cuts);
+    }
+    let sentences: Vec<_> = cuts.iter().take(MOST_CUTS_NAMED).map(|cut| cut.advice(args)).collect();
+    let message = format!("the result was too long, so {}", sentences.join("; and "));
+    (!cuts.is_empty()).then(|| Warning::new("truncated", message))
+}
+
+impl Cut {
+    fn advice(&self, args: &Args) -> String {
+        let Self { field, kept, of, .. } = self;
+        let next = |name: &str, first: u64| {
+            let start = args.get(name)?.as_u64().unwrap_or_default().max(first);
+            Some(format!("call again with {name}={}", start.saturating_add(*kept as u64)))
+        };
+        let way_on = match (self.is_text, self.is_page) {
+            (true, _) if field == "c" => next("start_line", 1),
+            (false, true) => next("offset", 0),
+            _ => None,
+        };
+        let unit = if self.is_text { "lines" } else { "rows" };
+        let way_on = way_on.unwrap_or_else(|| "ask for the rest in a narrower call".to_owned());
+        format!("`{field}` has the first {kept} of {of} {unit}: {way_on}")
+    }
+}
+
+pub(super) fn size(value: &Value) -> usize {
+    value.to_string().chars().count()
+}
+
+/// Shrinks the largest fields first. Large ones share the room, so that none is left empty.
+fn fit_object(fields: &mut Map<String, Value>, room: usize, cuts: &mut Vec<Cut>) {
+    let mut sizes: Vec<_> =
+        fields.iter().map(|(name, value)| (size(value), name.clone())).collect();
+    sizes.sort();
+    // Each name has two quotes, a colon and a comma, and `false` may become `true`.
+    let mut left = room.saturating_sub(fields.keys().map(|name| name.len() + 4).sum::<usize>() + 2);
+    for (done, (needed, name)) in sizes.iter().enumerate() {
+        let share = (left / (sizes.len() - done)).max(MIN_FIELD_CHARS);
+        if *needed > share {
+            fit_field(fields, name, share, cuts);
+        }
+        left = left.saturating_sub(fields.get(name).map_or(0, size));
+    }
+}
+
+/// Names, addresses and the like are never cut.
+const MIN_FIELD_CHARS: usize = 100;
+
+fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cuts: &mut Vec<Cut>) {
+    let (kept, of, is_text) = match fields.get_mut(name) {
+        Some(Value::Object(inner)) => return fit_object(inner, room, cuts),
+        Some(Value::Array(rows)) => {
+            let of = rows.len();
+            fit_rows(rows, room, cuts);
+            if rows.len() == of {
+                return;
+            }
+            (rows.len(), of, false)
+        }
+        Some(Value::String(text)) => {
+            let of = text.lines().count();
+            (fit_text(text, room), of, true)
+        }
+        _ => return,
+    };
+    let is_page = fields.contains_key("returned");
+    for (field, value) in fields.iter_mut() {
+        if COUNTS.contains(&field.as_str()) && *value == of {
+            *value = kept.into();
+        } else if field == "truncated" {
+            *value = true.into();
+        }
+    }
+    cuts.push(Cut { field: name.to_owned(), kept, of, is_text, is_page });
+}
+
+/// Keeps the rows that fit, or else as much of the first as does.
+fn fit_rows(rows: &mut Vec<Value>, room: usize, cuts: &mut Vec<Cut>) {
+    let mut used = 1;
+    let fitting = rows.iter().take_while(|row| {
+        used += size(row) + 1;
+        used <= room
+    });
+    let fitting = fitting.count();
+    match rows.first_mut() {
+        Some(Value::Object(first)) if fitting == 0 => {
+            fit_object(first, room.saturating_sub(2), cuts);
+            rows.truncate(1);
+        }
+        _ => rows.truncate(fitting),
+    }
+}
+
+/// Keeps the lines that fit, or else as much of the first as does. Returns how many are whole.
+fn fit_text(text: &mut String, room: usize) -> usize {
+    let mut used = 2;
+    let mut fitting = text.char_indices().skip_while(|(_, c)| {
+        used += match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => 2,
+            '\0'..' ' => 6,
+            _ => 1,
+        };
+        used <= room
+    });
+    text.truncate(fitting.next().map_or(text.len(), |(end, _)| end));
+    if let Some(last) = text.rfind('\n') {
+        text.truncate(last + 1);
+    }
+    text.matches('\n').count()
+}

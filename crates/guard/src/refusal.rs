@@ -1,0 +1,87 @@
+//! What a refused agent is told: enough to choose another way, and nothing about the host.
+
+use policy::text::{quoted, visible};
+use policy::{Act, Basis, Decision, Effect};
+
+use crate::approval::Settled;
+use crate::call::Warning;
+use crate::catalog::Tool;
+use crate::error::{CallError, ErrorKind};
+
+const SKIPPED: &str = "skipped_by_policy";
+
+pub(crate) fn denied(acts: &[Act], decision: &Decision) -> CallError {
+    let cited =
+        decision.deciding(acts).find_map(|(act, ruling)| Some((act, ruling.enforced.as_ref()?)));
+    let Some((act, rule)) = cited else { return CallError::denied("denied by the policy") };
+    let why = rule.why.as_ref().map(|why| format!(" {}", visible(why))).unwrap_or_default();
+    let message = format!("denied by {rule}: {}.{why} {}", subject(act), alternative(act));
+    let (file, line) = rule.place.clone().unzip();
+    CallError::denied(message)
+        .with("rule", rule.name.as_str())
+        .with("file", file)
+        .with("line", line)
+        .with("effect", act.effect.to_string())
+        .with("argument", act.argument.as_deref())
+}
+
+/// Paths are shown as given, since where they lead is the host's business.
+fn subject(act: &Act) -> String {
+    let path = act.path.known().filter(|_| act.basis != Basis::Origin).map(|path| &path.given);
+    let program = act.program.known().map(|program| format!(" on program {}", quoted(program)));
+    let object = path.map(|path| format!(" of {}", quoted(path))).or(program).unwrap_or_default();
+    let argument = act.argument.as_ref().map(|name| format!(" (argument {})", quoted(name)));
+    format!("{}{object}{}", act.effect, argument.unwrap_or_default())
+}
+
+fn alternative(act: &Act) -> &'static str {
+    match (act.effect, act.argument.as_deref()) {
+        (_, _) if act.basis == Basis::Guess => "Leave that path out.",
+        (Effect::Delete, Some("force" | "overwrite")) => {
+            "Call without that argument to keep what is there, or ask the user to remove it."
+        }
+        (Effect::Delete, _) => "Leave it in place, or ask the user to remove it.",
+        (Effect::Import | Effect::Export, _) if act.path.known().is_some() => {
+            "Use another file, or ask the user."
+        }
+        (Effect::Script, _) => "Use the other tools instead, or ask the user.",
+        _ => "Go on without it, or ask the user to change the policy.",
+    }
+}
+
+pub(crate) fn declined(decision: &Decision, answer: &Settled) -> CallError {
+    let rule = decision.rule.as_ref();
+    let asked_by = rule.map(|rule| format!(" by {rule}")).unwrap_or_default();
+    CallError::denied(format!(
+        "denied: approval was required{asked_by}, and {} did not give it. Do not ask again unless \
+         the user wants that.",
+        quoted(&answer.approver)
+    ))
+    .with("rule", rule.map(|rule| rule.name.as_str()))
+}
+
+/// A listing just lacks the denied programs. Other results say that they are not whole.
+pub(crate) fn skipped(tool: &Tool, acts: &[Act], decision: &Decision) -> Option<Warning> {
+    let count = decision.skipped_members(acts).len();
+    let message =
+        format!("{count} of the files or programs were left out, as the policy denies them");
+    (count > 0 && !tool.lists_programs).then(|| Warning::new(SKIPPED, message))
+}
+
+pub(crate) fn if_skipping(warnings: &[Warning]) -> Result<(), CallError> {
+    if warnings.iter().any(|warning| warning.code == SKIPPED) {
+        return Err(CallError::denied("denied: this would also read files that the policy denies"));
+    }
+    Ok(())
+}
+
+pub(crate) fn unlogged(cause: CallError) -> CallError {
+    CallError { message: format!("refused, as no call runs unrecorded: {cause}"), ..cause }
+}
+
+pub(crate) fn panicked() -> CallError {
+    CallError::new(
+        ErrorKind::Error,
+        "the call ran into a bug in ghidra-guard; see the server's stderr",
+    )
+}

@@ -1,0 +1,55 @@
+//! What a script, a shell or an unknown tool might take for a path.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::error::{CallError, ErrorKind};
+use crate::json;
+use crate::json::each_string;
+
+const MAX_GUESSES: usize = 100_000;
+
+/// Devices that every shell command may name.
+const HARMLESS: [&str; 7] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/stdin",
+    "/dev/stdout",
+    "/dev/stderr",
+    "/dev/tty",
+    "/dev/urandom",
+];
+
+/// Each string in `value`, each of its words, and each part after `=`.
+pub(super) fn paths(value: &Value) -> Result<BTreeSet<String>, CallError> {
+    let mut guesses = BTreeSet::new();
+    let mut decoded = Vec::new();
+    // Python servers take a string that holds JSON for what it holds.
+    each_string(value, &mut |text| decoded.extend(json::parse(text.as_bytes()).ok()));
+    let mut add = |text: &str| {
+        let is_separator = |c: char| c.is_whitespace() || "\"'`;,|&<>()[]".contains(c);
+        // As a shell would split it too, which joins `.e'n'v` and keeps `"a b"` whole.
+        let unquoted = shlex::split(text).unwrap_or_default();
+        let wholes = unquoted.iter().map(String::as_str).chain([text]);
+        for word in wholes.flat_map(|whole| whole.split(is_separator).chain([whole])) {
+            let values = [word.split_once('='), word.rsplit_once('=')].into_iter().flatten();
+            let parts = values.map(|(_, value)| value).chain([word]);
+            guesses.extend(parts.filter_map(as_path));
+        }
+    };
+    decoded.iter().chain([value]).for_each(|value| each_string(value, &mut add));
+    if guesses.len() > MAX_GUESSES {
+        let message = format!("the arguments hold over {MAX_GUESSES} different words; send less");
+        return Err(CallError::new(ErrorKind::TooLarge, message));
+    }
+    Ok(guesses)
+}
+
+fn as_path(word: &str) -> Option<String> {
+    // Many programs read `@name` as a file's content.
+    let word = word.trim_start_matches('@');
+    let below_home = ["$HOME", "${HOME}"].iter().find_map(|home| word.strip_prefix(home));
+    let path = below_home.map_or_else(|| word.to_owned(), |rest| format!("~{rest}"));
+    (!path.is_empty() && !HARMLESS.contains(&word)).then_some(path)
+}

@@ -1,0 +1,148 @@
+//! Uploads: their names, their content, and what they would replace.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use policy::text::quoted;
+use policy::{Act, Effect, Fact};
+
+use super::given::Given;
+use super::locate::Located;
+use super::{Input, Locator, Lookup, Site, Upload, walk};
+use crate::catalog::{Host, Role};
+use crate::error::CallError;
+
+const MAX_NAME_CHARS: usize = 200;
+
+/// An upload whose name has been checked.
+#[derive(Debug)]
+pub(super) struct Named {
+    argument: String,
+    filename: String,
+    destination: PathBuf,
+    has_content: bool,
+    is_kept: bool,
+    is_analyzed: bool,
+}
+
+impl Named {
+    pub(super) fn of(call: &Given<'_>, site: &Site) -> Result<Option<Self>, CallError> {
+        let Some((argument, given)) = call.strings(Role::UploadName).next() else {
+            return Ok(None);
+        };
+        let refuse =
+            |why: &str| CallError::bad_argument(format!("the file name {} {why}", quoted(given)));
+        if given.is_empty() || given.starts_with('.') || given.contains(['/', '\\', '\0']) {
+            return Err(refuse("must be a bare name that does not start with a dot"));
+        }
+        if given.chars().count() > MAX_NAME_CHARS {
+            return Err(refuse(&format!("has over {MAX_NAME_CHARS} characters")));
+        }
+        let filename =
+            given.replace(|c: char| !c.is_ascii_alphanumeric() && !"._+-".contains(c), "_");
+        let has_content = call.tool.has_role(Role::UploadContent);
+        if !has_content && filename != given {
+            return Err(refuse("cannot be that of an upload; see `list_uploads`"));
+        }
+        let is_kept = call.switch(Role::Keep, false).is_none();
+        let is_analyzed = call.switch(Role::Analyze, true).is_some();
+        if !is_kept && !is_analyzed {
+            return Err(CallError::bad_argument(
+                "`keep` = false needs `analyze`, or nothing is left",
+            ));
+        }
+        let destination = site.upload_dir.join(&filename);
+        let argument = argument.to_owned();
+        Ok(Some(Self { argument, filename, destination, has_content, is_kept, is_analyzed }))
+    }
+
+    pub(super) fn act(&self, effect: Effect, locator: &Locator<'_>) -> Act {
+        Act {
+            argument: Some(self.argument.clone()),
+            path: Fact::Known(locator.locate_path(&self.destination).path),
+            content: if self.has_content { Fact::Open } else { Fact::Absent },
+            sha256: if self.has_content { Fact::Open } else { Fact::Absent },
+            program: if self.is_analyzed { Fact::Open } else { Fact::Absent },
+            ..Act::new(effect)
+        }
+    }
+}
+
+impl Lookup {
+    pub(super) fn add_upload(
+        &mut self,
+        mut act: Act,
+        named: Named,
+        body: Option<File>,
+    ) -> Result<(), CallError> {
+        let Named { filename, destination, has_content, is_kept, is_analyzed, .. } = named;
+        if !has_content {
+            if self.admit(vec![act]) {
+                self.reach.upload = Some(Upload { filename, destination, content: None });
+            }
+            return Ok(());
+        }
+        let file = body.map_or_else(|| self.decode_content(), Ok)?;
+        let (mut input, kind) = Input::read(destination.clone(), file).map_err(not_stored)?;
+        if input.size == 0 {
+            return Err(CallError::bad_argument("the upload is empty"));
+        }
+        act.content = Fact::Known(kind);
+        act.sha256 = Fact::Known(input.sha256.clone());
+        act.program = is_analyzed.then(|| self.program_name(&destination)).into();
+        let is_elsewhere = self.call.tool.host != Host::Own;
+        let replaces =
+            self.replace.is_some() && is_kept && (is_elsewhere || self.holds_another(&input));
+        input.placement = act.program.known().and_then(|name| self.place(name, &input, replaces));
+        let mut acts = self.as_placed(act.clone(), &input);
+        if replaces {
+            let (argument, path) = (self.replace.clone(), act.path.clone());
+            acts.push(Act { argument, path, ..Act::new(Effect::Delete) });
+            acts.extend(self.replaced_program(&act));
+        }
+        if self.admit(acts) {
+            self.plan(&input);
+            self.reach.upload = Some(Upload { filename, destination, content: Some(input) });
+        }
+        Ok(())
+    }
+
+    /// Whether something else is stored under the name of `upload`.
+    fn holds_another(&self, upload: &Input) -> bool {
+        let locator = Locator::on_disk(&self.site.places, &self.call.policy);
+        let Located { found: Some((path, found)), .. } = locator.locate_path(&upload.path) else {
+            return false;
+        };
+        let stored = walk::open(&path, &found).and_then(|file| Input::read(path, file));
+        !stored.is_ok_and(|(stored, _)| stored.sha256 == upload.sha256)
+    }
+
+    fn decode_content(&self) -> Result<File, CallError> {
+        let call = Given { tool: &self.call.tool, args: &self.call.args };
+        let (argument, text) = call.strings(Role::UploadContent).next().unwrap_or_default();
+        let encoded = text.replace(char::is_whitespace, "");
+        let refuse = |why: &str| CallError::bad_argument(format!("`{argument}` {why}"));
+        if !encoded.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(refuse(
+                "is not base64 but raw text; for a file attached to the chat, take its path from \
+                 `list_chat_uploads`",
+            ));
+        }
+        let cap = self.site.max_upload_bytes;
+        if encoded.trim_end_matches('=').len() as u64 * 3 / 4 > cap {
+            return Err(refuse(&format!("holds over the cap of {cap} bytes (MAX_UPLOAD_BYTES)")));
+        }
+        let bytes = BASE64_STANDARD.decode(encoded);
+        let bytes = bytes.map_err(|error| refuse(&format!("is not valid base64: {error}")))?;
+        let mut file = tempfile::tempfile().map_err(not_stored)?;
+        file.write_all(&bytes).map_err(not_stored)?;
+        Ok(file)
+    }
+}
+
+fn not_stored(error: io::Error) -> CallError {
+    CallError::failed("hold the upload in a temporary file", error)
+}

@@ -1,0 +1,135 @@
+//! One policy file with all that it inherits, compiled.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::decision::keep_stricter;
+use crate::matching::{Compiler, Index, Leaning, Selector};
+use crate::syntax::{Document, Fault, Mode, Selection, Spot};
+use crate::{Act, Basis, Citation, Pattern, Places, Request, Ruling, Tables, Verdict};
+
+#[derive(Debug)]
+pub struct Layer {
+    rules: Vec<(Selector, Arc<Citation>)>,
+    limits: Vec<(Selector, Arc<Limit>)>,
+    /// Without one, the layer abstains when no rule matches.
+    default: Option<Arc<Citation>>,
+    mode: Mode,
+    sees_origins: bool,
+    index: Index,
+    pub(super) tables: Tables,
+}
+
+#[derive(Debug)]
+pub struct Limit {
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub why: Option<String>,
+    pub rate: Rate,
+}
+
+/// At most `calls` by one caller in any stretch of `per`.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Rate {
+    pub calls: usize,
+    pub per: Duration,
+}
+
+impl Layer {
+    pub fn compile(document: &Document, places: &Places) -> Result<Self, Fault> {
+        let cite = |name: &str, verdict, spot: &Spot, why: Option<&String>| {
+            let place = Some((spot.file().to_owned(), spot.line()));
+            Arc::new(Citation { name: name.to_owned(), verdict, place, why: why.cloned() })
+        };
+
+        let mut compiler = Compiler::new(&document.sets, places)?;
+        let mut rules = Vec::new();
+        for (verdict, rule) in &document.rules {
+            let selector = compiler.selector(&rule.selection, Leaning::of(*verdict))?;
+            rules.push((selector, cite(&rule.name, *verdict, &rule.spot, rule.why.as_ref())));
+        }
+        let mut limits = Vec::new();
+        for (rate, rule) in &document.limits {
+            let limit = Limit {
+                name: rule.name.clone(),
+                file: rule.spot.file().to_owned(),
+                line: rule.spot.line(),
+                why: rule.why.clone(),
+                rate: *rate,
+            };
+            limits.push((compiler.selector(&rule.selection, Leaning::Tighten)?, Arc::new(limit)));
+        }
+        let default = document.default.as_ref();
+        Ok(Self {
+            rules,
+            limits,
+            default: default.map(|d| cite(Citation::DEFAULT, d.value, &d.spot, None)),
+            mode: document.mode.unwrap_or(Mode::Enforce),
+            sees_origins: true,
+            index: compiler.finish()?,
+            tables: document.tables.clone().placed(places),
+        })
+    }
+
+    /// The layer that denies the guard's own files: each list of patterns, less its exceptions.
+    pub fn guarding(own: &[(Vec<Pattern>, Vec<Pattern>)], places: &Places) -> Result<Self, Fault> {
+        let citation = Arc::new(Citation {
+            name: Citation::GUARD_FILES.into(),
+            verdict: Verdict::Deny,
+            place: None,
+            why: Some("The guard's own log, policies, cache and project are off limits.".into()),
+        });
+        let mut compiler = Compiler::new(&[], places)?;
+        let mut rules = Vec::new();
+        for (denied, except) in own {
+            let selector =
+                compiler.selector(&Selection::of_paths(denied, except), Leaning::Tighten)?;
+            rules.push((selector, Arc::clone(&citation)));
+        }
+        Ok(Self {
+            rules,
+            limits: Vec::new(),
+            default: None,
+            mode: Mode::Enforce,
+            // People keep binaries beside the projects that they made from them.
+            sees_origins: false,
+            index: compiler.finish()?,
+            tables: Tables::default(),
+        })
+    }
+
+    pub(super) fn judge(&self, request: &Request<'_>, act: &Act, ruling: &mut Ruling) {
+        let is_direct = act.basis == Basis::Direct;
+        let is_pathless = act.path.is_absent();
+        if (act.basis == Basis::Origin && !self.sees_origins) || (is_pathless && !is_direct) {
+            return;
+        }
+        let seen = self.index.look_at(request, act);
+
+        let mut strictest = None;
+        for (selector, rule) in &self.rules {
+            let applies = is_direct || (rule.verdict == Verdict::Deny && selector.tests_path());
+            if applies && selector.selects(&seen) {
+                keep_stricter(&mut strictest, rule);
+                ruling.matched.push(Arc::clone(rule));
+            }
+        }
+
+        let said = strictest.as_ref().or(self.default.as_ref().filter(|_| is_direct));
+        match self.mode {
+            Mode::Observe => said.into_iter().for_each(|rule| ruling.observe(rule)),
+            Mode::Enforce => {
+                said.into_iter().for_each(|rule| ruling.enforce(rule));
+                let limits =
+                    self.limits.iter().filter(|(only, _)| is_direct && only.selects(&seen));
+                ruling.limits.extend(limits.map(|(_, limit)| Arc::clone(limit)));
+            }
+        }
+    }
+
+    pub(super) fn fixed_places(&self) -> &[PathBuf] {
+        self.index.fixed_places()
+    }
+}

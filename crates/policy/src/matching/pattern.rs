@@ -1,0 +1,171 @@
+//! Path patterns, and the places that they start from.
+
+use std::path::{Path, PathBuf};
+
+use globset::{Glob, GlobBuilder};
+
+use super::Leaning;
+use crate::spelling::{fold, normalize};
+
+/// What `~`, `./` and `@workspace` stand for.
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub home: Option<PathBuf>,
+    pub working_dir: PathBuf,
+    pub workspace: Option<PathBuf>,
+    pub upload_folders: Vec<PathBuf>,
+    /// Follows the links in an absolute path as far as it exists.
+    pub resolve: fn(&Path) -> PathBuf,
+}
+
+impl Places {
+    /// Where a folder written as `/a`, `~/a` or `./a` really is.
+    pub(crate) fn locate(&self, folder: &Path) -> Option<PathBuf> {
+        let absolute = match folder.strip_prefix("~") {
+            Ok(rest) => self.home.as_ref()?.join(rest),
+            Err(_) if folder.is_absolute() => folder.to_owned(),
+            Err(_) => self.workspace.as_ref()?.join(folder),
+        };
+        Some((self.resolve)(&absolute))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+enum Anchor {
+    Root,
+    Home,
+    Workspace,
+    AnyDepth,
+}
+
+/// Matches a path by whole components, and with it everything below that path.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct Pattern {
+    anchor: Anchor,
+    /// The components before the first wildcard.
+    literal: PathBuf,
+    /// The rest, as a glob.
+    wild: String,
+}
+
+impl Pattern {
+    /// The absolute `path` itself, whatever characters it has.
+    pub fn exactly(path: &Path) -> Self {
+        Self::below(path, "")
+    }
+
+    pub fn below(folder: &Path, glob: &str) -> Self {
+        Self { anchor: Anchor::Root, literal: folder.to_owned(), wild: glob.to_owned() }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut components = text.split(['/', '\\']).peekable();
+        let anchor = match components.peek().copied().unwrap_or_default() {
+            _ if text.trim().is_empty() => return Err("a path pattern cannot be empty".into()),
+            _ if text.trim() != text => {
+                return Err("a path pattern cannot start or end with a space".into());
+            }
+            _ if matches!(text, "*" | "**") => return Ok(Self::exactly(Path::new("/"))),
+            "" => Anchor::Root,
+            "~" => Anchor::Home,
+            "." | ".." => Anchor::Workspace,
+            first if first.starts_with('!') => {
+                return Err("`!` does not negate a pattern; use `except`".into());
+            }
+            first if first.starts_with('{') && !first.contains('}') => {
+                return Err("`{a,b}` cannot choose where a pattern starts; write a list".into());
+            }
+            first if first.starts_with(['~', '$', '%']) || first.ends_with(':') => {
+                return Err("a pattern starts with `/`, `~/`, `./` or a name; nothing else is \
+                            expanded"
+                    .into());
+            }
+            _ => Anchor::AnyDepth,
+        };
+        components.next_if(|&first| first == "~");
+
+        let components: Vec<_> = components.filter(|c| !matches!(*c, "" | ".")).collect();
+        let is_literal = |component: &&&str| !component.contains(['*', '?', '[', '{']);
+        let (literal, wild) = components.split_at(components.iter().take_while(is_literal).count());
+        if wild.contains(&"..") || (anchor == Anchor::AnyDepth && literal.contains(&"..")) {
+            return Err("`..` cannot follow a wildcard or a bare name".into());
+        }
+        let pattern = Self { anchor, literal: literal.iter().collect(), wild: wild.join("/") };
+        path_glob(&pattern.wild).map_err(|error| error.kind().to_string())?;
+        Ok(pattern)
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.anchor == Anchor::Root && self.wild.is_empty() && self.literal.iter().all(|c| c == "/")
+    }
+
+    /// Whether this surely matches all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let is_folder_above = self.wild.is_empty() && other.literal.starts_with(&self.literal);
+        self == other || self.is_everything() || (self.anchor == other.anchor && is_folder_above)
+    }
+
+    /// The globs that stand for this pattern. To tighten, they are folded like spellings, and the
+    /// literal part counts both as written and as resolved.
+    pub(super) fn globs(&self, places: &Places, leaning: Leaning) -> Vec<String> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let prefixes = match (self.start(places, leaning), leaning) {
+            _ if self.anchor == Anchor::AnyDepth => vec![text(&self.literal)],
+            (None, _) => Vec::new(),
+            (Some(start), Leaning::Loosen) => vec![text(&(places.resolve)(&start))],
+            (Some(start), Leaning::Tighten) => {
+                vec![normalize(&text(&start)), text(&(places.resolve)(&start))]
+            }
+        };
+        let form = |text: &str| if leaning == Leaning::Tighten { fold(text) } else { text.into() };
+        let glob = |start: &str, prefix: &str| {
+            let parts = [globset::escape(&form(prefix.trim_start_matches('/'))), form(&self.wild)];
+            let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+            format!("{start}{}", parts.join("/"))
+        };
+        let start = if self.anchor == Anchor::AnyDepth { "**/" } else { "/" };
+        let linked = self.linked_from_home(places).filter(|_| leaning == Leaning::Tighten);
+        let linked = linked.map(|real| glob("/", &text(&real)));
+        prefixes.iter().map(|prefix| glob(start, prefix)).chain(linked).collect()
+    }
+
+    /// Where a bare name at home leads, if it is a link, as with dotfiles kept in a repository.
+    fn linked_from_home(&self, places: &Places) -> Option<PathBuf> {
+        let home = places.home.as_ref().filter(|_| self.anchor == Anchor::AnyDepth)?;
+        Some((places.resolve)(&home.join(&self.literal)))
+            .filter(|real| !real.ends_with(&self.literal))
+    }
+
+    fn start(&self, places: &Places, leaning: Leaning) -> Option<PathBuf> {
+        let base = match self.anchor {
+            Anchor::Root => Path::new("/"),
+            Anchor::Home => places.home.as_deref()?,
+            // Without a workspace `./` grants nothing, but still denies.
+            Anchor::Workspace => match &places.workspace {
+                Some(workspace) => workspace,
+                None => (leaning == Leaning::Tighten).then_some(&places.working_dir)?,
+            },
+            Anchor::AnyDepth => return None,
+        };
+        Some(base.join(&self.literal))
+    }
+
+    /// Where a pattern without wildcards points. A bare name is sought at home and in the workspace.
+    pub(super) fn fixed_places(&self, places: &Places) -> Vec<PathBuf> {
+        if !self.wild.is_empty() || self.is_everything() {
+            return Vec::new();
+        }
+        match self.anchor {
+            Anchor::AnyDepth => [&places.home, &places.workspace]
+                .into_iter()
+                .flatten()
+                .map(|base| base.join(&self.literal))
+                .collect(),
+            _ => self.start(places, Leaning::Tighten).into_iter().collect(),
+        }
+    }
+}
+
+pub(super) fn path_glob(glob: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(glob).literal_separator(true).backslash_escape(false).build()
+}

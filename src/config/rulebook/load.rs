@@ -1,0 +1,197 @@
+//! From settings to a policy: the base, the layers on it, and the guard's own files.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
+
+use guard::InForce;
+use guard::catalog::Tool;
+use policy::syntax::{Clause, Fault};
+use policy::{Layer, Policy};
+use sha2::{Digest, Sha256};
+
+use super::self_test::TestReport;
+use super::sources::{Origin, Stamps, Written};
+use super::{WORKSPACE_POLICY, lint, own_files, self_test};
+use crate::config::settings::Settings;
+use crate::config::user_tools;
+
+#[derive(Clone)]
+pub struct Loader {
+    pub(super) settings: Arc<Settings>,
+    /// What the policy's `tool` and `args` are checked against.
+    pub(super) tools: Vec<Arc<Tool>>,
+    is_profiled: fn(&str) -> bool,
+    /// Whether the base is the user's `policy.toml` even when that is gone.
+    insists_on_users_policy: bool,
+}
+
+#[derive(Debug)]
+pub struct Loaded {
+    pub policy: Arc<Policy>,
+    /// The base first, and each layer before what it extends.
+    pub files: Vec<String>,
+    /// Rules that can never decide.
+    pub warnings: Vec<Fault>,
+    /// The `NAME` of every `args.NAME` condition.
+    pub tested_args: BTreeSet<String>,
+    workspace: Option<Written>,
+}
+
+impl Loaded {
+    pub(super) fn in_force(&self) -> Arc<InForce> {
+        let (files, warnings) = (self.files.clone(), self.warnings.clone());
+        Arc::new(InForce { policy: Arc::clone(&self.policy), files, warnings })
+    }
+}
+
+impl Loader {
+    /// `is_profiled` knows the names of other servers' tools.
+    pub fn new(settings: Arc<Settings>, ours: &[Arc<Tool>], is_profiled: fn(&str) -> bool) -> Self {
+        // A bad declaration is reported by what would offer the tool.
+        let users = user_tools::load(settings.scripts_dir.as_deref(), ours).unwrap_or_default();
+        Self {
+            settings,
+            tools: [ours, &users].concat(),
+            is_profiled,
+            insists_on_users_policy: false,
+        }
+    }
+
+    /// One of ours, or of the user's own.
+    pub fn tool(&self, name: &str) -> Option<Arc<Tool>> {
+        self.tools.iter().find(|tool| tool.name == name).cloned()
+    }
+
+    pub fn load(&self) -> Result<Loaded, Fault> {
+        self.load_stamping(&mut Stamps::default())
+    }
+
+    /// Runs the `[[test]]`s of every layer, the shipped ones too.
+    pub fn test(&self) -> Result<Vec<TestReport>, Fault> {
+        let layers = self.read_layers(&mut Stamps::default())?;
+        let reports =
+            layers.iter().map(|layer| self_test::run(&layer.document, &self.settings, &self.tools));
+        Ok(reports.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// From now on, the loss of the user's policy is a fault rather than a return to the default.
+    pub(super) fn insist_on_base(&mut self) {
+        self.insists_on_users_policy = is_there(&self.settings.config_dir.join("policy.toml"));
+    }
+
+    pub(super) fn load_stamping(&self, stamps: &mut Stamps) -> Result<Loaded, Fault> {
+        self.compile_and_test(&self.read_layers(stamps)?, stamps)
+    }
+
+    /// An agent that breaks the workspace's layer must not hold up changes to the others.
+    pub(super) fn load_with_workspace_of(
+        &self,
+        old: &Loaded,
+        stamps: &mut Stamps,
+    ) -> Result<Loaded, Fault> {
+        let layers = self.read_layers_with(stamps, |_, _| Ok(old.workspace.clone()))?;
+        self.compile_and_test(&layers, stamps)
+    }
+
+    fn compile_and_test(&self, layers: &[Written], stamps: &Stamps) -> Result<Loaded, Fault> {
+        let loaded = self.compile(layers, stamps)?;
+        for layer in layers.iter().filter(|layer| matches!(layer.origin, Origin::File(_))) {
+            let reports = self_test::run(&layer.document, &self.settings, &self.tools)?;
+            reports.into_iter().find_map(|report| report.failure).map_or(Ok(()), Err)?;
+        }
+        Ok(loaded)
+    }
+
+    pub(super) fn read_layers(&self, stamps: &mut Stamps) -> Result<Vec<Written>, Fault> {
+        self.read_layers_with(stamps, |origin, stamps| {
+            Written::read_workspace(origin, stamps).map(Some)
+        })
+    }
+
+    fn read_layers_with(
+        &self,
+        stamps: &mut Stamps,
+        read_workspace: impl Fn(Origin, &mut Stamps) -> Result<Option<Written>, Fault>,
+    ) -> Result<Vec<Written>, Fault> {
+        let settings = &self.settings;
+        let named = |name: &String| Origin::named(name, &settings.working_dir);
+        let mut origins: Vec<_> = settings.policies.iter().map(named).collect();
+        let mut optional = |file: &Path| {
+            stamps.watch(file);
+            is_there(file).then(|| Origin::File(file.to_owned()))
+        };
+        if origins.is_empty() {
+            let users = settings.config_dir.join("policy.toml");
+            let found =
+                optional(&users).or(self.insists_on_users_policy.then_some(Origin::File(users)));
+            origins.push(found.unwrap_or_else(|| named(&"default".to_owned())));
+        }
+        let workspace =
+            settings.workspace.as_ref().and_then(|w| optional(&w.join(WORKSPACE_POLICY)));
+        let workspace = workspace.filter(|origin| !origins.contains(origin));
+        origins.extend(workspace.clone());
+        origins.extend(optional(&settings.system_policy).filter(|o| !origins.contains(o)));
+
+        let mut layers = Vec::new();
+        for origin in origins {
+            if Some(&origin) == workspace.as_ref() {
+                layers.extend(read_workspace(origin, stamps)?);
+            } else {
+                layers.push(Written::read(origin, &[], stamps)?);
+            }
+        }
+        Ok(layers)
+    }
+
+    pub(super) fn compile(&self, written: &[Written], stamps: &Stamps) -> Result<Loaded, Fault> {
+        if let Some(base) = written.first().filter(|base| base.document.default.is_none()) {
+            let message = "the base policy does not say what happens when no rule matches";
+            let fault =
+                base.document.keys.first().map_or(Fault::new(message), |k| k.spot.fault(message));
+            return Err(fault.help("add `extends = \"default\"`, or `default = \"deny\"`"));
+        }
+        let places = self.settings.site().places;
+        let (mut layers, mut warnings) = (Vec::new(), Vec::new());
+        for Written { document, .. } in written {
+            layers.push(Layer::compile(document, &places)?);
+            warnings.extend(lint::check(document, &self.tools, self.is_profiled)?);
+        }
+        let own = own_files::OwnFiles::of(&self.settings, stamps.files());
+        layers.push(Layer::guarding(&own.patterns(), &places)?);
+
+        let sources: Vec<_> = written.iter().flat_map(|layer| &layer.sources).collect();
+        let mut hasher = Sha256::new();
+        hasher.update(format!("{:?}", (&places.home, &places.workspace, &places.upload_folders)));
+        for (_, text) in &sources {
+            hasher.update(Sha256::digest(text));
+        }
+        let policy = Policy::new(layers, hex::encode(hasher.finalize()));
+        own.keep_out_of(&policy.sandbox.extra)?;
+        let files = sources.into_iter().map(|(name, _)| name.clone()).collect();
+        let workspace = written.iter().find(|layer| layer.is_workspaces).cloned();
+        Ok(Loaded {
+            policy: Arc::new(policy),
+            files,
+            warnings,
+            tested_args: tested_args(written),
+            workspace,
+        })
+    }
+}
+
+fn tested_args(layers: &[Written]) -> BTreeSet<String> {
+    let rules = layers.iter().flat_map(|layer| layer.document.all_rules());
+    let names = rules.flat_map(|rule| rule.selection.clauses()).filter_map(|clause| match clause {
+        Clause::Arg { name, .. } => Some(name.value.clone()),
+        _ => None,
+    });
+    names.collect()
+}
+
+/// A file that cannot be looked at may be there, and then its rules must not be passed over.
+fn is_there(file: &Path) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    !fs::symlink_metadata(file).is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
+}

@@ -1,0 +1,112 @@
+//! A policy's own `[[test]]`s, run on the calls as written so that no file can fail them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use guard::catalog::{OWN_SERVER, Tool};
+use guard::error::CallError;
+use guard::resolve::{Checked, Outline, Site};
+use policy::syntax::{Document, Fault, Test};
+use policy::{Act, Content, Decision, Layer, Places, Policy, Verdict};
+
+use crate::config::settings::Settings;
+use crate::proxy::profile;
+
+#[derive(Clone, Debug)]
+pub struct TestReport {
+    /// The test's place and name.
+    pub title: String,
+    pub failure: Option<Fault>,
+}
+
+/// What became of a test's call.
+pub(super) type Outcome = Result<(Vec<Act>, Decision), CallError>;
+
+/// Each layer is tested alone, and in a stand-in workspace, so that its tests mean the same
+/// wherever the guard is started.
+pub(super) fn run(
+    document: &Document,
+    settings: &Settings,
+    tools: &[Arc<Tool>],
+) -> Result<Vec<TestReport>, Fault> {
+    if document.tests.is_empty() {
+        return Ok(Vec::new());
+    }
+    let workspace = Path::new("/workspace");
+    let upload_dir = workspace.join("projects/samples");
+    let places = Places {
+        home: Some(settings.user_home.clone().unwrap_or("/home/user".into())),
+        working_dir: workspace.into(),
+        workspace: Some(workspace.into()),
+        upload_folders: vec![upload_dir.clone()],
+        resolve: |path| policy::normalize(&path.to_string_lossy()).into(),
+    };
+    let policy = Arc::new(Policy::new(vec![Layer::compile(document, &places)?], String::new()));
+    let site = Site { places, upload_dir, ..settings.site() };
+
+    let outcome = |test: &Test| -> Outcome {
+        let call = checked(test, &policy, tools)?;
+        let outline = Outline::as_written(&call.tool, &call.args, &site)?;
+        let acts = outline.assuming(test.content.unwrap_or(Content::Other), test.sha256.as_deref());
+        let decision = call.decide(&acts);
+        Ok((acts, decision))
+    };
+    Ok(document.tests.iter().map(|test| report(test, &outcome(test))).collect())
+}
+
+pub(super) fn checked(
+    test: &Test,
+    policy: &Arc<Policy>,
+    tools: &[Arc<Tool>],
+) -> Result<Checked, CallError> {
+    let server = test.server.as_deref();
+    let known = tools.iter().find(|t| t.name == test.tool && server.is_none_or(|s| s == t.server));
+    let foreign = || {
+        let profiled = server.and_then(|server| profile::recognise(server, &test.tool, &test.args));
+        profiled.unwrap_or_else(|| Tool::unknown(server.unwrap_or(OWN_SERVER), &test.tool))
+    };
+    let tool = known.cloned().unwrap_or_else(|| Arc::new(foreign()));
+    let (args, who) = (tool.check(test.args.clone())?, test.who.clone().unwrap_or("local".into()));
+    Ok(Checked { policy: Arc::clone(policy), who, tool, args })
+}
+
+pub(super) fn report(test: &Test, outcome: &Outcome) -> TestReport {
+    let name = test.name.as_deref().unwrap_or(&test.tool);
+    let failure = mismatch(test, outcome).map(|(wanted, found)| {
+        test.spot
+            .fault(format!("the test `{name}` expects {wanted}"))
+            .help(format!("it got {found}"))
+    });
+    TestReport { title: format!("{}:{}: {name}", test.spot.file(), test.spot.line()), failure }
+}
+
+/// What was wanted and what was found instead, if they differ.
+fn mismatch(test: &Test, outcome: &Outcome) -> Option<(String, String)> {
+    let expected = format!("`{}`", test.expect);
+    let (acts, decision) = match outcome {
+        Ok(decided) => decided,
+        Err(error) if error.kind.to_string() == test.expect => return None,
+        Err(error) => return Some((expected, format!("`{}`: {error}", error.kind))),
+    };
+    let by = decision.rule.as_ref().map(|rule| format!(" from {rule}")).unwrap_or_default();
+    let found = format!("`{}`{by}", decision.verdict);
+    if decision.verdict.to_string() != test.expect {
+        return Some((expected, found));
+    }
+
+    // Several rules can agree, and the test may name any of them.
+    let mut agreeing =
+        decision.deciding(acts).flat_map(|(_, r)| r.matched.iter().chain(&r.enforced));
+    if let Some(name) = &test.rule
+        && !agreeing.any(|rule| rule.name == *name && rule.verdict == decision.verdict)
+    {
+        return Some((format!("rule `{name}`"), found));
+    }
+    let observed = decision.observed.as_ref().map_or(Verdict::Allow, |rule| rule.verdict);
+    if let Some(wanted) = test.observed.filter(|wanted| *wanted != observed) {
+        return Some((format!("`{wanted}` to be observed"), format!("`{observed}`")));
+    }
+    let skipped = decision.skipped_members(acts).len();
+    let wanted = test.skipped.filter(|wanted| *wanted != skipped)?;
+    Some((format!("{wanted} skipped"), skipped.to_string()))
+}

@@ -1,0 +1,152 @@
+//! The list of a project's programs, stored so that reading it needs no Ghidra.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::PathBuf;
+
+use guard::call::new_id;
+use guard::error::CallError;
+use guard::resolve::{Hashes, Identity, Program};
+use guard::store;
+use guard::store::Stored;
+use policy::text::prefix;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::ProjectFolder;
+
+const ID_DIGITS: usize = 32;
+
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Entry {
+    pub name: String,
+    /// What the engine wrote into the program as it came in: see [`Self::stamp`].
+    stamp: Option<String>,
+    /// Follows from the stamps and names of all programs.
+    #[serde(skip)]
+    id: String,
+    #[serde(flatten)]
+    pub hashes: Hashes,
+    pub origin: Option<PathBuf>,
+    pub processor: Option<String>,
+    pub cspec: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Index {
+    /// The project's fingerprint from just before the programs were listed.
+    pub fingerprint: String,
+    pub programs: Vec<Entry>,
+}
+
+impl Entry {
+    pub fn new_id() -> Result<String, CallError> {
+        Ok(new_id()? + &new_id()?)
+    }
+
+    /// The id of a program that has no stamp, such as one that another tool imported.
+    pub fn id_by_name(name: &str) -> String {
+        prefix(&hex::encode(Sha256::digest(name)), ID_DIGITS).to_owned()
+    }
+
+    /// The name in it tells the program from a copy that is made in Ghidra's GUI.
+    pub fn stamp(id: &str, name: &str) -> String {
+        format!("{id} {name}")
+    }
+
+    pub fn identity(&self) -> Identity {
+        let origin = self.origin.clone().filter(|origin| !origin.as_os_str().is_empty());
+        Identity { id: self.id.clone(), origins: Vec::from_iter(origin) }
+    }
+
+    pub fn judged(&self) -> Program {
+        Program { name: self.name.clone(), identity: self.identity(), hashes: self.hashes.clone() }
+    }
+
+    /// A JVM is not trusted, and an id names a folder.
+    fn stamped(&self) -> Option<(&str, &str)> {
+        let is_id = |id: &str| id.len() == ID_DIGITS && id.bytes().all(|b| b.is_ascii_hexdigit());
+        self.stamp.as_ref()?.split_once(' ').filter(|(id, _)| is_id(id))
+    }
+}
+
+/// Gives each program an id of its own. Of several with one stamp, the original keeps it.
+pub fn identify(programs: &mut [Entry]) {
+    let mut in_order: Vec<_> = programs.iter_mut().collect();
+    in_order.sort_by_key(|entry| Reverse(entry.stamped().map(|(_, name)| name == entry.name)));
+    let mut taken = HashSet::new();
+    for entry in in_order {
+        let mut id =
+            entry.stamped().map_or_else(|| Entry::id_by_name(&entry.name), |(id, _)| id.to_owned());
+        while !taken.insert(id.clone()) {
+            id = Entry::id_by_name(&Entry::stamp(&id, &entry.name));
+        }
+        entry.id = id;
+    }
+}
+
+impl Stored for Index {
+    const VERSION: u32 = 1;
+}
+
+impl Index {
+    /// The stored index, unless it is missing, damaged, or older than the project.
+    pub fn current(folder: &ProjectFolder) -> Result<Option<Self>, CallError> {
+        match Self::load(&folder.file("index.json")) {
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                Err(folder.failed("read the index of", error))
+            }
+            stored => {
+                let mut index =
+                    stored.ok().flatten().filter(|index| index.fingerprint == folder.fingerprint());
+                index.iter_mut().for_each(|index| identify(&mut index.programs));
+                Ok(index)
+            }
+        }
+    }
+
+    /// A program with the processor that most of them have.
+    pub fn typical(&self) -> Option<&Entry> {
+        let mut counts = HashMap::new();
+        self.programs.iter().max_by_key(|entry| {
+            *counts.entry((&entry.processor, &entry.cspec)).and_modify(|n| *n += 1).or_insert(1)
+        })
+    }
+
+    /// Also writes the plain list of names that ghidra-headless-mcp reads.
+    pub fn store(&self, folder: &ProjectFolder) -> io::Result<()> {
+        let names: Vec<_> = self.programs.iter().map(|program| &program.name).collect();
+        store::replace(&folder.file("programs.json"), &serde_json::to_vec_pretty(&names)?)?;
+        self.save(&folder.file("index.json"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ids<const N: usize>(programs: [(&str, Option<String>); N]) -> [String; N] {
+        let entry =
+            |(name, stamp)| Entry::deserialize(serde_json::json!({"name": name, "stamp": stamp}));
+        let mut programs = programs.map(entry).map(Result::unwrap);
+        identify(&mut programs);
+        programs.map(|entry| entry.id)
+    }
+
+    #[test]
+    fn an_id_follows_a_renamed_program_and_not_its_copy() {
+        let id = Entry::new_id().unwrap();
+        let stamp = Some(Entry::stamp(&id, "fw"));
+        assert_eq!(ids([("renamed", stamp.clone())]), [id.as_str()]);
+        let [copy, original] = ids([("copy", stamp.clone()), ("fw", stamp)]);
+        assert!(original == id && copy != id);
+    }
+
+    #[test]
+    fn a_stamp_that_could_lead_to_another_folder_is_none() {
+        let by_name = Entry::id_by_name("fw");
+        assert_eq!(ids([("fw", Some(format!("{:.<32} fw", "../")))]), [by_name.as_str()]);
+        assert_eq!(ids([("fw", None)]), [by_name]);
+    }
+}

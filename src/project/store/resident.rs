@@ -1,0 +1,350 @@
+//! The resident JVM: when it starts, when it holds the project, and when it is replaced.
+
+use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use guard::error::{CallError, ErrorKind};
+use parking_lot::Mutex;
+use policy::sandbox::Rules;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::index::Index;
+use super::lock::ProjectLock;
+use super::{Cache, Entry, ProjectFolder, Session, Witness, lock};
+use crate::config::settings::Settings;
+use crate::engine::{Jvm, Launcher, Request};
+
+const LOCK_RETRY: Duration = Duration::from_millis(100);
+const IDLE_CHECK: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub enum IfAbsent {
+    Create,
+    Fail,
+}
+
+pub struct Resident {
+    pub launcher: Launcher,
+    pub folder: ProjectFolder,
+    settings: Arc<Settings>,
+    /// All that a call needs while the project is open. Sessions are handed out from here alone,
+    /// so one that has no other holder can be closed.
+    open: Mutex<Option<Open>>,
+    /// Held through every slow change: starting, opening, closing.
+    state: tokio::sync::Mutex<State>,
+    starts: AtomicUsize,
+    closing: CancellationToken,
+}
+
+struct Open {
+    session: Arc<Session>,
+    rules: Rules,
+    last_used: Instant,
+}
+
+#[derive(Default)]
+struct State {
+    running: Option<Running>,
+    lock: Option<ProjectLock>,
+    /// The last session's cache, and the fingerprint of the project that it is true to.
+    kept: Option<(String, Arc<Cache>)>,
+}
+
+/// A JVM, with what its sandbox was made for.
+struct Running {
+    jvm: Arc<Jvm>,
+    rules: Rules,
+    database: Option<(u64, u64)>,
+}
+
+impl Resident {
+    pub fn new(settings: Arc<Settings>, launcher: Launcher) -> Arc<Self> {
+        Arc::new(Self {
+            launcher,
+            folder: ProjectFolder::new(&settings),
+            settings,
+            open: Mutex::default(),
+            state: tokio::sync::Mutex::default(),
+            starts: 0.into(),
+            closing: CancellationToken::new(),
+        })
+    }
+
+    /// How many resident JVMs this process has started.
+    pub fn starts(&self) -> usize {
+        self.starts.load(Ordering::Relaxed)
+    }
+
+    /// `stopped`, `starting`, `ready` or `stuck`. Never waits.
+    pub fn state(&self) -> &'static str {
+        if let Some(open) = self.open.lock().as_ref().filter(|open| open.session.jvm.is_alive()) {
+            return open.session.jvm.state();
+        }
+        match self.state.try_lock().as_deref() {
+            Err(_) => "starting",
+            Ok(State { running: Some(running), .. }) if running.jvm.is_alive() => {
+                running.jvm.state()
+            }
+            Ok(_) => "stopped",
+        }
+    }
+
+    /// The JVM if one is up, and whether it has the project. Never waits.
+    pub fn jvm(&self) -> Option<(Arc<Jvm>, bool)> {
+        let open = self.open.lock().as_ref().map(|open| (Arc::clone(&open.session.jvm), true));
+        let idle = || Some((Arc::clone(&self.state.try_lock().ok()?.running.as_ref()?.jvm), false));
+        open.or_else(idle).filter(|(jvm, _)| jvm.is_alive())
+    }
+
+    /// How many answers are kept about the open project. Never waits.
+    pub fn kept_answers(&self) -> Option<usize> {
+        self.open.lock().as_ref().map(|open| open.session.cache.count())
+    }
+
+    /// Frees the project, once the calls that use it have ended or `patience` has. Says if it did.
+    pub async fn let_go(&self, patience: Duration) -> bool {
+        let since = Instant::now();
+        while self.open.lock().is_some() {
+            let mut state = self.state.lock().await;
+            let unused = self.open.lock().take_if(|open| Arc::strong_count(&open.session) == 1);
+            match unused {
+                Some(open) => self.release(&mut state, open.session).await,
+                None if since.elapsed() >= patience => return false,
+                None => {
+                    drop(state);
+                    sleep(LOCK_RETRY).await;
+                }
+            }
+        }
+        true
+    }
+
+    /// Starts the JVM for a project that exists, but leaves the project to others for now.
+    pub async fn warm_up(&self) {
+        // Whatever fails here fails again for the first call, which reports it.
+        let warming = async {
+            let mut state = self.state.lock().await;
+            (self.folder.exists() && state.lock.is_none()).then_some(())?;
+            let (jvm, _) = self.ensure_running(&mut state).await.ok()?;
+            drop(state);
+            let index = Index::current(&self.folder).ok()??;
+            let Entry { processor, cspec, .. } = index.typical()?;
+            let args = json!({"processor": processor, "cspec": cspec});
+            jvm.ask::<()>(Request::housekeeping("preload", args)).await.ok()
+        };
+        self.closing.run_until_cancelled(warming).await;
+    }
+
+    /// Every program, without Ghidra if the project has not changed since it was last listed.
+    pub async fn programs(self: &Arc<Self>) -> Result<Arc<[Entry]>, CallError> {
+        if let Some(open) = self.open.lock().as_ref().filter(|open| open.session.jvm.is_alive()) {
+            return Ok(open.session.programs());
+        }
+        if !self.folder.exists() {
+            return Ok(Arc::default());
+        }
+        match Index::current(&self.folder)? {
+            Some(index) => Ok(index.programs.into()),
+            None => Ok(self.session(IfAbsent::Fail).await?.programs()),
+        }
+    }
+
+    /// None unless the project is open, as other tools may then change it unseen.
+    pub fn lease_programs(&self) -> Option<(Arc<[Entry]>, Witness)> {
+        let open = self.open.lock();
+        open.as_ref().filter(|open| open.session.jvm.is_alive())?.session.lease_programs()
+    }
+
+    /// What is kept about the programs, whether or not the project is open.
+    pub async fn cache(&self) -> Option<Arc<Cache>> {
+        let state = self.state.lock().await;
+        let open = self.open.lock().as_ref().map(|open| Arc::clone(&open.session.cache));
+        open.or_else(|| state.kept.as_ref().map(|(_, cache)| Arc::clone(cache)))
+    }
+
+    /// The open project. A caller may give up on this: the opening goes on without it.
+    pub async fn session(self: &Arc<Self>, if_absent: IfAbsent) -> Result<Arc<Session>, CallError> {
+        if let Some(session) = self.usable_session() {
+            return Ok(session);
+        }
+        let resident = Arc::clone(self);
+        let opening = tokio::spawn(async move { resident.reopen(if_absent).await });
+        opening.await.map_err(|error| CallError::failed("open the project", error))?
+    }
+
+    fn usable_session(&self) -> Option<Arc<Session>> {
+        let mut open = self.open.lock();
+        let open = open.as_mut().filter(|open| self.is_usable(open))?;
+        open.last_used = Instant::now();
+        Some(Arc::clone(&open.session))
+    }
+
+    fn is_usable(&self, open: &Open) -> bool {
+        open.session.jvm.is_alive() && open.rules == *self.launcher.rules()
+    }
+
+    async fn reopen(self: Arc<Self>, if_absent: IfAbsent) -> Result<Arc<Session>, CallError> {
+        let waiting_since = Instant::now();
+        let mut state = self.state.lock().await;
+        if let Some(session) = self.usable_session() {
+            return Ok(session);
+        }
+        let unusable = self.open.lock().take();
+        if let Some(open) = unusable {
+            self.release(&mut state, open.session).await;
+        }
+        let opening = self.open_in(&mut state, if_absent, waiting_since);
+        let opened = self.closing.run_until_cancelled(opening).await;
+        let (session, rules) = match opened.unwrap_or_else(|| Err(shutting_down())) {
+            Ok(opened) => opened,
+            Err(error) => {
+                // The JVM may have the project half open, so it goes before the lock does.
+                if state.lock.is_some() {
+                    state.kill(error.clone()).await;
+                }
+                return Err(error);
+            }
+        };
+        let session = Arc::new(session);
+        *self.open.lock() =
+            Some(Open { session: Arc::clone(&session), rules, last_used: Instant::now() });
+        tokio::spawn(Arc::clone(&self).release_when_idle(Arc::downgrade(&session)));
+        Ok(session)
+    }
+
+    async fn open_in(
+        &self,
+        state: &mut State,
+        if_absent: IfAbsent,
+        waiting_since: Instant,
+    ) -> Result<(Session, Rules), CallError> {
+        let may_open = || match if_absent == IfAbsent::Create || self.folder.exists() {
+            true => Ok(()),
+            false => Err(CallError::not_found("there is no project yet; import a binary first")),
+        };
+        self.launcher.installation().await?;
+        may_open()?;
+        self.folder.create_location()?;
+        state.lock = Some(self.wait_for_lock(waiting_since).await?);
+        may_open()?;
+        let created = fs::create_dir_all(self.folder.database());
+        created.map_err(|error| self.folder.failed("create", error))?;
+
+        let (jvm, rules) = self.ensure_running(state).await?;
+        let kept = state.kept.take().filter(|(seen, _)| *seen == self.folder.fingerprint());
+        let cache = kept.map(|(_, cache)| cache).unwrap_or_default();
+        Ok((Session::open(jvm, self.folder.clone(), cache).await?, rules))
+    }
+
+    async fn wait_for_lock(&self, since: Instant) -> Result<ProjectLock, CallError> {
+        loop {
+            match ProjectLock::try_take(&self.folder) {
+                Ok(Some(lock)) => return Ok(lock),
+                Ok(None) if since.elapsed() < self.settings.project_lock_wait => {
+                    sleep(LOCK_RETRY).await;
+                }
+                Ok(None) => return Err(lock::busy(&self.folder)),
+                Err(error) => return Err(self.folder.failed("lock", error)),
+            }
+        }
+    }
+
+    async fn ensure_running(&self, state: &mut State) -> Result<(Arc<Jvm>, Rules), CallError> {
+        let (rules, database) = (self.launcher.rules().clone(), self.folder.database_identity());
+        if let Some(running) = &state.running
+            && running.jvm.is_alive()
+            && running.rules == rules
+            && running.database == database
+        {
+            return Ok((Arc::clone(&running.jvm), rules));
+        }
+        state.running = None;
+        let jvm = Arc::new(self.launcher.resident(&self.folder.database(), &rules).await?);
+        self.starts.fetch_add(1, Ordering::Relaxed);
+        state.running = Some(Running { jvm: Arc::clone(&jvm), rules: rules.clone(), database });
+        Ok((jvm, rules))
+    }
+
+    async fn release_when_idle(self: Arc<Self>, session: Weak<Session>) {
+        loop {
+            sleep(IDLE_CHECK).await;
+            let mut state = self.state.lock().await;
+            let idle = match &mut *self.open.lock() {
+                Some(open) if Arc::as_ptr(&open.session) != session.as_ptr() => return,
+                None => return,
+                slot => slot.take_if(|open| {
+                    if Arc::strong_count(&open.session) > 1 {
+                        open.last_used = Instant::now();
+                        return !self.is_usable(open);
+                    }
+                    !self.is_usable(open) || open.last_used.elapsed() >= self.settings.release_after
+                }),
+            };
+            if let Some(open) = idle {
+                return self.release(&mut state, open.session).await;
+            }
+        }
+    }
+
+    /// Closes the project and unlocks it. If calls still use it, they end with their JVM.
+    async fn release(&self, state: &mut State, session: Arc<Session>) {
+        session.end_lease();
+        if Arc::strong_count(&session) == 1
+            && let Ok(fingerprint) = session.close().await
+        {
+            state.kept = Some((fingerprint, Arc::clone(&session.cache)));
+            state.lock = None;
+        } else if self.closing.is_cancelled() {
+            state.kill(shutting_down()).await;
+        } else {
+            let message = "Ghidra was restarted because its sandbox rules changed; call again";
+            state.kill(CallError::new(ErrorKind::GhidraError, message)).await;
+        }
+    }
+
+    /// Removes the project, which the caller found empty, unless another call is using it.
+    pub async fn remove_project(&self, session: Arc<Session>) -> Result<bool, CallError> {
+        let mut state = self.state.lock().await;
+        let unused = self.open.lock().take_if(|open| {
+            Arc::ptr_eq(&open.session, &session)
+                && Arc::strong_count(&session) == 2
+                && session.programs().is_empty()
+        });
+        if unused.is_none() {
+            return Ok(false);
+        }
+        let lock = state.lock.take();
+        state.kill(CallError::cancelled()).await;
+        self.folder.remove().map_err(|error| self.folder.failed("remove", error))?;
+        drop(lock);
+        Ok(true)
+    }
+
+    pub async fn shut_down(&self) {
+        self.closing.cancel();
+        let mut state = self.state.lock().await;
+        let open = self.open.lock().take();
+        if let Some(open) = open {
+            self.release(&mut state, open.session).await;
+        }
+        state.kill(shutting_down()).await;
+    }
+}
+
+impl State {
+    /// Ends the JVM, and only then lets others have the project.
+    async fn kill(&mut self, because: CallError) {
+        if let Some(running) = self.running.take() {
+            running.jvm.kill(because).await;
+        }
+        self.lock = None;
+    }
+}
+
+fn shutting_down() -> CallError {
+    CallError::new(ErrorKind::Cancelled, "the server is shutting down")
+}

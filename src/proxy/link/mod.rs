@@ -1,0 +1,270 @@
+//! One connection to an upstream, in either protocol era and over any transport.
+
+mod child;
+mod fate;
+mod http;
+mod listener;
+mod pipe;
+mod sse;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use guard::call::{Caller, Work};
+use guard::error::{CallError, ErrorKind};
+use policy::Args;
+use policy::text::{prefix, visible_lines};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientRequest, ProtocolVersion, ServerCapabilities,
+    ServerResult, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RunningService,
+    serve_client_with_lifecycle,
+};
+use rmcp::{Peer, RoleClient, ServiceError};
+use serde_json::{Value, json};
+
+use self::child::Child;
+pub(super) use self::child::Confined;
+use self::fate::{Fate, with_causes};
+pub use self::listener::Change;
+use self::listener::InFlight;
+pub(super) use self::listener::Listener;
+use crate::config::settings::upstreams::Upstream;
+
+const MAX_INPUT_ROUNDS: usize = 10;
+
+pub(super) struct Link {
+    peer: Peer<RoleClient>,
+    running: RunningService<RoleClient, Listener>,
+    fate: Arc<Fate>,
+    child: Option<Child>,
+}
+
+impl Link {
+    /// The handshake comes first, since old servers die of a request that they do not know.
+    pub(super) async fn open(
+        upstream: &Upstream,
+        confined: Option<&Confined>,
+        listener: &Listener,
+    ) -> Result<Self, String> {
+        let discover = ClientLifecycleMode::Discover {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+        };
+        if upstream.stateless {
+            return Self::open_in(discover, upstream, confined, listener)
+                .await
+                .map_err(|(why, _)| why);
+        }
+        match Self::open_in(ClientLifecycleMode::Initialize, upstream, confined, listener).await {
+            Err((why, true)) => {
+                Self::open_in(discover, upstream, confined, listener).await.map_err(|_| why)
+            }
+            opened => opened.map_err(|(why, _)| why),
+        }
+    }
+
+    /// Fails with the reason, and with whether the server was there to refuse.
+    async fn open_in(
+        era: ClientLifecycleMode,
+        upstream: &Upstream,
+        confined: Option<&Confined>,
+        listener: &Listener,
+    ) -> Result<Self, (String, bool)> {
+        let (fate, listener) = (Arc::new(Fate::default()), listener.clone());
+        let unreached = |why| (why, false);
+        let (started, child) = match upstream.parsed_url() {
+            None => {
+                let (child, pipe) = Child::start(upstream, confined, &fate).map_err(unreached)?;
+                (serve_client_with_lifecycle(listener, pipe, era).await, Some(child))
+            }
+            Some(url) if upstream.sse || url.path().trim_end_matches('/').ends_with("/sse") => {
+                let client = http::client(upstream).map_err(unreached)?;
+                let pipe = sse::connect(client, url, &fate).await.map_err(unreached)?;
+                (serve_client_with_lifecycle(listener, pipe, era).await, None)
+            }
+            Some(url) => {
+                let transport = http::streamable(http::client(upstream).map_err(unreached)?, &url);
+                (serve_client_with_lifecycle(listener, transport, era).await, None)
+            }
+        };
+        match started {
+            Ok(running) => Ok(Self::started(running, fate, child).await),
+            Err(error) => {
+                let was_refused = matches!(error, ClientInitializeError::JsonRpcError(_))
+                    || (child.is_none()
+                        && matches!(error, ClientInitializeError::TransportError { .. }));
+                fate.end(with_causes(&error));
+                Err((explain(&fate, child.as_ref()).await, was_refused))
+            }
+        }
+    }
+
+    async fn started(
+        running: RunningService<RoleClient, Listener>,
+        fate: Arc<Fate>,
+        child: Option<Child>,
+    ) -> Self {
+        let link = Self { peer: running.peer().clone(), running, fate, child };
+        link.peer.set_response_cache_config(rmcp::service::ClientCacheConfig::disabled()).await;
+        if link
+            .peer
+            .peer_info()
+            .is_some_and(|info| info.protocol_version == ProtocolVersion::V_2026_07_28)
+        {
+            let (peer, listener) = (link.peer.clone(), link.running.service().clone());
+            let lists = SubscriptionFilter::builder()
+                .tools_list_changed()
+                .prompts_list_changed()
+                .resources_list_changed();
+            tokio::spawn(async move {
+                let Ok(mut changes) = peer.listen(lists.build()).await else { return };
+                while let Ok(Some(change)) = changes.next().await {
+                    listener.hear(change);
+                }
+            });
+        }
+        link
+    }
+
+    pub(super) fn capabilities(&self) -> ServerCapabilities {
+        self.peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default()
+    }
+
+    pub(super) async fn tools(&self) -> Result<Vec<rmcp::model::Tool>, String> {
+        match self.capabilities().tools {
+            Some(_) => self
+                .peer
+                .list_all_tools()
+                .await
+                .map_err(|e| format!("it did not list its tools: {e}")),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Sends a request once. What the upstream asks meanwhile goes to `caller`, if the policy lets it.
+    pub(super) async fn request(
+        &self,
+        method: &str,
+        mut params: Args,
+        caller: Option<&Caller>,
+        work: &Work,
+        patience: Duration,
+    ) -> Result<Value, CallError> {
+        let listener = self.running.service();
+        let flight = listener.begin(caller, work);
+        for answered in 0.. {
+            let result = self.exchange(typed(method, params.clone())?, &flight, patience).await?;
+            if result.get("resultType").is_none_or(|kind| kind != "input_required") {
+                return Ok(result);
+            }
+            if answered == MAX_INPUT_ROUNDS {
+                break;
+            }
+            let mut answers = Args::new();
+            for (key, asked) in
+                result.get("inputRequests").and_then(Value::as_object).into_iter().flatten()
+            {
+                let answer = listener.relay(asked.clone(), &flight).await;
+                answers.insert(
+                    key.clone(),
+                    answer.map_err(|refusal| CallError::denied(refusal.message))?,
+                );
+            }
+            params.insert("inputResponses".into(), answers.into());
+            params.extend(
+                result.get("requestState").map(|state| ("requestState".to_owned(), state.clone())),
+            );
+        }
+        Err(upstream_error(&format!("the upstream asked for input over {MAX_INPUT_ROUNDS} times")))
+    }
+
+    async fn exchange(
+        &self,
+        request: ClientRequest,
+        flight: &InFlight,
+        patience: Duration,
+    ) -> Result<Value, CallError> {
+        let sent =
+            self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await;
+        let mut sent = match sent {
+            Ok(sent) => sent,
+            Err(error) => return Err(self.broken(&error).await),
+        };
+        flight.reports_under(sent.progress_token.clone());
+        let stopped = tokio::select! {
+            biased;
+            response = &mut sent.rx => return match response.unwrap_or(Err(ServiceError::TransportClosed)) {
+                Ok(ServerResult::CustomResult(result)) => Ok(result.0),
+                Ok(result) => Ok(json!(result)),
+                Err(ServiceError::McpError(error)) => Err(upstream_error(&error.message).with("code", error.code.0)),
+                Err(error) => Err(self.broken(&error).await),
+            },
+            () = self.fate.ended.cancelled() => return Err(self.broken(&ServiceError::TransportClosed).await),
+            () = flight.work.cancel.cancelled() => CallError::cancelled(),
+            () = tokio::time::sleep(patience) => CallError::new(ErrorKind::Timeout, format!(
+                "the upstream did not answer in {} s; a change may or may not have been made",
+                patience.as_secs()
+            )),
+        };
+        let moment = Duration::from_secs(2);
+        let _ = tokio::time::timeout(moment, sent.cancel(Some(stopped.kind.to_string()))).await;
+        if stopped.kind == ErrorKind::Timeout
+            && tokio::time::timeout(moment, self.tools()).await.is_err()
+        {
+            self.fate.end("it hangs");
+        }
+        Err(stopped)
+    }
+
+    async fn broken(&self, error: &ServiceError) -> CallError {
+        self.fate.end(with_causes(error));
+        let why = self.ended().await;
+        upstream_error(&format!(
+            "the upstream failed during the call, and is being restarted; a change may or may not \
+             have been made: {why}"
+        ))
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.fate.ended.is_cancelled()
+    }
+
+    /// Waits for the connection to end, and says why it did.
+    pub(super) async fn ended(&self) -> String {
+        self.fate.ended.cancelled().await;
+        explain(&self.fate, self.child.as_ref()).await
+    }
+
+    /// Hangs up, and gives a child time to leave by itself.
+    pub(super) async fn close(&self) {
+        self.fate.end("the guard hung up");
+        self.running.cancellation_token().cancel();
+        if let Some(child) = &self.child {
+            child.stop().await;
+        }
+    }
+}
+
+async fn explain(fate: &Fate, child: Option<&Child>) -> String {
+    let why = fate.why.lock().clone().unwrap_or_default();
+    match child {
+        Some(child) => why + &child.last_words().await,
+        None => why,
+    }
+}
+
+pub(super) fn upstream_error(message: &str) -> CallError {
+    CallError::new(ErrorKind::UpstreamError, visible_lines(prefix(message, 4000)))
+}
+
+fn typed(method: &str, params: Args) -> Result<ClientRequest, CallError> {
+    let request = if method == "tools/call" {
+        let params = serde_json::from_value::<CallToolRequestParams>(params.into());
+        params.map(|params| ClientRequest::CallToolRequest(CallToolRequest::new(params)))
+    } else {
+        serde_json::from_value(json!({"method": method, "params": params}))
+    };
+    request.map_err(|error| CallError::failed("write the request", error))
+}

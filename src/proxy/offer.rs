@@ -1,0 +1,120 @@
+//! Which tools the guard offers for an upstream.
+
+use std::sync::Arc;
+
+use guard::audit::Event;
+use guard::error::CallError;
+use policy::text::{quoted, visible};
+
+use super::profile::{Describer, Profile};
+use super::server::{Offer, State};
+use super::{Change, Pins, Upstream, translate};
+
+/// OpenAI's limit, less what a client puts in front, such as `mcp__ghidra__`.
+const MAX_NAME_CHARS: usize = 64 - 13;
+
+impl Upstream {
+    pub(super) fn describer<'a>(&'a self, server: &'a str, profile: &'a Profile) -> Describer<'a> {
+        Describer { server, prefix: &self.config.prefix, host: self.host(), profile }
+    }
+
+    fn profile(&self, pins: &Pins) -> Arc<Profile> {
+        // By all that was ever pinned, so that dropping a tool does not shake off a profile's denials.
+        self.chosen_profile
+            .clone()
+            .unwrap_or_else(|| Profile::detect(|tool| pins.pinned.contains_key(tool)))
+    }
+
+    /// Holds what the server lists against the pins. Each change is logged before it is stored.
+    pub(super) fn pin(&self, tools: &[rmcp::model::Tool]) -> Result<(), CallError> {
+        let pins = self.pins.update(|pins| {
+            let news = pins.see(tools);
+            pins.server = self.server_name(&self.profile(pins));
+            pins.source = self.config.parsed_url().map_or_else(
+                || self.config.command.join(" "),
+                |url| format!("{}{}", url.origin().ascii_serialization(), url.path()),
+            );
+            guard::credentials::mask(&mut pins.source);
+            news.into_iter().try_for_each(|(tool, change)| {
+                self.guard.log.record(&Event::Pin {
+                    server: pins.server.clone(),
+                    tool,
+                    change: change.into(),
+                })
+            })
+        })?;
+        self.publish(&pins);
+        Ok(())
+    }
+
+    /// Offers what `pins` allow, and tells clients if that is new.
+    pub(super) fn publish(&self, pins: &Pins) {
+        let definitions: Vec<_> = pins.offered().cloned().collect();
+        let withheld: Vec<_> =
+            pins.changed.keys().filter(|tool| pins.listed.contains(tool)).cloned().collect();
+        let before = self.offer.borrow().clone();
+        if before
+            .as_ref()
+            .is_some_and(|old| old.definitions == definitions && old.withheld == withheld)
+        {
+            return;
+        }
+
+        let profile = self.profile(pins);
+        let server = self.server_name(&profile);
+        let describer = self.describer(&server, &profile);
+        let tools: Vec<_> = match translate::offered(&profile.name)
+            .filter(|_| self.config.translate)
+        {
+            Some(ours) => {
+                ours.iter().filter_map(|name| describer.translated(name)).map(Arc::new).collect()
+            }
+            None => definitions.iter().map(|tool| Arc::new(describer.tool(tool))).collect(),
+        };
+        let offer = Offer { server, profile, tools, definitions, withheld };
+        self.point_out(&offer, before.is_none());
+        self.offer.send_replace(Some(Arc::new(offer)));
+        // A client that waited for the first list gets it as its answer.
+        if before.is_some() || !matches!(*self.state.borrow(), State::Starting) {
+            let _ = self.changes.send(Change::Tools);
+        }
+    }
+
+    fn point_out(&self, offer: &Offer, is_first: bool) {
+        let Offer { server, profile, .. } = offer;
+        for tool in &offer.withheld {
+            tracing::warn!(
+                "{server}: {} has changed, and is withheld until `ghidra-guard pins accept`",
+                quoted(tool)
+            );
+        }
+        if !is_first {
+            return;
+        }
+        if profile.name.is_empty() {
+            tracing::warn!(
+                "{server}: no profile describes its tools, so their effect is `unknown`"
+            );
+        }
+        if self.config.translate
+            && !profile.has_our_tools
+            && translate::offered(&profile.name).is_none()
+        {
+            tracing::warn!(
+                "{server}: our tools cannot be translated for it, so its own are offered"
+            );
+        }
+        if let Some(notice) = &profile.notice
+            && !self.config.command.is_empty()
+            && !self.config.command.contains(&notice.unless_flag)
+        {
+            tracing::warn!("{server}: {}", visible(&notice.text));
+        }
+        for tool in offer.tools.iter().filter(|tool| tool.name.len() > MAX_NAME_CHARS) {
+            tracing::warn!(
+                "{server}: some clients refuse a name as long as {}",
+                quoted(&tool.name)
+            );
+        }
+    }
+}

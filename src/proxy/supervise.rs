@@ -1,0 +1,105 @@
+//! Keeping an upstream connected, and starting it again when it fails.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use guard::call::Work;
+use policy::Args;
+use policy::text::visible_lines;
+use tokio::sync::broadcast;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::link::{Confined, Link, Listener};
+use super::server::State;
+use super::{Change, Upstream, session};
+
+/// pyghidra-mcp answers only once its JVM is up and its first imports are done.
+const TIME_TO_START: Duration = Duration::from_mins(5);
+const TIME_TO_SAVE: Duration = Duration::from_mins(1);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+impl Upstream {
+    pub(super) async fn supervise(self: Arc<Self>) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let started = Instant::now();
+            let Some(why) = self.attend().await else { return };
+            if started.elapsed() > LONGEST_PAUSE * 2 {
+                pause = FIRST_PAUSE;
+            }
+            tracing::error!("{}: {}\nnext attempt in {pause:?}", self.name(), visible_lines(&why));
+            let retry = Instant::now() + pause;
+            self.state.send_replace(State::Down { why, retry });
+            pause = LONGEST_PAUSE.min(pause * 2);
+            if self.stop.run_until_cancelled(sleep_until(retry)).await.is_none() {
+                return;
+            }
+        }
+    }
+
+    /// Sees one connection through, and says why it ended. None if the guard is stopping.
+    async fn attend(&self) -> Option<String> {
+        let (heard, changes) = broadcast::channel(16);
+        let connecting = timeout(TIME_TO_START, self.connect(heard));
+        let link = match self.stop.run_until_cancelled(connecting).await? {
+            Ok(Ok(link)) => Arc::new(link),
+            Ok(Err(why)) => return Some(why),
+            Err(_) => return Some(format!("it did not start in {TIME_TO_START:?}")),
+        };
+        self.programs.lock().take();
+        self.state.send_replace(State::Up(Arc::clone(&link)));
+
+        let why = tokio::select! {
+            why = link.ended() => Some(why),
+            why = self.follow_changes(&link, changes) => Some(why),
+            () = self.stop.cancelled() => None,
+        };
+        if let Some(save) = self.current().profile.save.as_ref().filter(|_| !link.has_ended())
+            && self.has_unsaved_work.load(Ordering::Relaxed)
+        {
+            let params = session::tool_call(save, Args::new());
+            if let Err(error) =
+                link.request("tools/call", params, None, &Work::default(), TIME_TO_SAVE).await
+            {
+                tracing::error!("{} could not save: {error}", self.name());
+            }
+        }
+        link.close().await;
+        why
+    }
+
+    async fn connect(&self, heard: broadcast::Sender<Change>) -> Result<Link, String> {
+        let rules = self.guard.policy().await.sandbox.clone();
+        let confined =
+            self.config.sandbox.then(|| Confined { rules, copies: self.copies.folder().into() });
+        let link =
+            Link::open(&self.config, confined.as_ref(), &Listener::new(&self.guard, heard).await)
+                .await?;
+        self.pin(&link.tools().await?).map_err(|error| error.message)?;
+        Ok(link)
+    }
+
+    /// Returns only when the tools can no longer be held against their pins.
+    async fn follow_changes(&self, link: &Link, mut heard: broadcast::Receiver<Change>) -> String {
+        loop {
+            let followed = tokio::select! {
+                change = heard.recv() => match change {
+                    Ok(other @ (Change::Prompts | Change::Resources)) => {
+                        let _ = self.changes.send(other);
+                        Ok(())
+                    }
+                    _ => link.tools().await.and_then(|tools| self.pin(&tools).map_err(|e| e.message)),
+                },
+                // `pins accept` runs in another process.
+                () = sleep(Duration::from_millis(500)), if !self.current().withheld.is_empty() => {
+                    self.pins.read().map(|pins| self.publish(&pins)).map_err(|error| error.message)
+                }
+            };
+            if let Err(why) = followed {
+                return why;
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Putting a call together again from its decision, its approval and its outcome.
+
+use guard::audit::{DecisionEvent, Event, Record};
+use guard::error::ErrorKind;
+use jiff::Timestamp;
+use lru::LruCache;
+use policy::Verdict;
+
+use super::filter::REMEMBERED;
+
+pub struct Call {
+    pub seq: u64,
+    pub time: Timestamp,
+    /// The later one, for a call that was judged again after a wait.
+    pub decision: Box<DecisionEvent>,
+    /// The answer to its question, which may have come after its outcome.
+    pub answer: Option<Answered>,
+    /// None while it runs, and if its guard was killed.
+    pub outcome: Option<Result<(), ErrorKind>>,
+}
+
+pub struct Answered {
+    pub approver: String,
+    pub is_yes: bool,
+}
+
+impl Call {
+    /// Whether the guard let it through, whatever became of it then.
+    pub fn went_ahead(&self) -> bool {
+        let is_approved = self.decision.grant.is_some() || self.got_a_yes();
+        // What succeeded must show, even if the log has no approval for it.
+        let has_run = self.outcome == Some(Ok(()));
+        let is_let_through = self.decision.verdict == Verdict::Allow || is_approved || has_run;
+        is_let_through && !self.was_refused() && !self.gave_up()
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.decision.verdict == Verdict::Deny
+            || matches!(self.outcome, Some(Err(ErrorKind::Denied | ErrorKind::RateLimited)))
+            || (self.gave_up() && !self.got_a_yes())
+    }
+
+    /// It ended before its yes came. The call that repeats it is the one that goes ahead.
+    pub fn was_postponed(&self) -> bool {
+        self.gave_up() && self.got_a_yes()
+    }
+
+    fn gave_up(&self) -> bool {
+        self.outcome == Some(Err(ErrorKind::ApprovalRequired))
+    }
+
+    fn got_a_yes(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| answer.is_yes)
+    }
+}
+
+/// The calls whose outcome, or whose answer, has not been read yet.
+pub struct Calls(LruCache<String, Call>);
+
+impl Default for Calls {
+    fn default() -> Self {
+        Self(LruCache::new(REMEMBERED))
+    }
+}
+
+impl Calls {
+    /// Returns the calls about which nothing more is to be learnt.
+    pub fn add(&mut self, Record { seq, time, event }: Record) -> Vec<Call> {
+        match event {
+            Event::Decision(decision) => {
+                let id = decision.call.clone();
+                let answer = self.0.pop(&id).and_then(|first| first.answer);
+                let oldest = self.0.push(id, Call { seq, time, decision, answer, outcome: None });
+                oldest.map(|(_, call)| call).into_iter().collect()
+            }
+            Event::Approval(approval) => {
+                let ids = approval.earlier_calls.iter().rev().chain([&approval.call]);
+                let answer = |call: &mut Call| {
+                    let (approver, is_yes) = (approval.approver.clone(), approval.is_yes());
+                    call.answer.get_or_insert(Answered { approver, is_yes });
+                };
+                ids.filter_map(|id| self.learn(id, answer)).collect()
+            }
+            Event::Outcome(outcome) => {
+                let ended = Some(outcome.kind.map_or(Ok(()), Err));
+                self.learn(&outcome.call, |call| call.outcome = ended).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn learn(&mut self, id: &str, news: impl FnOnce(&mut Call)) -> Option<Call> {
+        let call = self.0.peek_mut(id)?;
+        news(call);
+        let is_whole = call.outcome.is_some() && (call.answer.is_some() || !call.gave_up());
+        is_whole.then(|| self.0.pop(id))?
+    }
+
+    /// The rest, oldest first.
+    pub fn unfinished(mut self) -> impl Iterator<Item = Call> {
+        std::iter::from_fn(move || self.0.pop_lru().map(|(_, call)| call))
+    }
+}

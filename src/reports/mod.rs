@@ -1,0 +1,21 @@
+//! Reading the log: verifying, showing, summing up and exporting it.
+
+mod calls;
+mod export;
+mod filter;
+mod otlp;
+mod read;
+pub mod report;
+mod summary;
+mod verify;
+
+pub use calls::{Call, Calls};
+pub use export::Format;
+pub use filter::{Filter, Sieve};
+pub use otlp::{send_pending, start_reporting};
+pub use read::{Line, Reader};
+pub use summary::Summary;
+pub use verify::{archived, verify, verify_between};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,141 @@
+//! Sending records to an OpenTelemetry collector, as OTLP logs in JSON over HTTP.
+//!
+//! The sender reads the log like any other reader, so no call waits for it, and what a collector
+//! missed is sent later.
+
+use std::fs::TryLockError;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use guard::audit::tail::appending;
+use guard::audit::{Event, head};
+use guard::store::Stored;
+use policy::Verdict;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::export::{PRODUCT, RELEASE, facts};
+use super::{Line, Reader};
+use crate::config::post::Endpoint;
+use crate::config::settings::Settings;
+
+const PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+/// Of the log's own text. A request is a few times that.
+const BATCH_BYTES: usize = 256 << 10;
+
+/// The last record that the collector has taken.
+#[derive(Default, Deserialize, Serialize)]
+struct Sent {
+    seq: u64,
+}
+
+impl Stored for Sent {
+    const VERSION: u32 = 1;
+}
+
+/// Starts whatever a running guard sends its records to.
+pub fn start_reporting(settings: &Settings) {
+    if let Some(collector) = settings.reporting.collector.clone() {
+        tokio::spawn(keep_sending(settings.audit_dir(), collector));
+    }
+}
+
+async fn keep_sending(folder: PathBuf, collector: Endpoint) {
+    let mut pause = PAUSE;
+    loop {
+        match send_pending(&folder, &collector).await {
+            Ok(_) => pause = PAUSE,
+            Err(error) => {
+                if pause == PAUSE {
+                    tracing::warn!("records wait for the OpenTelemetry collector: {error}");
+                }
+                pause = LONGEST_PAUSE.min(pause * 2);
+            }
+        }
+        tokio::time::sleep(pause).await;
+    }
+}
+
+/// Returns how many records it sent, or None if another process is sending them.
+pub async fn send_pending(folder: &Path, collector: &Endpoint) -> io::Result<Option<usize>> {
+    if !folder.exists() {
+        return Ok(Some(0));
+    }
+    let lock = appending().open(folder.join(".otlp.lock"))?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => return Ok(None),
+        locked => locked?,
+    }
+    let place = folder.join(".otlp.json");
+    let mut sent = Sent::load(&place)?.unwrap_or_default();
+    // After a cut the same numbers are used again.
+    let mut reader = Reader::after(folder, sent.seq.min(head(folder)?.seq));
+    let mut count = 0;
+    loop {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        reader.each_while(|line| {
+            batch.push(log_record(line));
+            (sent.seq, bytes) = (line.seq, bytes + line.bytes.len());
+            Ok(bytes < BATCH_BYTES)
+        })?;
+        if batch.is_empty() {
+            return Ok(Some(count));
+        }
+        collector.post(&request(&batch)).await?;
+        sent.save(&place)?;
+        count += batch.len();
+    }
+}
+
+fn request(records: &[Value]) -> Value {
+    let service = [("service.name", PRODUCT), ("service.version", RELEASE)];
+    json!({"resourceLogs": [{
+        "resource": {"attributes": service.map(|(key, value)| attribute(key, &value.into()))},
+        "scopeLogs": [{"scope": {"name": PRODUCT, "version": RELEASE}, "logRecords": records}],
+    }]})
+}
+
+/// A damaged record goes too, without attributes, rather than hold up all that follow it.
+fn log_record(line: &Line<'_>) -> Value {
+    let record = line.record().ok();
+    let event = record.as_ref().map(|record| &record.event);
+    let is_refusal = match event {
+        Some(Event::Decision(decision)) => decision.verdict == Verdict::Deny,
+        other => matches!(other, Some(Event::Malformed(_) | Event::LoginFailed { .. }) | None),
+    };
+    let (severity, severity_text) = if is_refusal { (13, "WARN") } else { (9, "INFO") };
+    let mut attributes = vec![
+        attribute("log.record.uid", &line.hash.into()),
+        attribute("ghidra_guard.seq", &line.seq.into()),
+    ];
+    for (key, value) in event.map(facts).unwrap_or_default() {
+        attributes.push(attribute(&format!("ghidra_guard.{key}"), &value));
+    }
+    json!({
+        "timeUnixNano": record.as_ref().map_or(0, |record| record.time.as_nanosecond()).to_string(),
+        "severityNumber": severity,
+        "severityText": severity_text,
+        "eventName": format!("ghidra_guard.{}", line.event),
+        "body": {"stringValue": line.text()},
+        "attributes": attributes,
+    })
+}
+
+fn attribute(key: &str, value: &Value) -> Value {
+    json!({"key": key, "value": any_value(value)})
+}
+
+fn any_value(value: &Value) -> Value {
+    match value {
+        Value::String(text) => json!({"stringValue": text}),
+        Value::Bool(flag) => json!({"boolValue": flag}),
+        Value::Number(number) if number.is_f64() => json!({"doubleValue": number}),
+        Value::Number(number) => json!({"intValue": number.to_string()}),
+        Value::Array(items) => {
+            json!({"arrayValue": {"values": items.iter().map(any_value).collect::<Vec<_>>()}})
+        }
+        other => json!({"stringValue": other.to_string()}),
+    }
+}

@@ -1,0 +1,37 @@
+//! Making a guard from the settings.
+
+use std::sync::Arc;
+
+use guard::audit::Log;
+use guard::{Guard, Setup};
+use policy::syntax::Fault;
+
+use super::announce::Announcer;
+use crate::config::rulebook::{Loader, Rulebook};
+use crate::config::settings::Settings;
+use crate::engine::sandbox;
+use crate::proxy::profile::Profile;
+use crate::tools;
+
+/// It checks policies against our tools, the user's own, and those of the shipped profiles.
+pub fn loader(settings: Arc<Settings>) -> Loader {
+    let is_profiled = |name: &str| Profile::shipped().any(|profile| profile.effect(name).is_some());
+    Loader::new(settings, &tools::toolset().declared, is_profiled)
+}
+
+pub fn rulebook(settings: &Arc<Settings>) -> Result<Rulebook, Fault> {
+    Rulebook::open(loader(Arc::clone(settings)))
+}
+
+pub fn guard(settings: &Settings, rulebook: Rulebook) -> Guard {
+    let (log, announcer) = (Log::new(settings.audit_dir()), Announcer::new(&settings.reporting));
+    let announce = Box::new(move |question: &_| announcer.announce(question));
+    Guard::new(Setup {
+        site: settings.site(),
+        policies: Box::new(rulebook),
+        queue: settings.queue(Arc::clone(&log)).announcing(announce),
+        log,
+        is_unattended: settings.unattended,
+        unsandboxed: sandbox::unavailable(),
+    })
+}

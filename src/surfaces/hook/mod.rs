@@ -1,0 +1,74 @@
+//! The policy, applied in an agent's pre-tool hook: in full to its Ghidra calls, and with the path
+//! denials alone to its other tools.
+
+mod event;
+
+use std::sync::Arc;
+
+pub use event::ToolUse;
+use guard::Visit;
+use guard::approval::Nobody;
+use guard::call::{Call, Caller, Transport, Work};
+use guard::error::{CallError, ErrorKind};
+use serde_json::{Value, json};
+
+use super::assembly;
+use crate::config::rulebook::Rulebook;
+use crate::config::settings::Settings;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
+pub enum Client {
+    #[value(alias = "claude")]
+    ClaudeCode,
+    Codex,
+    #[value(alias = "gemini")]
+    GeminiCli,
+}
+
+/// What to print. An allowed call gets no answer, so that the client's own permissions still apply.
+pub async fn answer(
+    client: Client,
+    used: ToolUse,
+    ghidra_servers: &[String],
+    settings: &Settings,
+    rulebook: Rulebook,
+) -> Result<Option<Value>, CallError> {
+    let (tool, args, folder) = used.into_call(ghidra_servers);
+    // Relative paths start where the agent is, but the workspace stays where it was.
+    let working_dir = folder.map_or(settings.working_dir.clone(), |f| settings.working_dir.join(f));
+    let guard =
+        assembly::guard(&Settings { working_dir, unattended: true, ..settings.clone() }, rulebook);
+
+    let label =
+        clap::ValueEnum::to_possible_value(&client).map(|value| value.get_name().to_owned());
+    let caller = Caller { client: label, ..Caller::new(&settings.who, Transport::Hook) };
+
+    let visit = Visit { caller, asker: &Nobody, work: Work::default() };
+    let Err(refusal) = guard.vet(&Arc::new(tool), Call::new(args), visit).await else {
+        return Ok(None);
+    };
+
+    // Only Claude Code can ask its user. For the others the question waits in the queue.
+    let rules = guard.policy().await.approval.clone();
+    if (client, refusal.kind) == (Client::ClaudeCode, ErrorKind::ApprovalRequired)
+        && rules.via_elicitation
+        && rules.self_approval
+        && let Some(id) = refusal.details.get("id").and_then(Value::as_str)
+        && let Some(question) = guard.queue.get(id)?
+    {
+        guard.queue.remove(id)?;
+        return Ok(Some(reply(client, "ask", &question.text)));
+    }
+    Ok(Some(reply(client, "deny", &format!("ghidra-guard: {refusal}"))))
+}
+
+fn reply(client: Client, decision: &str, reason: &str) -> Value {
+    match client {
+        Client::GeminiCli => json!({"decision": decision, "reason": reason}),
+        Client::ClaudeCode | Client::Codex => json!({"hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": decision,
+            "permissionDecisionReason": reason,
+        }}),
+    }
+}

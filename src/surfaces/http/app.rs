@@ -1,0 +1,43 @@
+//! The state behind the routes.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use guard::catalog::Tool;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::hosts::Hosts;
+use super::listen::Connections;
+use super::logins::Logins;
+use super::metrics::Metrics;
+use super::sessions::Sessions;
+use crate::config::settings::http::Http;
+use crate::config::tokens::Keyring;
+use crate::surfaces::Service;
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Port {
+    Main,
+    /// Only the routes that OpenAPI describes.
+    Mcpo,
+}
+
+/// What all requests share.
+pub(super) struct App {
+    pub(super) service: Arc<Service>,
+    pub(super) http: Http,
+    pub(super) keyring: Keyring,
+    pub(super) hosts: Hosts,
+    pub(super) logins: Logins,
+    pub(super) sessions: Sessions,
+    pub(super) connections: Arc<Connections>,
+    pub(super) metrics: Arc<Metrics>,
+    /// Anyone may ask for the document, so it is made only when these tools have changed.
+    pub(super) openapi: Mutex<(Vec<Arc<Tool>>, Bytes)>,
+    /// Bounds the disk that files take up before they are judged. Further uploads wait their turn.
+    pub(super) uploads: Semaphore,
+    /// Cancels every call.
+    pub(super) stop: CancellationToken,
+}

@@ -1,0 +1,170 @@
+//! The HTTP surfaces: MCP, plain JSON, OpenAPI, metrics and the console. `docs/http.md` has the
+//! routes.
+//!
+//! A connection is taken in [`listen`], and each of its requests passes [`gate`] before any route.
+
+mod api;
+mod app;
+mod body;
+mod gate;
+mod hosts;
+mod listen;
+mod logins;
+mod mcp;
+mod metrics;
+mod openapi;
+mod reply;
+mod sessions;
+mod stall;
+mod tls;
+mod upload;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use guard::error::CallError;
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use self::app::{App, Port};
+use self::hosts::Hosts;
+use self::listen::{Connections, Listener};
+use self::logins::Logins;
+use self::metrics::Metrics;
+use self::reply::Failure;
+use self::sessions::Sessions;
+use super::{Service, console, termination};
+use crate::config::settings::Settings;
+use crate::config::settings::http::Http;
+use crate::config::tokens::Keyring;
+
+/// How long cancelled calls get to record their outcome and say so.
+const LAST_WORDS: Duration = Duration::from_secs(5);
+
+/// Ports that are bound, with everything that could be misconfigured already checked.
+pub struct Server {
+    http: Http,
+    keyring: Keyring,
+    hosts: Hosts,
+    metrics: Metrics,
+    main: Listener,
+    mcpo: Option<Listener>,
+}
+
+impl Server {
+    pub async fn bind(settings: &Settings) -> Result<Self, String> {
+        let (http, keyring) = (settings.http.clone(), Keyring::open(settings)?);
+        let mut hosts = Hosts::parse(&http.allowed_hosts)?;
+        let tls = tls::acceptor(http.tls_cert.as_deref(), http.tls_key.as_deref())?;
+        let mut bind = async |host: &str, port| {
+            let listener = Listener::bind(host, port, tls.clone()).await?;
+            hosts.add_own(host);
+            Ok::<_, String>(listener)
+        };
+        let main = bind(&http.host, http.port).await?;
+        let mcpo = match &http.mcpo {
+            Some((host, port)) => Some(bind(host, *port).await?),
+            None => None,
+        };
+        let metrics = Metrics::new().map_err(|error| error.to_string())?;
+        Ok(Self { http, keyring, hosts, metrics, main, mcpo })
+    }
+
+    /// Serves until the process is asked to end, and then drains and saves.
+    pub async fn serve(self, service: Arc<Service>) {
+        let Self { http, keyring, hosts, metrics, main, mcpo } = self;
+        let stop = CancellationToken::new();
+        let app = Arc::new(App {
+            metrics: metrics.following(&service.guard.log),
+            connections: Connections::new(&http),
+            logins: Logins::default(),
+            sessions: Sessions::new(Arc::clone(&service), http.max_sessions, stop.clone()),
+            openapi: Mutex::default(),
+            uploads: Semaphore::new(upload::AT_ONCE),
+            stop,
+            service,
+            http,
+            keyring,
+            hosts,
+        });
+        let listeners = mcpo.map(|mcpo| (mcpo, Port::Mcpo)).into_iter().chain([(main, Port::Main)]);
+        let accepting = listeners.map(|(listener, port)| {
+            let what = if port == Port::Main { "listening on" } else { "OpenAPI routes also at" };
+            listener.accept(what, routes(&app, port), &app.connections)
+        });
+        tokio::select! {
+            // In order, so that signals are caught by the time that the address is announced.
+            biased;
+            () = termination() => {}
+            _ = futures::future::join_all(accepting) => {}
+            never = app.service.follow_policy() => never,
+            never = sessions::sweep(&app.sessions, &app.keyring) => never,
+        }
+        app.drain().await;
+    }
+}
+
+impl App {
+    async fn drain(&self) {
+        tracing::info!("ending; running calls have {} s to finish", self.http.drain.as_secs());
+        self.connections.drain();
+        tokio::select! {
+            _ = timeout(self.http.drain, self.idle()) => {}
+            () = termination() => {}
+        }
+        self.stop.cancel();
+        self.sessions.close_all().await;
+        _ = timeout(LAST_WORDS, self.idle()).await;
+        self.service.shut_down().await;
+    }
+
+    /// A call can outlive its connection, so both are waited for.
+    async fn idle(&self) {
+        while self.connections.open() + self.metrics.calls_in_flight() > 0 {
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+}
+
+fn routes(app: &Arc<App>, port: Port) -> Router {
+    let mut routes = Router::new()
+        .route("/healthz", get(async || Json(json!({"ok": true, "auth": "required"}))))
+        .route("/openapi.json", get(openapi::document))
+        .route("/docs", get(openapi::page))
+        .route("/{tool}", post(api::call_as_mcpo));
+    if port == Port::Main {
+        routes = routes
+            .route("/mcp", post(mcp::post).get(mcp::relay).delete(mcp::relay))
+            .route("/api/upload", post(upload::receive))
+            .route("/api/{tool}", post(api::call))
+            .route("/metrics", get(report))
+            .merge(console::routes(Arc::clone(&app.service.settings)).with_state(()));
+    }
+    routes
+        .fallback(reply::no_route)
+        .method_not_allowed_fallback(reply::wrong_method)
+        .with_state(Arc::clone(app))
+        .layer(middleware::from_fn_with_state((Arc::clone(app), port), gate::pass))
+}
+
+async fn report(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failure> {
+    let questions = app.service.guard.queue.list()?;
+    let open = questions.iter().filter(|question| question.settled.is_none()).count();
+    let gauges = [
+        ("calls_in_flight", "Calls that are running.", app.metrics.calls_in_flight()),
+        ("open_questions", "Questions that wait for an approver.", open),
+        ("http_connections", "Open connections.", app.connections.open()),
+        ("mcp_sessions", "Open MCP sessions.", app.sessions.count()),
+    ];
+    let page = app.metrics.page(&gauges, &app.service.states());
+    let page = page.map_err(|error| CallError::failed("write the metrics", error))?;
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page))
+}

@@ -1,0 +1,134 @@
+//! Putting a question to the MCP client's user, in either protocol era.
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use guard::approval::{Answer, Asked, Asker, Question, Via};
+use parking_lot::Mutex;
+use policy::text::prefix;
+use rmcp::RoleServer;
+use rmcp::model::{
+    ClientResult, ElicitRequest, ElicitRequestParams, InputRequest, InputRequiredResult,
+    InputResponses, ProtocolVersion, ServerRequest,
+};
+use rmcp::service::{PeerRequestOptions, RequestContext};
+use serde_json::{Value, json};
+
+const INPUT_KEY: &str = "approval";
+/// A dialog is no place for more. The queue has all of it.
+const MAX_MESSAGE_CHARS: usize = 20_000;
+
+/// What a stateless request brings in answer to the result that asked for input.
+#[derive(Default)]
+pub(super) struct Retry {
+    pub(super) state: Option<String>,
+    pub(super) responses: Option<InputResponses>,
+}
+
+impl Retry {
+    /// The state, with the answer to the input called `key`.
+    pub(super) fn answer_to(&self, key: &str) -> Option<(String, Value)> {
+        self.state.clone().zip(self.responses.as_ref()?.get(key).cloned())
+    }
+}
+
+pub(super) struct Elicitor {
+    context: RequestContext<RoleServer>,
+    /// The question that a stateless call says it answers, and the answer.
+    brought: Option<(String, Value)>,
+    deferred: Mutex<Option<InputRequiredResult>>,
+}
+
+impl Elicitor {
+    pub(super) fn new(retry: &Retry, context: &RequestContext<RoleServer>) -> Self {
+        Self {
+            context: context.clone(),
+            brought: retry.answer_to(INPUT_KEY),
+            deferred: Mutex::new(None),
+        }
+    }
+
+    /// The question to send back in place of the call's result, if there is one.
+    pub(super) fn deferred(&self) -> Option<InputRequiredResult> {
+        self.deferred.lock().take()
+    }
+
+    fn can_show_forms(&self) -> bool {
+        let elicitation =
+            self.context.client_capabilities().and_then(|declared| declared.elicitation);
+        // Declaring no mode at all means forms.
+        elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+    }
+}
+
+pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
+    context.protocol_version().is_some_and(|v| v.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
+}
+
+#[async_trait]
+impl Asker for Elicitor {
+    async fn ask(&self, question: &Question) -> Asked {
+        let Some(form) = form(question).filter(|_| self.can_show_forms()) else {
+            return Asked::Nobody;
+        };
+        if !is_stateless(&self.context) {
+            let request = ServerRequest::ElicitRequest(form);
+            let sent = self
+                .context
+                .peer
+                .send_cancellable_request(request, PeerRequestOptions::no_options());
+            let Ok(sent) = sent.await else { return Asked::Nobody };
+            let answer = sent.await_response().map(|response| match response {
+                Ok(ClientResult::ElicitResult(result)) => Some(answer_in(&json!(result))),
+                Ok(_) | Err(rmcp::ServiceError::McpError(_)) => Some(Answer::Deny),
+                Err(_) => None,
+            });
+            return Asked::Pending { via: Via::Elicitation, answer: answer.boxed() };
+        }
+
+        // The state is only the id of a question that the queue holds, binds and uses up, so there
+        // is nothing in it to forge.
+        match &self.brought {
+            Some((id, result)) if *id == question.id => Asked::Answered(answer_in(result)),
+            Some(_) => Asked::Mismatched,
+            None => {
+                let requests = [(INPUT_KEY.to_owned(), InputRequest::Elicitation(form))].into();
+                *self.deferred.lock() =
+                    Some(InputRequiredResult::new(Some(requests), Some(question.id.clone())));
+                Asked::WithTheReply
+            }
+        }
+    }
+}
+
+/// The field is required and has no default, so a client that accepts by itself has not said yes.
+fn form(question: &Question) -> Option<ElicitRequest> {
+    let shown = prefix(&question.text, MAX_MESSAGE_CHARS);
+    let mut message = format!("ghidra-guard, question {}\n\n", question.id);
+    if shown.len() < question.text.len() {
+        message += "THIS IS ONLY THE START. Read all of it with `ghidra-guard approvals list`.\n\n";
+    }
+    let schema = json!({
+        "type": "object",
+        "properties": {"decision": {
+            "type": "string",
+            "title": "Decision",
+            "description": "once: this call. session: also later calls with these same files or this script.",
+            "enum": ["once", "session", "deny"],
+        }},
+        "required": ["decision"],
+    });
+    Some(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
+        meta: None,
+        message: message + shown,
+        requested_schema: serde_json::from_value(schema).ok()?,
+    }))
+}
+
+fn answer_in(result: &Value) -> Answer {
+    let text = |pointer| result.pointer(pointer).and_then(Value::as_str);
+    match (text("/action"), text("/content/decision")) {
+        (Some("accept"), Some("once")) => Answer::Once,
+        (Some("accept"), Some("session")) => Answer::Session,
+        _ => Answer::Deny,
+    }
+}

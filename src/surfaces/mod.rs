@@ -1,0 +1,20 @@
+//! The surfaces on which calls arrive. Each finds out who is calling, parses strictly, and hands
+//! the call to the one [`Service`].
+
+mod announce;
+pub mod assembly;
+
+pub mod console;
+pub mod hook;
+pub mod http;
+pub mod mcp;
+
+pub mod notice;
+
+mod parked;
+
+mod service;
+mod signals;
+
+pub use service::{Options, Service};
+pub use signals::termination;

@@ -1,0 +1,238 @@
+//! The guard, and the servers that it stands in front of.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use guard::call::{Call, Caller};
+use guard::catalog::{Host, OWN_SERVER, Tool};
+use guard::error::CallError;
+use guard::output::Finished;
+use guard::{Backend, Guard, Visit};
+use parking_lot::Mutex;
+use policy::syntax::Fault;
+use policy::text::{nearest, quoted};
+use tokio::sync::broadcast;
+
+use super::assembly;
+use super::parked::Parked;
+use crate::config::settings::Settings;
+use crate::config::user_tools;
+use crate::project::sharing::{Attached, Claim, Owner};
+use crate::proxy::{Change, Upstream};
+use crate::tools::{GUARD_INSTRUCTIONS, TOOL_INSTRUCTIONS};
+use crate::{reports, tools};
+
+pub struct Service {
+    pub settings: Arc<Settings>,
+    pub guard: Arc<Guard>,
+    engine: Option<Arc<dyn Backend>>,
+    /// Ours, and the user's own. Empty without an engine.
+    engine_tools: Vec<Arc<Tool>>,
+    pub(super) upstreams: Vec<Arc<Upstream>>,
+    pub(super) parked: Parked,
+    /// Which upstream listed each resource and prompt.
+    pub(super) listed: Mutex<HashMap<String, Arc<Upstream>>>,
+    changes: broadcast::Sender<Change>,
+    /// Whether to leave out of the list the tools that a caller can never use.
+    hides_denied: bool,
+}
+
+#[derive(Default)]
+pub struct Options {
+    /// With this, the project's engine runs in this process, and others attach to it.
+    pub claim: Option<Claim>,
+    pub hide_denied: bool,
+    /// Whether to start Ghidra in the background instead of at the first call that needs it.
+    pub warm_up: bool,
+}
+
+impl Service {
+    /// Waits for no server. Only a bad policy, profile or tool stops it from starting.
+    pub fn start(settings: Arc<Settings>, options: Options) -> Result<Arc<Self>, Fault> {
+        let has_engine = settings.engine.unwrap_or(true);
+        let engine_tools = match has_engine {
+            true => [
+                tools::own_tools(),
+                &user_tools::load(settings.scripts_dir.as_deref(), &tools::toolset().declared)?,
+            ]
+            .concat(),
+            false => Vec::new(),
+        };
+        let guard = Arc::new(assembly::guard(&settings, assembly::rulebook(&settings)?));
+        reports::start_reporting(&settings);
+
+        let changes = broadcast::Sender::new(16);
+        let start =
+            |config| Upstream::start(Clone::clone(config), &settings, &guard, changes.clone());
+        let upstreams =
+            settings.upstreams.iter().map(start).collect::<Result<_, _>>().map_err(Fault::new)?;
+        let engine: Option<Arc<dyn Backend>> = match options.claim {
+            _ if !has_engine => None,
+            Some(claim) => {
+                let owner = Owner::start(
+                    claim,
+                    Arc::clone(&settings),
+                    tools::toolset(),
+                    Some(Arc::clone(&guard)),
+                );
+                let owner = owner
+                    .map_err(|error| Fault::new(format!("cannot share the project: {error}")))?;
+                owner.warm_up();
+                Some(owner)
+            }
+            None => {
+                let attached = Arc::new(Attached::new(
+                    Arc::clone(&settings),
+                    guard.watch_policy(),
+                    guard.policy_files(),
+                ));
+                if options.warm_up {
+                    attached.warm_up();
+                }
+                Some(attached)
+            }
+        };
+        if options.hide_denied {
+            let (mut policy, changes) = (guard.watch_policy(), changes.clone());
+            tokio::spawn(async move {
+                while policy.changed().await.is_ok() {
+                    let _ = changes.send(Change::Tools);
+                }
+            });
+        }
+        let (parked, listed, hides_denied) =
+            (Parked::default(), Mutex::default(), options.hide_denied);
+        Ok(Arc::new(Self {
+            settings,
+            guard,
+            engine,
+            engine_tools,
+            upstreams,
+            parked,
+            listed,
+            changes,
+            hides_denied,
+        }))
+    }
+
+    /// An upstream's own instructions are not passed on: nothing pins or judges them.
+    pub(super) fn instructions(&self) -> String {
+        if self.engine.is_some() {
+            format!("{TOOL_INSTRUCTIONS}\n\n{GUARD_INSTRUCTIONS}")
+        } else {
+            GUARD_INSTRUCTIONS.into()
+        }
+    }
+
+    pub(super) fn changes(&self) -> broadcast::Receiver<Change> {
+        self.changes.subscribe()
+    }
+
+    /// Of two tools with one name, the earlier server's counts.
+    async fn all_tools(&self) -> Vec<Arc<Tool>> {
+        let mut all = self.engine_tools.clone();
+        for tools in join_all(self.upstreams.iter().map(|upstream| upstream.tools())).await {
+            let (hidden, new): (Vec<_>, _) =
+                tools.into_iter().partition(|t| all.iter().any(|a| a.name == t.name));
+            if let Some(tool) = hidden.first() {
+                tracing::warn!(
+                    "{}: {} is taken by another server; set a `prefix`",
+                    tool.server,
+                    quoted(&tool.name)
+                );
+            }
+            all.extend(new);
+        }
+        all
+    }
+
+    /// The tools on offer to `who`. Calls to the others are still judged, and denied.
+    pub async fn tools(&self, who: &str) -> Vec<Arc<Tool>> {
+        let mut offered = Vec::new();
+        for tool in self.all_tools().await {
+            if !self.hides_denied || self.guard.could_use(who, &tool).await {
+                offered.push(tool);
+            }
+        }
+        offered
+    }
+
+    /// Fails with `not_found` for an unknown tool. Every failure is logged.
+    pub async fn tool(&self, name: &str, caller: &Caller) -> Result<Arc<Tool>, CallError> {
+        self.find(name)
+            .await
+            .inspect_err(|error| self.guard.record_malformed(caller, Some(name), error))
+    }
+
+    pub(super) fn engine_tool(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.engine_tools.iter().find(|tool| tool.name == name)
+    }
+
+    pub(super) fn introduce(&self, caller: &Caller) {
+        self.engine.iter().for_each(|engine| engine.introduce(caller));
+    }
+
+    async fn find(&self, name: &str) -> Result<Arc<Tool>, CallError> {
+        if let Some(own) = self.engine_tool(name) {
+            return Ok(Arc::clone(own));
+        }
+        let mut failure = None;
+        for upstream in &self.upstreams {
+            match upstream.tool(name).await {
+                Ok(Some(tool)) => return Ok(tool),
+                Ok(None) => {}
+                Err(error) => _ = failure.get_or_insert(error),
+            }
+        }
+        failure.map_or(Ok(()), Err)?;
+        let tools = self.all_tools().await;
+        let meant = nearest(name, tools.iter().map(|tool| tool.name.as_str()));
+        let help = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+        Err(CallError::not_found(format!("Unknown tool {}{help}", quoted(name))))
+    }
+
+    /// See [`Guard::call`].
+    pub async fn call(
+        &self,
+        tool: &Arc<Tool>,
+        call: Call,
+        visit: Visit<'_>,
+    ) -> Result<Finished, CallError> {
+        let backend =
+            self.backend(tool).ok_or_else(|| CallError::not_found("the tool's server is gone"))?;
+        self.guard.call(&backend, tool, call, visit).await
+    }
+
+    fn backend(&self, tool: &Tool) -> Option<Arc<dyn Backend>> {
+        if tool.host == Host::Own {
+            return self.engine.clone();
+        }
+        let upstream = self.upstreams.iter().find(|upstream| upstream.name() == tool.server)?;
+        Some(upstream.clone())
+    }
+
+    /// Notices a changed policy between calls, so that a bad one is reported as it is saved.
+    pub async fn follow_policy(&self) -> ! {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            self.guard.policy().await;
+        }
+    }
+
+    /// One word for the state of each server behind the guard, such as `ready` or `stopped`.
+    pub fn states(&self) -> Vec<(String, &'static str)> {
+        let own = self.engine.iter().map(|engine| (OWN_SERVER.to_owned(), engine.state()));
+        own.chain(self.upstreams.iter().map(|upstream| (upstream.name(), upstream.state())))
+            .collect()
+    }
+
+    pub async fn shut_down(&self) {
+        let own = self.engine.iter().map(|engine| engine.shut_down());
+        join_all(own.chain(self.upstreams.iter().map(|upstream| upstream.shut_down()))).await;
+        if let Err(error) = self.guard.log.sync().await {
+            tracing::error!("{error}");
+        }
+    }
+}
