@@ -8,7 +8,7 @@ use tokio::net::TcpListener;
 
 use super::Failure;
 use crate::config::settings::{ConfigFlag, Flags, Settings};
-use crate::surfaces::console::Login;
+use crate::surfaces::console::login::Login;
 use crate::surfaces::termination;
 
 #[derive(clap::Args)]

@@ -8,6 +8,7 @@ use std::{env, panic, process, thread};
 use guard::json;
 
 use super::Failure;
+use super::runtime::block_on;
 use crate::config::settings::{Flags, Settings};
 use crate::surfaces::hook::{Client, ToolUse};
 use crate::surfaces::{assembly, hook};
@@ -60,7 +61,7 @@ fn judge(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     let settings = Arc::new(Settings::load(&options.flags)?);
     let rulebook = assembly::rulebook(&settings).map_err(|fault| fault.to_string())?;
     let answer = hook::answer(options.client, used, &options.server, &settings, rulebook);
-    if let Some(answer) = super::block_on(tokio::runtime::Builder::new_current_thread(), answer)?? {
+    if let Some(answer) = block_on(tokio::runtime::Builder::new_current_thread(), answer)?? {
         writeln!(io::stdout(), "{answer}")?;
     }
     Ok(())

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::{Generator, Shell};
 use policy::text::quoted;
 
-use super::{Cli, Failure};
+use super::Failure;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -25,18 +25,17 @@ pub struct Man {
     folder: Option<PathBuf>,
 }
 
-pub(super) fn completions(Completions { shell }: Completions) -> Result<(), Failure> {
-    let mut command = Cli::command().bin_name(env!("CARGO_PKG_NAME"));
+pub(super) fn completions(Completions { shell }: Completions, cli: Command) -> Result<(), Failure> {
+    let mut command = cli.bin_name(env!("CARGO_PKG_NAME"));
     command.build();
     Ok(shell.try_generate(&command, &mut io::stdout())?)
 }
 
-pub(super) fn man(Man { folder }: Man) -> Result<(), Failure> {
+pub(super) fn man(Man { folder }: Man, cli: Command) -> Result<(), Failure> {
     let Some(folder) = folder else {
-        return Ok(clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?);
+        return Ok(clap_mangen::Man::new(cli).render(&mut io::stdout())?);
     };
-    let written = fs::create_dir_all(&folder)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+    let written = fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(cli, &folder));
     written.map_err(|error| {
         Failure::Failed(format!("could not write to {}: {error}", quoted(folder.to_string_lossy())))
     })

@@ -13,6 +13,7 @@ mod own;
 mod pins;
 mod policy;
 mod proxy;
+mod runtime;
 mod serve;
 mod setup;
 mod status;
@@ -25,14 +26,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use ::policy::text::visible_lines;
-use clap::{Parser, Subcommand};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use self::failure::Failure;
+use self::runtime::block_on;
 use crate::config::settings::{Flags, Settings};
 
 /// Gives agents all of Ghidra, behind a policy, a sandbox and an audit log.
@@ -167,8 +165,8 @@ fn run(command: Command) -> Result<(), Failure> {
             on(Builder::new_current_thread(), &options.config.flags(), own::run)
         }
         Command::Hook(options) => hook::run(&options),
-        Command::Completions(options) => manuals::completions(options),
-        Command::Man(options) => manuals::man(options),
+        Command::Completions(options) => manuals::completions(options, Cli::command()),
+        Command::Man(options) => manuals::man(options, Cli::command()),
         #[cfg(target_os = "linux")]
         Command::Confine(confinement) => {
             let Err(error) = crate::engine::sandbox::confine(confinement);
@@ -190,30 +188,4 @@ fn on(
     command: impl AsyncFnOnce(Arc<Settings>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     block_on(runtime, command(Arc::new(Settings::load(flags).map_err(Failure::Usage)?)))?
-}
-
-/// Prepares the process, and runs its one command.
-fn block_on<T>(mut runtime: Builder, command: impl Future<Output = T>) -> io::Result<T> {
-    // Other crates would print what callers send as it is.
-    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
-    let stderr =
-        tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(io::stderr);
-    tracing_subscriber::registry().with(stderr.log_internal_errors(false)).with(ours).init();
-    // Fails only when a provider is already in place.
-    #[expect(
-        deprecated,
-        reason = "the other provider takes minutes to build, and needs more tools"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    // The files of a folder stay open from their check to their import. Without the room, such a
-    // call fails with the system's own error.
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = current.map(|current| current.max(maximum.unwrap_or(u64::MAX).min(10_240)));
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
-
-    let runtime = runtime.enable_all().build()?;
-    let result = runtime.block_on(command);
-    // A read from standard input cannot be cancelled, and must not hold up the exit.
-    runtime.shutdown_background();
-    Ok(result)
 }

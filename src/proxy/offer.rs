@@ -6,7 +6,8 @@ use guard::audit::Event;
 use guard::error::CallError;
 use policy::text::{quoted, visible};
 
-use super::profile::{Describer, Profile};
+use super::profile::Profile;
+use super::profile::describe::Describer;
 use super::server::{Offer, State};
 use super::{Change, Pins, Upstream, translate};
 

@@ -2,6 +2,7 @@
 
 mod calls;
 mod export;
+mod facts;
 mod filter;
 mod otlp;
 mod read;

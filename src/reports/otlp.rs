@@ -15,7 +15,7 @@ use policy::Verdict;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::export::{PRODUCT, RELEASE, facts};
+use super::facts::{PRODUCT, RELEASE, facts};
 use super::{Line, Reader};
 use crate::config::post::Endpoint;
 use crate::config::settings::Settings;

@@ -11,12 +11,13 @@ use crate::config::rulebook::{Loader, Rulebook};
 use crate::config::settings::Settings;
 use crate::engine::sandbox;
 use crate::proxy::profile::Profile;
+use crate::proxy::profile::describe::recognise;
 use crate::tools;
 
 /// It checks policies against our tools, the user's own, and those of the shipped profiles.
 pub fn loader(settings: Arc<Settings>) -> Loader {
     let is_profiled = |name: &str| Profile::shipped().any(|profile| profile.effect(name).is_some());
-    Loader::new(settings, &tools::toolset().declared, is_profiled)
+    Loader::new(settings, &tools::toolset().declared, is_profiled, recognise)
 }
 
 pub fn rulebook(settings: &Arc<Settings>) -> Result<Rulebook, Fault> {

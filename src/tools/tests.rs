@@ -4,6 +4,7 @@ use policy::Effect;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::config::user_tools::tests::{SOUND, read};
 
 const MAX_STRING_BYTES: usize = 1 << 20;
 const MAX_LIST_ITEMS: usize = 1000;
@@ -135,4 +136,14 @@ fn sizes_are_bounded() {
     assert!(check("get_cfg", functions("f".repeat(MAX_STRING_BYTES).into())).is_ok());
     let long = functions("f".repeat(MAX_STRING_BYTES + 1).into());
     refused("get_cfg", long, ErrorKind::TooLarge, "bytes");
+}
+
+#[test]
+fn a_fuzzed_declaration_is_refused_or_has_a_valid_schema() {
+    fuzz::mutations(&[SOUND], 1000, |bytes| match read(&String::from_utf8_lossy(bytes)) {
+        Ok(tool) => {
+            assert!(jsonschema::meta::is_valid(&tool.input_schema(Dialect::Exact).into()))
+        }
+        Err(fault) => assert!(!fault.to_string().is_empty()),
+    });
 }

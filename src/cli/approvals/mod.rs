@@ -1,23 +1,21 @@
 //! `approvals`: answering the guard's questions from a terminal.
 
 mod desk;
+mod terminal;
 mod watch;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anstyle::Style;
 use guard::approval::Answer;
-use jiff::Timestamp;
-use policy::text::{inert_json, quoted, visible, visible_lines};
+use policy::text::{inert_json, quoted, visible};
 
 use self::desk::Desk;
+use self::terminal::{BOLD, answer, call_of, show};
 use super::Failure;
 use crate::config::settings::{ConfigFlag, Flags, Settings};
 use crate::surfaces::notice::Notice;
-
-const BOLD: Style = Style::new().bold();
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -115,33 +113,6 @@ fn list(mut notices: Vec<Notice>, json: bool) -> Result<(), Failure> {
         writeln!(out, "{BOLD}Grant {id}{BOLD:#}: {answer} for {call}, from {approver}")?;
     }
     Ok(())
-}
-
-/// Indented, so that no question can pass for the head of another.
-fn show(question: &Notice, out: &mut impl Write) -> io::Result<()> {
-    let minutes = Timestamp::now().duration_until(question.expires).as_mins() + 1;
-    writeln!(out, "{BOLD}Question {}{BOLD:#}, open for {minutes} more min", visible(&question.id))?;
-    for line in visible_lines(&question.text).lines() {
-        writeln!(out, "{}", format!("    {line}").trim_end())?;
-    }
-    if !question.via_queue {
-        writeln!(out, "\n    The policy lets only the caller's client allow this.")?;
-    }
-    writeln!(out)
-}
-
-fn call_of(notice: &Notice) -> String {
-    format!("{} calling {}", quoted(&notice.who), quoted(&notice.tool))
-}
-
-async fn answer(desk: &Desk, id: &str, answer: Answer) -> Result<(), Failure> {
-    let answered = desk.answer(id, answer).await?;
-    let said = match answer {
-        Answer::Once => "allowed once",
-        Answer::Session => "allowed for the session",
-        Answer::Deny => "denied",
-    };
-    Ok(writeln!(io::stdout(), "{said}: {}", call_of(&answered))?)
 }
 
 /// One that fails leaves none of the others in force.

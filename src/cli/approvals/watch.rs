@@ -9,7 +9,8 @@ use guard::error::CallError;
 use policy::text::visible;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use super::{Desk, Failure, answer, call_of, show};
+use super::terminal::{answer, call_of, show};
+use super::{Desk, Failure};
 use crate::surfaces::notice::Notice;
 
 const POLL: Duration = Duration::from_millis(300);

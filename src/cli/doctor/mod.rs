@@ -1,6 +1,7 @@
 //! `doctor`: everything that `serve` depends on, checked, with the fix for each fault.
 
 mod checks;
+mod finding;
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use policy::text::{inert_json, visible_lines};
 use serde::Serialize;
 use serde_json::json;
 
+use self::finding::{Finding, Status};
 use super::Failure;
 use crate::config::settings::{Flags, Settings};
 
@@ -30,40 +32,6 @@ struct Check {
     name: &'static str,
     #[serde(flatten)]
     finding: Finding,
-}
-
-#[derive(Serialize)]
-struct Finding {
-    status: Status,
-    detail: String,
-    fix: Option<String>,
-}
-
-#[derive(Clone, Copy, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Status {
-    Ok,
-    Warning,
-    Failed,
-    Skipped,
-}
-
-impl Finding {
-    fn ok(detail: impl ToString) -> Self {
-        Self { status: Status::Ok, detail: detail.to_string(), fix: None }
-    }
-
-    fn warning(detail: impl ToString, fix: impl ToString) -> Self {
-        Self { status: Status::Warning, ..Self::failed(detail, fix) }
-    }
-
-    fn failed(detail: impl ToString, fix: impl ToString) -> Self {
-        Self { status: Status::Failed, detail: detail.to_string(), fix: Some(fix.to_string()) }
-    }
-
-    fn skipped() -> Self {
-        Self { status: Status::Skipped, ..Self::ok("needs the faults above mended") }
-    }
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {

@@ -100,7 +100,7 @@ async fn outcome(
     site: &Arc<Site>,
     project: &Arc<Project>,
 ) -> Outcome {
-    let call = Arc::new(self_test::checked(test, policy, &loader.tools)?);
+    let call = Arc::new(self_test::checked(test, policy, &loader.tools, loader.recognise)?);
     let mut resolved = resolve(&call, None, site, Some(project.clone())).await;
     resolved.settle_doubts(project.as_ref()).await?;
     let Resolved { acts, reach, .. } = resolved;

@@ -11,7 +11,7 @@ use policy::syntax::{Clause, Fault};
 use policy::{Layer, Policy};
 use sha2::{Digest, Sha256};
 
-use super::self_test::TestReport;
+use super::self_test::{Recognise, TestReport};
 use super::sources::{Origin, Stamps, Written};
 use super::{WORKSPACE_POLICY, lint, own_files, self_test};
 use crate::config::settings::Settings;
@@ -23,6 +23,7 @@ pub struct Loader {
     /// What the policy's `tool` and `args` are checked against.
     pub(super) tools: Vec<Arc<Tool>>,
     is_profiled: fn(&str) -> bool,
+    pub(super) recognise: Recognise,
     /// Whether the base is the user's `policy.toml` even when that is gone.
     insists_on_users_policy: bool,
 }
@@ -48,13 +49,19 @@ impl Loaded {
 
 impl Loader {
     /// `is_profiled` knows the names of other servers' tools.
-    pub fn new(settings: Arc<Settings>, ours: &[Arc<Tool>], is_profiled: fn(&str) -> bool) -> Self {
+    pub fn new(
+        settings: Arc<Settings>,
+        ours: &[Arc<Tool>],
+        is_profiled: fn(&str) -> bool,
+        recognise: Recognise,
+    ) -> Self {
         // A bad declaration is reported by what would offer the tool.
         let users = user_tools::load(settings.scripts_dir.as_deref(), ours).unwrap_or_default();
         Self {
             settings,
             tools: [ours, &users].concat(),
             is_profiled,
+            recognise,
             insists_on_users_policy: false,
         }
     }
@@ -71,8 +78,9 @@ impl Loader {
     /// Runs the `[[test]]`s of every layer, the shipped ones too.
     pub fn test(&self) -> Result<Vec<TestReport>, Fault> {
         let layers = self.read_layers(&mut Stamps::default())?;
-        let reports =
-            layers.iter().map(|layer| self_test::run(&layer.document, &self.settings, &self.tools));
+        let reports = layers.iter().map(|layer| {
+            self_test::run(&layer.document, &self.settings, &self.tools, self.recognise)
+        });
         Ok(reports.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
@@ -98,7 +106,8 @@ impl Loader {
     fn compile_and_test(&self, layers: &[Written], stamps: &Stamps) -> Result<Loaded, Fault> {
         let loaded = self.compile(layers, stamps)?;
         for layer in layers.iter().filter(|layer| matches!(layer.origin, Origin::File(_))) {
-            let reports = self_test::run(&layer.document, &self.settings, &self.tools)?;
+            let reports =
+                self_test::run(&layer.document, &self.settings, &self.tools, self.recognise)?;
             reports.into_iter().find_map(|report| report.failure).map_or(Ok(()), Err)?;
         }
         Ok(loaded)

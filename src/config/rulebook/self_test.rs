@@ -7,10 +7,9 @@ use guard::catalog::{OWN_SERVER, Tool};
 use guard::error::CallError;
 use guard::resolve::{Checked, Outline, Site};
 use policy::syntax::{Document, Fault, Test};
-use policy::{Act, Content, Decision, Layer, Places, Policy, Verdict};
+use policy::{Act, Args, Content, Decision, Layer, Places, Policy, Verdict};
 
 use crate::config::settings::Settings;
-use crate::proxy::profile;
 
 #[derive(Clone, Debug)]
 pub struct TestReport {
@@ -18,6 +17,9 @@ pub struct TestReport {
     pub title: String,
     pub failure: Option<Fault>,
 }
+
+/// Another server's tool, from the server's name, its own name and a call's arguments.
+pub(super) type Recognise = fn(&str, &str, &Args) -> Option<Tool>;
 
 /// What became of a test's call.
 pub(super) type Outcome = Result<(Vec<Act>, Decision), CallError>;
@@ -28,6 +30,7 @@ pub(super) fn run(
     document: &Document,
     settings: &Settings,
     tools: &[Arc<Tool>],
+    recognise: Recognise,
 ) -> Result<Vec<TestReport>, Fault> {
     if document.tests.is_empty() {
         return Ok(Vec::new());
@@ -45,7 +48,7 @@ pub(super) fn run(
     let site = Site { places, upload_dir, ..settings.site() };
 
     let outcome = |test: &Test| -> Outcome {
-        let call = checked(test, &policy, tools)?;
+        let call = checked(test, &policy, tools, recognise)?;
         let outline = Outline::as_written(&call.tool, &call.args, &site)?;
         let acts = outline.assuming(test.content.unwrap_or(Content::Other), test.sha256.as_deref());
         let decision = call.decide(&acts);
@@ -58,11 +61,12 @@ pub(super) fn checked(
     test: &Test,
     policy: &Arc<Policy>,
     tools: &[Arc<Tool>],
+    recognise: Recognise,
 ) -> Result<Checked, CallError> {
     let server = test.server.as_deref();
     let known = tools.iter().find(|t| t.name == test.tool && server.is_none_or(|s| s == t.server));
     let foreign = || {
-        let profiled = server.and_then(|server| profile::recognise(server, &test.tool, &test.args));
+        let profiled = server.and_then(|server| recognise(server, &test.tool, &test.args));
         profiled.unwrap_or_else(|| Tool::unknown(server.unwrap_or(OWN_SERVER), &test.tool))
     };
     let tool = known.cloned().unwrap_or_else(|| Arc::new(foreign()));

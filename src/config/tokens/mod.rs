@@ -1,6 +1,6 @@
 //! Who may call over HTTP: named tokens, kept as hashes, and the one shared key.
 
-mod keyring;
+pub mod keyring;
 mod shared;
 
 use std::fs::File;
@@ -11,16 +11,13 @@ use guard::audit::{Event, Log};
 use guard::error::CallError;
 use guard::store::{Stored, private_folder};
 use jiff::Timestamp;
-pub use keyring::{Identity, Keyring, Rejection};
 use policy::text::{nearest, quoted};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-pub use shared::key_file;
+pub use shared::{SHARED, key_file};
 
 use super::settings::Settings;
 
-/// The name of whoever sends `GHMCP_API_KEY`.
-pub const SHARED: &str = "shared";
 /// Lets secret scanners, ours among them, recognise a token.
 const PREFIX: &str = "ggt_";
 const MAX_NAME_CHARS: usize = 64;

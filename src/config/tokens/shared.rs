@@ -10,6 +10,8 @@ use regex::Regex;
 
 use crate::config::settings::Settings;
 
+/// The name of whoever sends `GHMCP_API_KEY`.
+pub const SHARED: &str = "shared";
 const VARIABLE: &str = "GHMCP_API_KEY";
 const FILE: &str = ".env";
 const MIN_CHARS: usize = 16;
@@ -47,7 +49,7 @@ fn from_file(settings: &Settings) -> Result<Option<String>, String> {
         Err(error) if error.kind() == io::ErrorKind::NotFound || file.is_dir() => None,
         Err(error) => return Err(format!("could not read {name}: {error}")),
     };
-    Ok(key.inspect(|_| tracing::info!("whoever can read {name} can call as `{}`", super::SHARED)))
+    Ok(key.inspect(|_| tracing::info!("whoever can read {name} can call as `{SHARED}`")))
 }
 
 fn assigned_in(file: &[u8]) -> Option<String> {

@@ -13,8 +13,6 @@ use super::param;
 const VERSION: u32 = 1;
 const KEYS: [&str; 8] =
     ["version", "name", "description", "script", "read_only", "param", "annotations", "output"];
-/// What clients leave of their 64 characters once they have put the server's name in front.
-const MAX_NAME_CHARS: usize = 40;
 
 /// `files` are those of the script folder.
 pub(super) fn read(
@@ -33,7 +31,7 @@ pub(super) fn read(
     top.required("version", "1")?;
     let name = top.required("name", "\"find_keys\"")?.parse(|name| match is_taken(name) {
         true => Err(format!("the name {} is taken", quoted(name))),
-        false => identifier(name),
+        false => param::identifier(name),
     })?;
     let description = top.required("description", "\"What it does, for the agent.\"")?.text()?;
     let script = top.required("script", "\"FindKeys.java\"")?;
@@ -67,17 +65,6 @@ pub(super) fn read(
         hints: top.optional("annotations", hints)?.unwrap_or_default(),
     }));
     Ok(tool)
-}
-
-pub(super) fn identifier(name: &str) -> Result<String, String> {
-    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
-    if is_plain && name.len() <= MAX_NAME_CHARS {
-        return Ok(name.to_owned());
-    }
-    Err(format!(
-        "a name is up to {MAX_NAME_CHARS} small letters, digits and `_`, such as `find_keys`"
-    ))
 }
 
 fn hints(node: Node<'_>) -> Result<Hints, Fault> {

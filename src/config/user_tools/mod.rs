@@ -3,7 +3,7 @@
 mod declaration;
 mod param;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::fs;
 use std::io::Read;

@@ -6,8 +6,8 @@ use policy::text::quoted;
 use policy::{Args, Effect};
 use serde_json::Value;
 
-use super::declaration::identifier;
-
+/// What clients leave of their 64 characters once they have put the server's name in front.
+const MAX_NAME_CHARS: usize = 40;
 const KEYS: [&str; 10] = [
     "name",
     "type",
@@ -60,6 +60,17 @@ pub(super) fn read(node: Node<'_>, earlier: &[Param]) -> Result<(Param, Passing)
         param = param.or(value);
     }
     Ok((param, passing))
+}
+
+pub(super) fn identifier(name: &str) -> Result<String, String> {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
+    if is_plain && name.len() <= MAX_NAME_CHARS {
+        return Ok(name.to_owned());
+    }
+    Err(format!(
+        "a name is up to {MAX_NAME_CHARS} small letters, digits and `_`, such as `find_keys`"
+    ))
 }
 
 fn constrain(param: &mut Param, table: Table<'_>, kind: &str) -> Result<(), Fault> {

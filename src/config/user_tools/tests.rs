@@ -1,9 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::tools::{Dialect, Schemas};
 
-const SOUND: &str = r#"version = 1
+pub(crate) const SOUND: &str = r#"version = 1
 name = "find_keys"
 description = "Finds keys."
 script = "Keys.java"
@@ -34,7 +33,7 @@ choices = ["aes", "rc4"]
 type = "object"
 "#;
 
-fn read(text: &str) -> Result<Tool, Fault> {
+pub(crate) fn read(text: &str) -> Result<Tool, Fault> {
     let source = Source { name: "keys.tool.toml".into(), text: text.into() };
     source.read(|root| declaration::read(root, &["Keys.java".into()], |name| name == "undo"))
 }
@@ -77,14 +76,4 @@ fn a_name_has_up_to_forty_characters() {
     let named = |chars| read(&SOUND.replace("find_keys", &"a".repeat(chars)));
     named(40).unwrap();
     assert!(named(41).unwrap_err().message.contains("up to 40"));
-}
-
-#[test]
-fn a_fuzzed_declaration_is_refused_or_has_a_valid_schema() {
-    fuzz::mutations(&[SOUND], 1000, |bytes| match read(&String::from_utf8_lossy(bytes)) {
-        Ok(tool) => {
-            assert!(jsonschema::meta::is_valid(&tool.input_schema(Dialect::Exact).into()))
-        }
-        Err(fault) => assert!(!fault.to_string().is_empty()),
-    });
 }

@@ -1,28 +1,30 @@
-//! The owner's side of one connection.
+//! The owner's side of its connections.
 
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use guard::Backend;
 use guard::call::{Encoded, Reply, Work};
 use guard::error::CallError;
 use guard::resolve::Inventory;
+use guard::{Backend, Guard};
 use parking_lot::Mutex;
 use policy::sandbox::Rules;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use tokio::net::UnixStream;
+use tokio::net::{UnixListener, UnixStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::owner::TICK;
 use super::protocol::{ClientStatus, Greeting, Hello, Request, Response, Told, Version};
 use super::wire::{Receiver, Sender};
-use super::{Ask, Client, Owner, wire};
+use super::{Ask, Claim, Client, Owner, wire};
 use crate::config::settings::Settings;
 use crate::project::context::Terms;
 use crate::project::task::Task;
+use crate::project::toolbox::Toolset;
 
 struct Guest {
     owner: Arc<Owner>,
@@ -33,7 +35,35 @@ struct Guest {
     running: Mutex<HashMap<u64, CancellationToken>>,
 }
 
-pub(super) async fn serve(owner: Arc<Owner>, stream: UnixStream, number: u64) -> io::Result<()> {
+impl Owner {
+    pub fn start(
+        Claim { listener, lock }: Claim,
+        settings: Arc<Settings>,
+        tools: &'static Toolset,
+        guard: Option<Arc<Guard>>,
+    ) -> io::Result<Arc<Self>> {
+        listener.set_nonblocking(true)?;
+        let listener = UnixListener::from_std(listener)?;
+        let owner = Arc::new(Self::new(lock, settings, tools, guard));
+        tokio::spawn(
+            owner.leaving.clone().run_until_cancelled_owned(Arc::clone(&owner).accept(listener)),
+        );
+        Ok(owner)
+    }
+
+    async fn accept(self: Arc<Self>, listener: UnixListener) {
+        for number in 1.. {
+            match listener.accept().await {
+                Ok((stream, _)) => {
+                    _ = self.connections.spawn(serve(Arc::clone(&self), stream, number))
+                }
+                Err(_) => tokio::time::sleep(TICK).await,
+            }
+        }
+    }
+}
+
+async fn serve(owner: Arc<Owner>, stream: UnixStream, number: u64) -> io::Result<()> {
     let (sender, mut receiver, pid) = wire::split(stream)?;
     let Some(hello) = owner.leaving.run_until_cancelled(receiver.next()).await else {
         return Ok(());

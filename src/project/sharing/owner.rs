@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,20 +15,19 @@ use parking_lot::Mutex;
 use policy::sandbox::Rules;
 use policy::text::quoted;
 use serde_json::Value;
-use tokio::net::UnixListener;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::Address;
 use super::protocol::{ClientStatus, Status};
-use super::{Address, Claim, guest};
 use crate::config::settings::Settings;
 use crate::engine::sandbox;
 use crate::project::context::Terms;
 use crate::project::shared::Project;
 use crate::project::toolbox::{Toolbox, Toolset};
 
-const TICK: Duration = Duration::from_millis(250);
+pub(super) const TICK: Duration = Duration::from_millis(250);
 /// For calls to end, before `stop --release` gives up.
 const RELEASING: Duration = Duration::from_secs(30);
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -44,7 +42,7 @@ pub struct Owner {
     rules: watch::Sender<Rules>,
     pub(super) guests: Mutex<Guests>,
     pub(super) leaving: CancellationToken,
-    connections: TaskTracker,
+    pub(super) connections: TaskTracker,
     address: Address,
     started: Instant,
     _lock: File,
@@ -56,18 +54,16 @@ pub(super) struct Guests {
 }
 
 impl Owner {
-    pub fn start(
-        Claim { listener, lock }: Claim,
+    pub(super) fn new(
+        lock: File,
         settings: Arc<Settings>,
         tools: &'static Toolset,
         guard: Option<Arc<Guard>>,
-    ) -> io::Result<Arc<Self>> {
-        listener.set_nonblocking(true)?;
-        let (listener, rules) =
-            (UnixListener::from_std(listener)?, watch::Sender::new(Rules::default()));
+    ) -> Self {
+        let rules = watch::Sender::new(Rules::default());
         let in_force =
             guard.as_ref().map_or_else(|| rules.subscribe(), |guard| guard.watch_policy());
-        let owner = Arc::new(Self {
+        Self {
             project: Arc::new(Project::new(Arc::clone(&settings), in_force)),
             guests: Mutex::new(Guests { clients: BTreeMap::new(), last_used: Instant::now() }),
             leaving: CancellationToken::new(),
@@ -79,21 +75,6 @@ impl Owner {
             tools,
             guard,
             rules,
-        });
-        tokio::spawn(
-            owner.leaving.clone().run_until_cancelled_owned(Arc::clone(&owner).accept(listener)),
-        );
-        Ok(owner)
-    }
-
-    async fn accept(self: Arc<Self>, listener: UnixListener) {
-        for number in 1.. {
-            match listener.accept().await {
-                Ok((stream, _)) => {
-                    _ = self.connections.spawn(guest::serve(Arc::clone(&self), stream, number))
-                }
-                Err(_) => tokio::time::sleep(TICK).await,
-            }
         }
     }
 

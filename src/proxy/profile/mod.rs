@@ -1,12 +1,11 @@
 //! What another server's tools do. Its own word for that is never taken.
 
-mod describe;
+pub mod describe;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use describe::{Describer, recognise};
 use guard::catalog::{Also, Role};
 use guard::error::ErrorKind;
 use include_dir::{Dir, include_dir};

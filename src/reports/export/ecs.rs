@@ -4,7 +4,7 @@ use guard::audit::{Event, Record};
 use policy::Verdict;
 use serde_json::{Value, json};
 
-use super::{PRODUCT, RELEASE, facts, peer_ip, without_blanks};
+use crate::reports::facts::{PRODUCT, RELEASE, facts, peer_ip, without_blanks};
 use crate::reports::{Line, Summary};
 
 const VERSION: &str = "9.4.0";

@@ -4,7 +4,7 @@ use guard::audit::{DecisionEvent, Event, Record};
 use policy::{Effect, Verdict};
 use serde_json::{Value, json};
 
-use super::{PRODUCT, RELEASE, each, facts, path, peer_ip, without_blanks};
+use crate::reports::facts::{PRODUCT, RELEASE, each, facts, path, peer_ip, without_blanks};
 use crate::reports::{Line, Summary};
 
 const VERSION: &str = "1.8.0";

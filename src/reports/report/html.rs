@@ -9,10 +9,8 @@ use policy::text::visible;
 
 use super::text::local;
 use super::touched::Section;
-use super::{Caller, Counts, Report, Tally};
+use super::{Caller, Counts, Report, THEME, Tally};
 
-/// The colours and basic shapes, which the console shares.
-pub const THEME: &str = include_str!("theme.css");
 const LAYOUT: &str = include_str!("report.css");
 
 /// The most bars on the timeline.

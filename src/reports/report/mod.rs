@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 
 use guard::audit::{Event, Record};
-pub use html::THEME;
 use jiff::Timestamp;
 use policy::Verdict;
 use serde::Serialize;
@@ -16,6 +15,9 @@ use serde::Serialize;
 use self::touched::Section;
 use super::{Call, Calls, Filter, Reader, Sieve, Summary, verify};
 use crate::config::settings::Settings;
+
+/// The colours and basic shapes, which the console shares.
+pub const THEME: &str = include_str!("theme.css");
 
 const MAX_NOTES: usize = 8;
 const MAX_MOMENTS: usize = 500;

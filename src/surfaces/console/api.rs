@@ -18,7 +18,6 @@ use policy::text::{inert_json, prefix, visible};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Approver;
 use super::presence::Presence;
 use crate::config::settings::Settings;
 use crate::reports;
@@ -28,6 +27,10 @@ use crate::surfaces::notice::Notice;
 /// How many records the feed goes back.
 const FEED_RECORDS: u64 = 1000;
 const MAX_RECORD_CHARS: usize = 8000;
+
+/// On a request: the name of the approver who sent it. Without one, the routes that need it refuse.
+#[derive(Clone, Debug)]
+pub struct Approver(pub String);
 
 struct Console {
     settings: Arc<Settings>,

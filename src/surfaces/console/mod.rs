@@ -2,26 +2,22 @@
 //! that shares them.
 
 mod api;
-mod login;
+pub mod login;
 mod presence;
 
 use std::sync::{Arc, LazyLock};
 
+pub use api::Approver;
 use axum::Router;
 use axum::http::{HeaderValue, header};
 use axum::middleware::map_response;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use base64::prelude::{BASE64_STANDARD, Engine};
-pub use login::Login;
 use sha2::{Digest, Sha256};
 
 use crate::config::settings::Settings;
 use crate::reports::report::THEME;
-
-/// On a request: the name of the approver who sent it. Without one, the routes that need it refuse.
-#[derive(Clone, Debug)]
-pub struct Approver(pub String);
 
 /// The page at `/console`, and what it calls below `/console/api/`.
 pub fn routes(settings: Arc<Settings>) -> Router {

@@ -7,7 +7,7 @@ use policy::{Args, Effect};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::proxy::profile;
+use crate::proxy::profile::describe::recognise;
 use crate::tools;
 
 /// What policies and the log call the server of a client's own tools.
@@ -108,7 +108,7 @@ impl ToolUse {
 fn described(server: &str, name: &str, args: &Args) -> Tool {
     let own = tools::own_tool(name);
     let fits = |tool: &Tool| args.keys().all(|key| tool.param(key).is_some());
-    let mut tool = match (own, profile::recognise(server, name, args)) {
+    let mut tool = match (own, recognise(server, name, args)) {
         (Some(own), _) if fits(own) => Tool::clone(own),
         (_, Some(profiled)) if own.is_none() || !profiled.has_role(Role::Guessed) => profiled,
         // Servers drop an argument that they do not know, so one must not hide what the rest do.

@@ -14,7 +14,7 @@ use super::logins::Logins;
 use super::metrics::Metrics;
 use super::sessions::Sessions;
 use crate::config::settings::http::Http;
-use crate::config::tokens::Keyring;
+use crate::config::tokens::keyring::Keyring;
 use crate::surfaces::Service;
 
 #[derive(Clone, Copy, Eq, PartialEq)]

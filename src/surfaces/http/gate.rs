@@ -15,7 +15,7 @@ use super::app::{App, Port};
 use super::listen::Peer;
 use super::reply;
 use super::reply::Failure;
-use crate::config::tokens::{Identity, Rejection};
+use crate::config::tokens::keyring::{Identity, Rejection};
 use crate::surfaces::console::Approver;
 
 const MAX_LABEL_CHARS: usize = 100;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use guard::audit::Event;
 use parking_lot::Mutex;
 
-use crate::config::tokens::Rejection;
+use crate::config::tokens::keyring::Rejection;
 
 const WINDOW: Duration = Duration::from_secs(60);
 /// Addresses beyond this many in one window are counted as one.

@@ -17,7 +17,7 @@ use serde_json::json;
 use super::app::App;
 use super::body;
 use super::reply::Failure;
-use crate::config::tokens::Identity;
+use crate::config::tokens::keyring::Identity;
 use crate::surfaces::mcp::screen::{Ambiguous, Rejected, screen};
 
 pub(super) async fn post(

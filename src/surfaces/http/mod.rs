@@ -44,7 +44,7 @@ use self::sessions::Sessions;
 use super::{Service, console, termination};
 use crate::config::settings::Settings;
 use crate::config::settings::http::Http;
-use crate::config::tokens::Keyring;
+use crate::config::tokens::keyring::Keyring;
 
 /// How long cancelled calls get to record their outcome and say so.
 const LAST_WORDS: Duration = Duration::from_secs(5);

@@ -19,7 +19,7 @@ use rmcp::transport::streamable_http_server::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::config::tokens::{Identity, Keyring};
+use crate::config::tokens::keyring::{Identity, Keyring};
 use crate::surfaces::Service;
 use crate::surfaces::mcp::handler::Handler;
 
