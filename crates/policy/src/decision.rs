@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Act;
 use crate::text::visible;
-use crate::{Act, Limit};
 
 /// Ordered, so that the strictest is the maximum.
 #[derive(
@@ -70,6 +71,22 @@ impl fmt::Display for Citation {
             None => write!(f, " (built in)"),
         }
     }
+}
+
+#[derive(Debug)]
+pub struct Limit {
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub why: Option<String>,
+    pub rate: Rate,
+}
+
+/// At most `calls` by one caller in any stretch of `per`.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Rate {
+    pub calls: usize,
+    pub per: Duration,
 }
 
 /// What the layers say about one act.

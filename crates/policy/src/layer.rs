@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::decision::keep_stricter;
-use crate::matching::{Compiler, Index, Leaning, Selector};
+use crate::leaning::Leaning;
+use crate::matching::compile::Compiler;
+use crate::matching::{Index, Selector};
 use crate::syntax::{Document, Fault, Mode, Selection, Spot};
-use crate::{Act, Basis, Citation, Pattern, Places, Request, Ruling, Tables, Verdict};
+use crate::{Act, Basis, Citation, Limit, Pattern, Places, Request, Ruling, Tables, Verdict};
 
 #[derive(Debug)]
 pub struct Layer {
@@ -19,22 +20,6 @@ pub struct Layer {
     sees_origins: bool,
     index: Index,
     pub(super) tables: Tables,
-}
-
-#[derive(Debug)]
-pub struct Limit {
-    pub name: String,
-    pub file: String,
-    pub line: usize,
-    pub why: Option<String>,
-    pub rate: Rate,
-}
-
-/// At most `calls` by one caller in any stretch of `per`.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Rate {
-    pub calls: usize,
-    pub per: Duration,
 }
 
 impl Layer {

@@ -4,10 +4,14 @@
 //! Every rule is checked. Deny beats ask, ask beats allow, and no match means `default`.
 
 mod act;
+mod args;
 mod decision;
 mod effect;
 mod layer;
+mod leaning;
 mod matching;
+mod name_glob;
+mod pattern;
 pub mod sandbox;
 mod spelling;
 pub mod syntax;
@@ -18,10 +22,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use act::{Act, Args, Basis, Content, EVERY_PROGRAM, Fact, HostPath, Request, SingleEdit};
-pub use decision::{Citation, Decision, Ruling, Verdict};
+pub use decision::{Citation, Decision, Limit, Rate, Ruling, Verdict};
 pub use effect::Effect;
-pub use layer::{Layer, Limit, Rate};
-pub use matching::{Pattern, Places};
+pub use layer::Layer;
+pub use pattern::{Pattern, Places};
 pub use spelling::{normalize, spellings};
 pub use tables::{ApprovalRules, OutputRules, Tables};
 

@@ -1,25 +1,20 @@
 //! Looking over a result before the agent sees it.
 
 mod bound;
+mod finished;
 mod published;
 mod suspicion;
 
+pub use finished::{Finished, redact};
 use policy::text::prefix;
 use policy::{Args, OutputRules};
 use serde_json::Value;
 
-use crate::call::{Reply, Warning};
+use crate::call::Reply;
 use crate::catalog::{Form, Tool};
 use crate::credentials;
 use crate::error::CallError;
 use crate::json::each_string_mut;
-
-/// A result with its warnings inside it, in both of the forms that a client may show.
-#[derive(Debug)]
-pub struct Finished {
-    pub value: Value,
-    pub text: String,
-}
 
 /// Only a result for a model's context is cut.
 pub fn finish_for(
@@ -57,22 +52,6 @@ fn finish(reply: Reply, args: &Args, rules: &OutputRules, is_bounded: bool) -> F
         text = value.to_string();
     }
     Finished { value, text }
-}
-
-/// Comes before cutting, which could leave half a key that no longer looks like one.
-pub fn redact(value: &mut Value, warnings: &mut Vec<Warning>, rules: &OutputRules) {
-    if !rules.redact {
-        return;
-    }
-    let mut masked = 0;
-    each_string_mut(value, &mut |text| masked += usize::from(credentials::mask(text)));
-    warnings.iter_mut().for_each(|warning| _ = credentials::mask(&mut warning.message));
-    if masked > 0 {
-        warnings.push(Warning::new(
-            "redacted",
-            format!("the policy masked credentials in {masked} of the values"),
-        ));
-    }
 }
 
 /// An error can quote a binary too.

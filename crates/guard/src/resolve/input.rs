@@ -142,3 +142,14 @@ pub struct Upload {
     /// The decoded content, not empty and within the cap. `None` for a deletion.
     pub content: Option<Input>,
 }
+
+impl Script {
+    pub(super) fn new(name: &str, source: Vec<u8>, bundled: bool) -> Self {
+        Self {
+            name: name.to_owned(),
+            sha256: hex::encode(Sha256::digest(&source)),
+            source,
+            bundled,
+        }
+    }
+}

@@ -5,14 +5,16 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use policy::text::quoted;
 use policy::{Act, Basis, EVERY_PROGRAM, Effect, Fact, Verdict};
 
 use super::given::Given;
 use super::outline::Pending;
 use super::reach::Reached;
+use super::resolved::{Doubt, stopped_at_denial};
 use super::{
-    Checked, Doubt, Hashes, Identity, Input, Inventory, Locator, Outline, Placement, Program,
-    Reach, Resolved, Script, Site, script,
+    Checked, Hashes, Identity, Input, Inventory, Locator, Outline, Placement, Program, Reach,
+    Resolved, Script, Site,
 };
 use crate::catalog::{Host, Role};
 use crate::error::CallError;
@@ -121,7 +123,7 @@ impl Lookup {
                 }
             }
         }
-        let reach = if self.is_denied { Err(super::stopped_at_denial()) } else { Ok(self.reach) };
+        let reach = if self.is_denied { Err(stopped_at_denial()) } else { Ok(self.reach) };
         Ok(Resolved { acts: self.acts, doubts, reach })
     }
 
@@ -259,14 +261,16 @@ impl Lookup {
         self.reach.script = match (self.read_own_script(name)?, &self.inventory) {
             (None, Some(inventory)) if !self.is_denied => {
                 let source = inventory.bundled_script(name).await?;
-                Some(Script::new(
-                    name,
-                    source.ok_or_else(|| script::not_found(name, &self.site))?,
-                    true,
-                ))
+                Some(Script::new(name, source.ok_or_else(|| not_found(name, &self.site))?, true))
             }
             (own, _) => own,
         };
         Ok(self.reach.script.as_ref().map(|script| script.sha256.clone()))
     }
+}
+
+fn not_found(name: &str, site: &Site) -> CallError {
+    let folder = site.scripts_dir.as_ref().map(|folder| quoted(folder.to_string_lossy()));
+    let folder = folder.unwrap_or_else(|| "`--scripts`".to_owned());
+    CallError::not_found(format!("no script {} in {folder} or among Ghidra's own", quoted(name)))
 }

@@ -7,7 +7,8 @@ use policy::{Act, Args, Basis, Content, EVERY_PROGRAM, Effect, Fact, SingleEdit}
 use serde_json::Value;
 
 use super::given::Given;
-use super::{Checked, Locator, Script, Site, guess, script, upload};
+use super::names::{Named, script_of};
+use super::{Checked, Locator, Script, Site, guess};
 use crate::catalog::{Host, Removes, Role, Tool};
 use crate::error::CallError;
 use crate::{catalog, json};
@@ -38,7 +39,7 @@ pub(super) enum Pending {
         found: Option<(PathBuf, Metadata)>,
         takes_folders: bool,
     },
-    Upload(upload::Named),
+    Upload(Named),
     /// Whether this `define_type` edit would replace anything. If not, the act is dropped.
     TypeInTheWay {
         edit: Value,
@@ -115,7 +116,7 @@ impl Outline {
         locator: &Locator<'_>,
     ) -> Result<Self, CallError> {
         let call = Given { tool, args };
-        let name = script::name_of(&call)?;
+        let name = script_of(&call)?;
         let code = call
             .strings(Role::Code)
             .next()
@@ -147,7 +148,7 @@ impl Outline {
             outline.steps.push((act, pending));
         }
         outline.add_paths(&call, &own, locator);
-        if let Some(named) = upload::Named::of(&call, site)? {
+        if let Some(named) = Named::of(&call, site)? {
             outline.steps.push((named.act(tool.effect, locator), Pending::Upload(named)));
         }
         let has_own_effect = outline.steps.iter().any(|(act, _)| act.effect == tool.effect);

@@ -5,59 +5,13 @@ use std::os::unix::fs::MetadataExt;
 
 use policy::text::quoted;
 use policy::{Act, Basis, Effect, Fact};
-use sha2::{Digest, Sha256};
 
-use super::given::Given;
 use super::locate::Located;
-use super::{Input, Locator, Lookup, Script, Site, walk};
-use crate::catalog::{Host, Role};
+use super::{Input, Locator, Lookup, Script, walk};
 use crate::error::{CallError, ErrorKind};
 
 /// An approver has to be able to read it.
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
-
-impl Script {
-    pub(super) fn new(name: &str, source: Vec<u8>, bundled: bool) -> Self {
-        Self {
-            name: name.to_owned(),
-            sha256: hex::encode(Sha256::digest(&source)),
-            source,
-            bundled,
-        }
-    }
-}
-
-/// The name of the script that `call` runs, if it has one. Another server may take a path for it.
-pub(super) fn name_of(call: &Given<'_>) -> Result<Option<String>, CallError> {
-    let declared = call.tool.scripted.as_ref().map(|scripted| scripted.script.as_str());
-    let mut names =
-        declared.into_iter().chain(call.strings(Role::ScriptName).map(|(_, name)| name));
-    match (names.next(), names.next()) {
-        (Some(_), Some(_)) => Err(CallError::bad_argument("name only one script")),
-        (Some(path), _) if call.tool.host != Host::Own && path.contains(['/', '\\']) => {
-            Ok(Some(path.to_owned()))
-        }
-        (name, _) => name.map(checked_name).transpose(),
-    }
-}
-
-/// The one spelling under which a script is judged and run.
-fn checked_name(name: &str) -> Result<String, CallError> {
-    let is_odd = |c: char| matches!(c, '/' | '\\' | ':') || c.is_control();
-    if name.is_empty() || name.len() > 200 || name.starts_with('.') || name.contains(is_odd) {
-        return Err(CallError::bad_argument(format!(
-            "`script_name` must be a bare file name such as `Survey.java`, not {}",
-            quoted(name)
-        )));
-    }
-    Ok(if name.contains('.') { name.to_owned() } else { format!("{name}.java") })
-}
-
-pub(super) fn not_found(name: &str, site: &Site) -> CallError {
-    let folder = site.scripts_dir.as_ref().map(|folder| quoted(folder.to_string_lossy()));
-    let folder = folder.unwrap_or_else(|| "`--scripts`".to_owned());
-    CallError::not_found(format!("no script {} in {folder} or among Ghidra's own", quoted(name)))
-}
 
 impl Lookup {
     /// The script from the user's folder. None if it is not there, or is denied.

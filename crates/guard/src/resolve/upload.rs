@@ -1,75 +1,18 @@
-//! Uploads: their names, their content, and what they would replace.
+//! Uploads: their content, and what they would replace.
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use policy::text::quoted;
 use policy::{Act, Effect, Fact};
 
 use super::given::Given;
 use super::locate::Located;
-use super::{Input, Locator, Lookup, Site, Upload, walk};
+use super::names::Named;
+use super::{Input, Locator, Lookup, Upload, walk};
 use crate::catalog::{Host, Role};
 use crate::error::CallError;
-
-const MAX_NAME_CHARS: usize = 200;
-
-/// An upload whose name has been checked.
-#[derive(Debug)]
-pub(super) struct Named {
-    argument: String,
-    filename: String,
-    destination: PathBuf,
-    has_content: bool,
-    is_kept: bool,
-    is_analyzed: bool,
-}
-
-impl Named {
-    pub(super) fn of(call: &Given<'_>, site: &Site) -> Result<Option<Self>, CallError> {
-        let Some((argument, given)) = call.strings(Role::UploadName).next() else {
-            return Ok(None);
-        };
-        let refuse =
-            |why: &str| CallError::bad_argument(format!("the file name {} {why}", quoted(given)));
-        if given.is_empty() || given.starts_with('.') || given.contains(['/', '\\', '\0']) {
-            return Err(refuse("must be a bare name that does not start with a dot"));
-        }
-        if given.chars().count() > MAX_NAME_CHARS {
-            return Err(refuse(&format!("has over {MAX_NAME_CHARS} characters")));
-        }
-        let filename =
-            given.replace(|c: char| !c.is_ascii_alphanumeric() && !"._+-".contains(c), "_");
-        let has_content = call.tool.has_role(Role::UploadContent);
-        if !has_content && filename != given {
-            return Err(refuse("cannot be that of an upload; see `list_uploads`"));
-        }
-        let is_kept = call.switch(Role::Keep, false).is_none();
-        let is_analyzed = call.switch(Role::Analyze, true).is_some();
-        if !is_kept && !is_analyzed {
-            return Err(CallError::bad_argument(
-                "`keep` = false needs `analyze`, or nothing is left",
-            ));
-        }
-        let destination = site.upload_dir.join(&filename);
-        let argument = argument.to_owned();
-        Ok(Some(Self { argument, filename, destination, has_content, is_kept, is_analyzed }))
-    }
-
-    pub(super) fn act(&self, effect: Effect, locator: &Locator<'_>) -> Act {
-        Act {
-            argument: Some(self.argument.clone()),
-            path: Fact::Known(locator.locate_path(&self.destination).path),
-            content: if self.has_content { Fact::Open } else { Fact::Absent },
-            sha256: if self.has_content { Fact::Open } else { Fact::Absent },
-            program: if self.is_analyzed { Fact::Open } else { Fact::Absent },
-            ..Act::new(effect)
-        }
-    }
-}
 
 impl Lookup {
     pub(super) fn add_upload(

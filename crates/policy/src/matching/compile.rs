@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::args::ArgCondition;
 use super::names::NamesBuilder;
 use super::paths::PathsBuilder;
-use super::{Condition, Conditions, Index, Leaning, Pattern, Places, Selector};
+use super::{Condition, Conditions, Index, Selector};
+use crate::args::ArgCondition;
+use crate::leaning::Leaning;
 use crate::syntax::{Clause, Fault, PathItem, PathSet, Selection, Spotted};
 use crate::text::quoted;
+use crate::{Pattern, Places};
 
 pub(crate) struct Compiler<'a> {
     sets: &'a [PathSet],

@@ -3,71 +3,19 @@
 //! All patterns of a layer are compiled into one [`Index`]. An act is looked up there once, so a
 //! further rule costs a few comparisons.
 
-mod args;
-mod compile;
+pub(super) mod compile;
+mod hits;
 mod names;
 mod paths;
-mod pattern;
 
 use std::path::PathBuf;
 
-pub use args::ArgTest;
-pub(super) use compile::Compiler;
-pub use names::NameGlob;
-pub use pattern::{Pattern, Places};
-
-use self::args::ArgCondition;
+use self::hits::{Hits, Slot};
 use self::names::Names;
 use self::paths::Paths;
-use crate::{Act, Args, Basis, Content, EVERY_PROGRAM, Effect, Fact, Request, Verdict};
-
-/// Which way a match moves the verdict. What tightens is matched broadly: any spelling of a path,
-/// any item of a list. What loosens is matched narrowly: the resolved path, every item.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Leaning {
-    Tighten,
-    Loosen,
-}
-
-impl Leaning {
-    pub(super) fn of(verdict: Verdict) -> Self {
-        if verdict == Verdict::Allow { Self::Loosen } else { Self::Tighten }
-    }
-
-    /// An exception leans against its rule.
-    fn opposite(self) -> Self {
-        if self == Self::Loosen { Self::Tighten } else { Self::Loosen }
-    }
-
-    fn test<T>(self, fact: &Fact<T>, holds: impl FnOnce(&T) -> bool) -> bool {
-        match fact {
-            Fact::Known(value) => holds(value),
-            Fact::Open => self == Self::Loosen,
-            Fact::Absent => false,
-        }
-    }
-}
-
-/// A condition's number in its part of the index.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-struct Slot(usize);
-
-/// Which conditions of one part of the index a value meets.
-struct Hits(Vec<bool>);
-
-impl Hits {
-    fn has(&self, slot: Slot) -> bool {
-        self.0.get(slot.0) == Some(&true)
-    }
-
-    fn add(&mut self, slots: &[Slot]) {
-        for slot in slots {
-            if let Some(hit) = self.0.get_mut(slot.0) {
-                *hit = true;
-            }
-        }
-    }
-}
+use crate::args::ArgCondition;
+use crate::leaning::Leaning;
+use crate::{Act, Args, Basis, Content, EVERY_PROGRAM, Effect, Fact, Request};
 
 #[derive(Debug)]
 pub(super) struct Index {

@@ -1,40 +1,9 @@
-//! Globs over names, in which `/` is a character like any other.
+//! All globs over one kind of name, matched in one pass.
 
-use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobSet, GlobSetBuilder};
 
-use super::{Hits, Slot};
-
-#[derive(Clone, Debug)]
-pub struct NameGlob {
-    glob: Glob,
-    /// None for a plain name, which most are, and which needs no automaton.
-    matcher: Option<GlobMatcher>,
-}
-
-impl NameGlob {
-    pub(crate) fn parse(pattern: &str) -> Result<Self, String> {
-        let glob =
-            GlobBuilder::new(pattern).literal_separator(false).backslash_escape(true).build();
-        let glob = glob.map_err(|error| error.kind().to_string())?;
-        let is_plain = !pattern.contains(['*', '?', '[', '{', '\\']);
-        Ok(Self { matcher: (!is_plain).then(|| glob.compile_matcher()), glob })
-    }
-
-    pub fn glob(&self) -> &str {
-        self.glob.glob()
-    }
-
-    pub fn is_match(&self, name: &str) -> bool {
-        self.matcher.as_ref().map_or_else(|| self.glob() == name, |matcher| matcher.is_match(name))
-    }
-
-    /// Whether this surely matches all that `other` does.
-    pub fn covers(&self, other: &Self) -> bool {
-        self.glob() == other.glob()
-            || self.glob() == "*"
-            || (other.matcher.is_none() && self.is_match(other.glob()))
-    }
-}
+use super::hits::{Hits, Slot};
+use crate::name_glob::NameGlob;
 
 #[derive(Debug, Default)]
 pub(super) struct NamesBuilder {

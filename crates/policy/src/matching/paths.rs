@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use globset::{Candidate, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
-use super::pattern::path_glob;
-use super::{Hits, Leaning, Pattern, Places, Slot};
+use super::hits::{Hits, Slot};
+use crate::leaning::Leaning;
+use crate::pattern::{Pattern, Places, path_glob};
 
 /// The built-in set `@secrets`.
 #[derive(Deserialize)]

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::node::{Node, Table};
 use super::{Fault, Spotted};
-use crate::matching::{ArgTest, NameGlob};
+use crate::args::ArgTest;
+use crate::name_glob::NameGlob;
 use crate::{Content, Effect, Pattern};
 
 /// In the order in which they are tested, cheapest first.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder};
 
-use super::Leaning;
+use crate::leaning::Leaning;
 use crate::spelling::{fold, normalize};
 
 /// What `~`, `./` and `@workspace` stand for.

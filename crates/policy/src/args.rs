@@ -6,8 +6,9 @@ use std::ops::RangeInclusive;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Leaning, NameGlob};
 use crate::Args;
+use crate::leaning::Leaning;
+use crate::name_glob::NameGlob;
 
 #[derive(Clone, Debug)]
 pub enum ArgTest {
