@@ -12,20 +12,22 @@ use walkdir::WalkDir;
 /// Every top-level module. Each imports only from those after it.
 const LAYERS: &str = "unstable cli surfaces reports proxy tools project engine config lines";
 
-/// No circle may be in these, or in a folder below them. `""` is all of `src`.
-const WITHOUT_CIRCLES: &[&str] = &[""];
+#[test]
+fn imports_go_down_the_layers() {
+    let faults = Crate::read("src").upwards(LAYERS);
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+}
 
 #[test]
-fn imports_go_down_the_layers_and_never_in_a_circle() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
-    let files = files.filter_map(|file| {
-        let name = file.strip_prefix(&root).unwrap().to_str()?;
-        let is_module = name.ends_with(".rs") && name != "main.rs";
-        is_module.then(|| (name.to_owned(), fs::read_to_string(&file).unwrap()))
-    });
-    let faults = Crate::parse(files).faults(LAYERS, WITHOUT_CIRCLES);
-    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+fn imports_never_go_in_a_circle() {
+    let faults = ["src", "crates/policy/src", "crates/guard/src"]
+        .map(|root| (root, Crate::read(root).circles()));
+    assert!(faults.iter().all(|(_, circles)| circles.is_empty()), "{faults:#?}");
+}
+
+#[test]
+fn tools_reach_the_engine_only_through_project() {
+    assert_eq!(Crate::read("src").naming("tools", "engine"), [""; 0]);
 }
 
 #[test]
@@ -41,7 +43,8 @@ fn every_way_to_import_is_seen() {
             ("low.rs", low),
         ];
         let files = files.map(|(name, source)| (name.to_owned(), source.to_owned()));
-        Crate::parse(files).faults("a b low", &["a"])
+        let parsed = Crate::parse(files);
+        [parsed.upwards("a b low"), parsed.circles()].concat()
     };
     assert_eq!(faults("use std::b;", "use super::*; pub(in crate::a) fn f(y: u8) { y; }"), [""; 0]);
     let upwards = ["`low` imports `a`, from above", "`low` imports `b`, from above"];
@@ -60,6 +63,16 @@ fn every_way_to_import_is_seen() {
         assert_eq!(faults("", x), ["a circle in `a`: x -> y -> z -> x"], "{x}");
     }
     assert_eq!(faults("", "use super::own;"), ["a circle in `a`: mod.rs -> x -> mod.rs"]);
+}
+
+#[test]
+fn a_reexport_does_not_name_its_origin() {
+    let naming = |a: &str| {
+        let files = [("lib", ""), ("a", a), ("b", "pub use crate::c::C;"), ("c", "pub struct C;")];
+        Crate::parse(files.map(|(name, source)| (name.into(), source.into()))).naming("a", "c")
+    };
+    assert_eq!(naming("use crate::b::C;"), [""; 0]);
+    assert_eq!(naming("use crate::c::C;"), ["a"]);
 }
 
 /// The segments of a path. A module's starts below the crate's root.
@@ -88,6 +101,16 @@ enum Found {
 }
 
 impl Crate {
+    fn read(root: &str) -> Self {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(root);
+        let files = WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
+        Self::parse(files.filter_map(|file| {
+            let name = file.strip_prefix(&root).unwrap().to_str()?;
+            let is_module = name.ends_with(".rs") && name != "main.rs";
+            is_module.then(|| (name.to_owned(), fs::read_to_string(&file).unwrap()))
+        }))
+    }
+
     fn parse(files: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut parsed = Self::default();
         for (name, source) in files {
@@ -100,35 +123,51 @@ impl Crate {
         parsed
     }
 
-    fn faults(&self, layers: &str, folders: &[&str]) -> Vec<String> {
+    fn upwards(&self, layers: &str) -> Vec<String> {
         let level = |name: &str| {
             let level = layers.split_whitespace().position(|layer| layer == name);
             level.unwrap_or_else(|| panic!("`{name}` has no place in the layers"))
         };
         let mut faults = BTreeSet::new();
-        let mut siblings: BTreeMap<&[String], BTreeMap<&str, BTreeSet<&str>>> = BTreeMap::new();
-        let imports = self.imports();
-        for (from, to) in &imports {
+        for (from, to) in self.imports() {
             if let (Some(low), Some(top)) = (from.first(), to.first())
                 && level(top) < level(low)
             {
                 faults.insert(format!("`{}` imports `{top}`, from above", from.join("::")));
             }
+        }
+        faults.into_iter().collect()
+    }
+
+    fn circles(&self) -> Vec<String> {
+        let mut siblings: BTreeMap<&[String], BTreeMap<&str, BTreeSet<&str>>> = BTreeMap::new();
+        let imports = self.imports();
+        for (from, to) in &imports {
             let depth = from.iter().zip(to).take_while(|(a, b)| a == b).count();
             let [a, b] = [from, to].map(|name| name.get(depth).map_or("mod.rs", String::as_str));
             siblings.entry(&from[..depth]).or_default().entry(a).or_default().insert(b);
         }
-        for folder in folders {
-            let folder: Name = folder.split_terminator('/').map(Into::into).collect();
-            assert!(self.modules.contains_key(&folder), "there is no {folder:?}");
-            for (parent, graph) in siblings.iter().filter(|(name, _)| name.starts_with(&folder)) {
-                let mut cleared = BTreeSet::new();
-                let found = graph.keys().find_map(|start| circle(graph, vec![start], &mut cleared));
-                faults
-                    .extend(found.map(|way| format!("a circle in `{}`: {way}", parent.join("/"))));
-            }
-        }
-        faults.into_iter().collect()
+        let circles = siblings.iter().filter_map(|(parent, graph)| {
+            let mut cleared = BTreeSet::new();
+            let way = graph.keys().find_map(|start| circle(graph, vec![start], &mut cleared))?;
+            Some(format!("a circle in `{}`: {way}", parent.join("/")))
+        });
+        circles.collect()
+    }
+
+    /// The modules in `top` that write a path through a module in `low`.
+    fn naming(&self, top: &str, low: &str) -> Vec<String> {
+        let within = |name: &Name, top: &str| name.first().is_some_and(|first| first == top);
+        let names = |from: &Name, path: &Name| {
+            (1..=path.len()).any(|end| {
+                let found = self.resolve(from, &path[..end], end < path.len(), &mut vec![]);
+                matches!(found, Some(Found::Module(to)) if within(&to, low))
+            })
+        };
+        let modules = self.modules.iter().filter(|(from, module)| {
+            within(from, top) && module.paths.iter().any(|path| names(from, path))
+        });
+        modules.map(|(from, _)| from.join("::")).collect()
     }
 
     /// Each module with each other one that it names, or that defines something which it names.
