@@ -13,8 +13,6 @@ use crate::config::settings::{Flags, Settings};
 use crate::surfaces::hook::{Client, ToolUse};
 use crate::surfaces::{assembly, hook};
 
-/// Shorter than any client's own limit, after which it would let the call run.
-const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
@@ -27,6 +25,9 @@ pub struct Options {
     /// An MCP server to judge as Ghidra's, besides those with "ghidra" in their name
     #[arg(long, value_name = "NAME")]
     server: Vec<String>,
+    /// Block the call after this long; keep it below the client's own limit, which lets it run
+    #[arg(long, value_name = "SECONDS", default_value_t = 20)]
+    timeout: u64,
     #[command(flatten)]
     flags: Flags,
 }
@@ -37,8 +38,9 @@ pub(super) fn run(options: &Options) -> Result<(), Failure> {
         process::exit(2)
     };
     panic::set_hook(Box::new(move |panic| block(&panic.to_string())));
+    let deadline = Duration::from_secs(options.timeout);
     thread::spawn(move || {
-        thread::sleep(DEADLINE);
+        thread::sleep(deadline);
         block("could not judge it in time")
     });
     judge(options).map_err(|why| Failure::Usage(format!("ghidra-guard blocks the call: {why}")))

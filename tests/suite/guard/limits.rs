@@ -1,7 +1,6 @@
 //! `[[limit]]`, and each stated bound from just below and just above.
 
 use std::fs;
-use std::time::{Duration, Instant};
 
 use base64::prelude::*;
 
@@ -221,24 +220,24 @@ fn a_hooks_input_has_up_to_64_mebibytes() {
 }
 
 #[test]
-fn a_hook_waits_twenty_seconds_for_its_input() {
+fn a_hook_waits_for_its_input_until_its_timeout() {
     let world = World::without_ghidra().capped();
-    let started = Instant::now();
-    let [mut late, mut never] = [(); 2].map(|()| {
-        let mut hook = world.command(&["hook", "--client", "claude-code"]);
+    let [mut late, mut never] = [&[][..], &["--timeout", "0"]].map(|flags| {
+        let mut hook = world.command(&[&["hook", "--client", "claude-code"], flags].concat());
         hook.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     });
     let event = br#"{"tool_name":"Read","tool_input":{"file_path":".env"}}"#;
     let (mut input, (start, rest)) = (late.stdin.take().unwrap(), event.split_at(1));
     input.write_all(start).unwrap();
     eventually("it waits for the rest", || rustix::io::ioctl_fionread(&input).unwrap() == 0);
+
+    // The other has waited for as long, so it is the flag that ends this one.
+    let _held_open = never.stdin.take();
+    assert_ends(&never.wait_with_output().unwrap(), 2, "could not judge it in time");
     input.write_all(rest).unwrap();
     drop(input);
     assert_ends(&late.wait_with_output().unwrap(), 0, "\"deny\"");
-
-    let _held_open = never.stdin.take();
-    assert_ends(&never.wait_with_output().unwrap(), 2, "could not judge it in time");
-    assert!(started.elapsed() >= Duration::from_secs(20));
+    assert_ends(&world.run(&["hook", "-h"]), 0, "[default: 20]");
 }
 
 #[test]
