@@ -105,6 +105,11 @@ impl Launcher {
         java.current_dir(role.working_dir).env("HOME", &home).arg("-Xss4m").args(role.options);
         java.args(archive.iter().flat_map(|archive| classes::archive_options(archive)));
         java.args(heap(self.settings.heap_mb));
+        java.arg(format!(
+            "-Dghidraguard.decompile_s={}",
+            self.settings.decompile_timeout.as_secs()
+        ));
+        java.arg(format!("-Dghidraguard.deadlock_s={}", self.settings.deadlock_after.as_secs()));
         java.args(["user.home", "java.io.tmpdir"].map(|key| format!("-D{key}={}", home.display())));
         java.args(["-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "ghidraguard.Engine"]);
         Jvm::spawn(java, scratch)

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use guard::error::{CallError, ErrorKind};
 use serde::de::IgnoredAny;
@@ -59,10 +60,19 @@ impl Parcel {
 impl Program {
     /// The file that an op such as `pack` writes.
     pub(super) async fn written_by(&self, op: &str) -> Result<File, CallError> {
+        self.written_given(Duration::ZERO, op).await
+    }
+
+    /// The same, with `at_least` this time however little the call has left.
+    pub(super) async fn written_given(
+        &self,
+        at_least: Duration,
+        op: &str,
+    ) -> Result<File, CallError> {
         let parcel = Parcel::empty(&self.session.jvm.scratch)?;
-        self.cx.accept::<IgnoredAny>(
-            self.session.jvm.ask(self.request(op, json!({"path": parcel.path()}))).await?,
-        );
+        let mut request = self.request(op, json!({"path": parcel.path()}));
+        request.timeout = request.timeout.max(at_least);
+        self.cx.accept::<IgnoredAny>(self.session.jvm.ask(request).await?);
         parcel.open()
     }
 

@@ -29,6 +29,8 @@ use crate::engine::{Held, Lent, Request, Scratch, blocking};
 
 /// There is nothing to lose by killing this JVM.
 const GRACE: Duration = Duration::from_secs(1);
+/// A timeout that is short for the script's sake does not fail a large program's copy.
+const TIME_TO_PACK: Duration = Duration::from_mins(5);
 const MOST_TEXT_CHARS: usize = 32_000;
 const MOST_FILES: usize = 1000;
 pub const MOST_OUTPUT_BYTES: u64 = 1 << 30;
@@ -101,7 +103,7 @@ pub async fn run(
     );
     let jvm = cx.unless_cancelled(jvm).await??;
     // The program is packed while that JVM starts.
-    let packed = program.written_by("pack").await;
+    let packed = program.written_given(TIME_TO_PACK, "pack").await;
     cx.project.meanings.confirm(&meaning)?;
     let copy = Parcel::holding(packed?, scratch).await?;
     drop(program);
@@ -120,7 +122,7 @@ pub async fn run(
         let hello = Request { work: cx.work.clone(), ..Request::housekeeping("hello", json!({})) };
         jvm.ask::<IgnoredAny>(Request { grace: GRACE, ..hello }).await?;
         let request = Request::new("run_script", request, &cx.work, cx.settings().query_timeout);
-        jvm.ask::<Answer>(Request { grace: GRACE, ..request }).await
+        jvm.ask::<Answer>(Request { grace: GRACE.min(request.timeout), ..request }).await
     };
     let answer = answer.await;
     jvm.kill(CallError::cancelled()).await;

@@ -20,7 +20,10 @@ public final class Decompilers {
   /** More than the cores, so that a single function gets through beside a whole program. */
   private static final int MAX_PROCESSES = CORES + 2;
 
-  private static final int SECONDS_PER_FUNCTION = 60;
+  /** Ghidra takes 0 for no limit, and counts milliseconds in an int. */
+  private static final int SECONDS_PER_FUNCTION =
+      (int) Math.min(Long.getLong("ghidraguard.decompile_s", 60), Integer.MAX_VALUE / 1000);
+
   private static final long POLL_MILLIS = 20;
 
   private final Semaphore turns = new Semaphore(MAX_PROCESSES, true);

@@ -16,9 +16,15 @@ import java.util.function.BooleanSupplier;
  * neither moves while the JVM is idle: a holder that was going to let go would be working.
  */
 final class DeadlockWatch implements Runnable {
-  private static final Duration PERIOD = Duration.ofSeconds(2);
-  private static final Duration IDLE = PERIOD.dividedBy(20);
   private static final int PERIODS_TOLERATED = 3;
+  private static final long TOLERATED_MILLIS = Long.getLong("ghidraguard.deadlock_s", 6) * 1000;
+
+  /** CPU time is counted too coarsely for a shorter one. */
+  private static final long LEAST_PERIOD_MILLIS = 50;
+
+  private static final Duration PERIOD =
+      Duration.ofMillis(Math.max(LEAST_PERIOD_MILLIS, TOLERATED_MILLIS / PERIODS_TOLERATED));
+  private static final Duration IDLE = PERIOD.dividedBy(20);
 
   private final BooleanSupplier hasWork;
   private final Runnable giveUp;

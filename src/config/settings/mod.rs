@@ -91,6 +91,10 @@ pub struct Settings {
     pub max_stream_upload_bytes: u64,
     pub analyze_timeout: Duration,
     pub query_timeout: Duration,
+    /// `GHIDRA_GUARD_DECOMPILE_S`: for one function.
+    pub decompile_timeout: Duration,
+    /// `GHIDRA_GUARD_DEADLOCK_S`: how long blocked threads may stand still in an idle JVM.
+    pub deadlock_after: Duration,
     pub project_lock_wait: Duration,
     /// `GHIDRA_GUARD_RELEASE_S`: how long an idle project stays locked.
     pub release_after: Duration,
@@ -174,6 +178,8 @@ impl Settings {
                 .unwrap_or(128 << 20),
             analyze_timeout: given.seconds("ANALYZE_TIMEOUT_S", "analyze_timeout_s", 1800)?,
             query_timeout: given.seconds("QUERY_TIMEOUT_S", "query_timeout_s", 600)?,
+            decompile_timeout: given.seconds("GHIDRA_GUARD_DECOMPILE_S", "decompile_s", 60)?,
+            deadlock_after: given.seconds("GHIDRA_GUARD_DEADLOCK_S", "deadlock_s", 6)?,
             project_lock_wait: given.seconds("PROJECT_LOCK_WAIT_S", "project_lock_wait_s", 10)?,
             release_after: given.seconds("GHIDRA_GUARD_RELEASE_S", "release_s", 60)?,
             idle_exit: given.seconds("GHIDRA_GUARD_IDLE_S", "idle_s", 600)?,
@@ -248,5 +254,26 @@ fn project_name(name: Option<String>) -> Result<String, String> {
             Err(format!("PROJECT_NAME must be a plain name, not {}", quoted(name)))
         }
         name => Ok(name.unwrap_or("headless-mcp".into())),
+    }
+}
+
+#[cfg(test)]
+impl Settings {
+    /// What the lines of `config` set, with every folder inside `root`.
+    pub fn inside(root: &Path, config: &str) -> Arc<Self> {
+        let file = root.join("config.toml");
+        std::fs::write(&file, format!("version = 1\n{config}")).unwrap();
+        Arc::new(Self {
+            working_dir: root.to_owned(),
+            home: root.join("state"),
+            cache: root.join("cache"),
+            config_dir: root.join("config"),
+            system_policy: root.join("system.toml"),
+            project_location: root.join("projects"),
+            upload_dir: root.join("uploads"),
+            user_home: None,
+            scripts_dir: None,
+            ..Self::load(&Flags { config: Some(file), ..Flags::default() }).unwrap()
+        })
     }
 }

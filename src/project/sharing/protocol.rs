@@ -124,7 +124,8 @@ impl OwnSettings {
 
 fn shared(settings: &Settings) -> String {
     let Settings { cache, heap_mb, release_after, project_lock_wait, idle_exit, .. } = settings;
-    format!("{:?}", (cache, heap_mb, release_after, project_lock_wait, idle_exit))
+    let in_the_jvm = (heap_mb, settings.decompile_timeout, settings.deadlock_after);
+    format!("{:?}", (cache, in_the_jvm, release_after, project_lock_wait, idle_exit))
 }
 
 #[derive(Debug, Deserialize, Serialize)]

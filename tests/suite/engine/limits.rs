@@ -1,13 +1,11 @@
 //! Deadlines, memory, and what a JVM may touch.
 
-use std::time::{Duration, Instant};
-
 use rustix::process::Signal;
 use serde_json::json;
 
 use super::processes::{begin, children, has_pending_signal, home_of, is_running, jvm, signal};
 #[cfg(target_os = "linux")]
-use super::processes::{reaching, stop};
+use super::processes::{property, reaching, stop};
 use crate::support::{World, fixture};
 use crate::tools::lab::{
     PROJECT, Server, assert_has, column, eventually, projects, rows, text, warning,
@@ -17,13 +15,17 @@ use crate::tools::scripts::script;
 
 #[test]
 fn a_deadline_ends_a_script_that_never_would() {
-    let world = world_with_project().env("QUERY_TIMEOUT_S", "8");
+    let world = world_with_project();
     let server = Server::start(&world);
-    let crackme = server.program("crackme");
+    // The timeout is each client's own.
+    let world = world.env("QUERY_TIMEOUT_S", "0");
+    let hasty = Server::start(&world);
     let spins = script(&world, "Spins", "while (true) { Thread.onSpinWait(); }");
-    crackme.fails("run_ghidra_script", spins, "timeout");
+    let late = hasty.program("crackme").fails("run_ghidra_script", spins, "timeout");
+    late.saying("`Spins.java` did not finish");
     assert_eq!(children(server.client.owner()).len(), 1);
-    assert!(crackme.has_function("main"));
+    assert!(server.program("crackme").has_function("main"));
+    drop((hasty, server));
 }
 
 #[test]
@@ -90,31 +92,44 @@ fn decompiler_processes_do_not_pile_up() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_function_gets_a_minute_to_decompile() {
+fn a_slow_function_is_waited_for_and_holds_up_no_other() {
     let world = world_with_project();
     let server = Server::start(&world);
     let sample = server.program("sample");
     sample.c("leaf");
-    // A stopped decompiler stands for a slow one.
-    let [decompiler] = children(jvm(&server))[..] else { panic!("expected one decompiler") };
-    let hold_up = |function: &str| {
-        stop(decompiler);
-        let args = json!({"program": "sample", "function": function});
-        reaching(decompiler, || begin(&server, "decompile_function", args))
-    };
-    let slow = hold_up("left");
+    assert_eq!(property(jvm(&server), "ghidraguard.decompile_s"), "60");
+    let (decompiler, slow) = hold_up(&server, "left");
+    assert_has(&sample.c("answer"), "return 0x2a;");
     signal(decompiler, Signal::CONT);
     server.client.response(slow).ok();
+}
 
-    let started = Instant::now();
-    let stuck = hold_up("right");
-    assert_has(&sample.c("answer"), "return 0x2a;");
+#[cfg(target_os = "linux")]
+#[test]
+fn a_decompiler_that_is_over_its_time_is_ended() {
+    // The least that Ghidra takes, which on a busy machine even a small function can miss.
+    let world = world_with_project().env("GHIDRA_GUARD_DECOMPILE_S", "1");
+    let server = Server::start(&world);
+    let decompiles = |function: &str| {
+        let args = json!({"program": "sample", "function": function});
+        server.client.call("decompile_function", args).0["result"]["isError"] != true
+    };
+    eventually("a decompiler is up", || decompiles("leaf"));
+    let (decompiler, stuck) = hold_up(&server, "right");
     eventually("it is told to end", || has_pending_signal(decompiler));
-    assert!(started.elapsed() >= Duration::from_secs(60));
     signal(decompiler, Signal::CONT);
-    server.client.response(stuck).fails("ghidra_error").saying("over 60 s");
+    server.client.response(stuck).fails("ghidra_error").saying("over 1 s");
     eventually("the stuck decompiler is gone", || !is_running(decompiler));
-    assert_has(&sample.c("right"), "right(");
+    eventually("another takes its place", || decompiles("right"));
+}
+
+/// Stops the one decompiler, which then stands for a slow one, and returns it with a call to it.
+#[cfg(target_os = "linux")]
+fn hold_up(server: &Server, function: &str) -> (u32, u64) {
+    let [decompiler] = children(jvm(server))[..] else { panic!("expected one decompiler") };
+    stop(decompiler);
+    let args = json!({"program": "sample", "function": function});
+    (decompiler, reaching(decompiler, || begin(server, "decompile_function", args)))
 }
 
 #[test]

@@ -38,8 +38,13 @@ pub fn jvm(server: &Server) -> u32 {
 
 /// The folder that `jvm` may write.
 pub fn home_of(jvm: u32) -> PathBuf {
+    property(jvm, "user.home").into()
+}
+
+/// A system property that `jvm` was started with.
+pub fn property(jvm: u32, key: &str) -> String {
     let (.., command) = running().into_iter().find(|(id, ..)| *id == jvm).unwrap();
-    command.split(' ').find_map(|word| word.strip_prefix("-Duser.home=")).unwrap().into()
+    command.split(' ').find_map(|word| word.strip_prefix(&format!("-D{key}="))).unwrap().into()
 }
 
 pub fn signal(process: u32, signal: Signal) {

@@ -6,7 +6,7 @@ use std::thread;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::processes::{begin, cancel, jvm, signal};
+use super::processes::{begin, cancel, jvm, property, signal};
 use crate::tools::lab::{Program, Server, eventually, world_with_project};
 use crate::tools::scripts::script;
 
@@ -48,7 +48,7 @@ fn snapshots_and_exports_go_on_beside_the_decompiler() {
 
 #[test]
 fn a_deadlock_on_ghidras_own_lock_is_noticed_without_a_deadline() {
-    let world = world_with_project();
+    let world = world_with_project().env("GHIDRA_GUARD_DEADLOCK_S", "0");
     let server = Server::start(&world);
     let body = r#"
         var lock = new ghidra.util.Lock("program");
@@ -69,6 +69,7 @@ fn a_jvm_whose_work_does_not_stop_is_not_ready() {
     let engine = |field: &str| -> Value { server.client.status()["engine"][field].take() };
     server.program("sample").c("leaf");
     let java = jvm(&server);
+    assert_eq!(property(java, "ghidraguard.deadlock_s"), "6");
     signal(java, Signal::STOP);
     let call = begin(&server, "undo", json!({"program": "sample"}));
     eventually("the call is under way", || engine("calls") != json!([]));

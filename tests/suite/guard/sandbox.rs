@@ -130,12 +130,12 @@ fn a_script_reaches_only_its_own_folders_and_the_next_call_works() {
     assert_works(&lab.client);
 
     let Lab { client, world } = lab;
-    drop(client);
-    let world = world.env("QUERY_TIMEOUT_S", "15");
-    let client = serve_asking(&world, Era::Stateless, |_| decision("once"));
-    Lab::start(&client, &world, "loop on").fails("timeout");
+    let world = world.env("QUERY_TIMEOUT_S", "0");
+    let hasty = serve_asking(&world, Era::Stateless, |_| decision("once"));
+    Lab::start(&hasty, &world, "loop on").fails("timeout").saying("did not finish");
     assert_works(&client);
     assert_eq!(children(&client.owner().to_string()).len(), 1, "the script's JVM is gone");
+    drop((hasty, client));
 }
 
 /// As root the other test is root's, and this one an ordinary user's.
