@@ -268,28 +268,59 @@ fn overdue(timeout: Duration) -> CallError {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
+impl Jvm {
     /// A stand-in that answers the first request with what `script` prints.
-    fn answering(script: &str) -> Jvm {
+    pub fn answering(script: &str) -> Self {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("read -r _; {script}; read -r _")]).process_group(0);
-        Jvm::spawn(shell, Scratch::new().unwrap()).unwrap()
+        Self::spawn(shell, Scratch::new().unwrap()).unwrap()
     }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
 
     fn request() -> Request {
         Request::housekeeping("any", json!({}))
     }
 
+    #[tokio::test(start_paused = true)]
+    async fn a_jvm_that_ignores_a_cancel_is_stuck_after_two_seconds_and_ended_after_twenty() {
+        let jvm = Jvm::answering("cat >/dev/null");
+        let ask = async |work: &Work| {
+            jvm.ask::<()>(Request::new("any", json!({}), work, HOUSEKEEPING)).await.unwrap_err()
+        };
+        let (work, others) = (Work::default(), Work::default());
+        let watch = async {
+            sleep(Duration::from_secs(60)).await;
+            work.cancel.cancel();
+            let mut seen = Vec::new();
+            for millis in [1900, 200, 17_800, 200] {
+                sleep(Duration::from_millis(millis)).await;
+                seen.push(if jvm.is_alive() { jvm.state() } else { "ended" });
+            }
+            // The process ends in real time, which a paused clock would outrun.
+            tokio::time::resume();
+            seen
+        };
+        let (cancelled, bystander, seen) = tokio::join!(ask(&work), ask(&others), watch);
+        assert_eq!(seen, ["ready", "stuck", "stuck", "ended"]);
+        assert_eq!(
+            [cancelled.kind, bystander.kind],
+            [ErrorKind::Cancelled, ErrorKind::GhidraError]
+        );
+        assert!(bystander.message.contains("would not stop"));
+    }
+
     #[tokio::test]
     async fn a_request_that_will_not_stop_ends_its_jvm_even_when_nobody_waits_for_it() {
         let brief = Duration::from_millis(10);
-        let jvm = answering("cat >/dev/null");
+        let jvm = Jvm::answering("cat >/dev/null");
         let late = jvm.ask::<()>(Request { timeout: brief, grace: brief, ..request() }).await;
         assert!(late.unwrap_err().kind == ErrorKind::Timeout && !jvm.is_alive());
 
-        let jvm = answering("cat >/dev/null");
+        let jvm = Jvm::answering("cat >/dev/null");
         let asking = jvm.ask::<()>(Request { grace: brief, ..request() });
         tokio::time::timeout(brief, asking).await.unwrap_err();
         let ended = tokio::time::timeout(HOUSEKEEPING, jvm.process.ended.wait()).await;
@@ -299,7 +330,7 @@ mod tests {
     #[tokio::test]
     async fn the_bound_of_a_table_is_on_all_its_parts_together() {
         let script = r#"printf '{"id":1,"rows":[1,2]}\n{"id":1,"rows":[3,4]}\n{"id":1}\n'"#;
-        let table = async |most| answering(script).table_within::<u8>(most, request()).await;
+        let table = async |most| Jvm::answering(script).table_within::<u8>(most, request()).await;
         assert_eq!(table(10).await.unwrap().value, [1, 2, 3, 4]);
         assert_eq!(table(9).await.unwrap_err().kind, ErrorKind::TooLarge);
     }
@@ -310,7 +341,7 @@ mod tests {
             let frame = r#"{"id":1,"ok":7}"#;
             let spaces = bytes - frame.len() - "\n".len();
             let script = format!(r"head -c {spaces} /dev/zero | tr '\0' ' '; echo '{frame}'");
-            answering(&script).ask::<u8>(request()).await
+            Jvm::answering(&script).ask::<u8>(request()).await
         };
         assert_eq!(answer(64 << 20).await.unwrap().value, 7);
         assert_eq!(answer((64 << 20) + 1).await.unwrap_err().kind, ErrorKind::TooLarge);

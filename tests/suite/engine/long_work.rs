@@ -5,11 +5,9 @@ use std::thread;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::processes::{await_progress, begin, cancel, is_running, jvm, signal};
-#[cfg(target_os = "linux")]
-use super::processes::{reaching, stop};
+use super::processes::{await_progress, begin, cancel, jvm, signal};
 use crate::support::fixture;
-use crate::tools::lab::{Server, assert_has, eventually, fields, lab, text, world_with_project};
+use crate::tools::lab::{Server, assert_has, eventually, fields, lab, world_with_project};
 
 #[test]
 fn an_analysis_outlives_its_call_and_keeps_only_its_own_program_busy() {
@@ -89,25 +87,4 @@ fn an_interrupted_first_search_loses_no_function_and_holds_nothing_else_up() {
     assert_eq!(resumed["returned"], 3);
     let same = ["indexed_functions", "matches", "warnings"];
     assert_eq!(fields(&resumed, same), fields(&fresh, same));
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_jvm_that_ignores_a_cancel_is_replaced() {
-    let world = world_with_project();
-    let server = Server::start(&world);
-    let read = json!({"program": "sample", "address": "banner"});
-    server.ok("read_bytes", read.clone());
-    eventually("nothing more is read ahead", || {
-        server.client.status()["engine"]["kept_answers"] == 3
-    });
-    let stuck = jvm(&server);
-    stop(stuck);
-    // A call that is cancelled before it reaches Ghidra leaves nothing to stop.
-    let [bystander, call] =
-        [(); 2].map(|()| reaching(stuck, || begin(&server, "read_bytes", read.clone())));
-    cancel(&server, call);
-    eventually("the stuck JVM is killed", || !is_running(stuck));
-    server.client.response(bystander).fails("ghidra_error").saying("would not stop");
-    assert_has(text(&server.ok("read_bytes", read)["ascii"]), "Sample program");
 }
