@@ -11,6 +11,8 @@ pub mod profile;
 mod server;
 mod session;
 mod supervise;
+#[cfg(test)]
+mod testing;
 mod translate;
 
 use std::sync::Arc;

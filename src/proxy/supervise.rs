@@ -103,3 +103,27 @@ impl Upstream {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::settings::{Settings, upstreams};
+    use crate::proxy::testing::guard;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_server_that_cannot_start_is_retried_ever_more_slowly() {
+        let root = tempfile::tempdir().unwrap();
+        let settings = Settings::inside(root.path(), "");
+        let command = vec![root.path().join("absent").to_string_lossy().into_owned()];
+        let config = upstreams::Upstream { command, ..Default::default() };
+        let upstream =
+            Upstream::start(config, &settings, &guard(&settings), broadcast::Sender::new(1));
+        let mut state = upstream.unwrap().state.subscribe();
+        state.changed().await.unwrap();
+        for millis in [250, 500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000] {
+            let failed = Instant::now();
+            state.changed().await.unwrap();
+            assert_eq!(failed.elapsed().as_millis(), millis);
+        }
+    }
+}

@@ -5,7 +5,7 @@
 
 use std::fs::TryLockError;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use guard::audit::tail::appending;
@@ -38,14 +38,15 @@ impl Stored for Sent {
 /// Starts whatever a running guard sends its records to.
 pub fn start_reporting(settings: &Settings) {
     if let Some(collector) = settings.reporting.collector.clone() {
-        tokio::spawn(keep_sending(settings.audit_dir(), collector));
+        let folder = settings.audit_dir();
+        tokio::spawn(async move { keep_sending(|| send_pending(&folder, &collector)).await });
     }
 }
 
-async fn keep_sending(folder: PathBuf, collector: Endpoint) {
+async fn keep_sending<F: Future<Output = io::Result<Option<usize>>>>(mut send: impl FnMut() -> F) {
     let mut pause = PAUSE;
     loop {
-        match send_pending(&folder, &collector).await {
+        match send().await {
             Ok(_) => pause = PAUSE,
             Err(error) => {
                 if pause == PAUSE {
@@ -137,5 +138,24 @@ fn any_value(value: &Value) -> Value {
             json!({"arrayValue": {"values": items.iter().map(any_value).collect::<Vec<_>>()}})
         }
         other => json!({"stringValue": other.to_string()}),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::{Instant, timeout};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_collector_that_fails_is_tried_ever_more_slowly_until_it_is_back() {
+        let (mut last, mut pauses) = (Instant::now(), Vec::new());
+        let send = || {
+            pauses.push(std::mem::replace(&mut last, Instant::now()).elapsed().as_secs());
+            let is_down = (2..=8).contains(&pauses.len());
+            std::future::ready(if is_down { Err(io::Error::other("down")) } else { Ok(Some(1)) })
+        };
+        timeout(Duration::from_millis(185_500), keep_sending(send)).await.unwrap_err();
+        assert_eq!(pauses, [0, 1, 2, 4, 8, 16, 32, 60, 60, 1, 1]);
     }
 }

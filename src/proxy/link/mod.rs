@@ -268,3 +268,59 @@ fn typed(method: &str, params: Args) -> Result<ClientRequest, CallError> {
     };
     request.map_err(|error| CallError::failed("write the request", error))
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
+    use tokio::sync::broadcast;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+    use crate::config::settings::Settings;
+    use crate::proxy::testing::guard;
+
+    /// A server that answers no call, and takes `to_list` to list its tools.
+    async fn serve(stream: DuplexStream, to_list: Duration) {
+        let (input, mut output) = tokio::io::split(stream);
+        let mut lines = BufReader::new(input).lines();
+        while let Ok(Some(line)) = lines.next_line().await {
+            let request: Value = line.parse().unwrap();
+            let result = match request["method"].as_str().unwrap() {
+                "initialize" => json!({
+                    "protocolVersion": "2025-11-25",
+                    "capabilities": {"tools": {}},
+                    "serverInfo": {"name": "slow", "version": "1"},
+                }),
+                "tools/list" => {
+                    sleep(to_list).await;
+                    json!({"tools": []})
+                }
+                _ => continue,
+            };
+            let answer = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
+            output.write_all(format!("{answer}\n").as_bytes()).await.unwrap();
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn after_a_timeout_a_server_has_two_seconds_to_show_that_it_is_not_frozen() {
+        let root = tempfile::tempdir().unwrap();
+        let guard = guard(&Settings::inside(root.path(), ""));
+        for (to_list, waited, why) in [(1900, 61, None), (2100, 62, Some("it hangs"))] {
+            let (near, far) = tokio::io::duplex(4096);
+            tokio::spawn(serve(far, Duration::from_millis(to_list)));
+            let listener = Listener::new(&guard, broadcast::Sender::new(1)).await;
+            let running =
+                serve_client_with_lifecycle(listener, near, ClientLifecycleMode::Initialize);
+            let link = Link::started(running.await.unwrap(), Arc::default(), None).await;
+
+            let (params, since) =
+                (Args::from_iter([("name".into(), "run".into())]), Instant::now());
+            let (work, patience) = (Work::default(), Duration::from_mins(1));
+            let late = link.request("tools/call", params, None, &work, patience).await.unwrap_err();
+            assert_eq!((late.kind, since.elapsed().as_secs()), (ErrorKind::Timeout, waited));
+            assert_eq!(link.has_ended(), why.is_some());
+            assert_eq!(link.fate.why.lock().as_deref(), why);
+        }
+    }
+}

@@ -94,15 +94,12 @@ fn a_collector_gets_each_record_and_what_it_refused_again() {
 #[test]
 fn a_collector_that_hangs_or_fails_holds_up_no_call() {
     let collector = Listener::new();
-    let world = World::without_ghidra().env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
+    // With records waiting, a server sends as soon as it starts.
+    let world = after_a_days_work().env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
     let client = world.serve(&[]);
     list_uploads(&client).ok();
-    collector.take(500);
-    client.wait_for_stderr("records wait for the OpenTelemetry collector");
+    let waiting = Vec::from_iter(1..=a_days_work().len() as u64);
+    assert!(sent_numbers(&collector.take(500).1).starts_with(&waiting));
+    client.wait_for_stderr("records wait for the OpenTelemetry collector: it said 500");
     list_uploads(&client).ok();
-    let (last, mut sent) = (world.log().len() as u64, Vec::new());
-    while !sent.contains(&last) {
-        sent.extend(sent_numbers(&collector.take(200).1));
-    }
-    assert_eq!(sent[..last as usize], Vec::from_iter(1..=last));
 }

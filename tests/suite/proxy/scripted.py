@@ -195,9 +195,6 @@ def serve_stdio():
     for line in sys.stdin:
         message = json.loads(line)
         record(message)
-        # Here, so that no later message is read first.
-        if message.get("params", {}).get("arguments", {}).get("do") == "freeze":
-            threading.Event().wait()
         threading.Thread(target=handle, args=(message, send), daemon=True).start()
 
 
