@@ -348,3 +348,66 @@ impl State {
 fn shutting_down() -> CallError {
     CallError::new(ErrorKind::Cancelled, "the server is shutting down")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::path::Path;
+
+    use super::*;
+
+    fn resident(root: &Path, config: &str) -> Arc<Resident> {
+        let settings = Settings::inside(root, config);
+        let (_, rules) = tokio::sync::watch::channel(Rules::default());
+        let resident = Resident::new(Arc::clone(&settings), Launcher::new(settings, rules));
+        fs::create_dir_all(resident.folder.database()).unwrap();
+        resident
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_held_project_is_waited_for_as_long_as_is_set() {
+        let root = tempfile::tempdir().unwrap();
+        let resident = resident(root.path(), "project_lock_wait_s = 7");
+        let folder = &resident.folder;
+        let held = File::create(folder.location().join(format!(".{}.ghmcp.lock", folder.name())));
+        let held = held.unwrap();
+        held.lock().unwrap();
+        let wait = async || {
+            let since = Instant::now();
+            let refusal = resident.wait_for_lock(since).await.err().map(|error| error.kind);
+            (refusal, since.elapsed().as_secs())
+        };
+        assert_eq!(wait().await, (Some(ErrorKind::Busy), 7));
+
+        let let_go = async {
+            sleep(Duration::from_secs(6)).await;
+            held.unlock().unwrap();
+        };
+        assert_eq!(tokio::join!(wait(), let_go).0, (None, 6));
+    }
+
+    #[tokio::test]
+    async fn a_project_is_released_once_it_has_been_idle_for_as_long_as_is_set() {
+        let root = tempfile::tempdir().unwrap();
+        let resident = resident(root.path(), "release_s = 30");
+        File::create(resident.folder.database().join("project.prp")).unwrap();
+        let answers = r#"for n in 1 2 3 4; do echo '{"id":'$n',"ok":[]}'; read -r _; done"#;
+        let jvm = Arc::new(Jvm::answering(answers));
+        let session = Session::open(jvm, resident.folder.clone(), Arc::default()).await;
+        let session = Arc::new(session.unwrap());
+
+        tokio::time::pause();
+        let (rules, last_used) = (Rules::default(), Instant::now());
+        *resident.open.lock() = Some(Open { session: Arc::clone(&session), rules, last_used });
+        tokio::spawn(Arc::clone(&resident).release_when_idle(Arc::downgrade(&session)));
+        let is_open_after = async |seconds| {
+            sleep(Duration::from_secs(seconds)).await;
+            resident.open.lock().is_some()
+        };
+        assert!(is_open_after(100).await, "a call is using it");
+        drop(session);
+        assert!(is_open_after(29).await);
+        assert!(resident.usable_session().is_some());
+        assert_eq!([is_open_after(29).await, is_open_after(2).await], [true, false]);
+    }
+}

@@ -41,7 +41,7 @@ pub(super) struct Listener {
 /// The connections of all ports.
 pub(super) struct Connections {
     most: usize,
-    places: Arc<Semaphore>,
+    pub(super) places: Arc<Semaphore>,
     overflow: Arc<Semaphore>,
     stall: Duration,
     pub(super) draining: CancellationToken,

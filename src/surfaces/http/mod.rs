@@ -168,3 +168,46 @@ async fn report(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failur
     let page = page.map_err(|error| CallError::failed("write the metrics", error))?;
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page))
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+
+    /// After how many seconds of a drain calls are cancelled, if a connection is busy for `busy`.
+    async fn cancels_after(busy: u64) -> u64 {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join(".env"), "GHMCP_API_KEY=made-up-key-that-opens-nothing")
+            .unwrap();
+        let settings = Settings::inside(root.path(), "engine = false\ndrain_s = 15");
+        let service = Service::start(Arc::clone(&settings), Default::default()).unwrap();
+        let stop = CancellationToken::new();
+        let app = App {
+            metrics: Arc::new(Metrics::new().unwrap()),
+            connections: Connections::new(&settings.http),
+            logins: Logins::default(),
+            sessions: Sessions::new(Arc::clone(&service), 1, stop.clone()),
+            openapi: Mutex::default(),
+            uploads: Semaphore::new(1),
+            stop,
+            service,
+            http: settings.http.clone(),
+            keyring: Keyring::open(&settings).unwrap(),
+            hosts: Hosts::parse("").unwrap(),
+        };
+        let (place, since) = (app.connections.places.acquire().await, Instant::now());
+        let connection = async {
+            app.stop.run_until_cancelled(sleep(Duration::from_secs(busy))).await;
+            drop(place);
+            app.stop.cancelled().await;
+            since.elapsed().as_secs()
+        };
+        tokio::join!(app.drain(), connection).1
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_drain_waits_for_running_calls_for_as_long_as_is_set() {
+        assert_eq!([cancels_after(14).await, cancels_after(3600).await], [14, 15]);
+    }
+}

@@ -74,7 +74,7 @@ mod tests {
 
     use super::*;
 
-    #[tokio::test]
+    #[tokio::test(start_paused = true)]
     async fn a_write_fails_only_when_nothing_reads_it() {
         let (near, mut far) = tokio::io::duplex(8);
         let mut near = Impatient::new(near, Duration::from_millis(50));
