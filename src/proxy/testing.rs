@@ -10,7 +10,8 @@ use crate::config::settings::Settings;
 use crate::tools;
 
 pub(super) fn guard(settings: &Arc<Settings>) -> Arc<Guard> {
-    let loader = Loader::new(Arc::clone(settings), &tools::toolset().declared, |_| true);
+    let loader =
+        Loader::new(Arc::clone(settings), &tools::toolset().declared, |_| true, |_, _, _| None);
     let log = Log::new(settings.audit_dir());
     Arc::new(Guard::new(Setup {
         site: settings.site(),

@@ -5,6 +5,7 @@
 
 mod approvals;
 mod audit;
+mod confinement;
 mod demo;
 mod engine;
 mod guard;

@@ -1,5 +1,6 @@
 //! The history of a program, and taking calls back.
 
+mod identity;
 mod properties;
 
 use serde_json::{Value, json};

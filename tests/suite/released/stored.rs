@@ -19,9 +19,9 @@ pub fn histories(world: &World) -> Value {
 }
 
 #[test]
-fn the_index_and_the_history_are_read_without_ghidra() {
+fn the_programs_and_their_histories_are_listed() {
     for release in Release::all() {
-        let world = with_project(&release, World::without_ghidra());
+        let world = with_project(&release, World::new().capped_with_ghidra());
         assert_eq!(Server::start(&world).programs(), json!(["crackme"]));
         let (then, now) = (release.json("history.json"), histories(&world));
         assert_keeps(&then, &now);

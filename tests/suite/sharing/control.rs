@@ -125,3 +125,25 @@ fn a_call_that_the_jvm_keeps_dying_under_is_not_run_again() {
     server.fails("read_bytes", deadly, "ghidra_error").saying("3 times in a row");
     server.program("sample").ok("read_bytes", json!({"address": "endpoint"}));
 }
+
+#[test]
+fn every_stop_is_in_the_log() {
+    let world = crate::support::World::without_ghidra();
+    assert_ends(&world.run(&["stop", "--job", "0123"]), 1, "no job");
+    for only in [&["--client", "codex"][..], &["--release"], &["--all"]] {
+        assert_ends(&world.run(&[&["stop"], only].concat()), 0, "no engine");
+    }
+    let stops = Vec::from_iter(
+        crate::guard::events(&world, "stop")
+            .iter()
+            .map(|stop| crate::tools::lab::fields(stop, ["who", "what", "subject"])),
+    );
+    let expected = json!([
+        ["local", "job", "0123"],
+        ["local", "client", "codex"],
+        ["local", "release", null],
+        ["local", "engine", null]
+    ]);
+    assert_eq!(json!(stops), expected);
+    assert_ends(&world.run(&["audit", "show"]), 0, "codex in ");
+}

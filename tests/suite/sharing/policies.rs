@@ -99,6 +99,8 @@ fn the_policy_of_an_http_server_applies_on_top() {
         json!({"paths": replacement.parent(), "recursive": true, "force": true}),
     );
     assert_eq!(batch["imported"], 0, "the server's policy denies deletes");
+    let metrics = daemon.visitor("made-up-key-for-tests").get("/metrics").body;
+    assert!(metrics.contains("calls_in_flight 0"), "{metrics}");
 
     drop(daemon);
     assert_eq!(client.programs(), json!(["crackme", "sample"]));
