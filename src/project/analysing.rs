@@ -204,8 +204,8 @@ impl Context {
         session.cache.forget(program);
         self.project.resident.folder.drop_foreign_cache(program);
         let listed = session.list_again().await;
-        let info = self.accept(answer?);
-        listed?;
+        let info = self.accept(recording.attempt(answer).await?);
+        recording.attempt(listed).await?;
         recording.finish_whole(format!("analysis found {} functions", info.function_count)).await?;
         if info.function_count == 0 {
             let advice = "in a raw image, mark one with the edit `create_function`";

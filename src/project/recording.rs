@@ -173,6 +173,28 @@ impl Recording {
         Ok(())
     }
 
+        /// Passes on the result of the change. After a failure, the intent is given up.
+    pub async fn attempt<T>(&self, result: Result<T, CallError>) -> Result<T, CallError> {
+        if result.is_err() {
+            self.give_up().await;
+        }
+        result
+    }
+
+    /// Ends the intent while the project is still ours, or another tool's next change would be taken
+    /// for this call's. If Ghidra has died, that is left to [`Context::settle`].
+    pub async fn give_up(&self) {
+        if self.is_intended
+            && let Ok(Some(intent)) = self.ledger.intent()
+            && let Ok(after) = self.program.final_revision().await
+        {
+            let (ledger, was_made) = (self.ledger.clone(), after != intent.before);
+            let record = Record { after, ..intent };
+            // If this fails too, the intent stays.
+            let _ = blocking(move || ledger.conclude(&record, was_made).map_err(unwritable)).await;
+        }
+    }
+
     /// The change is saved by now, so a history that cannot be written is only a warning.
     pub async fn finish(mut self, steps: Vec<Step>, before: Option<String>, after: Option<String>) {
         self.record.before = before;

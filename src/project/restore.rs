@@ -146,14 +146,21 @@ impl Restorer {
             true => Some(Recording::of_whole(&self.writer, "restore").await?),
             false => None,
         };
-        let mut done = match self.attempt(&targets, Undo::Inverse, self.dry_run).await? {
-            Ok(done) => done,
-            Err(_) => self.attempt_in_parts(&targets).await?,
+                let done = match self.attempt(&targets, Undo::Inverse, self.dry_run).await {
+            Ok(Ok(done)) => Ok(done),
+            Ok(Err(_)) => self.attempt_in_parts(&targets).await,
+            Err(error) => Err(error),
+        };
+        let mut done = match &recording {
+            Some(recording) => recording.attempt(done).await?,
+            None => done?,
         };
         conflicts.append(&mut done.conflicts);
         targets.retain(|at| !conflicts.contains_key(at));
 
-        if let Some(mut recording) = recording.filter(|_| !targets.is_empty()) {
+                if let Some(recording) = recording.as_ref().filter(|_| targets.is_empty()) {
+            recording.give_up().await;
+        } else if let Some(mut recording) = recording {
             let call_of = |at: At| Some((self.history.get(at)?.0.call.clone(), at.1));
             recording.record.undoes = targets.iter().copied().filter_map(call_of).collect();
             let step = Step::whole("restore", format!("changes taken back: {}", targets.len()));
@@ -263,7 +270,7 @@ impl Restorer {
         if !self.dry_run {
             let mut recording = Recording::of_whole(&self.writer, "restore").await?;
             recording.record.reverts = Some(restore.call.clone());
-            self.writer.unpack(snapshot, None, true).await?;
+            recording.attempt(self.writer.unpack(snapshot, None, true).await).await?;
             recording.finish_whole(format!("took back the restore {}", restore.call)).await?;
         }
         Ok(self.result(

@@ -160,7 +160,9 @@ impl Ran {
             let recording = Recording::of_whole(&program, "script").await?;
             // The script could have given its copy any origin.
             let origin = program.session.entry(&program.name).and_then(|entry| entry.origin);
-            program.unpack(saved.open()?, Some(&origin.unwrap_or_default()), true).await?;
+                        let origin = origin.unwrap_or_default();
+            let unpack = async { program.unpack(saved.open()?, Some(&origin), true).await };
+            recording.attempt(unpack.await).await?;
             recording.finish_whole(format!("ran {}", quoted(&self.result.script))).await?;
         }
         Ok(self.result)
