@@ -88,21 +88,20 @@ pub fn place(
 ) -> Placement {
     let find = |name: &str| programs.iter().find(|program| program.name == name);
     let without_ending = || find(name.rsplit_once('.').filter(|_| !is_chosen)?.0);
-    let Some(namesake) = find(name).or_else(without_ending) else {
-        return Placement::New(name.to_owned());
-    };
-    if content.is_in(&namesake.hashes) {
-        return Placement::Present(namesake.name.clone());
-    }
+    let namesake = find(name).or_else(without_ending);
     let tag = prefix(content.md5, 8);
     let tagged = match name.split_once('.') {
         Some((stem, endings)) => format!("{stem}_{tag}.{endings}"),
         None => format!("{name}_{tag}"),
     };
-    match find(&tagged) {
-        None if !is_chosen => Placement::Renamed(tagged),
-        Some(earlier) if !is_chosen && content.is_in(&earlier.hashes) => Placement::Present(tagged),
-        _ => Placement::Taken(name.to_owned()),
+    // Its namesake may have been deleted since, or have failed to load.
+    let earlier = find(&tagged).filter(|_| !is_chosen);
+    let same = namesake.into_iter().chain(earlier).find(|program| content.is_in(&program.hashes));
+    match (same, namesake) {
+        (Some(same), _) => Placement::Present(same.name.clone()),
+        (None, None) => Placement::New(name.to_owned()),
+        (None, Some(_)) if !is_chosen && earlier.is_none() => Placement::Renamed(tagged),
+        (None, Some(_)) => Placement::Taken(name.to_owned()),
     }
 }
 
@@ -132,6 +131,11 @@ mod tests {
         let programs = [resolve::Program { name: "a.x.y".into(), hashes, ..Default::default() }];
         let placed = |sha256| place("a.x.y", false, Content { md5, sha256 }, &programs);
         assert_eq!(placed("one"), Placement::Present("a.x.y".into()));
-        assert_eq!(placed("two"), Placement::Renamed("a_01234567.x.y".into()));
+                assert_eq!(placed("two"), Placement::Renamed("a_01234567.x.y".into()));
+
+        let alone = programs.map(|it| resolve::Program { name: "a_01234567.x.y".into(), ..it });
+        let placed = |sha256| place("a.x.y", false, Content { md5, sha256 }, &alone);
+        assert_eq!(placed("one"), Placement::Present("a_01234567.x.y".into()));
+        assert_eq!(placed("two"), Placement::New("a.x.y".into()));
     }
 }
