@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use super::analyses::{AnalysisResult, Options};
 use super::analysing::{Patience, Waiting, check_options};
 use super::context::Context;
+use super::history::label;
 use super::naming::Content;
 use super::packing::Parcel;
 use super::program::{Program, ProgramFailure, failure};
@@ -183,7 +184,7 @@ impl Importing {
         let there = session.identity(name);
         identity::expect(&self.grant, there.as_ref())?;
         // What replaces a program takes over its history, so that the replacing can be undone.
-        let id = there.map_or_else(Entry::new_id, |there| Ok(there.id))?;
+                let id = there.map_or_else(|| self.first_id(&cx, &session), |there| Ok(there.id))?;
         let (program, _changing) =
             (Program::at(&cx, session, name, id), cx.project.meanings.change(name).await);
         let (crashes, sha256) = (&cx.project.crashes, &self.source.open(&cx)?.0.sha256);
@@ -202,6 +203,16 @@ impl Importing {
             cx.project.read_ahead.begin(&program.session, name);
         }
         Ok(imported)
+    }
+
+        /// A file that is imported again after a delete goes on with its history.
+    fn first_id(&self, cx: &Context, session: &Session) -> Result<String, CallError> {
+        let (folder, file) = (&cx.project.resident.folder, self.source.open(cx)?.1);
+                let programs: Vec<_> = session.programs().iter().map(Entry::judged).collect();
+        match label::history_named(folder, self.grant.name(), &programs)? {
+            Some(former) if former.origins.iter().all(|origin| origin == file) => Ok(former.id),
+            _ => Entry::new_id(),
+        }
     }
 
     async fn import_in(

@@ -55,6 +55,10 @@ fn the_history_of_a_denied_program_stays_denied_when_it_is_deleted_or_replaced()
     );
     theirs.ok("delete_program", json!({}));
     assert_eq!(fw.ok("list_history", json!({}))["total"], 2);
+
+    // The same file goes on with it.
+    agent.ok("analyze_binary", import(&world, "public", false));
+    assert_eq!(fw.ok("list_history", json!({}))["total"], 3);
 }
 
 #[test]
