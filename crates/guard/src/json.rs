@@ -32,6 +32,19 @@ pub fn each_string<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
     }
 }
 
+/// Like [`each_string`], with the keys of objects too.
+pub fn each_text<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter().for_each(|item| each_text(item, visit)),
+        Value::Object(fields) => fields.iter().for_each(|(key, field)| {
+            visit(key);
+            each_text(field, visit);
+        }),
+        _ => {}
+    }
+}
+
 /// Like [`each_string`], for changing them.
 pub fn each_string_mut(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match value {

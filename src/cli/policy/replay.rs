@@ -156,7 +156,7 @@ fn has_open_facts(act: &Act) -> bool {
 /// The first of the dotted `names` that leads to a masked value.
 fn masked_among<'a>(args: &Args, mut names: impl Iterator<Item = &'a String>) -> Option<String> {
     let is_masked_at = |name: &str| match (args.get(name), name.split_once('.')) {
-        (Some(value), _) => is_masked(value),
+        (Some(value), _) => name.contains(MASK) || is_masked(value),
         (None, Some((first, rest))) => args.get(first).is_some_and(|value| {
             let items = guard::json::items(value).iter();
             items.map(|item| item.get(rest).unwrap_or(item)).any(is_masked)

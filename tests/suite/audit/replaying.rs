@@ -45,6 +45,27 @@ fn replay_does_not_guess_at_what_was_masked() {
 }
 
 #[test]
+fn a_path_that_is_a_key_is_judged_masked_and_replayed() {
+    let server = Scripted::offering(World::without_ghidra(), &[tool("put", json!({}))]);
+    let trusting = format!("{DEFAULT}[[allow]]\nname = 'unfamiliar'\neffect = 'unknown'\n");
+    let client = server.proxy(&trusting, &[]);
+    let put = |key: &str| client.call("put", json!({"files": {key: 1}}));
+    put("~/.ssh/id_ed25519").fails("denied").saying("secret-paths");
+    put("../policy.toml").fails("denied").saying("guard-files");
+    put("password=hunter2.key").fails("denied");
+    client.call("put", json!({"password=hunter2.key": 1})).fails("denied");
+    put("drafts/a.c").ok();
+    put("token=hunter2").ok();
+    put(&format!("{}drafts/a.c", "a ".repeat(600))).ok();
+    assert_eq!(server.calls().len(), 3);
+    assert!(!json!(server.world.log()).to_string().contains("hunter2"));
+
+    let mut changes = replayed(&server.world, &format!("{trusting}[[deny]]\npath = './drafts'"));
+    changes.retain(|change| change.starts_with("put allow"));
+    assert_eq!(changes, ["put allow deny", "put allow undetermined", "put allow undetermined"]);
+}
+
+#[test]
 fn a_suggested_policy_allows_what_was_done_and_no_more() {
     let server = upstream();
     let world = &server.world;

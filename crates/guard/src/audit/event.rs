@@ -238,7 +238,7 @@ impl DecisionEvent {
         for (act, ruling) in acts.iter().zip(&decision.rulings) {
             match &act.argument {
                 Some(argument) if act.basis == Basis::Guess && ruling.matched.is_empty() => {
-                    guessed.arguments.insert(masking::text(argument));
+                    guessed.arguments.insert(masking::key(argument));
                     guessed.effects.insert(act.effect);
                 }
                 _ => judged.push(JudgedAct::new(act, ruling, &call.tool, &args)),

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::catalog::{Role, Tool};
 use crate::credentials;
 use crate::credentials::MASK;
-use crate::json::each_string;
+use crate::json::each_text;
 
 /// A longer string is logged as its size and hash.
 const MAX_LOGGED_BYTES: usize = 4096;
@@ -19,14 +19,14 @@ pub(super) fn args(args: &Args, tool: &Tool) -> Args {
         (Some(param), Value::String(bulk)) if param.role == Role::UploadContent => {
             (name.clone(), digest(bulk))
         }
-        _ => (text(name), reduced(name, value)),
+        _ => (key(name), reduced(name, value)),
     };
     args.iter().map(one).collect()
 }
 
 /// The act, with nothing left in it that was masked in the `logged` arguments.
 pub(super) fn act(act: &Act, tool: &Tool, logged: &Args) -> Act {
-    let mut act = Act { argument: act.argument.as_deref().map(text), ..act.clone() };
+    let mut act = Act { argument: act.argument.as_deref().map(key), ..act.clone() };
     if let Some(edit) = &mut act.edit {
         edit.args = args(&edit.args, tool);
     }
@@ -36,11 +36,13 @@ pub(super) fn act(act: &Act, tool: &Tool, logged: &Args) -> Act {
         }
     }
     act.aliases.retain_mut(|alias| !mask(alias));
-    let source = act.argument.as_ref().and_then(|name| logged.get(name));
+    let source = act.argument.as_ref().and_then(|name| logged.get_key_value(name));
+    let has = |part: &str| {
+        source.is_some_and(|(name, value)| name.contains(part) || mentions(value, part))
+    };
     if let Fact::Known(path) = &mut act.path {
         // A word that was cut from `password=WORD` no longer looks like a credential.
-        let was_masked = act.basis == Basis::Guess
-            && source.is_some_and(|value| mentions(value, MASK) && !mentions(value, &path.given));
+        let was_masked = act.basis == Basis::Guess && has(MASK) && !has(&path.given);
         if was_masked {
             path.given = MASK.to_owned();
         }
@@ -69,13 +71,20 @@ pub(super) fn text(text: &str) -> String {
     prefix(&text, MAX_LOGGED_BYTES / 4).to_owned()
 }
 
+/// The name of an argument or a field. One that is cut says so, since it may have held a path.
+pub(super) fn key(name: &str) -> String {
+    let is_cut = prefix(name, MAX_LOGGED_BYTES / 4).len() < name.len();
+    text(name) + if is_cut { MASK } else { "" }
+}
+
 /// Whether some part of a logged argument is not as the caller sent it.
 pub fn is_masked(value: &Value) -> bool {
     match value {
         Value::String(text) => text.contains(MASK),
         Value::Array(items) => items.iter().any(is_masked),
         Value::Object(fields) => {
-            fields.keys().eq(["bytes", "sha256"]) || fields.values().any(is_masked)
+            fields.keys().eq(["bytes", "sha256"])
+                || fields.iter().any(|(name, field)| name.contains(MASK) || is_masked(field))
         }
         _ => false,
     }
@@ -83,7 +92,7 @@ pub fn is_masked(value: &Value) -> bool {
 
 fn mentions(value: &Value, part: &str) -> bool {
     let mut found = false;
-    each_string(value, &mut |text| found |= text.contains(part));
+    each_text(value, &mut |text| found |= text.contains(part));
     found
 }
 
@@ -98,7 +107,7 @@ fn reduced(name: &str, value: &Value) -> Value {
         }
         Value::Array(items) => items.iter().map(|item| reduced(name, item)).collect(),
         Value::Object(fields) => {
-            fields.iter().map(|(key, field)| (text(key), reduced(key, field))).collect()
+            fields.iter().map(|(name, field)| (key(name), reduced(name, field))).collect()
         }
         _ => value.clone(),
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::error::{CallError, ErrorKind};
 use crate::json;
-use crate::json::each_string;
+use crate::json::each_text;
 
 const MAX_GUESSES: usize = 100_000;
 
@@ -21,12 +21,22 @@ const HARMLESS: [&str; 7] = [
     "/dev/urandom",
 ];
 
-/// Each string in `value`, each of its words, and each part after `=`.
-pub(super) fn paths(value: &Value) -> Result<BTreeSet<String>, CallError> {
+/// The paths in one argument. Its own name counts if it is no identifier, as where a tool takes a
+/// map of files for its arguments.
+pub(super) fn in_argument(name: &str, value: &Value) -> Result<BTreeSet<String>, CallError> {
+    let mut guesses = paths(value)?;
+    if name.contains(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)) {
+        guesses.extend(paths(&name.into())?);
+    }
+    Ok(guesses)
+}
+
+/// Each string and key in `value`, each of its words, and each part after `=`.
+fn paths(value: &Value) -> Result<BTreeSet<String>, CallError> {
     let mut guesses = BTreeSet::new();
     let mut decoded = Vec::new();
     // Python servers take a string that holds JSON for what it holds.
-    each_string(value, &mut |text| decoded.extend(json::parse(text.as_bytes()).ok()));
+    each_text(value, &mut |text| decoded.extend(json::parse(text.as_bytes()).ok()));
     let mut add = |text: &str| {
         let is_separator = |c: char| c.is_whitespace() || "\"'`;,|&<>()[]".contains(c);
         // As a shell would split it too, which joins `.e'n'v` and keeps `"a b"` whole.
@@ -38,7 +48,7 @@ pub(super) fn paths(value: &Value) -> Result<BTreeSet<String>, CallError> {
             guesses.extend(parts.filter_map(as_path));
         }
     };
-    decoded.iter().chain([value]).for_each(|value| each_string(value, &mut add));
+    decoded.iter().chain([value]).for_each(|value| each_text(value, &mut add));
     if guesses.len() > MAX_GUESSES {
         let message = format!("the arguments hold over {MAX_GUESSES} different words; send less");
         return Err(CallError::new(ErrorKind::TooLarge, message));

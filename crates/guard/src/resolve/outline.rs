@@ -290,7 +290,7 @@ impl Outline {
         let effects =
             if call.tool.paths_only.is_empty() { &[own.effect][..] } else { &call.tool.paths_only };
         for (argument, value) in call.args.iter().filter(|(name, _)| is_guessed(name)) {
-            for given in guess::paths(value)? {
+            for given in guess::in_argument(argument, value)? {
                 let (argument, path) =
                     (Some(argument.clone()), Fact::Known(locate(locator, &given).path));
                 let act = Act { basis: Basis::Guess, argument, path, ..own.clone() };
