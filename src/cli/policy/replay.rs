@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
 use guard::audit::{DecisionEvent, is_masked};
-use guard::catalog::Tool;
+use guard::catalog::{Shape, Tool};
 use guard::credentials::MASK;
 use guard::resolve::{Outline, Site};
 use jiff::tz::TimeZone;
@@ -18,6 +18,7 @@ use crate::cli::Failure;
 use crate::config::rulebook::{Loaded, SHIPPED};
 use crate::config::settings::Settings;
 use crate::reports::{Call, Filter, Summary};
+use crate::tools;
 
 /// The policy as it would have been in one place.
 struct Judge {
@@ -133,6 +134,10 @@ impl Judge {
         }
         let mut tool = Tool::unknown(&past.server, &past.tool);
         tool.paths_only = past.guessed.effects.iter().copied().collect();
+        // The keys in a table of options were not taken for paths.
+        let own = past.aliases.iter().chain([&past.tool]).find_map(|name| tools::own_tool(name));
+        let params = own.into_iter().flat_map(|own| &own.params);
+        tool.params = params.filter(|param| param.shape == Shape::Options).cloned().collect();
         let mut args = past.args.clone();
         args.retain(|name, _| past.guessed.arguments.contains(name));
         // These same arguments were outlined once before.

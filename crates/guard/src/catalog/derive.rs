@@ -63,8 +63,10 @@ fn params(schema: &Value) -> Vec<Param> {
     let required: Vec<String> = keyword(schema, "required").unwrap_or_default();
     let param = |(name, property): (&String, &Value)| {
         let choices: Vec<Option<String>> = keyword(property, "enum").unwrap_or_default();
-        let role = keyword(property, "x-role").unwrap_or(Role::Plain);
         let shape = shape(property);
+        // Which options name a file is known only to whatever reads them.
+        let usual = if shape == Shape::Options { Role::Guessed } else { Role::Plain };
+        let role = keyword(property, "x-role").unwrap_or(usual);
         Param {
             need: match property.get("default") {
                 Some(default) => Need::Default(default.clone()),

@@ -23,7 +23,7 @@ pub enum Role {
     FilesOrFolders,
     /// A host file to write.
     Destination,
-    /// Strings that a script or an unknown tool may take for paths.
+    /// Strings that a script, an analyzer or an unknown tool may take for paths.
     Guessed,
     ScriptName,
     /// The source of a script.

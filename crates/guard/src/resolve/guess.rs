@@ -31,6 +31,11 @@ pub(super) fn in_argument(name: &str, value: &Value) -> Result<BTreeSet<String>,
     Ok(guesses)
 }
 
+/// The paths in a table of options. Its keys are Ghidra's names, such as `Apply Data Archives`.
+pub(super) fn in_options(options: &Value) -> Result<BTreeSet<String>, CallError> {
+    paths(&options.as_object().into_iter().flat_map(|table| table.values().cloned()).collect())
+}
+
 /// Each string and key in `value`, each of its words, and each part after `=`.
 fn paths(value: &Value) -> Result<BTreeSet<String>, CallError> {
     let mut guesses = BTreeSet::new();

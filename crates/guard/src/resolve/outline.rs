@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::given::Given;
 use super::names::{Named, script_of};
 use super::{Checked, Locator, Script, Site, guess};
-use crate::catalog::{Host, Removes, Role, Tool};
+use crate::catalog::{Host, Removes, Role, Shape, Tool};
 use crate::error::CallError;
 use crate::{catalog, json};
 
@@ -284,18 +284,30 @@ impl Outline {
             None | Some(Role::Guessed) => true,
             Some(role) => role == Role::ScriptName && !is_ours,
         };
-        // Our scripts do not run where the guard was started.
-        let runs_here = is_ours && call.tool.runs_a_script();
-        let locate = if runs_here { Locator::locate_in_workspace } else { Locator::locate };
         let effects =
             if call.tool.paths_only.is_empty() { &[own.effect][..] } else { &call.tool.paths_only };
         for (argument, value) in call.args.iter().filter(|(name, _)| is_guessed(name)) {
-            for given in guess::in_argument(argument, value)? {
+            let is_options = call.tool.param(argument).is_some_and(|p| p.shape == Shape::Options);
+            // Our scripts and analyzers do not run where the guard was started.
+            let runs_here = is_ours && (is_options || call.tool.runs_a_script());
+            let locate = if runs_here { Locator::locate_in_workspace } else { Locator::locate };
+            let guesses = if is_options {
+                guess::in_options(value)
+            } else {
+                guess::in_argument(argument, value)
+            };
+            // An analyzer reads the file, whatever the call's own effect is.
+            let reads =
+                (is_options && !effects.contains(&Effect::Import)).then_some(&Effect::Import);
+            for given in guesses? {
                 let (argument, path) =
                     (Some(argument.clone()), Fact::Known(locate(locator, &given).path));
                 let act = Act { basis: Basis::Guess, argument, path, ..own.clone() };
                 self.steps.extend(
-                    effects.iter().map(|&effect| (Act { effect, ..act.clone() }, Pending::Nothing)),
+                    effects
+                        .iter()
+                        .chain(reads)
+                        .map(|&effect| (Act { effect, ..act.clone() }, Pending::Nothing)),
                 );
             }
         }
