@@ -80,6 +80,10 @@ impl<'a> Compiler<'a> {
                 let (name, any_of) = (name.value.clone(), any_of.clone());
                 Condition::Arg(Box::new(ArgCondition { name, any_of }))
             }
+            Clause::NotPath(items) => {
+                let path = self.condition(&Clause::Path(items.clone()), leaning.opposite())?;
+                Condition::NotPath(Box::new(path))
+            }
             Clause::Path(items) => {
                 let Expansion { patterns, secrets } = self.expand(items, None)?;
                 Condition::Path(match leaning {

@@ -101,8 +101,13 @@ enum Condition {
     Server(Slot),
     Program(Slot),
     Path(Slot),
+    /// Like an exception, it leans the other way.
+    NotPath(Box<Condition>),
     Content(Vec<Content>),
-    Script { names: Slot, hashes: Vec<String> },
+    Script {
+        names: Slot,
+        hashes: Vec<String>,
+    },
     Arg(Box<ArgCondition>),
 }
 
@@ -133,6 +138,7 @@ impl Condition {
                 let paths = if loosens { &seen.resolved } else { &seen.spellings };
                 leaning.test(paths, |hits| hits.has(*slot))
             }
+            Self::NotPath(path) => !act.path.is_absent() && !path.holds(seen, leaning.opposite()),
             Self::Content(contents) => leaning.test(&act.content, |kind| contents.contains(kind)),
             Self::Script { names, hashes } => {
                 let has_hash = !hashes.is_empty() && !act.script.is_absent();

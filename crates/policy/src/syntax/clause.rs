@@ -10,8 +10,8 @@ use crate::name_glob::NameGlob;
 use crate::{Content, Effect, Pattern};
 
 /// In the order in which they are tested, cheapest first.
-pub(super) const CONDITION_KEYS: [&str; 9] =
-    ["tool", "who", "server", "program", "path", "effect", "content", "script", "args"];
+pub(super) const CONDITION_KEYS: [&str; 10] =
+    ["tool", "who", "server", "program", "path", "not_path", "effect", "content", "script", "args"];
 
 /// The acts that a rule or a limit is about.
 #[derive(Clone, Debug)]
@@ -30,10 +30,18 @@ pub enum Clause {
     Server(Vec<NameGlob>),
     Program(Vec<NameGlob>),
     Path(Vec<PathItem>),
+    /// Holds when the act has a path, and no item matches it.
+    NotPath(Vec<PathItem>),
     Effect(Vec<Effect>),
     Content(Vec<Content>),
-    Script { names: Vec<NameGlob>, hashes: Vec<String> },
-    Arg { name: Spotted<String>, any_of: Vec<ArgTest> },
+    Script {
+        names: Vec<NameGlob>,
+        hashes: Vec<String>,
+    },
+    Arg {
+        name: Spotted<String>,
+        any_of: Vec<ArgTest>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +57,7 @@ impl Clause {
             Self::Tool(items) => items.is_empty(),
             Self::Who(items) | Self::Server(items) | Self::Program(items) => items.is_empty(),
             Self::Path(items) => items.is_empty(),
+            Self::NotPath(_) => false,
             Self::Effect(items) => items.is_empty(),
             Self::Content(items) => items.is_empty(),
             Self::Script { names, hashes } => names.is_empty() && hashes.is_empty(),
@@ -88,6 +97,7 @@ fn clauses(table: Table<'_>) -> Result<Vec<Clause>, Fault> {
             "server" => clauses.push(Clause::Server(node.each(glob)?)),
             "program" => clauses.push(Clause::Program(node.each(glob)?)),
             "path" => clauses.push(Clause::Path(node.each(path_item)?)),
+            "not_path" => clauses.push(Clause::NotPath(node.each(path_item)?)),
             "effect" => clauses.push(Clause::Effect(node.each(|n| n.choice(key, &Effect::ALL))?)),
             "content" => {
                 clauses.push(Clause::Content(node.each(|n| n.choice(key, &Content::ALL))?))
