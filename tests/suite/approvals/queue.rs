@@ -116,6 +116,27 @@ fn a_yes_does_not_outlive_the_script_the_policy_or_its_time() {
 }
 
 #[test]
+fn a_session_for_a_script_that_reads_does_not_let_it_write() {
+    let (world, agent) = unattended("");
+    world.write("home/ghidra_scripts/Mine.java", "// harmless");
+    let run = |program: &str, read_only: bool| {
+        let args = json!({"program": program, "script_name": "Mine", "read_only": read_only});
+        agent.call("run_ghidra_script", args)
+    };
+    let allow = |read_only| {
+        let id = run("a", read_only).fails("approval_required").details["id"].clone();
+        let text = listed(&world).pop().unwrap()["text"].to_string();
+        output(&world, &["approvals", "allow", id.as_str().unwrap(), "--session"]);
+        run("b", read_only);
+        assert_eq!(events(&world, "decision").pop().unwrap()["grant"], id);
+        text
+    };
+    assert!(!allow(true).contains("CHANGES"));
+    let text = allow(false);
+    assert!(text.contains("CHANGES the program") && !text.contains("on a copy"), "{text}");
+}
+
+#[test]
 fn a_copied_damaged_or_newer_answer_is_no_yes() {
     let (world, agent) = unattended("");
     let id = asked(&agent, "a");

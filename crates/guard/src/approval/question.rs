@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use policy::{Act, ApprovalRules, Decision, Effect};
+use policy::{Act, ApprovalRules, Basis, Decision, Effect};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -51,7 +51,8 @@ pub struct Scope {
     pub policy: String,
     pub server: String,
     pub tool: String,
-    /// A hash for each asked act: of its effect, and of the file or script that was shown.
+    /// A hash for each asked act: of its effect, and of the file or script that was shown. With
+    /// a script, also one for each further effect of the call.
     subjects: BTreeSet<String>,
     /// A hash of the arguments.
     args: String,
@@ -83,13 +84,22 @@ impl Scope {
             let script = act.script.known().or(nameless);
             digest(&json!([act.effect, path, script, act.sha256.known(), program]))
         };
+        let mut subjects: BTreeSet<_> =
+            decision.deciding(acts).map(|(act, _)| subject(act)).collect();
+        // A policy that allows edits has not allowed this code to make them.
+        if decision.deciding(acts).any(|(act, _)| act.effect == Effect::Script) {
+            let further = decision.standing(acts).map(|(act, _)| act);
+            let further =
+                further.filter(|act| act.basis == Basis::Direct && act.effect != Effect::Script);
+            subjects.extend(further.map(|act| digest(&json!([act.effect]))));
+        }
         Self {
             who: caller.who.clone(),
             connection: caller.connection.clone(),
             policy: call.policy.hash.clone(),
             server: call.tool.server.clone(),
             tool: call.tool.name.clone(),
-            subjects: decision.deciding(acts).map(|(act, _)| subject(act)).collect(),
+            subjects,
             args,
         }
     }

@@ -48,14 +48,18 @@ pub(crate) fn wording(
     }
 
     if script.is_some() || decision.standing(acts).any(|(act, _)| act.effect == Effect::Script) {
-        lines.push(format!("\n{}", confinement(&call.tool, unsandboxed)));
+        let edits = decision.standing(acts).any(|(act, _)| act.effect == Effect::Edit);
+        lines.push(format!("\n{}", confinement(&call.tool, edits, unsandboxed)));
         lines.extend(script.map_or_else(|| vec!["The guard cannot see its code.".into()], source));
     }
     lines.join("\n")
 }
 
-fn confinement(tool: &Tool, unsandboxed: Option<&str>) -> String {
+fn confinement(tool: &Tool, edits: bool, unsandboxed: Option<&str>) -> String {
+    const CHANGES: &str = "It CHANGES the program: what it edits is kept.";
     match (tool.host, unsandboxed) {
+        (Host::Own, None) if edits => format!("It runs in a sandbox. {CHANGES}"),
+        (Host::Own, Some(why)) if edits => format!("It runs WITHOUT a sandbox: {why}. {CHANGES}"),
         (Host::Own, None) => "It runs in a sandbox, on a copy of the program.".to_owned(),
         (Host::Own, Some(why)) => format!("It runs WITHOUT a sandbox: {why}."),
         _ => format!(
