@@ -16,6 +16,7 @@ use crate::error::CallError;
 use crate::limiter::Limiter;
 use crate::resolve;
 use crate::resolve::{Checked, Outline, Site};
+use crate::stamps::Stamps;
 
 /// Where the policy comes from.
 #[async_trait]
@@ -27,6 +28,11 @@ pub trait Policies: Send + Sync {
 
     /// Whether the latest change was refused.
     fn is_behind(&self) -> bool;
+
+    /// The files that it comes from, or would if they were there, as they were last read.
+    fn stamps(&self) -> Stamps {
+        Stamps::default()
+    }
 }
 
 #[derive(Debug)]
@@ -115,6 +121,8 @@ impl Guard {
     }
 
     fn announce_policy(&self) {
+        // A layer that comes and goes leaves no trace, so what it voids has to go while it is there.
+        self.queue.sweep();
         for warning in &self.policies.in_force().warnings {
             tracing::warn!("{warning}");
         }

@@ -19,6 +19,7 @@ pub mod output;
 mod permit;
 mod refusal;
 pub mod resolve;
+pub mod stamps;
 pub mod store;
 mod way;
 

@@ -291,8 +291,8 @@ impl<'a> Way<'a> {
             guard.unsandboxed,
         );
         let rules = &call.policy.approval;
-        let question =
-            guard.queue.ask(Question::new(&self.id, self.scope(judged), decision, text, rules)?)?;
+        let question = Question::new(&self.id, self.scope(judged), decision, text, rules)?;
+        let question = guard.queue.ask(question.under(guard.policies.stamps()))?;
         let asker = (!guard.is_unattended).then_some(visit.asker);
         approval::wait_for_answer(&guard.queue, &question, rules, asker, &visit.work.cancel).await
     }

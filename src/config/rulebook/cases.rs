@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use guard::error::CallError;
 use guard::json::each_string_mut;
 use guard::resolve::{Inventory, Program, Resolved, Site, real_path, resolve};
+use guard::stamps::Stamps;
 use policy::syntax::{Fault, Test};
 use policy::text::quoted;
 use policy::{Policy, Verdict};
@@ -17,7 +18,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::self_test::{Outcome, TestReport};
-use super::sources::{Origin, Stamps, Written, read_text};
+use super::sources::{Origin, Written, read_text};
 use super::{Loader, WORKSPACE_POLICY, self_test};
 use crate::config::settings::Settings;
 

@@ -7,12 +7,13 @@ use std::{fs, io};
 
 use guard::InForce;
 use guard::catalog::Tool;
+use guard::stamps::Stamps;
 use policy::syntax::{Clause, Fault};
 use policy::{Layer, Policy};
 use sha2::{Digest, Sha256};
 
 use super::self_test::{Recognise, TestReport};
-use super::sources::{Origin, Stamps, Written};
+use super::sources::{Origin, Written};
 use super::{WORKSPACE_POLICY, lint, own_files, self_test};
 use crate::config::settings::Settings;
 use crate::config::user_tools;

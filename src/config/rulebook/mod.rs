@@ -12,14 +12,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use cases::run_cases;
+use guard::stamps::Stamps;
 use guard::{InForce, Policies, Reload};
 pub use load::{Loaded, Loader};
 use parking_lot::Mutex;
 use policy::syntax::Fault;
 pub use self_test::TestReport;
 pub use sources::{SHIPPED, WORKSPACE_POLICY};
-
-use self::sources::Stamps;
 
 /// How long changed files must rest before they are read. Half of a policy can be a looser one.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -59,6 +58,10 @@ impl Policies for Rulebook {
 
     fn is_behind(&self) -> bool {
         self.state.lock().fault.is_some()
+    }
+
+    fn stamps(&self) -> Stamps {
+        self.state.lock().stamps.clone()
     }
 
     async fn refresh(&self) -> Option<Reload> {

@@ -2,10 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use guard::resolve::real_path;
+use guard::stamps::Stamps;
 use policy::syntax::{Document, Fault, Source};
 use policy::text;
 use policy::text::{nearest, quoted};
@@ -35,38 +35,6 @@ impl Origin {
             Some((name, text)) => Self::Shipped { name, text },
             None => Self::File(folder.join(name).components().collect()),
         }
-    }
-}
-
-/// What each file looked like just before it was read, or that it was not there.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Stamps(Vec<(PathBuf, Option<Stamp>)>);
-
-type Stamp = (u64, u64, i64, i64);
-
-fn stamp(file: &Path) -> Option<Stamp> {
-    fs::metadata(file)
-        .ok()
-        .map(|found| (found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
-}
-
-impl Stamps {
-    pub(super) fn watch(&mut self, file: &Path) {
-        if self.files().all(|watched| watched != file) {
-            self.0.push((file.to_owned(), stamp(file)));
-        }
-    }
-
-    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().map(|(file, _)| file.as_path())
-    }
-
-    pub(super) fn are_current(&self) -> bool {
-        self.0.iter().all(|(file, seen)| stamp(file) == *seen)
-    }
-
-    pub(super) fn renewed(&self) -> Self {
-        Self(self.files().map(|file| (file.to_owned(), stamp(file))).collect())
     }
 }
 

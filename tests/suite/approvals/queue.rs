@@ -137,6 +137,44 @@ fn a_session_for_a_script_that_reads_does_not_let_it_write() {
 }
 
 #[test]
+fn a_policy_edit_ends_its_grants_for_good_and_no_others() {
+    let (world, agent) = unattended("");
+    let policy = extending_default(ASK_UPLOADS);
+    let others = world.write("other.toml", &policy);
+    let other =
+        world.serve(&["--unattended", "--as", "other", "--policy", others.to_str().unwrap()]);
+    let allow = |client| output(&world, &["approvals", "allow", &asked(client, "a"), "--session"]);
+    allow(&other);
+
+    allow(&agent);
+    world.write(POLICY, format!("{policy}# edited"));
+    assert_eq!(listed(&world).len(), 1);
+    world.write(POLICY, &policy);
+
+    // Nothing looks between the edit and its undoing.
+    allow(&agent);
+    world.write(POLICY, format!("{policy}# edited"));
+    world.write(POLICY, &policy);
+    allow(&agent);
+    upload(&agent, "a").ok();
+    upload(&other, "a").ok();
+
+    let layer = world.write("ws/ghidra-guard.policy.toml", "version = 1");
+    agent.call("list_uploads", json!({})).ok();
+    fs::remove_file(layer).unwrap();
+    asked(&agent, "a");
+}
+
+#[test]
+fn a_yes_can_be_given_while_a_refused_edit_leaves_the_old_policy_in_force() {
+    let (world, agent) = unattended("");
+    asked(&agent, "a");
+    world.write(POLICY, "not a policy");
+    output(&world, &["approvals", "allow", &asked(&agent, "a")]);
+    upload(&agent, "a").ok();
+}
+
+#[test]
 fn a_copied_damaged_or_newer_answer_is_no_yes() {
     let (world, agent) = unattended("");
     let id = asked(&agent, "a");

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::call::{Caller, new_id};
 use crate::error::CallError;
 use crate::resolve::Checked;
+use crate::stamps::{Shared, Stamps};
 use crate::store::Stored;
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -138,6 +139,9 @@ pub struct Question {
     pub asked: Timestamp,
     pub expires: Timestamp,
     pub settled: Option<Settled>,
+    /// Those of the policy that asked. Its hash alone would come back if an edit were undone.
+    #[serde(default)]
+    policy_files: Shared,
 }
 
 impl Stored for Question {
@@ -174,7 +178,18 @@ impl Question {
             asked: Timestamp::now(),
             expires: after(Self::LIFETIME),
             settled: None,
+            policy_files: Shared::default(),
         })
+    }
+
+    pub(crate) fn under(self, policy_files: Stamps) -> Self {
+        Self { policy_files: Shared::of(policy_files), ..self }
+    }
+
+    /// Whether its time is up, or its policy has been edited. A no outlasts an edit.
+    pub(super) fn is_over(&self) -> bool {
+        self.expires <= Timestamp::now()
+            || (self.answer() != Some(Answer::Deny) && self.policy_files.are_outdated())
     }
 
     pub(super) fn asked_again_by(mut self, call: String) -> Self {

@@ -5,7 +5,6 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use policy::text::quoted;
 
 use super::question::after;
@@ -111,7 +110,10 @@ impl Queue {
     ) -> Result<Question, CallError> {
         let _locked = self.lock()?;
         let mut question = self.get(id)?.ok_or_else(|| {
-            CallError::not_found(format!("no question {} is open; it may have expired", quoted(id)))
+            CallError::not_found(format!(
+                "no question {} is open; it may have expired, or its policy been edited",
+                quoted(id)
+            ))
         })?;
         if let Some(Settled { answer, approver, .. }) = &question.settled {
             let approver = quoted(approver);
@@ -183,7 +185,12 @@ impl Queue {
         self.list()?.into_iter().filter(is_over).try_for_each(|grant| self.remove(&grant.id))
     }
 
-    /// None for a question that has expired, too.
+    /// Removes what is over. A queue that cannot be read is reported by the call that needs it.
+    pub(crate) fn sweep(&self) {
+        let _ = self.list();
+    }
+
+    /// None for a question that is over, too.
     pub fn get(&self, id: &str) -> Result<Option<Question>, CallError> {
         if id.len() > 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
@@ -198,9 +205,7 @@ impl Queue {
         match Question::load(&file).map_err(unreadable)? {
             // A copy of a used `once` under another name could never be used up.
             Some(question) if question.id != id => Ok(None),
-            Some(question) if question.expires <= Timestamp::now() => {
-                self.unlink(id).map(|()| None)
-            }
+            Some(question) if question.is_over() => self.unlink(id).map(|()| None),
             question => Ok(question),
         }
     }
