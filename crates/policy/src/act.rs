@@ -145,6 +145,9 @@ pub struct HostPath {
     /// Why there is no `resolved`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flaw: Option<String>,
+    /// Its name may be a secret's, but the file is a program or a boot loader's environment.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cleared: bool,
 }
 
 /// What a file holds, whatever its name.

@@ -13,6 +13,7 @@ mod matching;
 mod name_glob;
 mod pattern;
 pub mod sandbox;
+mod secrets;
 mod spelling;
 pub mod syntax;
 mod tables;
@@ -26,6 +27,7 @@ pub use decision::{Citation, Decision, Limit, Rate, Ruling, Verdict};
 pub use effect::Effect;
 pub use layer::Layer;
 pub use pattern::{Pattern, Places};
+pub use secrets::has_doubtful_name;
 pub use spelling::{normalize, spellings};
 pub use tables::{ApprovalRules, OutputRules, Tables};
 

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::given::Given;
 use super::locate::Located;
-use super::{Input, Locator, Lookup, walk};
+use super::{Input, Locator, Lookup, clearing, walk};
 use crate::catalog::Role;
 use crate::error::{CallError, ErrorKind};
 
@@ -154,6 +154,7 @@ impl Lookup {
         path: PathBuf,
         found: &Metadata,
     ) -> Result<Option<(Act, Input)>, CallError> {
+        let act = clearing::by_a_look(&self.call, act);
         let unopened: Vec<_> = [act.clone()].into_iter().chain(also.iter().cloned()).collect();
         if self.denies(&unopened) {
             self.admit(unopened);
@@ -170,7 +171,8 @@ impl Lookup {
         };
         let act =
             Act { content: Fact::Known(content), sha256: Fact::Known(input.sha256.clone()), ..act };
-        Ok(Some((act, input)))
+        // The bytes that will be used count, not those of the earlier look.
+        Ok(Some((clearing::with(act, input.clears_its_name), input)))
     }
 
     /// Only a member can be left out. Anything else that cannot be read refuses the call.

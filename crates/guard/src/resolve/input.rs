@@ -31,6 +31,9 @@ pub struct Input {
     pub placement: Option<Placement>,
     /// Permitted debug files from the same folder, to be staged beside this one.
     pub neighbours: Vec<Input>,
+    /// Whether the content shows that it is no secret, whatever its name suggests.
+    #[serde(skip)]
+    pub(super) clears_its_name: bool,
     /// None on its way to another process, where it travels beside the message.
     #[serde(skip)]
     pub(super) file: Option<File>,
@@ -78,6 +81,7 @@ impl Input {
                 md5: hex::encode(md5.finalize()),
                 placement: None,
                 neighbours: Vec::new(),
+                clears_its_name: sniff::clears_its_name(&head),
                 file: Some(file),
             },
             sniff::content(&head),

@@ -150,6 +150,7 @@ fn located(
         resolved: resolved.map(|path| path.to_string_lossy().into_owned()),
         spellings,
         flaw: end.as_ref().err().cloned(),
+        is_cleared: false,
     };
     Located { path, found: end.ok().and_then(|(path, found)| Some((path, found?))) }
 }

@@ -14,7 +14,7 @@ use super::reach::Reached;
 use super::resolved::{Doubt, stopped_at_denial};
 use super::{
     Checked, Hashes, Identity, Input, Inventory, Locator, Outline, Placement, Program, Reach,
-    Resolved, Script, Site,
+    Resolved, Script, Site, clearing,
 };
 use crate::catalog::{Host, Role};
 use crate::error::CallError;
@@ -174,6 +174,7 @@ impl Lookup {
             content: Fact::Open,
             ..act.clone()
         });
+        let origins = origins.map(|origin| clearing::by_a_look(&self.call, origin));
         [act.clone()].into_iter().chain(origins).collect()
     }
 

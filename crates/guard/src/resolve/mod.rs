@@ -1,9 +1,11 @@
 //! Turns a call into the acts that it would perform.
 //!
 //! First comes an [`Outline`], from the arguments alone. Only if the policy does not already deny
-//! that are files opened, folders and `"*"` expanded, and the server's inventory asked.
+//! that are files opened, folders and `"*"` expanded, and the server's inventory asked. The one
+//! exception is a file that only its name speaks against: see [`clearing`].
 
 mod checked;
+mod clearing;
 mod destination;
 mod files;
 mod given;

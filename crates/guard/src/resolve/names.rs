@@ -6,7 +6,7 @@ use policy::text::quoted;
 use policy::{Act, Effect, Fact};
 
 use super::given::Given;
-use super::{Locator, Site};
+use super::{Locator, Site, clearing};
 use crate::catalog::{Host, Role};
 use crate::error::CallError;
 
@@ -55,14 +55,16 @@ impl Named {
     }
 
     pub(super) fn act(&self, effect: Effect, locator: &Locator<'_>) -> Act {
-        Act {
+        let act = Act {
             argument: Some(self.argument.clone()),
             path: Fact::Known(locator.locate_path(&self.destination).path),
             content: if self.has_content { Fact::Open } else { Fact::Absent },
             sha256: if self.has_content { Fact::Open } else { Fact::Absent },
             program: if self.is_analyzed { Fact::Open } else { Fact::Absent },
             ..Act::new(effect)
-        }
+        };
+        // Until the content is seen. Without a kept file, nothing could clear its program later.
+        clearing::with(act, self.has_content && self.is_kept)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::given::Given;
 use super::names::{Named, script_of};
-use super::{Checked, Locator, Script, Site, guess};
+use super::{Checked, Locator, Script, Site, clearing, guess};
 use crate::catalog::{Host, Removes, Role, Shape, Tool};
 use crate::error::CallError;
 use crate::{catalog, json};
@@ -52,7 +52,14 @@ impl Outline {
         if call.tool.host == Host::Remote {
             return Self::as_written(&call.tool, &call.args, site);
         }
-        Self::draw(&call.tool, &call.args, site, &Locator::on_disk(&site.places, &call.policy))
+        let locator = Locator::on_disk(&site.places, &call.policy);
+        let mut outline = Self::draw(&call.tool, &call.args, site, &locator)?;
+        for (act, pending) in &mut outline.steps {
+            if matches!(pending, Pending::File { .. }) {
+                *act = clearing::by_a_look(call, act.clone());
+            }
+        }
+        Ok(outline)
     }
 
     /// With paths taken by their text, so that the result is the same on any machine.
@@ -90,6 +97,7 @@ impl Outline {
         for (mut act, pending) in self.steps {
             if act.content == Fact::Open {
                 act.content = Fact::Known(content);
+                act = clearing::with(act, content == Content::Executable);
             }
             if act.sha256 == Fact::Open {
                 act.sha256 = sha256.map(str::to_owned).into();

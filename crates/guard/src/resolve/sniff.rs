@@ -17,6 +17,36 @@ pub(super) fn content(head: &[u8]) -> Content {
     }
 }
 
+/// Whether this is surely no key or dotenv file. That it is not text would not do: UTF-16 has NULs,
+/// and so has the output of `env -0`.
+pub(super) fn clears_its_name(head: &[u8]) -> bool {
+    // A variable's name can start with `MZ`.
+    let is_program = is_executable(head) && (!head.starts_with(b"MZ") || is_pe(head));
+    is_program || is_boot_environment(head)
+}
+
+fn is_pe(head: &[u8]) -> bool {
+    let offset = head.get(0x3c..).and_then(<[u8]>::first_chunk).map(|at| u32::from_le_bytes(*at));
+    offset.and_then(|at| head.get(at as usize..)).is_some_and(|rest| rest.starts_with(b"PE\0\0"))
+}
+
+/// U-Boot's: a CRC in the board's byte order, a flag if there are two copies, `key=value` pairs that
+/// each end in NUL, and padding.
+fn is_boot_environment(head: &[u8]) -> bool {
+    let Some(&crc) = head.first_chunk() else { return false };
+    let is_whole = |data: &[u8]| {
+        let first = data.split(|&byte| byte == 0).next().unwrap_or_default();
+        first.contains(&b'=')
+            && data.windows(2).any(|pair| pair == [0, 0])
+            && [u32::from_le_bytes(crc), u32::from_be_bytes(crc)].contains(&crc32fast::hash(data))
+    };
+    // The dump of a partition can be longer than the environment in it.
+    let used = head.iter().rposition(|byte| !matches!(byte, 0 | 0xff)).unwrap_or_default();
+    let sizes = (8..=HEAD_BYTES.ilog2()).map(|bits| 1_usize << bits).filter(|&size| size > used);
+    let mut readings = sizes.chain([head.len()]).flat_map(|size| [4..size, 5..size]);
+    readings.any(|data| head.get(data).is_some_and(is_whole))
+}
+
 fn as_text(head: &[u8]) -> Option<String> {
     let text = text::decode(head).unwrap_or_else(|| String::from_utf8_lossy(head).into_owned());
     (!text.contains('\0')).then_some(text)

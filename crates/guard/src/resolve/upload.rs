@@ -10,7 +10,7 @@ use policy::{Act, Effect, Fact};
 use super::given::Given;
 use super::locate::Located;
 use super::names::Named;
-use super::{Input, Locator, Lookup, Upload, walk};
+use super::{Input, Locator, Lookup, Upload, clearing, walk};
 use crate::catalog::{Host, Role};
 use crate::error::CallError;
 
@@ -33,6 +33,7 @@ impl Lookup {
         if input.size == 0 {
             return Err(CallError::bad_argument("the upload is empty"));
         }
+        act = clearing::with(act, input.clears_its_name);
         act.content = Fact::Known(kind);
         act.sha256 = Fact::Known(input.sha256.clone());
         act.program = is_analyzed.then(|| self.program_name(&destination)).into();
@@ -43,7 +44,9 @@ impl Lookup {
         let mut acts = self.as_placed(act.clone(), &input);
         if replaces {
             let (argument, path) = (self.replace.clone(), act.path.clone());
-            acts.push(Act { argument, path, ..Act::new(Effect::Delete) });
+            // What is replaced has other content.
+            let delete = clearing::with(Act { argument, path, ..Act::new(Effect::Delete) }, false);
+            acts.push(clearing::by_a_look(&self.call, delete));
             acts.extend(self.replaced_program(&act));
         }
         if self.admit(acts) {

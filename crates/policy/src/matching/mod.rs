@@ -60,8 +60,10 @@ impl Index {
                 self.programs.hits(act.aliases.iter().chain([name]).map(String::as_str))
             }),
             script: act.script.map(|name| self.scripts.hits([name.as_str()])),
-            spellings: act.path.map(|path| self.spellings.hits(&path.spellings)),
-            resolved: act.path.map(|path| self.resolved.hits(path.resolved.as_slice())),
+            spellings: act.path.map(|path| self.spellings.hits(&path.spellings, path.is_cleared)),
+            resolved: act
+                .path
+                .map(|path| self.resolved.hits(path.resolved.as_slice(), path.is_cleared)),
         }
     }
 

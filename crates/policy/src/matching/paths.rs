@@ -1,42 +1,21 @@
 //! All path patterns of one leaning, matched in one pass.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use globset::{Candidate, GlobSet, GlobSetBuilder};
-use serde::Deserialize;
 
 use super::hits::{Hits, Slot};
 use crate::leaning::Leaning;
 use crate::pattern::{Pattern, Places, path_glob};
-
-/// The built-in set `@secrets`.
-#[derive(Deserialize)]
-struct Secrets {
-    patterns: BTreeMap<String, Vec<String>>,
-    /// Names such as `.env.example`, which one of the patterns matches by accident.
-    harmless: Vec<String>,
-}
-
-/// The patterns, and the harmless names among them.
-type Compiled = (Vec<Pattern>, Vec<Pattern>);
-
-static SECRETS: LazyLock<Result<Compiled, String>> = LazyLock::new(|| {
-    let text = include_str!("../../secrets.toml");
-    let secrets: Secrets = toml::from_str(text).map_err(|error| error.to_string())?;
-    let parse = |text: &String| Pattern::parse(text);
-    Ok((
-        secrets.patterns.values().flatten().map(parse).collect::<Result<_, _>>()?,
-        secrets.harmless.iter().map(parse).collect::<Result<_, _>>()?,
-    ))
-});
+use crate::secrets::{SECRETS, Secrets};
 
 /// What it means when a glob matches.
 #[derive(Clone, Debug, Default)]
 struct Meaning {
     conditions: Vec<Slot>,
     is_secret: bool,
+    is_doubtful: bool,
     is_harmless: bool,
 }
 
@@ -68,8 +47,11 @@ impl PathsBuilder {
 
     pub(super) fn build(mut self, places: &Places) -> Result<Paths, String> {
         if !self.on_secrets.is_empty() {
-            let (secrets, harmless) = SECRETS.as_ref()?;
-            for pattern in secrets {
+            let Secrets { sure, doubtful, harmless, .. } = SECRETS.as_ref()?;
+            for pattern in doubtful {
+                self.patterns.entry(pattern.clone()).or_default().is_doubtful = true;
+            }
+            for pattern in sure {
                 self.patterns.entry(pattern.clone()).or_default().is_secret = true;
             }
             for pattern in harmless {
@@ -109,7 +91,7 @@ pub(super) struct Paths {
 
 impl Paths {
     /// The conditions that one of `paths`, or a folder above it, meets.
-    pub(super) fn hits(&self, paths: &[String]) -> Hits {
+    pub(super) fn hits(&self, paths: &[String], is_cleared: bool) -> Hits {
         let mut hits = Hits(vec![false; self.slots]);
         if self.set.is_empty() {
             return hits;
@@ -120,7 +102,7 @@ impl Paths {
             let (mut is_secret, mut is_harmless) = (false, false);
             for meaning in globs.iter().filter_map(|&glob| self.meanings.get(glob)) {
                 hits.add(&meaning.conditions);
-                is_secret |= meaning.is_secret;
+                is_secret |= meaning.is_secret || (meaning.is_doubtful && !is_cleared);
                 is_harmless |= meaning.is_harmless;
             }
             if is_secret && !is_harmless {

@@ -35,7 +35,7 @@ fn policy(layers: &[String]) -> Policy {
 
 fn host_path(path: &str) -> HostPath {
     let (resolved, spellings) = (Some(normalize(path)), spellings([path]));
-    HostPath { given: path.into(), resolved, spellings, flaw: None }
+    HostPath { given: path.into(), resolved, spellings, flaw: None, is_cleared: false }
 }
 
 fn verdict(policy: &Policy, act: Act) -> Verdict {
