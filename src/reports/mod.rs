@@ -7,6 +7,7 @@ mod filter;
 mod otlp;
 mod read;
 pub mod report;
+mod soundness;
 mod summary;
 mod verify;
 
@@ -16,7 +17,7 @@ pub use filter::{Filter, Sieve};
 pub use otlp::{send_pending, start_reporting};
 pub use read::{Line, Reader};
 pub use summary::Summary;
-pub use verify::{archived, verify, verify_between};
+pub use verify::{archived, checked_reader, verify, verify_between};
 
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,6 @@
 
 use std::fs::TryLockError;
 use std::io;
-use std::path::Path;
 use std::time::Duration;
 
 use guard::audit::tail::appending;
@@ -16,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::facts::{PRODUCT, RELEASE, facts};
-use super::{Line, Reader};
+use super::{Line, checked_reader};
 use crate::config::post::Endpoint;
 use crate::config::settings::Settings;
 
@@ -35,19 +34,31 @@ impl Stored for Sent {
     const VERSION: u32 = 1;
 }
 
+#[derive(Default)]
+pub struct Delivery {
+    pub records: usize,
+    /// What is wrong with the first of them that is not sound.
+    pub fault: Option<String>,
+}
+
 /// Starts whatever a running guard sends its records to.
 pub fn start_reporting(settings: &Settings) {
     if let Some(collector) = settings.reporting.collector.clone() {
-        let folder = settings.audit_dir();
-        tokio::spawn(async move { keep_sending(|| send_pending(&folder, &collector)).await });
+        let settings = settings.clone();
+        tokio::spawn(async move { keep_sending(|| send_pending(&settings, &collector)).await });
     }
 }
 
-async fn keep_sending<F: Future<Output = io::Result<Option<usize>>>>(mut send: impl FnMut() -> F) {
+async fn keep_sending<F: Future<Output = io::Result<Option<Delivery>>>>(
+    mut send: impl FnMut() -> F,
+) {
     let mut pause = PAUSE;
     loop {
         match send().await {
-            Ok(_) => pause = PAUSE,
+            Ok(sent) => {
+                sent.and_then(|sent| sent.fault).inspect(|fault| tracing::error!("{fault}"));
+                pause = PAUSE;
+            }
             Err(error) => {
                 if pause == PAUSE {
                     tracing::warn!("records wait for the OpenTelemetry collector: {error}");
@@ -59,10 +70,14 @@ async fn keep_sending<F: Future<Output = io::Result<Option<usize>>>>(mut send: i
     }
 }
 
-/// Returns how many records it sent, or None if another process is sending them.
-pub async fn send_pending(folder: &Path, collector: &Endpoint) -> io::Result<Option<usize>> {
+/// None if another process is sending them.
+pub async fn send_pending(
+    settings: &Settings,
+    collector: &Endpoint,
+) -> io::Result<Option<Delivery>> {
+    let folder = &settings.audit_dir();
     if !folder.exists() {
-        return Ok(Some(0));
+        return Ok(Some(Delivery::default()));
     }
     let lock = appending().open(folder.join(".otlp.lock"))?;
     match lock.try_lock() {
@@ -72,7 +87,7 @@ pub async fn send_pending(folder: &Path, collector: &Endpoint) -> io::Result<Opt
     let place = folder.join(".otlp.json");
     let mut sent = Sent::load(&place)?.unwrap_or_default();
     // After a cut the same numbers are used again.
-    let mut reader = Reader::after(folder, sent.seq.min(head(folder)?.seq));
+    let mut reader = checked_reader(settings, sent.seq.min(head(folder)?.seq));
     let mut count = 0;
     loop {
         let (mut batch, mut bytes) = (Vec::new(), 0);
@@ -82,7 +97,7 @@ pub async fn send_pending(folder: &Path, collector: &Endpoint) -> io::Result<Opt
             Ok(bytes < BATCH_BYTES)
         })?;
         if batch.is_empty() {
-            return Ok(Some(count));
+            return Ok(Some(Delivery { records: count, fault: reader.take_fault() }));
         }
         collector.post(&request(&batch)).await?;
         sent.save(&place)?;
@@ -106,11 +121,16 @@ fn log_record(line: &Line<'_>) -> Value {
         Some(Event::Decision(decision)) => decision.verdict == Verdict::Deny,
         other => matches!(other, Some(Event::Malformed(_) | Event::LoginFailed { .. }) | None),
     };
-    let (severity, severity_text) = if is_refusal { (13, "WARN") } else { (9, "INFO") };
+    let (severity, severity_text) = match (&line.fault, is_refusal) {
+        (Some(_), _) => (17, "ERROR"),
+        (None, true) => (13, "WARN"),
+        (None, false) => (9, "INFO"),
+    };
     let mut attributes = vec![
         attribute("log.record.uid", &line.hash.into()),
         attribute("ghidra_guard.seq", &line.seq.into()),
     ];
+    attributes.extend(line.fault.as_deref().map(|it| attribute("ghidra_guard.fault", &it.into())));
     for (key, value) in event.map(facts).unwrap_or_default() {
         attributes.push(attribute(&format!("ghidra_guard.{key}"), &value));
     }
@@ -153,7 +173,7 @@ mod tests {
         let send = || {
             pauses.push(std::mem::replace(&mut last, Instant::now()).elapsed().as_secs());
             let is_down = (2..=8).contains(&pauses.len());
-            std::future::ready(if is_down { Err(io::Error::other("down")) } else { Ok(Some(1)) })
+            std::future::ready(if is_down { Err(io::Error::other("down")) } else { Ok(None) })
         };
         timeout(Duration::from_millis(185_500), keep_sending(send)).await.unwrap_err();
         assert_eq!(pauses, [0, 1, 2, 4, 8, 16, 32, 60, 60, 1, 1]);

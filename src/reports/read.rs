@@ -3,12 +3,15 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use guard::audit::chain::{Link, VERSION, first_seq, segments};
-use guard::audit::{Event, Record};
+use guard::audit::{Event, Head, Record};
 use memchr::memmem;
 use serde::Deserialize;
+
+use super::soundness::Soundness;
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -21,6 +24,8 @@ pub struct Line<'a> {
     pub time: &'a str,
     pub event: &'a str,
     pub hash: &'a str,
+    /// Why the chain does not hold here, if its reader checks that.
+    pub fault: Option<String>,
 }
 
 impl<'a> Line<'a> {
@@ -32,7 +37,7 @@ impl<'a> Line<'a> {
         };
         let (time, rest) = plain(link.fields, br#","time":""#)?;
         let (event, _) = plain(rest, br#"","event":""#)?;
-        Some(Self { bytes, seq: link.seq, time, event, hash: link.hash })
+        Some(Self { bytes, seq: link.seq, time, event, hash: link.hash, fault: None })
     }
 
     pub fn text(&self) -> Cow<'a, str> {
@@ -88,10 +93,11 @@ pub struct Reader {
     /// The file after the open one, once that exists.
     next: Option<PathBuf>,
     line: Vec<u8>,
-    /// Lines that are no records, and that no `torn` record explains.
-    pub stray_lines: u64,
-    /// Such lines since the last record.
-    debris: u64,
+    /// Whether lines that are no records have come since the last record.
+    has_debris: bool,
+    soundness: Option<Soundness>,
+    /// The first since it was last taken.
+    fault: Option<String>,
 }
 
 impl Reader {
@@ -101,7 +107,43 @@ impl Reader {
 
     pub fn after(folder: &Path, after: u64) -> Self {
         let (folder, line) = (folder.to_owned(), Vec::new());
-        Self { folder, after, open: None, next: None, line, stray_lines: 0, debris: 0 }
+        Self {
+            folder,
+            after,
+            open: None,
+            next: None,
+            line,
+            has_debris: false,
+            soundness: None,
+            fault: None,
+        }
+    }
+
+    /// Also checks the chain of what it reads, from the end of what was `archived`.
+    pub(super) fn checking(self, archived: Head) -> Self {
+        Self { soundness: Some(Soundness::new(archived, self.after)), ..self }
+    }
+
+    /// The first fault in the records that were visited since this was last asked.
+    pub fn take_fault(&mut self) -> Option<String> {
+        let fault = self.fault.take()?;
+        Some(format!("the log is not sound: {fault}; run `ghidra-guard audit verify`"))
+    }
+
+    /// Fails unless all that was read, up to the end of the log, is sound.
+    pub fn finish(mut self) -> io::Result<()> {
+        if self.has_debris {
+            self.fault.get_or_insert_with(|| "its last lines are no records".into());
+        }
+        self.take_fault().map_or(Ok(()), |fault| Err(io::Error::other(fault)))
+    }
+
+    /// Whether the log now goes on somewhere that reading on will never come to.
+    pub fn is_left_behind(&mut self) -> io::Result<bool> {
+        let Some((path, file)) = &mut self.open else { return Ok(false) };
+        let (inode, read) = (file.get_ref().metadata()?.ino(), file.stream_position()?);
+        let is_there = path.metadata().is_ok_and(|now| now.ino() == inode && now.len() >= read);
+        Ok(!is_there && segments(&self.folder)?.last().is_some_and(|newest| newest <= &*path))
     }
 
     /// Visits every record up to the present end.
@@ -121,14 +163,16 @@ impl Reader {
                     "a newer ghidra-guard wrote the log; upgrade this one",
                 ));
             }
-            let Some(line) = link.and_then(|link| Line::of(&self.line, &link)) else {
-                self.debris += u64::from(!self.line.is_empty());
+            let line = link.as_ref().and_then(|link| Line::of(&self.line, link));
+            let Some((link, mut line)) = link.zip(line) else {
+                self.has_debris |= !self.line.is_empty();
                 continue;
             };
-            let debris = std::mem::take(&mut self.debris);
+            let follows_debris = std::mem::take(&mut self.has_debris) && line.event != "torn";
+            line.fault = self.soundness.as_mut().and_then(|it| it.fault_in(&link, follows_debris));
+            self.fault = self.fault.take().or_else(|| line.fault.clone());
             if line.seq > self.after {
                 self.after = 0;
-                self.stray_lines += if line.event == "torn" { 0 } else { debris };
                 if !visit(&line)? {
                     break;
                 }

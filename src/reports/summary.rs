@@ -80,6 +80,12 @@ impl Summary {
             Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))
             }
+            Event::Lost { last } => {
+                let seq = last.split(':').next().unwrap_or_default();
+                let detail =
+                    format!("the log was removed, cut off or replaced: record {seq} is gone");
+                Self::new("lost", "", "", &detail)
+            }
             Event::Other => Self::new("other", "", "", "an event of a later release"),
         }
     }

@@ -82,6 +82,72 @@ fn a_running_writer_goes_on_from_its_own_last_record_so_that_a_cut_shows() {
     assert!(fault(folder, &Head::default()).unwrap().contains("record 3 was removed"));
 }
 
+fn soundness(folder: &Path, archived: &Head, after: u64) -> Result<(), String> {
+    let mut reader = Reader::after(folder, after).checking(archived.clone());
+    read(&mut reader);
+    reader.finish().map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_log_that_is_lost_under_a_writer_shows_whoever_writes_next() {
+    let losses: [fn(&Path); 4] = [
+        |folder| fs::remove_dir_all(folder).unwrap(),
+        |folder| fs::rename(folder, folder.with_extension("old")).unwrap(),
+        |folder| fs::remove_file(folder.join(chain::segment_name(1))).unwrap(),
+        |folder| fs::write(folder.join(chain::segment_name(1)), "").unwrap(),
+    ];
+    for (lose, by_a_newcomer) in losses.iter().flat_map(|lose| [0, 1, 5].map(|n| (lose, n))) {
+        let home = tempfile::tempdir().unwrap();
+        let folder = &home.path().join("audit");
+        let log = Log::new(folder.clone());
+        write(&log, 3);
+        lose(folder);
+        write(&Log::new(folder.clone()), by_a_newcomer);
+        write(&log, 2);
+        let said = fault(folder, &Head::default()).unwrap();
+        assert!(said.contains("under a running guard"), "{said}");
+        assert!(soundness(folder, &Head::default(), 0).is_err());
+
+        let advised = said.rsplit(' ').next().unwrap().parse().unwrap();
+        assert_eq!(verify_between(folder, &advised, &Head::default()).unwrap().fault, None);
+        assert_eq!(soundness(folder, &advised, 0), Ok(()));
+    }
+}
+
+#[test]
+fn archiving_a_lost_lock_and_a_faithful_copy_are_no_loss() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = &home.path().join("audit");
+    let (idle, busy) = (rotating(folder), rotating(folder));
+    write(&idle, 4);
+    let archived = head(folder).unwrap();
+    write(&busy, 2);
+    fs::remove_file(folder.join(chain::segment_name(1))).unwrap();
+    write(&idle, 1);
+
+    let (newest, copy) = (segments(folder).unwrap().remove(0), home.path().join("copy"));
+    fs::copy(&newest, &copy).and_then(|_| fs::rename(&copy, &newest)).unwrap();
+    fs::remove_file(folder.join(".lock")).unwrap();
+    write(&idle, 1);
+    assert_eq!(head(folder).unwrap().seq, 8);
+    assert_eq!(soundness(folder, &archived, 0), Ok(()));
+    assert_eq!(soundness(folder, &Head::default(), 4), Ok(()));
+    assert!(soundness(folder, &Head::default(), 3).is_err());
+}
+
+#[test]
+fn a_follower_knows_when_another_log_has_taken_the_place_of_its_own() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = &home.path().join("audit");
+    short_log(folder);
+    let mut follower = Reader::new(folder);
+    read(&mut follower);
+    assert!(!follower.is_left_behind().unwrap());
+    fs::remove_dir_all(folder).unwrap();
+    short_log(folder);
+    assert!(follower.is_left_behind().unwrap());
+}
+
 #[test]
 fn a_reader_starts_after_any_record_of_a_large_file() {
     let folder = tempfile::tempdir().unwrap();
@@ -122,6 +188,7 @@ proptest! {
         fs::write(&file, &bytes).unwrap();
         write(&Log::new(folder.path().to_owned()), 1);
         prop_assert_eq!(fault(folder.path(), &Head::default()), None);
+        prop_assert_eq!(soundness(folder.path(), &Head::default(), 0), Ok(()));
         prop_assert!(fs::read(file).unwrap().starts_with(&bytes));
     }
 }

@@ -10,6 +10,7 @@ use guard::audit::{Event, Record, head};
 use sha2::{Digest, Sha256};
 
 use super::Reader;
+use super::soundness::loss;
 use crate::config::settings::Settings;
 
 /// How long a line without an end is given to get one.
@@ -28,6 +29,12 @@ pub struct Verification {
 /// Checks all of the log that has not been archived.
 pub fn verify(settings: &Settings) -> io::Result<Verification> {
     verify_between(&settings.audit_dir(), &archived(settings)?, &Head::default())
+}
+
+/// For whatever hands out the records after number `after`, or draws conclusions from them.
+pub fn checked_reader(settings: &Settings, after: u64) -> Reader {
+    // A bad `audit_from` excuses nothing, and `verify` names it.
+    Reader::after(&settings.audit_dir(), after).checking(archived(settings).unwrap_or_default())
 }
 
 /// The last record that was moved to an archive.
@@ -72,11 +79,16 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &Head) -> io::Result<Ver
                 }
                 found.torn.push(place);
             }
-            if let Some(mut fault) = fault_in(&link, &found.head, kept, folder)? {
+            let loss = loss(&link, from).filter(|_| link.is_intact());
+            let faults = [fault_in(&link, &found.head, kept, folder)?, loss.clone()];
+            if let Some(mut fault) = faults.into_iter().flatten().reduce(|a, b| a + "; " + &b) {
                 if number == 1 && found.head == *from && link.seq > from.seq + 1 {
                     let last = Head { seq: link.seq - 1, hash: link.prev.to_owned() };
                     fault +=
                         &format!(". If you archived those before it, set `audit_from` to {last}");
+                } else if loss.is_some() {
+                    fault +=
+                        &format!(". To verify from there on, set `audit_from` to {}", link.head());
                 }
                 return Ok(Verification { fault: Some(format!("{}: {fault}", place())), ..found });
             }

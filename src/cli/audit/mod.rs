@@ -92,11 +92,11 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
     }
     match options.command {
         Command::Show { json: true, follow, filter } => {
-            export(&folder, Format::Jsonl, 0, follow, filter)
+            export(&settings, Format::Jsonl, 0, follow, filter)
         }
         Command::Show { json: false, follow, filter } => {
             let mut listing = show::Listing::new();
-            print(Reader::new(&folder), filter, follow, |line, sieve, out| {
+            print(reports::checked_reader(&settings, 0), filter, follow, |line, sieve, out| {
                 listing.write(line, sieve, out)
             })
         }
@@ -110,7 +110,7 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
             report(&Report::gather(&settings, checked(filter)?)?, html, json)
         }
         Command::Export { format, after, follow, filter } => {
-            export(&folder, format, after, follow, filter)
+            export(&settings, format, after, follow, filter)
         }
         Command::Send => send(&settings).await,
     }
@@ -150,18 +150,21 @@ fn print(
         reader
             .each(|line| if sieve.admits(line) { write(line, &sieve, &mut out) } else { Ok(()) })?;
         out.flush()?;
-        if let stray @ 1.. = std::mem::take(&mut reader.stray_lines) {
-            tracing::warn!("lines that are no records: {stray}; run `ghidra-guard audit verify`");
-        }
+        // The records are printed all the same, since an altered log is evidence too.
         if !follow {
-            return Ok(());
+            return Ok(reader.finish()?);
+        }
+        reader.take_fault().inspect(|fault| tracing::error!("{fault}"));
+        if reader.is_left_behind()? {
+            let message = "the log was cut off or replaced; run `ghidra-guard audit verify`";
+            return Err(Failure::Failed(message.into()));
         }
         std::thread::sleep(FOLLOW_PAUSE);
     }
 }
 
 fn export(
-    folder: &Path,
+    settings: &Settings,
     format: Format,
     after: u64,
     follow: bool,
@@ -170,14 +173,16 @@ fn export(
     // What resumes an export is appended to it, and needs no second header.
     if after == 0 {
         format.write_header(&mut io::stdout())?;
-    } else if let last = guard::audit::head(folder)?.seq
+    } else if let last = guard::audit::head(&settings.audit_dir())?.seq
         && last < after
     {
         return Err(Failure::Failed(format!(
             "the log ends at record {last}, before {after}: it is another log, or was cut off"
         )));
     }
-    print(Reader::after(folder, after), filter, follow, |line, _, out| format.write(line, out))
+    print(reports::checked_reader(settings, after), filter, follow, |line, _, out| {
+        format.write(line, out)
+    })
 }
 
 fn verify(folder: &Path, from: &Head, kept: &Head) -> Result<(), Failure> {
@@ -214,8 +219,11 @@ async fn send(settings: &Settings) -> Result<(), Failure> {
     let collector = settings.reporting.collector.as_ref().ok_or_else(|| {
         Failure::Usage("there is no collector; set `otlp_endpoint` in the config file".into())
     })?;
-    match reports::send_pending(&settings.audit_dir(), collector).await {
-        Ok(Some(count)) => Ok(writeln!(io::stdout(), "records sent: {count}")?),
+    match reports::send_pending(settings, collector).await {
+        Ok(Some(sent)) => {
+            writeln!(io::stdout(), "records sent: {}", sent.records)?;
+            sent.fault.map_or(Ok(()), |fault| Err(Failure::Failed(fault)))
+        }
         Ok(None) => Ok(writeln!(io::stdout(), "a running guard is sending them")?),
         Err(error) => Err(Failure::Failed(format!("could not send to the collector: {error}"))),
     }

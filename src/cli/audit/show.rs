@@ -81,7 +81,7 @@ fn style(label: &str) -> Style {
     match label {
         "allow" => AnsiColor::Green.on_default(),
         "ask" | "failed" => AnsiColor::Yellow.on_default(),
-        "deny" | "malformed" | "login" | "torn" => AnsiColor::Red.on_default().bold(),
+        "deny" | "malformed" | "login" | "lost" | "torn" => AnsiColor::Red.on_default().bold(),
         "approval" => AnsiColor::Cyan.on_default(),
         _ => Style::new().dimmed(),
     }

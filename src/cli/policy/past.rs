@@ -8,7 +8,7 @@ use guard::audit::{Event, PolicyEvent};
 
 use crate::cli::{Failure, audit};
 use crate::config::settings::Settings;
-use crate::reports::{Call, Calls, Filter, Reader, Sieve};
+use crate::reports::{Call, Calls, Filter, Sieve, checked_reader};
 
 /// One log serves every workspace, and a policy means something else in each.
 #[derive(Clone, Eq, Hash, PartialEq)]
@@ -38,6 +38,7 @@ impl Place {
     }
 }
 
+/// Fails at the end if the log was altered.
 pub(super) fn each_call(
     settings: &Settings,
     filter: Filter,
@@ -48,7 +49,8 @@ pub(super) fn each_call(
     let mut visit = |call: Call, places: &HashMap<String, Place>| {
         visit(&call, places.get(&call.decision.policy).unwrap_or(&here))
     };
-    Reader::new(&settings.audit_dir()).each(|line| {
+    let mut reader = checked_reader(settings, 0);
+    reader.each(|line| {
         if line.event == "policy" {
             if let Event::Policy(event) = line.record()?.event {
                 places.extend(Place::of(&event).map(|place| (event.policy, place)));
@@ -58,5 +60,6 @@ pub(super) fn each_call(
         }
         Ok(())
     })?;
-    Ok(calls.unfinished().try_for_each(|call| visit(call, &places))?)
+    calls.unfinished().try_for_each(|call| visit(call, &places))?;
+    Ok(reader.finish()?)
 }

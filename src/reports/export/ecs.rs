@@ -60,6 +60,7 @@ fn categorized(event: &Event) -> (&'static str, &'static str, &'static str) {
         Event::Policy(policy) => ("configuration", "change", outcome(policy.error.is_none())),
         Event::Pin { .. } => ("configuration", "change", "success"),
         Event::Stop { .. } => ("process", "end", "success"),
+        Event::Lost { .. } => ("file", "deletion", "unknown"),
         Event::Restore { .. } => ("api", "change", "success"),
         Event::LoginFailed { .. } => ("authentication", "start", "failure"),
         Event::Token { change, .. } if change == "added" => ("iam", "creation", "success"),

@@ -20,6 +20,7 @@ const OTHER: u32 = 99;
 const INFORMATIONAL: u32 = 1;
 const LOW: u32 = 2;
 const MEDIUM: u32 = 3;
+const HIGH: u32 = 4;
 
 const SUCCESS: u32 = 1;
 const FAILURE: u32 = 2;
@@ -117,6 +118,7 @@ fn classified(event: &Event) -> (Member, Option<Member>, Value) {
             let status = status(policy.error.is_none());
             (BASE_EVENT, None, json!({"policy": {"uid": policy.policy}, "status_id": status}))
         }
+        Event::Lost { .. } => (BASE_EVENT, None, json!({"severity_id": HIGH})),
         _ => (BASE_EVENT, None, Value::Null),
     }
 }

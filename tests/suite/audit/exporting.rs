@@ -103,3 +103,18 @@ fn a_collector_that_hangs_or_fails_holds_up_no_call() {
     client.wait_for_stderr("records wait for the OpenTelemetry collector: it said 500");
     list_uploads(&client).ok();
 }
+
+#[test]
+fn a_collector_is_told_which_record_was_altered() {
+    let (collector, mut lines) = (Listener::new(), chained(a_days_work()));
+    lines[4] = lines[4].replace("\"time\":\"2", "\"time\":\"1");
+    let world = world_with_lines(&lines).env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
+    std::thread::scope(|scope| {
+        let sending = scope.spawn(|| world.run(&["audit", "send"]));
+        let request = collector.take(200).1;
+        assert_eq!(sent_numbers(&request).len(), lines.len());
+        assert_eq!(request.to_string().matches("ghidra_guard.fault").count(), 1);
+        assert_ends(&sending.join().unwrap(), 1, "record 5 was changed");
+    });
+    output(&world, &["audit", "export", "--after", "5"]);
+}

@@ -14,6 +14,15 @@ fn the_first_record_that_was_tampered_with_is_named() {
     let said = output(&intact, &["audit", "verify", "--head", &head]);
     assert_eq!(said, format!("ok: {} records, head {head}\n", lines.len()));
 
+    let readers: [&[&str]; 5] = [
+        &["audit", "export"],
+        &["audit", "export", "--format", "ecs", "--who", "nobody"],
+        &["audit", "show"],
+        &["policy", "replay", "default"],
+        &["policy", "suggest"],
+    ];
+    readers.iter().for_each(|command| _ = output(&intact, command));
+
     type Tampering = fn(&mut Vec<String>);
     let tamperings: [(Tampering, &str); 8] = [
         (
@@ -34,6 +43,10 @@ fn the_first_record_that_was_tampered_with_is_named() {
         let world = world_with_lines(&lines);
         assert_ends(&world.run(&["audit", "verify"]), 1, fault);
         assert_has(&output(&world, &["audit", "report"]), &["THE CHAIN IS BROKEN", fault]);
+        // An empty line changes no record.
+        for command in readers.iter().filter(|_| !fault.contains("inserted")) {
+            assert_ends(&world.run(command), 1, "the log is not sound");
+        }
     }
 }
 
@@ -98,4 +111,18 @@ fn no_log_does_not_pass_for_a_quiet_day() {
     let world = World::without_ghidra();
     assert_ends(&world.run(&["audit", "verify"]), 1, "no records are in");
     assert_ends(&world.run(&["audit", "show"]), 0, "no records are in");
+}
+
+#[test]
+fn removing_the_folder_under_a_running_guard_shows() {
+    let world = World::without_ghidra();
+    let client = world.serve(&[]);
+    crate::guard::list_uploads(&client).ok();
+    fs::remove_dir_all(world.root.join("state/audit")).unwrap();
+    crate::guard::list_uploads(&client).ok();
+    client.wait_for_stderr("was removed, cut off or replaced");
+    assert_ends(&world.run(&["audit", "verify"]), 1, "under a running guard");
+    let shown = world.run(&["audit", "show"]);
+    assert_ends(&shown, 1, "not sound");
+    assert_has(&stdout(&shown), &[" lost ", "list_uploads"]);
 }

@@ -77,6 +77,10 @@ pub enum Event {
         bytes: u64,
         sha256: String,
     },
+    /// A running guard found that the log no longer holds the `last` record it wrote, as `SEQ:HASH`.
+    Lost {
+        last: String,
+    },
     /// From a later release.
     #[serde(other)]
     Other,

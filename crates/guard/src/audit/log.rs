@@ -12,8 +12,7 @@ use parking_lot::Mutex;
 use policy::text::{inert_json, quoted};
 
 use super::Event;
-use super::chain::Head;
-use super::tail::{Tail, appending};
+use super::tail::{Tail, Written, appending};
 use crate::error::CallError;
 use crate::store::private_folder;
 
@@ -28,10 +27,17 @@ type Observer = Box<dyn Fn(&Event) + Send + Sync>;
 pub struct Log {
     folder: PathBuf,
     segment_bytes: u64,
-    /// None before the first record.
-    open: Mutex<Option<Open>>,
+    state: Mutex<State>,
     is_sync_due: AtomicBool,
     observer: OnceLock<Observer>,
+}
+
+/// Both are None before the first record.
+#[derive(Default)]
+struct State {
+    open: Option<Open>,
+    /// Outlasts the folder, so that the loss of that shows. Older files were synced at rotation.
+    written: Option<Written>,
 }
 
 struct Open {
@@ -40,8 +46,6 @@ struct Open {
     lock_inode: u64,
     /// None after a failure.
     tail: Option<Tail>,
-    /// The last record that this process wrote, and its file. Older files were synced at rotation.
-    written: Option<(Head, Arc<File>)>,
 }
 
 impl Log {
@@ -53,7 +57,7 @@ impl Log {
         Arc::new(Self {
             folder,
             segment_bytes,
-            open: Mutex::new(None),
+            state: Mutex::default(),
             is_sync_due: false.into(),
             observer: OnceLock::new(),
         })
@@ -82,8 +86,8 @@ impl Log {
     /// Returns once every record so far is on disk.
     pub async fn sync(&self) -> Result<(), CallError> {
         self.is_sync_due.store(false, Ordering::Release);
-        let written = self.open.lock().as_ref().and_then(|open| open.written.clone());
-        let Some((_, file)) = written else { return Ok(()) };
+        let written = self.state.lock().written.as_ref().map(|written| Arc::clone(&written.file));
+        let Some(file) = written else { return Ok(()) };
         let synced = tokio::task::spawn_blocking(move || file.sync_data()).await;
         synced.unwrap_or_else(|error| Err(error.into())).map_err(|error| self.unwritable(&error))
     }
@@ -107,8 +111,8 @@ impl Log {
             observer(event);
         }
         let event = serde_json::to_string(event)?;
-        let mut slot = self.open.lock();
-        // A folder that was moved aside took its lock along, and a new log begins.
+        let State { open: slot, written } = &mut *self.state.lock();
+        // A folder that was moved aside took its lock along.
         let lock_inode = fs::metadata(self.lock_path()).ok().map(|found| found.ino());
         let open = match slot.take() {
             Some(open) if Some(open.lock_inode) == lock_inode => slot.insert(open),
@@ -116,26 +120,46 @@ impl Log {
         };
         lock(&open.lock)?;
         // Escaped, so that even `cat` shows a caller's text as text.
-        let appended = self.append_locked(open, &inert_json(&event));
+        let appended = self.append_locked(open, written, &inert_json(&event));
         open.lock.unlock().and(appended)
     }
 
-    fn append_locked(&self, open: &mut Open, event: &str) -> io::Result<Arc<File>> {
+    fn append_locked(
+        &self,
+        open: &mut Open,
+        written: &mut Option<Written>,
+        event: &str,
+    ) -> io::Result<Arc<File>> {
         // Another process may have started the file that follows a full one.
         let is_the_end = |tail: &Tail| tail.length < self.segment_bytes && tail.is_unchanged();
-        let mut tail = match (open.tail.take().filter(is_the_end), &open.written) {
-            (Some(tail), _) => tail,
-            (None, Some((written, _))) => Tail::find(&self.folder, written)?,
-            (None, None) => Tail::find(&self.folder, &Head::default())?,
+        let mut tail = match open.tail.take().filter(is_the_end) {
+            Some(tail) => tail,
+            None => self.find_tail(written)?,
         };
-        if tail.length >= self.segment_bytes {
-            tail = tail.rotate(&self.folder)?;
-        }
-        tail.append(event)?;
-        let file = Arc::clone(&tail.file);
-        open.written = Some((tail.head.clone(), Arc::clone(&file)));
+        let file = Arc::clone(&written.insert(tail.append(event)?).file);
         open.tail = Some(tail);
         Ok(file)
+    }
+
+    /// The end of the log, after a `lost` record if what was `written` is no longer there.
+    fn find_tail(&self, written: &mut Option<Written>) -> io::Result<Tail> {
+        let is_lost = written.as_ref().map_or(Ok(false), |last| last.is_lost(&self.folder))?;
+        let last = written.as_ref().map(|last| last.head.clone()).unwrap_or_default();
+        let with_room = |tail: Tail| {
+            if tail.length < self.segment_bytes { Ok(tail) } else { tail.rotate(&self.folder) }
+        };
+        let mut tail = with_room(Tail::find(&self.folder, &last)?)?;
+        if is_lost {
+            tracing::error!(
+                "the audit log in {} was removed, cut off or replaced: record {} is gone; run \
+                 `ghidra-guard audit verify`",
+                quoted(self.folder.to_string_lossy()),
+                last.seq
+            );
+            let lost = serde_json::to_string(&Event::Lost { last: last.to_string() })?;
+            written.insert(tail.append(&lost)?).file.sync_data()?;
+        }
+        with_room(tail)
     }
 
     fn lock_path(&self) -> PathBuf {
@@ -145,7 +169,7 @@ impl Log {
     fn open(&self) -> io::Result<Open> {
         private_folder(&self.folder)?;
         let lock = appending().open(self.lock_path())?;
-        Ok(Open { lock_inode: lock.metadata()?.ino(), lock, tail: None, written: None })
+        Ok(Open { lock_inode: lock.metadata()?.ino(), lock, tail: None })
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::Event;
-use super::chain::{Head, Link, VERSION, segment_name, segments};
+use super::chain::{Head, Link, VERSION, first_seq, segment_name, segments};
 
 /// The end of the log, as this process last saw it. Only the holder of the log's lock may use it.
 pub(super) struct Tail {
@@ -18,6 +18,35 @@ pub(super) struct Tail {
     pub(super) file: Arc<File>,
     pub(super) length: u64,
     pub(super) head: Head,
+}
+
+/// The last record that this process wrote, and where.
+pub(super) struct Written {
+    pub(super) head: Head,
+    pub(super) file: Arc<File>,
+    path: PathBuf,
+    end: u64,
+}
+
+impl Written {
+    /// Whether the log has lost it. Numbers cannot tell, as another process may have begun a new
+    /// log that has since grown as long.
+    pub(super) fn is_lost(&self, folder: &Path) -> io::Result<bool> {
+        let file = match File::open(&self.path) {
+            // The oldest files may be archived once later ones exist, which `verify` accounts for.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let oldest = segments(folder)?.first().and_then(|file| first_seq(file));
+                return Ok(oldest.is_none_or(|first| first <= self.head.seq));
+            }
+            file => file?,
+        };
+        let ending = format!("{}\"}}\n", self.head.hash);
+        let mut found = vec![0; ending.len()];
+        match file.read_exact_at(&mut found, self.end.saturating_sub(ending.len() as u64)) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(true),
+            read => read.map(|()| found != ending.as_bytes()),
+        }
+    }
 }
 
 impl Tail {
@@ -45,10 +74,12 @@ impl Tail {
         Ok(Self { head: self.head, ..next })
     }
 
-    pub(super) fn append(&mut self, event: &str) -> io::Result<()> {
+    pub(super) fn append(&mut self, event: &str) -> io::Result<Written> {
         let mut line = Vec::new();
         self.head.extend(event, &mut line);
-        self.write(&line)
+        self.write(&line)?;
+        let (head, file) = (self.head.clone(), Arc::clone(&self.file));
+        Ok(Written { head, file, path: self.path.clone(), end: self.length })
     }
 
     fn open(path: PathBuf, folder: &Path) -> io::Result<Self> {
