@@ -120,10 +120,15 @@ fn particulars(decision: &DecisionEvent) -> String {
     }
     let rule = decision.rule.as_deref().unwrap_or_default();
     let _ = match (decision.verdict, decision.observed) {
+        (Verdict::Deny, _) if decision.limit.is_some() => write!(text, "[limit {rule}] "),
+        (Verdict::Allow, _) if decision.limit.is_some() => Ok(()),
         (Verdict::Allow, None | Some(Verdict::Allow)) => Ok(()),
         (Verdict::Allow, Some(observed)) => write!(text, "[observed: {observed}] "),
         _ => write!(text, "[{rule}] "),
     };
+    if let Some(limit) = decision.limit.as_ref().filter(|_| decision.verdict != Verdict::Deny) {
+        let _ = write!(text, "[observed: deny, limit {limit}] ");
+    }
     let skipped = decision.acts.iter().filter(|act| act.skipped).filter_map(|act| act.act.member);
     let skipped = skipped.collect::<std::collections::BTreeSet<_>>().len();
     if skipped > 0 {

@@ -15,6 +15,7 @@ mod gate;
 mod grant;
 pub mod json;
 mod limiter;
+mod objection;
 pub mod output;
 mod permit;
 mod refusal;

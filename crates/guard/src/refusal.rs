@@ -68,11 +68,8 @@ pub(crate) fn skipped(tool: &Tool, acts: &[Act], decision: &Decision) -> Option<
     (count > 0 && !tool.lists_programs).then(|| Warning::new(SKIPPED, message))
 }
 
-pub(crate) fn if_skipping(warnings: &[Warning]) -> Result<(), CallError> {
-    if warnings.iter().any(|warning| warning.code == SKIPPED) {
-        return Err(CallError::denied("denied: this would also read files that the policy denies"));
-    }
-    Ok(())
+pub(crate) fn would_skip() -> CallError {
+    CallError::denied("denied: this would also read files that the policy denies")
 }
 
 pub(crate) fn unlogged(cause: CallError) -> CallError {

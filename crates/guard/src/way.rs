@@ -14,6 +14,8 @@ use crate::call::{Caller, Reply, Warning, Work};
 use crate::catalog::Host;
 use crate::error::{CallError, ErrorKind};
 use crate::gate::Guard;
+use crate::limiter::Tab;
+use crate::objection::Objection;
 use crate::permit::{Backend, Permit};
 use crate::resolve::{Checked, Inventory, Resolved};
 use crate::{approval, output, refusal, resolve};
@@ -42,7 +44,7 @@ pub(crate) struct Way<'a> {
     found: Vec<Act>,
     /// The acts and the policy of its latest decision in the log.
     recorded: Option<(Vec<Act>, String)>,
-    is_counted: bool,
+    tab: Tab,
 }
 
 pub(crate) enum Source {
@@ -78,7 +80,7 @@ impl<'a> Way<'a> {
             approval: None,
             found,
             recorded: None,
-            is_counted: false,
+            tab: Tab::default(),
         }
     }
 
@@ -114,10 +116,12 @@ impl<'a> Way<'a> {
     async fn perform(&mut self) -> Result<Reply, CallError> {
         let mut judgements = 1;
         loop {
-            let (permit, mut warnings) = self.authorize().await?;
+            let authorized = self.authorize().await;
+            if authorized.is_err() && judgements == 1 {
+                self.guard.limiter.refund(&mut self.tab);
+            }
+            let (permit, mut warnings) = authorized?;
             let Some(backend) = self.backend else {
-                // No member can be left out of a call that we do not run.
-                refusal::if_skipping(&warnings)?;
                 return Ok(Reply { value: serde_json::Value::Null, warnings });
             };
             let result = backend.run(permit, self.visit.work.clone()).await;
@@ -149,7 +153,6 @@ impl<'a> Way<'a> {
         let judged = self.judge(None).await?;
         let mut judged = self.clear(judged).await?;
         if let Some(backend) = self.backend.filter(|_| !judged.resolved.doubts.is_empty()) {
-            self.guard.limiter.check(&self.call.who, &judged.decision.limits())?;
             self.guard.log.sync().await.map_err(refusal::unlogged)?;
             let found = judged.resolved.settle_doubts(backend.as_ref()).await?;
             if !found.is_empty() {
@@ -160,9 +163,6 @@ impl<'a> Way<'a> {
 
         let Judged { resolved: Resolved { acts, reach, .. }, decision } = judged;
         let (mut reach, tool) = (reach?, Arc::clone(&self.call.tool));
-        if !std::mem::replace(&mut self.is_counted, true) {
-            self.guard.limiter.spend(&self.call.who, &decision.limits())?;
-        }
         let allowed: Vec<_> = decision.standing(&acts).map(|(act, _)| act.clone()).collect();
         if self.recorded.is_some() && allowed.iter().any(|act| act.effect != Effect::Read) {
             self.guard.log.sync().await.map_err(refusal::unlogged)?;
@@ -224,7 +224,6 @@ impl<'a> Way<'a> {
     async fn clear(&mut self, mut judged: Judged) -> Result<Judged, CallError> {
         let mut claim = self.claim_and_record(&judged)?;
         if let Some(Claim::Unanswered) = claim {
-            self.guard.limiter.check(&self.call.who, &judged.decision.limits())?;
             // Boxed, so that the calls which ask nothing do not carry its state.
             Box::pin(self.ask(&judged)).await?;
             // The files and the policy may have changed while a person was reading.
@@ -258,6 +257,8 @@ impl<'a> Way<'a> {
             (Some(scope), _) => Some(self.guard.queue.claim(&scope)?),
         };
 
+        let objection = self.objection(judged, claim.as_ref());
+        let refused = objection.as_ref().and_then(Objection::error);
         let policy = &self.call.policy.hash;
         let is_news = match &self.recorded {
             Some((logged_acts, logged_policy)) => logged_acts != acts || logged_policy != policy,
@@ -268,15 +269,42 @@ impl<'a> Way<'a> {
             }
             None => true,
         };
-        if is_news {
-            let grant =
-                if let Some(Claim::Granted(yes)) = &claim { Some(yes.id.as_str()) } else { None };
-            let event =
+        let yes = if let Some(Claim::Granted(yes)) = &claim { Some(yes) } else { None };
+        if is_news || objection.is_some() {
+            let grant = yes.filter(|_| refused.is_none()).map(|yes| yes.id.as_str());
+            let mut event =
                 DecisionEvent::new(&self.id, &self.visit.caller, &self.call, acts, decision, grant);
+            objection.inspect(|objection| objection.enter_in(&mut event));
             self.recorded = Some((acts.clone(), policy.clone()));
             self.guard.log.record(&Event::Decision(Box::new(event))).map_err(refusal::unlogged)?;
         }
-        Ok(claim)
+        let Some(error) = refused else { return Ok(claim) };
+        // The call will be repeated when there is room, and should not need a second yes.
+        yes.into_iter().try_for_each(|yes| self.guard.queue.give_back(yes))?;
+        Err(error)
+    }
+
+    /// Counts the call against its limits, if nothing else is left to stop it.
+    fn objection(&mut self, judged: &Judged, claim: Option<&Claim>) -> Option<Objection> {
+        let Judged { resolved, decision } = judged;
+        if decision.verdict == Verdict::Deny || matches!(claim, Some(Claim::Refused(_))) {
+            return None;
+        } else if resolved.reach.is_err() {
+            return Objection::to_input(resolved);
+        } else if self.backend.is_none()
+            && let skipping @ Some(_) = Objection::to_skipping(&self.call.tool, resolved, decision)
+        {
+            return skipping;
+        }
+        let (who, goes_ahead) = (&self.call.who, !matches!(claim, Some(Claim::Unanswered)));
+        let over = self.guard.limiter.admit(
+            who,
+            &decision.limits(),
+            &mut self.tab,
+            goes_ahead,
+            Instant::now(),
+        );
+        over.map(Objection::Limit)
     }
 
     async fn ask(&self, judged: &Judged) -> Result<(), CallError> {

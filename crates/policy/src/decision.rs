@@ -80,6 +80,8 @@ pub struct Limit {
     pub line: usize,
     pub why: Option<String>,
     pub rate: Rate,
+    /// Its layer only observes, so a call over it is logged as that and goes ahead.
+    pub is_observed: bool,
 }
 
 /// At most `calls` by one caller in any stretch of `per`.

@@ -43,6 +43,7 @@ impl Layer {
                 line: rule.spot.line(),
                 why: rule.why.clone(),
                 rate: *rate,
+                is_observed: document.mode == Some(Mode::Observe),
             };
             limits.push((compiler.selector(&rule.selection, Leaning::Tighten)?, Arc::new(limit)));
         }
@@ -105,13 +106,10 @@ impl Layer {
         let said = strictest.as_ref().or(self.default.as_ref().filter(|_| is_direct));
         match self.mode {
             Mode::Observe => said.into_iter().for_each(|rule| ruling.observe(rule)),
-            Mode::Enforce => {
-                said.into_iter().for_each(|rule| ruling.enforce(rule));
-                let limits =
-                    self.limits.iter().filter(|(only, _)| is_direct && only.selects(&seen));
-                ruling.limits.extend(limits.map(|(_, limit)| Arc::clone(limit)));
-            }
+            Mode::Enforce => said.into_iter().for_each(|rule| ruling.enforce(rule)),
         }
+        let limits = self.limits.iter().filter(|(only, _)| is_direct && only.selects(&seen));
+        ruling.limits.extend(limits.map(|(_, limit)| Arc::clone(limit)));
     }
 
     pub(super) fn fixed_places(&self) -> &[PathBuf] {

@@ -87,12 +87,10 @@ fn details(act: &Act, ruling: &Ruling) -> Vec<(&'static str, String)> {
     lines.extend(
         ruling.matched.iter().map(|rule| ("matched", format!("{} by {rule}", rule.verdict))),
     );
-    lines.extend(
-        ruling
-            .limits
-            .iter()
-            .map(|limit| ("limit", format!("`{}` ({}:{})", limit.name, limit.file, limit.line))),
-    );
+    lines.extend(ruling.limits.iter().map(|limit| {
+        let mode = if limit.is_observed { ", observed" } else { "" };
+        ("limit", format!("`{}` ({}:{}){mode}", limit.name, limit.file, limit.line))
+    }));
     let decided = ruling.enforced.as_ref().map(|rule| format!("{} by {rule}", rule.verdict));
     lines.push(("decided", decided.unwrap_or_else(|| "no objection".to_owned())));
     lines.extend(ruling.skipped.then(|| ("skipped", "the call goes on without it".to_owned())));

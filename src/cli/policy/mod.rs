@@ -60,7 +60,7 @@ enum Command {
     Explain(Typed),
     /// List the calls in the log that a policy would decide differently
     Replay {
-        /// The policy and its layers
+        /// The policy and its layers, or only layers, which go on the policy in force
         #[arg(value_name = "NAME|FILE", required = true)]
         policies: Vec<String>,
         /// Print a JSON object for each call
@@ -79,7 +79,7 @@ enum Command {
 impl Options {
     pub(super) fn flags(&self) -> Flags {
         let mut flags = self.flags.clone();
-        if let Command::Check { policies } | Command::Replay { policies, .. } = &self.command {
+        if let Command::Check { policies } = &self.command {
             flags.policy.extend_from_slice(policies);
         }
         flags
@@ -95,7 +95,10 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         Command::Check { .. } => check(&loader),
         Command::Test { cases } => test(cases, &loader).await,
         Command::Explain(call) => explain::run(&call, settings).await,
-        Command::Replay { json, filter, .. } => replay::run(&settings, filter, json),
+        Command::Replay { policies, json, filter } => {
+            let policies = loader.with_a_base([options.flags.policy, policies].concat())?;
+            replay::run(&Settings { policies, ..Settings::clone(&settings) }, filter, json)
+        }
         Command::Suggest { filter } => suggest::run(&settings, filter),
     }
 }

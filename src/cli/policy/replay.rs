@@ -118,7 +118,7 @@ impl Judge {
             let note = Some(format!("`{name}` is masked in the log"));
             return Some(Change { now: UNDETERMINED.into(), rule: None, note });
         }
-        let note = if decision.verdict == past.verdict {
+        let note = if [past.verdict, past.verdict_of_rules()].contains(&decision.verdict) {
             Some(members_change(past, &decision, &acts)?)
         } else {
             is_unopened.then(|| "at best: it was denied before its files were looked at".to_owned())

@@ -76,6 +76,26 @@ impl Loader {
         self.load_stamping(&mut Stamps::default())
     }
 
+    /// The policies `names`, after those in force if the first of them is only a layer.
+    pub fn with_a_base(&self, names: Vec<String>) -> Result<Vec<String>, Fault> {
+        let Settings { policies, working_dir, config_dir, .. } = &*self.settings;
+        let Some(first) = names.first().map(|name| Origin::named(name, working_dir)) else {
+            return Ok(names);
+        };
+        let users = config_dir.join("policy.toml");
+        let base = if Written::read(first, &[], &mut Stamps::default())?.document.default.is_some()
+        {
+            Vec::new()
+        } else if !policies.is_empty() {
+            policies.clone()
+        } else if is_there(&users) {
+            vec![users.to_string_lossy().into_owned()]
+        } else {
+            vec!["default".to_owned()]
+        };
+        Ok([base, names].concat())
+    }
+
     /// Runs the `[[test]]`s of every layer, the shipped ones too.
     pub fn test(&self) -> Result<Vec<TestReport>, Fault> {
         let layers = self.read_layers(&mut Stamps::default())?;

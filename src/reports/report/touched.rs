@@ -51,7 +51,8 @@ pub(super) fn by(call: &Call, approver: Option<&str>) -> BTreeMap<(Section, Stri
         (Section::Refusals, format!("{}{}", decision.tool, object.unwrap_or_default()))
     };
     if call.was_refused() {
-        let deciding = decision.acts.iter().find(|a| !a.skipped && a.verdict == decision.verdict);
+        let deciding =
+            decision.acts.iter().find(|a| !a.skipped && a.verdict == decision.verdict_of_rules());
         found.insert(refusal(deciding.map(|a| &a.act)), vec![why_refused(call, approver)]);
     }
     if !call.went_ahead() {
@@ -123,6 +124,7 @@ fn why_refused(call: &Call, approver: Option<&str>) -> String {
     let said_no = call.answer.as_ref().is_some_and(|answer| !answer.is_yes);
     let is_hook = call.decision.transport == Transport::Hook;
     match (call.decision.verdict, call.outcome, approver) {
+        (Verdict::Deny, _, _) if call.decision.limit.is_some() => format!("over the limit {rule}"),
         (Verdict::Deny, _, _) => format!("denied by {rule}"),
         (_, Some(Err(ErrorKind::RateLimited)), _) => "over a limit".to_owned(),
         (Verdict::Ask, _, Some(approver)) if said_no => format!("declined by {approver}"),

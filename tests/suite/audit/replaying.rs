@@ -110,3 +110,32 @@ fn a_suggested_policy_allows_what_was_done_and_no_more() {
     }
     server.proxy(&policy, &["--as", "eve"]).call(done[1].0, done[1].1.clone()).fails("denied");
 }
+
+#[test]
+fn a_layer_is_replayed_on_the_policy_in_force() {
+    let (world, layer) = (after_a_days_work(), "version = 1\n[[deny]]\npath = './*.bin'");
+    assert_eq!(replayed(&world, layer), ["import-file allow deny"]);
+
+    world.write(
+        crate::guard::POLICY,
+        format!("{DEFAULT}[[ask]]\nname = 'deletes'\neffect = 'delete'"),
+    );
+    assert_eq!(replayed(&world, layer), ["import-file allow deny", "delete-structure deny ask"]);
+    assert_eq!(replayed(&world, DEFAULT), [""; 0]);
+    world.write("home/.config/ghidra-guard/config.toml", "version = 1\npolicy = 'default'");
+    assert_eq!(replayed(&world, layer), ["import-file allow deny"]);
+}
+
+#[test]
+fn a_call_over_a_limit_reads_as_denied_by_it_and_replays_the_same() {
+    let limit = "[[limit]]\nname = 'few'\neffect = 'import'\nrate = '1/hour'";
+    let world = crate::guard::world_with(limit);
+    let client = world.serve(&[]);
+    crate::guard::upload(&client, "a").ok();
+    crate::guard::upload(&client, "b").fails("rate_limited");
+    assert_has(&output(&world, &["audit", "show", "--verdict", "deny"]), &["[limit few]"]);
+    assert_has(&output(&world, &["audit", "report"]), &["over the limit few"]);
+    assert_has(&output(&world, &["audit", "export", "--format", "csv"]), &[",deny,,few,"]);
+    assert_eq!(replayed(&world, &format!("{DEFAULT}{limit}")), [""; 0]);
+    assert_eq!(replayed(&world, "version = 1\ndefault = 'deny'"), ["upload_binary allow deny"]);
+}

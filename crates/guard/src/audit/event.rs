@@ -108,6 +108,9 @@ pub struct DecisionEvent {
     /// The verdict of the layers that only observe.
     pub observed: Option<Verdict>,
     pub rule: Option<String>,
+    /// The limit that the call was over. Unless `verdict` is `deny`, it is only observed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<String>,
     pub policy: String,
     /// The approval under which an asked call went ahead.
     pub grant: Option<String>,
@@ -267,9 +270,16 @@ impl DecisionEvent {
                 .as_ref()
                 .or(decision.observed.as_ref())
                 .map(|rule| rule.name.clone()),
+            limit: None,
             policy: call.policy.hash.clone(),
             grant: grant.map(str::to_owned),
         }
+    }
+
+    /// What the rules said. It is milder than `verdict` if something else, such as a limit, refused.
+    pub fn verdict_of_rules(&self) -> Verdict {
+        let standing = self.acts.iter().filter(|act| !act.skipped);
+        standing.map(|act| act.verdict).max().unwrap_or_default()
     }
 }
 

@@ -4,4 +4,5 @@
 mod bench;
 mod forwarding;
 mod grants;
+mod limits;
 mod way;
