@@ -23,6 +23,14 @@ impl ArgTest {
         self.holds(value, Leaning::Loosen)
     }
 
+    pub fn glob(&self) -> Option<&NameGlob> {
+        if let Self::Glob(glob) = self { Some(glob) } else { None }
+    }
+
+    pub fn range(&self) -> Option<&RangeInclusive<i128>> {
+        if let Self::Range(range) = self { Some(range) } else { None }
+    }
+
     fn holds(&self, value: &Value, leaning: Leaning) -> bool {
         let text = match value {
             Value::String(text) => Cow::from(text),

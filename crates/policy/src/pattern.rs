@@ -95,6 +95,11 @@ impl Pattern {
         Ok(pattern)
     }
 
+    /// As it was written, from where it starts.
+    pub fn text(&self) -> String {
+        self.literal.join(&self.wild).to_string_lossy().into_owned()
+    }
+
     pub fn is_everything(&self) -> bool {
         self.anchor == Anchor::Root && self.wild.is_empty() && self.literal.iter().all(|c| c == "/")
     }

@@ -1,5 +1,6 @@
 //! Rules that cannot mean what they say.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use guard::catalog::{Param, Role, Shape, Tool};
@@ -7,6 +8,8 @@ use policy::syntax::{Clause, Document, Fault, PathItem, Rule, Spotted};
 use policy::text::{nearest, quoted};
 use policy::{Effect, Verdict};
 use serde_json::Value;
+
+use super::{placeholders, possible};
 
 /// Fails for an argument that no matching tool has. Returns a warning for each rule that can never
 /// decide.
@@ -16,7 +19,9 @@ pub(super) fn check(
     is_profiled: fn(&str) -> bool,
 ) -> Result<Vec<Fault>, Fault> {
     let mut warnings = Vec::new();
-    for rule in document.all_rules() {
+    let rules = document.rules.iter().map(|(verdict, rule)| (rule, *verdict == Verdict::Deny));
+    for (rule, denies) in rules.chain(document.limits.iter().map(|(_, limit)| (limit, false))) {
+        let mut why = selects_nothing(rule, document);
         let matching: Vec<_> =
             tools.iter().map(AsRef::as_ref).filter(|t| may_match(rule, t)).collect();
         if !is_about_other_servers(rule, tools) {
@@ -25,8 +30,11 @@ pub(super) fn check(
                     declared(name, &matching)?;
                 }
             }
-            warnings.extend(unmatchable(rule, &matching).map(|why| never(rule, why)));
+            why = why.or_else(|| unmatchable(rule, &matching));
+            why = why.or_else(|| never_together(rule, &matching, denies));
         }
+        warnings.extend(why.map(|why| never(rule, why)));
+        warnings.extend(unfilled(rule, document));
         warnings.extend(unknown_tools(rule, tools, is_profiled));
     }
     for (verdict, rule) in &document.rules {
@@ -39,6 +47,16 @@ fn never(rule: &Rule, why: String) -> Fault {
     rule.spot.fault(format!("rule {} can never decide", quoted(&rule.name))).help(why)
 }
 
+fn unfilled(rule: &Rule, document: &Document) -> Option<Fault> {
+    let mut clauses = rule.selection.clauses();
+    let found = clauses.find_map(|clause| placeholders::among(clause, &document.sets))?;
+    let message =
+        format!("rule {} has {}, which is not filled in", quoted(&rule.name), quoted(&found));
+    let text = quoted(found.trim_matches(['{', '}']));
+    let help = format!("it matches only the text {text}; write a rule for each value, or use `*`");
+    Some(rule.spot.fault(message).help(help))
+}
+
 fn names(tool: &Tool) -> impl Iterator<Item = &str> {
     tool.aliases.iter().chain([&tool.name]).map(String::as_str)
 }
@@ -46,7 +64,7 @@ fn names(tool: &Tool) -> impl Iterator<Item = &str> {
 fn may_match(rule: &Rule, tool: &Tool) -> bool {
     rule.selection.when.iter().all(|clause| match clause {
         Clause::Tool(globs) => globs.iter().any(|g| names(tool).any(|n| g.value.is_match(n))),
-        Clause::Effect(effects) => tool.effects().iter().any(|effect| effects.contains(effect)),
+        Clause::Effect(effects) => possible::effects(tool).iter().any(|e| effects.contains(e)),
         _ => true,
     })
 }
@@ -94,12 +112,16 @@ fn unknown_tools(rule: &Rule, tools: &[Arc<Tool>], is_profiled: fn(&str) -> bool
 
 /// The names by which a condition can reach into `param`, each with what it reaches.
 fn reachable(param: &Param) -> Vec<(String, Vec<String>)> {
+    let choices = |param: &Param| match param.shape {
+        Shape::Boolean => vec!["true".to_owned(), "false".to_owned()],
+        _ => param.choices.clone(),
+    };
     if param.shape != Shape::Edits {
-        return vec![(param.name.clone(), param.choices.clone())];
+        return vec![(param.name.clone(), choices(param))];
     }
     let kinds = ("kind", param.edit_kinds.iter().map(|kind| kind.name.to_owned()).collect());
     let fields = param.edit_kinds.iter().flat_map(|kind| &kind.fields);
-    let fields = fields.map(|field| (field.name.as_str(), field.choices.clone())).chain([kinds]);
+    let fields = fields.map(|field| (field.name.as_str(), choices(field))).chain([kinds]);
     fields.map(|(name, choices)| (format!("{}.{name}", param.name), choices)).collect()
 }
 
@@ -122,15 +144,70 @@ fn declared(name: &Spotted<String>, tools: &[&Tool]) -> Result<(), Fault> {
     Err(fault)
 }
 
+/// Why the rule selects no act of any server's tool, if it does not.
+fn selects_nothing(rule: &Rule, document: &Document) -> Option<String> {
+    let (when, except) = (&rule.selection.when, &rule.selection.except);
+    let is_empty = |clause: &Clause| match clause {
+        Clause::Path(items) => placeholders::patterns(items, &document.sets).is_empty(),
+        other => other.is_empty(),
+    };
+    // Other conditions are read more narrowly in an exception, or more broadly, than in its rule.
+    let is_exact = |clause: &&Clause| {
+        matches!(
+            clause,
+            Clause::Effect(_)
+                | Clause::Tool(_)
+                | Clause::Who(_)
+                | Clause::Server(_)
+                | Clause::Content(_)
+        )
+    };
+    let is_implied = |broad| when.iter().filter(is_exact).any(|narrow| implies(narrow, broad));
+    if except.iter().any(Vec::is_empty) {
+        Some("an empty `except` excepts everything".into())
+    } else if when.iter().any(is_empty) {
+        Some("a condition with an empty list never holds".into())
+    } else {
+        let is_void = except.iter().any(|exception| exception.iter().all(is_implied));
+        is_void.then(|| "its `except` holds wherever its conditions do".into())
+    }
+}
+
+/// Why no one act has all that the rule tests, if none has.
+fn never_together(rule: &Rule, tools: &[&Tool], denies: bool) -> Option<String> {
+    let can_meet =
+        |denies| tools.iter().any(|t| possible::can_meet(t, &rule.selection.when, denies));
+    if can_meet(denies) {
+        return None;
+    } else if can_meet(true) {
+        let why = "its `path` could only be a word of an argument or the file that a program came \
+                   from, and only deny rules see those";
+        return Some(why.into());
+    }
+    let tested = rule.selection.when.iter().filter_map(|clause| match clause {
+        Clause::Effect(_) => Some("that `effect`".to_owned()),
+        Clause::Program(_) => Some("a `program`".to_owned()),
+        Clause::Path(_) => Some("a `path`".to_owned()),
+        Clause::Content(_) => Some("a `content`".to_owned()),
+        Clause::Script { .. } => Some("a `script`".to_owned()),
+        Clause::Arg { name, .. } => Some(format!("the argument {}", quoted(&name.value))),
+        _ => None,
+    });
+    let tested = Vec::from_iter(tested).join(" and ");
+    Some(format!("each act is judged alone, and no act of its tools has {tested}"))
+}
+
+/// Whether the integer `param` can be within `range`. Anything else may be.
+fn can_be_within(param: &Param, range: &RangeInclusive<i128>) -> bool {
+    let bound = |bound: &Option<Value>| bound.as_ref()?.as_i64().map(i128::from);
+    param.shape != Shape::Integer
+        || (bound(&param.min).is_none_or(|min| min <= *range.end())
+            && bound(&param.max).is_none_or(|max| max >= *range.start()))
+}
+
 /// Why no act can meet all of the rule's conditions, if none can.
 fn unmatchable(rule: &Rule, tools: &[&Tool]) -> Option<String> {
     let any_has = |roles: &[Role]| tools.iter().any(|t| roles.iter().any(|&role| t.has_role(role)));
-    if rule.selection.except.iter().any(Vec::is_empty) {
-        return Some("an empty `except` excepts everything".into());
-    }
-    if rule.selection.when.iter().any(Clause::is_empty) {
-        return Some("a condition with an empty list never holds".into());
-    }
     if tools.is_empty() {
         return Some("none of its tools has any of its effects".into());
     }
@@ -144,6 +221,11 @@ fn unmatchable(rule: &Rule, tools: &[&Tool]) -> Option<String> {
             Some("none of its tools reads a file, so there is no `content`".into())
         }
         Clause::Arg { name, any_of } => {
+            let params: Vec<_> = tools.iter().filter_map(|tool| tool.param(&name.value)).collect();
+            let is_beyond = |range: &_| !params.iter().any(|param| can_be_within(param, range));
+            if !params.is_empty() && any_of.iter().all(|test| test.range().is_some_and(is_beyond)) {
+                return Some(format!("its tools take no such number for `{}`", name.value));
+            }
             let reached = tools.iter().flat_map(|tool| &tool.params).flat_map(reachable);
             let lists: Vec<_> = reached.filter(|(n, _)| *n == name.value).map(|(_, c)| c).collect();
             let choices = lists.concat();

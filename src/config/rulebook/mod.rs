@@ -4,6 +4,8 @@ mod cases;
 mod lint;
 mod load;
 mod own_files;
+mod placeholders;
+mod possible;
 mod self_test;
 mod sources;
 

@@ -75,6 +75,61 @@ fn a_rule_that_can_never_decide_is_warned_of() {
 }
 
 #[test]
+fn conditions_that_no_act_meets_are_warned_of_and_their_neighbours_are_not() {
+    let world = World::without_ghidra();
+    let check = |rule: &str| {
+        let sets = "[paths]\nnone = []\nhomes = '/srv/{who}'\nall = '@homes'";
+        world.write("ws/p.toml", format!("version = 1\ndefault = 'deny'\n{rule}\n{sets}"));
+        world.run(&["policy", "check", "p.toml"])
+    };
+    let (only_deny, alone) = ("only deny rules see those", "no act of its tools has");
+    for (rule, saying) in [
+        ("[[allow]]\nscript = 'A.java'\npath = './out'", only_deny),
+        ("[[ask]]\neffect = 'script'\npath = './out'", only_deny),
+        ("[[ask]]\neffect = 'read'\npath = '/srv'", only_deny),
+        ("[[limit]]\nrate = '1/s'\ntool = 'read_bytes'\npath = '/srv'", only_deny),
+        ("[[deny]]\ntool = 'list_uploads'\nprogram = 'a'", alone),
+        ("[[deny]]\nscript = 'A.java'\ncontent = 'other'", alone),
+        ("[[deny]]\neffect = 'delete'\ncontent = 'other'", alone),
+        ("[[deny]]\nargs.binary_path = 'a'\nargs.new_name = 'b'", alone),
+        ("[[deny]]\nargs.force = 'yes'", "is one of true, false"),
+        ("[[deny]]\nargs.max_paths = { max = 0 }", "no such number"),
+        ("[[deny]]\nwho = 'ana'\nexcept.who = 'a*'", "holds wherever"),
+        ("[[deny]]\nserver = 'other'\npath = '@none'", "an empty list"),
+        ("[[allow]]\npath = '/srv/{who}/*'", "`{who}`, which is not filled in"),
+        ("[[deny]]\npath = '/srv'\nexcept.path = '@all'", "`{who}`"),
+        ("[[allow]]\nprogram = '{who}-*'", "`{who}`"),
+        ("[[deny]]\npath = '/home/$USER/keys'", "`$USER`"),
+    ] {
+        let checked = check(rule);
+        assert_ends(&checked, 0, saying);
+        assert!(stdout(&checked).contains("warnings: 1)"), "{rule}");
+    }
+    for rule in [
+        "[[deny]]\nscript = 'A.java'\npath = './out'",
+        "[[deny]]\neffect = 'read'\npath = '/srv'",
+        "[[ask]]\neffect = 'delete'\npath = './out'",
+        "[[ask]]\nscript = 'A.java'\neffect = 'edit'\nprogram = 'a'",
+        "[[ask]]\nserver = 'other'\nscript = 'A.java'\npath = './out'",
+        "[[allow]]\nprogram = 'a'\npath = '/srv'\ncontent = 'executable'",
+        "[[deny]]\nargs.force = true\nargs.binary_path = 'a'",
+        "[[deny]]\nargs.max_paths = { max = 1 }",
+        "[[deny]]\nwho = 'a*'\nexcept.who = 'ana'",
+        "[[deny]]\npath = ['/srv/{a,b}', '/srv/[{]who[}]', '/c/$MFT', '@none']",
+        "[[deny]]\nprogram = '\\{who\\}'",
+    ] {
+        assert_ends(&check(rule), 0, "warnings: 0)");
+    }
+
+    // A tool of the user's can give a script a file.
+    world.write("home/ghidra_scripts/A.java", "");
+    let param = "[[param]]\nname = 'to'\ntype = 'output_file'\ndescription = 'd'";
+    let tool = format!("version = 1\nname = 'a'\ndescription = 'd'\nscript = 'A.java'\n{param}");
+    world.write("home/ghidra_scripts/a.tool.toml", tool);
+    assert_ends(&check("[[allow]]\nscript = 'A.java'\npath = './out'"), 0, "warnings: 0)");
+}
+
+#[test]
 fn a_bad_policy_stops_the_start() {
     let world = World::without_ghidra();
     world.write("ws/empty.toml", "");
