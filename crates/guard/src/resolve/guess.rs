@@ -10,16 +10,13 @@ use crate::json::each_text;
 
 const MAX_GUESSES: usize = 100_000;
 
-/// Devices that every shell command may name.
-const HARMLESS: [&str; 7] = [
-    "/dev/null",
-    "/dev/zero",
-    "/dev/stdin",
-    "/dev/stdout",
-    "/dev/stderr",
-    "/dev/tty",
-    "/dev/urandom",
-];
+/// Devices and facts about the machine that every command may name, by exactly these spellings.
+const HARMLESS: &str = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty \
+    /dev/stdin /dev/stdout /dev/stderr /dev/fd/0 /dev/fd/1 /dev/fd/2 \
+    /proc/cpuinfo /proc/meminfo /proc/version /proc/uptime /proc/loadavg /proc/stat /proc/vmstat \
+    /proc/swaps /proc/filesystems /proc/partitions /proc/diskstats /proc/modules /proc/devices \
+    /proc/interrupts /proc/self/status /proc/self/limits /proc/self/cgroup /proc/self/maps \
+    /proc/sys/kernel/osrelease /proc/sys/kernel/ostype /sys/devices/system/cpu/online";
 
 /// The paths in one argument. Its own name counts if it is no identifier, as where a tool takes a
 /// map of files for its arguments.
@@ -66,5 +63,6 @@ fn as_path(word: &str) -> Option<String> {
     let word = word.trim_start_matches('@');
     let below_home = ["$HOME", "${HOME}"].iter().find_map(|home| word.strip_prefix(home));
     let path = below_home.map_or_else(|| word.to_owned(), |rest| format!("~{rest}"));
-    (!path.is_empty() && !HARMLESS.contains(&word)).then_some(path)
+    let is_harmless = word.starts_with('/') && HARMLESS.split(' ').any(|name| name == word);
+    (!path.is_empty() && !is_harmless).then_some(path)
 }
