@@ -28,6 +28,9 @@ pub struct Options {
     /// Block the call after this long; keep it below the client's own limit, which lets it run
     #[arg(long, value_name = "SECONDS", default_value_t = 20)]
     timeout: u64,
+    /// Judge here, instead of in a process of its own
+    #[arg(long, hide = true)]
+    watched: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -38,6 +41,16 @@ pub(super) fn run(options: &Options) -> Result<(), Failure> {
         process::exit(2)
     };
     panic::set_hook(Box::new(move |panic| block(&panic.to_string())));
+    if !options.watched {
+        // An abort, or a fault in the shell parser's C, ends a process with another status.
+        let again = env::args_os().skip(1).chain(["--watched".into()]);
+        match env::current_exe().and_then(|own| process::Command::new(own).args(again).status()) {
+            Ok(status) if status.success() => return Ok(()),
+            Ok(status) if status.code() == Some(2) => process::exit(2),
+            Ok(status) => block(&format!("ended with {status}")),
+            Err(error) => block(&format!("could not start its judge: {error}")),
+        }
+    }
     let deadline = Duration::from_secs(options.timeout);
     thread::spawn(move || {
         thread::sleep(deadline);
