@@ -7,32 +7,12 @@ use policy::{Args, Effect};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{arguments, shell};
 use crate::proxy::profile::describe::recognise;
 use crate::tools;
 
 /// What policies and the log call the server of a client's own tools.
 const CLIENT_SERVER: &str = "client";
-
-/// The arguments that hold paths or commands, in the tools of all three clients. The others hold
-/// text, such as what to write or search for.
-const REACHING: [&str; 16] = [
-    "absolute_path",
-    "cmd",
-    "command",
-    "destination",
-    "dir_path",
-    "directory",
-    "file_path",
-    "file_paths",
-    "glob",
-    "include",
-    "notebook_path",
-    "path",
-    "paths",
-    "source",
-    "url",
-    "workdir",
-];
 
 #[derive(Debug, Deserialize)]
 pub struct ToolUse {
@@ -56,9 +36,9 @@ impl ToolUse {
             return (tool, self.tool_input, None);
         }
         let name = self.tool_name.to_lowercase();
-        let is_shell = ["command", "cmd"].iter().any(|key| self.tool_input.contains_key(*key));
+        let is_shell = shell::ARGUMENTS.iter().any(|key| self.tool_input.contains_key(*key));
         let writes = ["write", "edit", "replace", "patch"].iter().any(|word| name.contains(word));
-        let paths_only = match (is_shell, writes) {
+        let paths_only = match (is_shell, writes || arguments::removes(&name)) {
             (false, false) => vec![Effect::Import],
             _ => vec![Effect::Import, Effect::Export],
         };
@@ -69,12 +49,11 @@ impl ToolUse {
             .cwd
             .unwrap_or_default()
             .join(given_folder.and_then(Value::as_str).unwrap_or_default());
-        let reaches = |key: &str| REACHING.contains(&key) || (key == "pattern" && name == "glob");
         let args = match name.as_str() {
             "apply_patch" => {
                 Args::from_iter([("paths".to_owned(), patched_files(&self.tool_input))])
             }
-            _ => self.tool_input.into_iter().filter(|(key, _)| reaches(key)).collect(),
+            _ => arguments::without_text(&name, self.tool_input),
         };
         let mut tool = Tool::unknown(CLIENT_SERVER, &self.tool_name);
         tool.paths_only = paths_only;

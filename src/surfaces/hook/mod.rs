@@ -1,7 +1,11 @@
 //! The policy, applied in an agent's pre-tool hook: in full to its Ghidra calls, and with the path
 //! denials alone to its other tools.
 
+mod arguments;
 mod event;
+mod held;
+mod reach;
+mod shell;
 
 use std::sync::Arc;
 
@@ -33,11 +37,14 @@ pub async fn answer(
     settings: &Settings,
     rulebook: Rulebook,
 ) -> Result<Option<Value>, CallError> {
-    let (tool, args, folder) = used.into_call(ghidra_servers);
+    let (mut tool, mut args, folder) = used.into_call(ghidra_servers);
     // Relative paths start where the agent is, but the workspace stays where it was.
     let working_dir = folder.map_or(settings.working_dir.clone(), |f| settings.working_dir.join(f));
-    let guard =
-        assembly::guard(&Settings { working_dir, unattended: true, ..settings.clone() }, rulebook);
+    let settings = &Settings { working_dir, unattended: true, ..settings.clone() };
+    let guard = assembly::guard(settings, rulebook);
+    if !tool.paths_only.is_empty() {
+        reach::spell_out(&mut tool, &mut args, settings, guard.policy().await)?;
+    }
 
     let label =
         clap::ValueEnum::to_possible_value(&client).map(|value| value.get_name().to_owned());

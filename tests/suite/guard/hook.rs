@@ -1,15 +1,17 @@
 //! The policy in the pre-tool hooks of three clients.
 
 use super::*;
+#[cfg(target_os = "linux")]
+use crate::tools::lab::eventually;
 
 const CLIENTS: [&str; 3] = ["claude-code", "codex", "gemini-cli"];
 
-fn hook(world: &World, client: &str, input: &str) -> Output {
+pub(super) fn hook(world: &World, client: &str, input: &str) -> Output {
     run_with_input(world.command(&["hook", "--client", client]), input)
 }
 
 /// The decision in the client's own format, or `pass` for no answer.
-fn answer(world: &World, client: &str, event: Value) -> String {
+pub(super) fn answer(world: &World, client: &str, event: Value) -> String {
     let output = hook(world, client, &event.to_string());
     assert_ends(&output, 0, "");
     if output.stdout.is_empty() {
@@ -27,7 +29,7 @@ fn answer(world: &World, client: &str, event: Value) -> String {
     decision.as_str().unwrap().to_owned()
 }
 
-fn event(tool: &str, input: Value) -> Value {
+pub(super) fn event(tool: &str, input: Value) -> Value {
     json!({"tool_name": tool, "tool_input": input})
 }
 
@@ -100,6 +102,64 @@ fn the_clients_own_tools_meet_the_path_denials() {
     ] {
         assert_eq!(answer(&world, CLIENTS[client], event.clone()), expected, "{event}");
     }
+}
+
+#[test]
+fn every_argument_counts_but_text() {
+    let world = World::without_ghidra();
+    world.write("ws/projects/old.gpr", "");
+    let push = |path| json!({"files": [{"path": path, "content": "see .env"}], "message": ".env"});
+    for (tool, input, expected) in [
+        ("grep_search", json!({"pattern": "a", "include_pattern": ".env"}), "deny"),
+        ("grep_search", json!({"pattern": "a", "include_pattern": "**/.env*"}), "deny"),
+        ("grep_search", json!({"pattern": "a", "include_pattern": "*.{rs,pem}"}), "deny"),
+        ("grep_search", json!({"pattern": ".env", "include_pattern": "*.{rs,c}"}), "pass"),
+        ("grep_search", json!({"pattern": "a", "exclude_pattern": "*.pem"}), "pass"),
+        ("Grep", json!({"pattern": "a", "glob": "!*.pem"}), "pass"),
+        ("Grep", json!({"pattern": "a", "glob": "!*.c *.pem"}), "deny"),
+        ("Glob", json!({"pattern": "~/.ssh/*"}), "deny"),
+        ("Glob", json!({"pattern": "**/*"}), "pass"),
+        ("mcp__mail__send", json!({"attachment": "~/.ssh/key", "body": "hello"}), "deny"),
+        ("mcp__mail__send", json!({"body": {"file": "~/.ssh/key"}}), "deny"),
+        ("mcp__mail__send", json!({"attachment": "a.txt", "body": "see ~/.ssh"}), "pass"),
+        ("mcp__hub__push", push(".env"), "deny"),
+        ("mcp__hub__push", push("a.txt"), "pass"),
+        ("mcp__fs__move_file", json!({"source": "projects", "destination": "x"}), "deny"),
+        ("mcp__fs__move_file", json!({"source": "x", "destination": "."}), "pass"),
+        ("MultiEdit", json!({"file_path": "a", "edits": [{"old_string": ".env"}]}), "pass"),
+        ("Task", json!({"prompt": "Who reads ~/.ssh?", "description": ".env"}), "pass"),
+        ("Bash", json!({"command": "ls", "description": "Skip .env", "timeout": 5}), "pass"),
+        ("Bash", json!({"command": "echo a", "command (without its text)": ".env"}), "deny"),
+        ("shell", json!({"command": ["bash", "-lc", "grep -rn '.env' \"src\""]}), "pass"),
+        ("shell", json!({"command": ["git", "commit", "-m", "Don't read ~/.ssh"]}), "pass"),
+        ("shell", json!({"command": ["rm", "-rf", "projects"]}), "deny"),
+        ("exec_command", json!({"cmd": "rm -rf ../projects", "workdir": "projects"}), "deny"),
+        ("Read", json!({"file_path": "/dev/zero"}), "pass"),
+        ("Read", json!({"file_path": "/proc/cpuinfo"}), "pass"),
+        ("Read", json!({"file_path": "/proc/self/environ"}), "deny"),
+    ] {
+        let event = event(tool, input);
+        assert_eq!(answer(&world, "gemini-cli", event.clone()), expected, "{event}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_judge_that_dies_blocks() {
+    let world = World::without_ghidra();
+    let mut hook = world.command(&["hook", "--client", "codex"]);
+    let mut hook = hook.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _open = hook.stdin.take();
+    let judge = eventually("the judge", || {
+        std::fs::read_dir("/proc").unwrap().flatten().find_map(|entry| {
+            let status = std::fs::read_to_string(entry.path().join("status")).ok()?;
+            let is_child = status.contains(&format!("\nPPid:\t{}\n", hook.id()));
+            let pid = entry.file_name().to_str()?.parse().ok().filter(|_| is_child)?;
+            rustix::process::Pid::from_raw(pid)
+        })
+    });
+    rustix::process::kill_process(judge, rustix::process::Signal::KILL).unwrap();
+    assert_ends(&hook.wait_with_output().unwrap(), 2, "the call is blocked");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod approval;
 mod commands;
 mod hook;
+mod hook_commands;
 mod limits;
 mod loading;
 mod protocol;
