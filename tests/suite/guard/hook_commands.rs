@@ -27,6 +27,10 @@ fn verdict(world: &World, command: &str) -> String {
     answer(world, "claude-code", event("Bash", json!({"command": command})))
 }
 
+fn replay(world: &World) -> Output {
+    world.run(&["policy", "replay", &world.root.join(POLICY).to_string_lossy()])
+}
+
 /// Each refusal with its innocent neighbour. A replay has to agree on all of them.
 #[track_caller]
 fn assert_pairs(pairs: &[(&str, &str)]) {
@@ -34,7 +38,7 @@ fn assert_pairs(pairs: &[(&str, &str)]) {
     let cases = pairs.iter().flat_map(|&(denied, passed)| [(denied, "deny"), (passed, "pass")]);
     let wrong: Vec<_> = cases.filter(|&(command, is)| verdict(&world, command) != is).collect();
     assert!(wrong.is_empty(), "expected: {wrong:#?}");
-    assert_ends(&world.run(&["policy", "replay"]), 0, "(0 changed, 0 undetermined,");
+    assert_ends(&replay(&world), 0, "(0 changed, 0 undetermined,");
 }
 
 #[test]
@@ -199,5 +203,5 @@ fn the_log_has_the_command_but_no_password_and_replays_without_the_disk() {
     assert_eq!(events(&world, "decision")[2]["args"]["command"], "echo main.c");
     std::fs::remove_dir_all(world.workspace.join("src")).unwrap();
     world.write(POLICY, extending_default("[[deny]]\npath = 'main.c'"));
-    assert_ends(&world.run(&["policy", "replay"]), 0, "(1 changed, 1 undetermined, 1 the same)");
+    assert_ends(&replay(&world), 0, "(1 changed, 1 undetermined, 1 the same)");
 }
