@@ -63,6 +63,14 @@ fn as_path(word: &str) -> Option<String> {
     let word = word.trim_start_matches('@');
     let below_home = ["$HOME", "${HOME}"].iter().find_map(|home| word.strip_prefix(home));
     let path = below_home.map_or_else(|| word.to_owned(), |rest| format!("~{rest}"));
-    let is_harmless = word.starts_with('/') && HARMLESS.split(' ').any(|name| name == word);
-    (!path.is_empty() && !is_harmless).then_some(path)
+    (!path.is_empty() && !is_harmless(word)).then_some(path)
+}
+
+/// Also with the rest of a command behind it, as after the first `=` of `dd if=/dev/zero of=a`.
+/// Those words are judged on their own.
+fn is_harmless(word: &str) -> bool {
+    let first = word.split(|c: char| c.is_whitespace() || "\"'`;|&<>)".contains(c)).next();
+    word.starts_with('/')
+        && HARMLESS.split(' ').any(|name| Some(name) == first)
+        && !word.split(['/', '\\']).any(|name| name == "..")
 }

@@ -227,7 +227,10 @@ fn forge(args: &[Arg]) -> Usage {
 fn message(sorted: &Sorted, texts: &str, files: &str) -> Usage {
     // Were the option a switch after all, this would be the next one.
     let is_option = |arg: &Arg| arg.value.starts_with('-') && !arg.value.contains(' ');
-    let reads_input = sorted.values(files).any(|file| among("- /dev/stdin", &file.value));
+    // The parser loses a `-` just before a here-document.
+    let reads_input = sorted.options.iter().any(|(name, file)| {
+        among(files, name) && file.as_ref().is_none_or(|file| among("- /dev/stdin", &file.value))
+    });
     Usage {
         text: ids(sorted.values(texts).filter(|arg| !is_option(arg))),
         input: if reads_input { Input::Text } else { Input::Unknown },
