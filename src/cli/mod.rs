@@ -7,6 +7,7 @@ mod console;
 mod demo;
 mod doctor;
 mod failure;
+mod forget;
 mod hook;
 mod manuals;
 mod own;
@@ -73,6 +74,8 @@ enum Command {
     Console(console::Options),
     /// Read, verify and export the log
     Audit(audit::Options),
+    /// Clear what a policy's `after` remembers of a caller
+    Forget(forget::Options),
     /// Manage the tokens of HTTP callers
     Token(token::Options),
     /// Review upstream tools whose definitions have changed
@@ -143,6 +146,9 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Console(options) => with_settings(&options.flags(), |s| console::run(options, s)),
         Command::Audit(options) => {
             with_settings(&options.config.flags(), |s| audit::run(options, s))
+        }
+        Command::Forget(options) => {
+            with_settings(&options.config.flags(), async |s| forget::run(options, &s))
         }
         Command::Token(options) => {
             with_settings(&options.config.flags(), |s| token::run(options, s))

@@ -22,7 +22,7 @@ use super::naming::Content;
 use super::packing::Parcel;
 use super::program::{Program, ProgramFailure, failure};
 use super::source::Source;
-use super::store::{Entry, IfAbsent, Session};
+use super::store::{Entry, IfAbsent, Origins, Session};
 use super::tables::ProgramInfo;
 use super::task::seconds_since;
 use super::{crashes, identity};
@@ -176,7 +176,15 @@ impl Importing {
             return self.already_analysed(cx, session).await;
         }
         let waiting = Waiting { patience: *patience, is_polled_batch };
-        cx.join_analysis(&name, purpose, waiting, |cx| self.import(cx)).await
+        let own = self.origins(cx)?.file;
+        let result = cx.join_analysis(&name, purpose, waiting, |cx| self.import(cx)).await?;
+        // It may have joined the import of the same bytes from a place that it is denied.
+        match session.entry(&name) {
+            Some(made) if made.origins().file.to_string_lossy() != own.to_string_lossy() => {
+                Err(CallError::outdated(&name))
+            }
+            _ => Ok(result),
+        }
     }
 
     async fn import(self, cx: Context) -> Result<AnalysisResult, CallError> {
@@ -184,7 +192,7 @@ impl Importing {
         let there = session.identity(name);
         identity::expect(&self.grant, there.as_ref())?;
         // What replaces a program takes over its history, so that the replacing can be undone.
-                let id = there.map_or_else(|| self.first_id(&cx, &session), |there| Ok(there.id))?;
+        let id = there.map_or_else(|| self.first_id(&cx, &session), |there| Ok(there.id))?;
         let (program, _changing) =
             (Program::at(&cx, session, name, id), cx.project.meanings.change(name).await);
         let (crashes, sha256) = (&cx.project.crashes, &self.source.open(&cx)?.0.sha256);
@@ -205,10 +213,10 @@ impl Importing {
         Ok(imported)
     }
 
-        /// A file that is imported again after a delete goes on with its history.
+    /// A file that is imported again after a delete goes on with its history.
     fn first_id(&self, cx: &Context, session: &Session) -> Result<String, CallError> {
         let (folder, file) = (&cx.project.resident.folder, self.source.open(cx)?.1);
-                let programs: Vec<_> = session.programs().iter().map(Entry::judged).collect();
+        let programs: Vec<_> = session.programs().iter().map(Entry::judged).collect();
         match label::history_named(folder, self.grant.name(), &programs)? {
             Some(former) if former.origins.iter().all(|origin| origin == file) => Ok(former.id),
             _ => Entry::new_id(),
@@ -225,11 +233,13 @@ impl Importing {
         let (file, folder) =
             blocking(move || Ok((source.stage(&stager, &folder)?, folder.lend()?))).await?;
         let Loading { processor, cspec, base_address, max_cpu, analyzer_options, .. } = &self.how;
+        let origins = self.origins(cx)?;
         let args = json!({
             "path": folder.path().join(file),
             "name": program.name,
-        "stamp": Entry::stamp(&program.id, &program.name),
-            "origin": source.open(cx)?.1.to_string_lossy(),
+                    "stamp": Entry::stamp(&program.id, &program.name),
+            "origin": origins.file.to_string_lossy(),
+            "further_origins": origins.further_as_text(),
             "processor": given(processor),
             "cspec": given(cspec),
             "base_address": given(base_address),
@@ -266,8 +276,13 @@ impl Importing {
         let imported = imported.await.map_err(crashes::harmless);
         jvm.kill(CallError::cancelled()).await;
         let answer = imported?;
-        let origin = self.source.open(cx)?.1;
-        program.unpack(parcel.open()?, Some(origin), self.replaces).await.map(|()| answer)
+        let origins = self.origins(cx)?;
+        program.unpack(parcel.open()?, Some(&origins), self.replaces).await.map(|()| answer)
+    }
+
+    fn origins(&self, cx: &Context) -> Result<Origins, CallError> {
+        let (input, file) = self.source.open(cx)?;
+        Ok(Origins { file: file.to_owned(), further: input.further_origins() })
     }
 
     async fn already_analysed(

@@ -131,7 +131,7 @@ mod tests {
         let programs = [resolve::Program { name: "a.x.y".into(), hashes, ..Default::default() }];
         let placed = |sha256| place("a.x.y", false, Content { md5, sha256 }, &programs);
         assert_eq!(placed("one"), Placement::Present("a.x.y".into()));
-                assert_eq!(placed("two"), Placement::Renamed("a_01234567.x.y".into()));
+        assert_eq!(placed("two"), Placement::Renamed("a_01234567.x.y".into()));
 
         let alone = programs.map(|it| resolve::Program { name: "a_01234567.x.y".into(), ..it });
         let placed = |sha256| place("a.x.y", false, Content { md5, sha256 }, &alone);

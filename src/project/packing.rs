@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::program::Program;
-use super::store::Entry;
+use super::store::{Entry, Origins};
 use crate::engine::{Held, Lent, Request, Scratch, blocking};
 
 const NAME: &str = "program.gzf";
@@ -77,11 +77,11 @@ impl Program {
     }
 
     /// Puts a packed program in this one's place, under this one's identity and, if that is given,
-    /// with this `origin` whatever it says itself. It is not cancelled, which would lose its work.
+    /// with these `origins` whatever it says itself. It is not cancelled, which would lose its work.
     pub(super) async fn unpack(
         &self,
         packed: File,
-        origin: Option<&Path>,
+        origins: Option<&Origins>,
         replace: bool,
     ) -> Result<(), CallError> {
         let parcel = Parcel::holding(packed, &self.session.jvm.scratch).await?;
@@ -89,7 +89,8 @@ impl Program {
             "program": self.name,
             "path": parcel.path(),
             "stamp": Entry::stamp(&self.id, &self.name),
-            "origin": origin.map(Path::to_string_lossy),
+            "origin": origins.map(|origins| origins.file.to_string_lossy()),
+            "further_origins": origins.map(Origins::further_as_text),
             "replace": replace,
         });
         let unpacked =

@@ -173,7 +173,7 @@ impl Recording {
         Ok(())
     }
 
-        /// Passes on the result of the change. After a failure, the intent is given up.
+    /// Passes on the result of the change. After a failure, the intent is given up.
     pub async fn attempt<T>(&self, result: Result<T, CallError>) -> Result<T, CallError> {
         if result.is_err() {
             self.give_up().await;

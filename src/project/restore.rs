@@ -146,7 +146,7 @@ impl Restorer {
             true => Some(Recording::of_whole(&self.writer, "restore").await?),
             false => None,
         };
-                let done = match self.attempt(&targets, Undo::Inverse, self.dry_run).await {
+        let done = match self.attempt(&targets, Undo::Inverse, self.dry_run).await {
             Ok(Ok(done)) => Ok(done),
             Ok(Err(_)) => self.attempt_in_parts(&targets).await,
             Err(error) => Err(error),
@@ -158,7 +158,7 @@ impl Restorer {
         conflicts.append(&mut done.conflicts);
         targets.retain(|at| !conflicts.contains_key(at));
 
-                if let Some(recording) = recording.as_ref().filter(|_| targets.is_empty()) {
+        if let Some(recording) = recording.as_ref().filter(|_| targets.is_empty()) {
             recording.give_up().await;
         } else if let Some(mut recording) = recording {
             let call_of = |at: At| Some((self.history.get(at)?.0.call.clone(), at.1));

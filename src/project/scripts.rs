@@ -159,9 +159,10 @@ impl Ran {
             let program = writer.reopened().await?;
             let recording = Recording::of_whole(&program, "script").await?;
             // The script could have given its copy any origin.
-            let origin = program.session.entry(&program.name).and_then(|entry| entry.origin);
-                        let origin = origin.unwrap_or_default();
-            let unpack = async { program.unpack(saved.open()?, Some(&origin), true).await };
+            let entry = program.session.entry(&program.name);
+            let mut origins = entry.map(|entry| entry.origins()).unwrap_or_default();
+            origins.further.extend(program.cx.permit.origins());
+            let unpack = async { program.unpack(saved.open()?, Some(&origins), true).await };
             recording.attempt(unpack.await).await?;
             recording.finish_whole(format!("ran {}", quoted(&self.result.script))).await?;
         }
@@ -195,7 +196,7 @@ async fn keep_output(
     cx: &Context,
     output: Held,
 ) -> Result<(Option<String>, Vec<String>), CallError> {
-    let kept = cx.settings().project_location.join("outputs").join(cx.permit.call());
+    let kept = cx.settings().outputs_dir().join(cx.permit.call());
     let folder = kept.to_string_lossy().into_owned();
     let failed = |error| CallError::failed("keep the script's files", error);
     let (files, is_all) =

@@ -18,6 +18,7 @@ pub(super) fn guard(settings: &Arc<Settings>) -> Arc<Guard> {
         policies: Box::new(Rulebook::open(loader).unwrap()),
         queue: settings.queue(Arc::clone(&log)),
         log,
+        memory_dir: settings.memory_dir(),
         is_unattended: true,
         unsandboxed: None,
     }))

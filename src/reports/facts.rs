@@ -33,7 +33,7 @@ pub(super) fn path(act: &Act) -> Option<String> {
 
 /// One fact of each act that is part of the call, without repeats.
 pub(super) fn each(decision: &DecisionEvent, fact: impl Fn(&Act) -> Option<String>) -> Vec<String> {
-    let acts = decision.acts.iter().filter(|act| !act.skipped && act.act.basis != Basis::Origin);
+    let acts = decision.acts.iter().filter(|act| !act.skipped && !act.act.basis.is_ancestry());
     let facts: std::collections::BTreeSet<_> = acts.filter_map(|act| fact(&act.act)).collect();
     facts.into_iter().collect()
 }

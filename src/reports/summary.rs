@@ -77,6 +77,9 @@ impl Summary {
                     subject.as_ref().map(|subject| format!("{subject} in ")).unwrap_or_default();
                 Self::new("stop", who, what, &format!("{subject}{project}"))
             }
+            Event::Forget { who, caller } => {
+                Self::new("forget", who, "", &format!("cleared the past of {caller}"))
+            }
             Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))
             }

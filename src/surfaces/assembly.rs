@@ -32,6 +32,7 @@ pub fn guard(settings: &Settings, rulebook: Rulebook) -> Guard {
         policies: Box::new(rulebook),
         queue: settings.queue(Arc::clone(&log)).announcing(announce),
         log,
+        memory_dir: settings.memory_dir(),
         is_unattended: settings.unattended,
         unsandboxed: sandbox::unavailable(),
     })

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use guard::catalog::Tool as Declared;
+use guard::catalog::{Tool as Declared, Uploads};
 use guard::error::CallError;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
@@ -19,6 +19,9 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send {
 
     /// Whether the result names every program, so that denied ones must be left out.
     const LISTS_PROGRAMS: bool = false;
+
+    /// The folder whose files the result names, of which denied ones must be left out too.
+    const LISTS_FILES: Option<Uploads> = None;
 
     fn run(self, cx: &Context) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
 }
@@ -37,6 +40,7 @@ pub type Entry = (Declared, Runner);
 pub fn entry<T: Tool>() -> Entry {
     let mut declared = Declared::of::<T>();
     declared.lists_programs = T::LISTS_PROGRAMS;
+    declared.lists_files = T::LISTS_FILES;
     declared.returns = Some(Arc::new(LazyLock::new(result_schema::<T::Output>)));
     (declared, |cx| Box::pin(async { cx.reply(cx.permit().parse::<T>()?.run(cx).await?) }))
 }

@@ -1,11 +1,11 @@
 //! What all calls share: the policy in force, the log, the questions and the counts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use policy::syntax::Fault;
-use policy::{Args, Fact, Policy, Verdict, sandbox};
+use policy::{Args, Policy, Verdict, sandbox};
 use tokio::sync::watch;
 
 use crate::approval::Queue;
@@ -14,6 +14,7 @@ use crate::call::{Caller, Warning};
 use crate::catalog::Tool;
 use crate::error::CallError;
 use crate::limiter::Limiter;
+use crate::memory::Memory;
 use crate::resolve;
 use crate::resolve::{Checked, Outline, Site};
 use crate::stamps::Stamps;
@@ -56,6 +57,8 @@ pub struct Setup {
     pub policies: Box<dyn Policies>,
     pub log: Arc<Log>,
     pub queue: Queue,
+    /// For the checkpoints of what `after` remembers.
+    pub memory_dir: PathBuf,
     /// Whether no call waits for an answer.
     pub is_unattended: bool,
     /// Why this system cannot confine Ghidra, if it cannot.
@@ -68,6 +71,7 @@ pub struct Guard {
     pub(crate) site: Arc<Site>,
     pub(crate) policies: Box<dyn Policies>,
     pub(crate) limiter: Limiter,
+    pub(crate) memory: Memory,
     pub(crate) is_unattended: bool,
     pub(crate) unsandboxed: Option<&'static str>,
     /// Sent whenever a new policy comes into force.
@@ -77,8 +81,9 @@ pub struct Guard {
 impl Guard {
     /// Records the policy that it starts with.
     pub fn new(setup: Setup) -> Self {
-        let Setup { site, policies, log, queue, is_unattended, unsandboxed } = setup;
+        let Setup { site, policies, log, queue, memory_dir, is_unattended, unsandboxed } = setup;
         let guard = Self {
+            memory: Memory::new(log.folder().into(), memory_dir),
             log,
             queue: Arc::new(queue),
             site: Arc::new(site),
@@ -176,12 +181,12 @@ impl Guard {
             args,
         };
         Outline::on_disk(&call, &self.site)
-            .is_ok_and(|o| call.decide(&o.acts()).verdict == Verdict::Deny)
+            .is_ok_and(|o| call.foresee(&o.acts()).verdict == Verdict::Deny)
     }
 
     /// Whether some call of `tool` by `who` could get past the policy.
     pub async fn could_use(&self, who: &str, tool: &Tool) -> bool {
-        let request = resolve::request(who, tool, Fact::Open);
+        let request = resolve::any_request(who, tool);
         self.policy().await.decide(&request, &[Outline::any_call(tool)]).verdict != Verdict::Deny
     }
 }

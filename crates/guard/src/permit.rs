@@ -1,5 +1,6 @@
 //! The proof that a call was allowed and logged, and the servers that demand it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -81,6 +82,12 @@ impl Permit {
 
     pub fn reach(&self) -> &Reach {
         &self.reach
+    }
+
+    /// The host files that the call reads, and their origins.
+    pub fn origins(&self) -> impl Iterator<Item = PathBuf> {
+        let inputs = self.reach.inputs.iter();
+        inputs.flat_map(|input| input.further_origins().into_iter().chain([input.path.clone()]))
     }
 
     /// Fails as `denied` unless the policy has allowed `A` on this program in this call.

@@ -1,7 +1,7 @@
 //! What a refused agent is told: enough to choose another way, and nothing about the host.
 
 use policy::text::{quoted, visible};
-use policy::{Act, Basis, Decision, Effect};
+use policy::{Act, Basis, Decision, Earlier, Effect};
 
 use crate::approval::Settled;
 use crate::call::Warning;
@@ -9,37 +9,48 @@ use crate::catalog::Tool;
 use crate::error::{CallError, ErrorKind};
 
 const SKIPPED: &str = "skipped_by_policy";
+const GO_ON: &str = "Go on without it, or ask the user.";
 
 pub(crate) fn denied(acts: &[Act], decision: &Decision) -> CallError {
-    let cited =
-        decision.deciding(acts).find_map(|(act, ruling)| Some((act, ruling.enforced.as_ref()?)));
-    let Some((act, rule)) = cited else { return CallError::denied("denied by the policy") };
+    let cited = decision.deciding(acts).find_map(|(act, r)| Some((act, r, r.enforced.as_ref()?)));
+    let Some((act, ruling, rule)) = cited else { return CallError::denied("denied by the policy") };
     let why = rule.why.as_ref().map(|why| format!(" {}", visible(why))).unwrap_or_default();
-    let message = format!("denied by {rule}: {}.{why} {}", subject(act), alternative(act));
+    let earlier = ruling.reason_for(rule);
+    let after = earlier.map(|earlier| format!(", after {earlier}")).unwrap_or_default();
+    let instead = if earlier.is_some() { GO_ON } else { alternative(act, acts) };
+    let message = format!("denied by {rule}: {}{after}.{why} {instead}", subject(act));
     let (file, line) = rule.place.clone().unzip();
-    CallError::denied(message)
+    let error = CallError::denied(message)
         .with("rule", rule.name.as_str())
         .with("file", file)
         .with("line", line)
         .with("effect", act.effect.to_string())
-        .with("argument", act.argument.as_deref())
+        .with("argument", act.argument.as_deref());
+    earlier.and_then(Earlier::call).into_iter().fold(error, |error, id| error.with("after", id))
 }
 
 /// Paths are shown as given, since where they lead is the host's business.
 fn subject(act: &Act) -> String {
+    let argument = act.argument.as_ref().map(|name| format!(" (argument {})", quoted(name)));
+    let argument = argument.unwrap_or_default();
+    if act.basis == Basis::Source {
+        return format!("read of a file that was made from a denied program{argument}");
+    }
     let path = act.path.known().filter(|_| act.basis != Basis::Origin).map(|path| &path.given);
     let program = act.program.known().map(|program| format!(" on program {}", quoted(program)));
     let object = path.map(|path| format!(" of {}", quoted(path))).or(program).unwrap_or_default();
-    let argument = act.argument.as_ref().map(|name| format!(" (argument {})", quoted(name)));
-    format!("{}{object}{}", act.effect, argument.unwrap_or_default())
+    format!("{}{object}{argument}", act.effect)
 }
 
-fn alternative(act: &Act) -> &'static str {
+fn alternative(act: &Act, acts: &[Act]) -> &'static str {
+    let is_import = |other: &Act| other.effect == Effect::Import && other.argument == act.argument;
+    let imports = matches!(act.basis, Basis::Direct | Basis::Origin) && acts.iter().any(is_import);
     match (act.effect, act.argument.as_deref()) {
         (_, _) if act.basis == Basis::Guess => "Leave that path out.",
         (Effect::Delete, Some("force" | "overwrite")) => {
             "Call without that argument to keep what is there, or ask the user to remove it."
         }
+        (Effect::Read, _) if imports => "Import it under another `name`, or ask the user.",
         (Effect::Delete, _) => "Leave it in place, or ask the user to remove it.",
         (Effect::Import | Effect::Export, _) if act.path.known().is_some() => {
             "Use another file, or ask the user."
@@ -65,7 +76,8 @@ pub(crate) fn skipped(tool: &Tool, acts: &[Act], decision: &Decision) -> Option<
     let count = decision.skipped_members(acts).len();
     let message =
         format!("{count} of the files or programs were left out, as the policy denies them");
-    (count > 0 && !tool.lists_programs).then(|| Warning::new(SKIPPED, message))
+    (count > 0 && !tool.lists_programs && tool.lists_files.is_none())
+        .then(|| Warning::new(SKIPPED, message))
 }
 
 pub(crate) fn would_skip() -> CallError {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
-use policy::{Act, Decision, Effect, OutputRules, Verdict};
+use policy::{Act, Decision, Effect, OutputRules, Past, Verdict};
 
 use crate::approval::{Asker, Claim, Question, Scope};
 use crate::audit::{DecisionEvent, Event, OutcomeEvent};
@@ -17,6 +17,7 @@ use crate::gate::Guard;
 use crate::limiter::Tab;
 use crate::objection::Objection;
 use crate::permit::{Backend, Permit};
+use crate::products::Production;
 use crate::resolve::{Checked, Inventory, Resolved};
 use crate::{approval, output, refusal, resolve};
 
@@ -44,6 +45,8 @@ pub(crate) struct Way<'a> {
     found: Vec<Act>,
     /// The acts and the policy of its latest decision in the log.
     recorded: Option<(Vec<Act>, String)>,
+    /// What its caller had done when it was last judged.
+    past: Past,
     tab: Tab,
 }
 
@@ -80,6 +83,7 @@ impl<'a> Way<'a> {
             approval: None,
             found,
             recorded: None,
+            past: Past::new(),
             tab: Tab::default(),
         }
     }
@@ -124,7 +128,7 @@ impl<'a> Way<'a> {
             let Some(backend) = self.backend else {
                 return Ok(Reply { value: serde_json::Value::Null, warnings });
             };
-            let result = backend.run(permit, self.visit.work.clone()).await;
+            let result = self.run(backend, permit).await;
             // Only our own engine is believed when it says that it has done nothing.
             let is_ours = self.call.tool.host == Host::Own && !self.is_forwarded();
             match result {
@@ -148,6 +152,19 @@ impl<'a> Way<'a> {
         }
     }
 
+    /// What the call writes is recorded with its origins, by the guard that resolved it.
+    async fn run(&self, backend: &Arc<dyn Backend>, permit: Permit) -> Result<Reply, CallError> {
+        let production = match self.source {
+            Source::Caller(_) => Production::announce(&self.guard.site, &permit).await?,
+            Source::AnotherGuard(_) => None,
+        };
+        let result = backend.run(permit, self.visit.work.clone()).await;
+        if let Some(production) = production {
+            production.settle(result.is_ok()).await?;
+        }
+        result
+    }
+
     /// The only place where a call is permitted.
     async fn authorize(&mut self) -> Result<(Permit, Vec<Warning>), CallError> {
         let judged = self.judge(None).await?;
@@ -167,10 +184,8 @@ impl<'a> Way<'a> {
         if self.recorded.is_some() && allowed.iter().any(|act| act.effect != Effect::Read) {
             self.guard.log.sync().await.map_err(refusal::unlogged)?;
         }
-        if self.is_forwarded() {
-            let skipped = acts.iter().zip(&decision.rulings).filter(|(_, ruling)| ruling.skipped);
-            skipped.for_each(|(act, _)| reach.skip(act));
-        }
+        let skipped = acts.iter().zip(&decision.rulings).filter(|(_, ruling)| ruling.skipped);
+        skipped.for_each(|(act, _)| reach.skip(act));
         reach.confine_to(&allowed);
         let stale = self.guard.stale_policy_warning().filter(|_| !self.is_forwarded());
         let warnings = refusal::skipped(&tool, &acts, &decision).into_iter().chain(stale).collect();
@@ -201,6 +216,7 @@ impl<'a> Way<'a> {
                 resolve::resolve(&self.call, body.as_ref(), &self.guard.site, inventory).await
             }
         };
+        self.past = self.guard.memory.past(&self.call.policy, &self.call.who, &self.id).await?;
         Ok(self.decide(resolved))
     }
 
@@ -209,13 +225,15 @@ impl<'a> Way<'a> {
         if resolved.acts.is_empty() && resolved.reach.is_err() {
             return Judged { resolved, decision: Decision::malformed() };
         }
-        let mut decision = self.call.decide(&resolved.acts);
+        let mut decision = self.call.decide(&resolved.acts, &self.past);
         // One question is to cover all that the call may do.
         if decision.verdict == Verdict::Ask && !resolved.doubts.is_empty() {
+            let sure = resolved.acts.clone();
             resolved.assume(|delete| {
-                self.call.decide(std::slice::from_ref(delete)).verdict != Verdict::Deny
+                let acts = [&sure, std::slice::from_ref(delete)].concat();
+                self.call.decide(&acts, &self.past).verdict != Verdict::Deny
             });
-            decision = self.call.decide(&resolved.acts);
+            decision = self.call.decide(&resolved.acts, &self.past);
         }
         Judged { resolved, decision }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Effect;
+use crate::{Effect, Past};
 
 pub type Args = serde_json::Map<String, serde_json::Value>;
 
@@ -19,6 +19,8 @@ pub struct Request<'a> {
     pub tool: &'a str,
     pub aliases: &'a [String],
     pub args: Fact<&'a Args>,
+    /// Open until the call is resolved. Until then its acts may also lack origins.
+    pub past: Fact<&'a Past>,
 }
 
 /// Something about an act that a condition can test.
@@ -107,7 +109,8 @@ impl Act {
     }
 }
 
-/// How an act's path bears on the call. Only deny rules with a `path` see an act that is not direct.
+/// How an act's path bears on the call. Only deny rules with a `path` or an `origin` see an act
+/// that is not direct.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
@@ -117,11 +120,19 @@ pub enum Basis {
     Guess,
     /// A folder that is being expanded.
     Folder,
-    /// Where the program was imported from.
+    /// Where the bytes of the program or the file came from.
     Origin,
+    /// The program that a file was made from, with one of its origins. Deny rules with a `program`
+    /// see it too.
+    Source,
 }
 
 impl Basis {
+    /// Whether the path is one from the past, which the call does not touch.
+    pub fn is_ancestry(self) -> bool {
+        matches!(self, Self::Origin | Self::Source)
+    }
+
     fn is_direct(&self) -> bool {
         *self == Self::Direct
     }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Act;
 use crate::text::visible;
+use crate::{Act, Earlier};
 
 /// Ordered, so that the strictest is the maximum.
 #[derive(
@@ -103,11 +103,18 @@ pub struct Ruling {
     pub limits: Vec<Arc<Limit>>,
     /// Whether the act is left out of the call, as part of a denied member.
     pub skipped: bool,
+    /// The matching rules that have an `after`, each with what makes that hold.
+    pub(super) reasons: Vec<(Arc<Citation>, Earlier)>,
 }
 
 impl Ruling {
     pub fn verdict(&self) -> Verdict {
         self.enforced.as_ref().map_or(Verdict::Allow, |rule| rule.verdict)
+    }
+
+    /// The earlier call for which `rule` matched, if it was for one.
+    pub fn reason_for(&self, rule: &Arc<Citation>) -> Option<&Earlier> {
+        self.reasons.iter().find(|(of, _)| Arc::ptr_eq(of, rule)).map(|(_, earlier)| earlier)
     }
 
     pub(super) fn enforce(&mut self, rule: &Arc<Citation>) {
@@ -176,6 +183,12 @@ impl Decision {
     /// The acts whose verdict is the call's.
     pub fn deciding<'a>(&'a self, acts: &'a [Act]) -> impl Iterator<Item = (&'a Act, &'a Ruling)> {
         self.standing(acts).filter(|(_, ruling)| ruling.verdict() == self.verdict)
+    }
+
+    /// The earlier call that has led to the verdict, if one has.
+    pub fn reason(&self) -> Option<&Earlier> {
+        let rule = self.rule.as_ref().or(self.observed.as_ref())?;
+        self.rulings.iter().find_map(|ruling| ruling.reason_for(rule))
     }
 
     pub fn skipped_members(&self, acts: &[Act]) -> BTreeSet<usize> {

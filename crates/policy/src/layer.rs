@@ -6,9 +6,9 @@ use std::sync::Arc;
 use crate::decision::keep_stricter;
 use crate::leaning::Leaning;
 use crate::matching::compile::Compiler;
-use crate::matching::{Index, Selector};
+use crate::matching::{Index, Scene, Selector};
 use crate::syntax::{Document, Fault, Mode, Selection, Spot};
-use crate::{Act, Basis, Citation, Limit, Pattern, Places, Request, Ruling, Tables, Verdict};
+use crate::{Act, Basis, Citation, Fact, Limit, Pattern, Places, Ruling, Tables, Verdict};
 
 #[derive(Debug)]
 pub struct Layer {
@@ -18,7 +18,7 @@ pub struct Layer {
     default: Option<Arc<Citation>>,
     mode: Mode,
     sees_origins: bool,
-    index: Index,
+    pub(super) index: Index,
     pub(super) tables: Tables,
 }
 
@@ -86,20 +86,22 @@ impl Layer {
         })
     }
 
-    pub(super) fn judge(&self, request: &Request<'_>, act: &Act, ruling: &mut Ruling) {
+    pub(super) fn judge(&self, scene: Scene<'_>, act: &Act, ruling: &mut Ruling) {
         let is_direct = act.basis == Basis::Direct;
-        let is_pathless = act.path.is_absent();
-        if (act.basis == Basis::Origin && !self.sees_origins) || (is_pathless && !is_direct) {
+        if (act.basis.is_ancestry() && !self.sees_origins) || says_nothing(act) {
             return;
         }
-        let seen = self.index.look_at(request, act);
+        let seen = self.index.look_at(scene, act);
 
         let mut strictest = None;
         for (selector, rule) in &self.rules {
-            let applies = is_direct || (rule.verdict == Verdict::Deny && selector.tests_path());
+            let applies =
+                is_direct || (rule.verdict == Verdict::Deny && selector.reaches(act.basis));
             if applies && selector.selects(&seen) {
                 keep_stricter(&mut strictest, rule);
                 ruling.matched.push(Arc::clone(rule));
+                let earlier = selector.earlier(&seen);
+                ruling.reasons.extend(earlier.map(|earlier| (Arc::clone(rule), earlier.clone())));
             }
         }
 
@@ -112,7 +114,29 @@ impl Layer {
         ruling.limits.extend(limits.map(|(_, limit)| Arc::clone(limit)));
     }
 
+    /// The `after`s that `act` meets, by their numbers in the policy.
+    pub(super) fn meetings(&self, scene: Scene<'_>, act: &Act) -> Vec<usize> {
+        if self.index.afters.is_empty() || act.basis == Basis::Folder || says_nothing(act) {
+            return Vec::new();
+        }
+        let seen = self.index.look_at(scene, act);
+        let is_met = |selector: &Selector| {
+            (act.basis == Basis::Direct || (selector.tightens() && selector.reaches(act.basis)))
+                && selector.selects(&seen)
+        };
+        // An act that only stands for its members must not get the benefit of the doubt.
+        let is_real = act.program != Fact::Open && act.path != Fact::Open;
+        let met = (scene.first_after..)
+            .zip(&self.index.afters)
+            .filter(|(_, after)| (is_real || after.selector.tightens()) && is_met(&after.selector));
+        met.map(|(number, _)| number).collect()
+    }
+
     pub(super) fn fixed_places(&self) -> &[PathBuf] {
         self.index.fixed_places()
     }
+}
+
+fn says_nothing(act: &Act) -> bool {
+    act.path.is_absent() && !matches!(act.basis, Basis::Direct | Basis::Source)
 }

@@ -11,6 +11,8 @@ mod layer;
 mod leaning;
 mod matching;
 mod name_glob;
+mod origins;
+mod past;
 mod pattern;
 pub mod sandbox;
 mod secrets;
@@ -21,15 +23,20 @@ pub mod text;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use act::{Act, Args, Basis, Content, EVERY_PROGRAM, Fact, HostPath, Request, SingleEdit};
 pub use decision::{Citation, Decision, Limit, Rate, Ruling, Verdict};
 pub use effect::Effect;
 pub use layer::Layer;
+pub use past::{Earlier, Past};
 pub use pattern::{Pattern, Places};
 pub use secrets::has_doubtful_name;
 pub use spelling::{normalize, spellings};
 pub use tables::{ApprovalRules, OutputRules, Tables};
+
+use self::matching::Scene;
+use self::origins::Origins;
 
 /// Layers that are judged separately, of which the strictest stands.
 #[derive(Debug)]
@@ -59,13 +66,51 @@ impl Policy {
     }
 
     pub fn decide(&self, request: &Request<'_>, acts: &[Act]) -> Decision {
-        Decision::new(acts, acts.iter().map(|act| self.rule_on(request, act)).collect())
+        let origins = self.origins_among(acts);
+        Decision::new(acts, acts.iter().map(|act| self.rule_on(request, &origins, act)).collect())
     }
 
-    fn rule_on(&self, request: &Request<'_>, act: &Act) -> Ruling {
+    /// Each `after` in the order of its number: how long it holds, and whether it tightens.
+    pub fn afters(&self) -> impl Iterator<Item = (Duration, bool)> {
+        let afters = self.layers.iter().flat_map(|layer| &layer.index.afters);
+        afters.map(|after| (after.within, after.selector.tightens()))
+    }
+
+    pub fn remembers(&self) -> bool {
+        self.afters().next().is_some()
+    }
+
+    /// For each act, the numbers of the `after`s that hold for later calls if it is allowed.
+    pub fn meetings(&self, request: &Request<'_>, acts: &[Act]) -> Vec<Vec<usize>> {
+        let origins = self.origins_among(acts);
+        let met = |act| {
+            let scenes = self.scenes(request, &origins);
+            scenes.flat_map(|(layer, scene)| layer.meetings(scene, act)).collect()
+        };
+        acts.iter().map(met).collect()
+    }
+
+    fn origins_among<'a>(&self, acts: &'a [Act]) -> Origins<'a> {
+        let are_tested = self.layers.iter().any(|layer| layer.index.tests_origins);
+        Origins::among(if are_tested { acts } else { &[] })
+    }
+
+    fn scenes<'a>(
+        &'a self,
+        request: &'a Request<'a>,
+        origins: &'a Origins<'a>,
+    ) -> impl Iterator<Item = (&'a Layer, Scene<'a>)> {
+        self.layers.iter().scan(0, move |next_after, layer| {
+            let scene = Scene { request, origins, first_after: *next_after };
+            *next_after += layer.index.afters.len();
+            Some((layer, scene))
+        })
+    }
+
+    fn rule_on(&self, request: &Request<'_>, origins: &Origins<'_>, act: &Act) -> Ruling {
         let mut ruling = Ruling::default();
-        for layer in &self.layers {
-            layer.judge(request, act, &mut ruling);
+        for (layer, scene) in self.scenes(request, origins) {
+            layer.judge(scene, act, &mut ruling);
         }
         // Last, so that a denied path reads the same whatever lies there.
         if let Some(flaw) = act.path.known().and_then(|path| path.flaw.as_deref())

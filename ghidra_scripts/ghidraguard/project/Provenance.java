@@ -11,6 +11,7 @@ final class Provenance {
   static final String SOURCE_MD5 = "Imported File MD5";
   static final String CUT_SHORT = "Analysis Cut Short";
   static final String STAMP = "Guard Identity";
+    static final String FURTHER_ORIGINS = "Guard Origins";
   static final String ORIGIN = "Executable Location";
 
   private Provenance() {}
@@ -23,12 +24,13 @@ final class Provenance {
     facts.removeOption("FSRL");
   }
 
-  /** Sets the request's {@code stamp} and {@code origin}, whatever a file or a script has said. */
+  /** Sets the request's {@code stamp} and origins, whatever a file or a script has said. */
   static void stamp(Program program, Args args) {
     int transaction = program.startTransaction("Record identity");
     try {
       overwrite(program, STAMP, args.text("stamp", null));
-      overwrite(program, ORIGIN, args.text("origin", null));
+            overwrite(program, ORIGIN, args.text("origin", null));
+      overwrite(program, FURTHER_ORIGINS, args.text("further_origins", null));
     } finally {
       program.endTransaction(transaction, true);
     }

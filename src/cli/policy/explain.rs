@@ -6,6 +6,7 @@ use std::sync::Arc;
 use guard::Backend;
 use guard::approval::describe_act;
 use guard::catalog::{OWN_SERVER, Tool};
+use guard::memory::Memory;
 use guard::resolve::{Checked, resolve};
 use policy::text::{quoted, visible};
 use policy::{Act, Basis, Fact, Ruling, Verdict};
@@ -45,7 +46,8 @@ pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Fa
     let (acts, reach) = (resolved.acts, settled.and(resolved.reach));
     toolbox.shut_down().await;
 
-    let decision = call.decide(&acts);
+    let memory = Memory::new(settings.audit_dir(), settings.memory_dir());
+    let decision = call.decide(&acts, &memory.past(&call.policy, &call.who, "").await?);
     for (number, (act, ruling)) in (1..).zip(acts.iter().zip(&decision.rulings)) {
         writeln!(out, "\nact {number}: {}", describe_act(act))?;
         for (label, text) in details(act, ruling) {
@@ -72,7 +74,8 @@ fn details(act: &Act, ruling: &Ruling) -> Vec<(&'static str, String)> {
         Basis::Direct => None,
         Basis::Guess => Some("a word that could be a path"),
         Basis::Folder => Some("a folder that is expanded"),
-        Basis::Origin => Some("where the program was imported from"),
+        Basis::Origin => Some("where the bytes came from"),
+        Basis::Source => Some("an origin of the program that the file was made from"),
     };
     lines.extend(basis.map(|basis| ("path is", format!("{basis}; only deny rules see it"))));
     if let Some(path) = act.path.known() {
@@ -84,9 +87,10 @@ fn details(act: &Act, ruling: &Ruling) -> Vec<(&'static str, String)> {
     if act.content == Fact::Open && act.basis == Basis::Direct {
         lines.push(("content", "not looked at".to_owned()));
     }
-    lines.extend(
-        ruling.matched.iter().map(|rule| ("matched", format!("{} by {rule}", rule.verdict))),
-    );
+    for rule in &ruling.matched {
+        lines.push(("matched", format!("{} by {rule}", rule.verdict)));
+        lines.extend(ruling.reason_for(rule).map(|earlier| ("after", earlier.to_string())));
+    }
     lines.extend(ruling.limits.iter().map(|limit| {
         let mode = if limit.is_observed { ", observed" } else { "" };
         ("limit", format!("`{}` ({}:{}){mode}", limit.name, limit.file, limit.line))

@@ -4,20 +4,21 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io};
 
 use async_trait::async_trait;
 use guard::error::CallError;
 use guard::json::each_string_mut;
-use guard::resolve::{Inventory, Program, Resolved, Site, real_path, resolve};
+use guard::resolve::{Inventory, Outline, Program, Site, real_path, resolve};
 use guard::stamps::Stamps;
-use policy::syntax::{Fault, Test};
+use policy::syntax::{Fault, Test, TestCall};
 use policy::text::quoted;
 use policy::{Policy, Verdict};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::self_test::{Outcome, TestReport};
+use super::self_test::{Outcome, Story, TestReport};
 use super::sources::{Origin, Written, read_text};
 use super::{Loader, WORKSPACE_POLICY, self_test};
 use crate::config::settings::Settings;
@@ -83,9 +84,10 @@ pub async fn run_cases(file: &Path, loader: &Loader) -> Result<Vec<TestReport>, 
     let (site, project) = (Arc::new(loader.settings.site()), Arc::new(project));
     let mut reports = Vec::new();
     for mut test in tests {
-        test.args
-            .values_mut()
-            .for_each(|value| each_string_mut(value, &mut |s| *s = stage.fill(s)));
+        for call in test.before.iter_mut().map(|(call, _)| call).chain([&mut test.call]) {
+            let fill = |value| each_string_mut(value, &mut |s| *s = stage.fill(s));
+            call.args.values_mut().for_each(fill);
+        }
         reports.push(self_test::report(
             &test,
             &outcome(&test, &policy, &loader, &site, &project).await,
@@ -101,11 +103,20 @@ async fn outcome(
     site: &Arc<Site>,
     project: &Arc<Project>,
 ) -> Outcome {
-    let call = Arc::new(self_test::checked(test, policy, &loader.tools, loader.recognise)?);
-    let mut resolved = resolve(&call, None, site, Some(project.clone())).await;
-    resolved.settle_doubts(project.as_ref()).await?;
-    let Resolved { acts, reach, .. } = resolved;
-    let decision = call.decide(&acts);
+    let resolved = async |call: &TestCall| {
+        let checked = Arc::new(self_test::checked(call, policy, &loader.tools, loader.recognise)?);
+        let mut resolved = resolve(&checked, None, site, Some(project.clone())).await;
+        resolved.settle_doubts(project.as_ref()).await?;
+        let acts = Outline::assuming_origins(resolved.acts, &call.origins, site);
+        Ok::<_, CallError>((checked, acts, resolved.reach))
+    };
+    let mut story = Story::default();
+    for (earlier, ago) in &test.before {
+        let (call, acts, _) = resolved(earlier).await.map_err(self_test::in_before)?;
+        story.add(&call, &acts, *ago);
+    }
+    let (call, acts, reach) = resolved(&test.call).await?;
+    let decision = story.decide(&call, &acts, Duration::ZERO);
     match reach {
         Err(error) if decision.verdict != Verdict::Deny => Err(error),
         _ => Ok((acts, decision)),

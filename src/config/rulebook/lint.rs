@@ -21,26 +21,38 @@ pub(super) fn check(
     let mut warnings = Vec::new();
     let rules = document.rules.iter().map(|(verdict, rule)| (rule, *verdict == Verdict::Deny));
     for (rule, denies) in rules.chain(document.limits.iter().map(|(_, limit)| (limit, false))) {
-        let mut why = selects_nothing(rule, document);
-        let matching: Vec<_> =
-            tools.iter().map(AsRef::as_ref).filter(|t| may_match(rule, t)).collect();
-        if !is_about_other_servers(rule, tools) {
-            for clause in rule.selection.clauses() {
-                if let Clause::Arg { name, .. } = clause {
-                    declared(name, &matching)?;
-                }
-            }
-            why = why.or_else(|| unmatchable(rule, &matching));
-            why = why.or_else(|| never_together(rule, &matching, denies));
+        warnings.extend(check_conditions(rule, denies, document, tools, is_profiled)?);
+        for after in rule.selection.afters() {
+            let earlier = Rule { selection: after.selection.clone(), ..rule.clone() };
+            warnings.extend(check_conditions(&earlier, true, document, tools, is_profiled)?);
         }
-        warnings.extend(why.map(|why| never(rule, why)));
-        warnings.extend(unfilled(rule, document));
-        warnings.extend(unknown_tools(rule, tools, is_profiled));
     }
     for (verdict, rule) in &document.rules {
         warnings.extend(powerless(*verdict, rule, document).map(|why| never(rule, why)));
     }
     Ok(warnings)
+}
+
+fn check_conditions(
+    rule: &Rule,
+    denies: bool,
+    document: &Document,
+    tools: &[Arc<Tool>],
+    is_profiled: fn(&str) -> bool,
+) -> Result<Vec<Fault>, Fault> {
+    let mut why = selects_nothing(rule, document);
+    let matching: Vec<_> = tools.iter().map(AsRef::as_ref).filter(|t| may_match(rule, t)).collect();
+    if !is_about_other_servers(rule, tools) {
+        for clause in rule.selection.clauses() {
+            if let Clause::Arg { name, .. } = clause {
+                declared(name, &matching)?;
+            }
+        }
+        why = why.or_else(|| unmatchable(rule, &matching));
+        why = why.or_else(|| never_together(rule, &matching, denies));
+    }
+    let warnings = why.map(|why| never(rule, why)).into_iter().chain(unfilled(rule, document));
+    Ok(warnings.chain(unknown_tools(rule, tools, is_profiled)).collect())
 }
 
 fn never(rule: &Rule, why: String) -> Fault {
@@ -148,7 +160,9 @@ fn declared(name: &Spotted<String>, tools: &[&Tool]) -> Result<(), Fault> {
 fn selects_nothing(rule: &Rule, document: &Document) -> Option<String> {
     let (when, except) = (&rule.selection.when, &rule.selection.except);
     let is_empty = |clause: &Clause| match clause {
-        Clause::Path(items) => placeholders::patterns(items, &document.sets).is_empty(),
+        Clause::Path(items) | Clause::Origin(items) => {
+            placeholders::patterns(items, &document.sets).is_empty()
+        }
         other => other.is_empty(),
     };
     // Other conditions are read more narrowly in an exception, or more broadly, than in its rule.
@@ -181,13 +195,14 @@ fn never_together(rule: &Rule, tools: &[&Tool], denies: bool) -> Option<String> 
         return None;
     } else if can_meet(true) {
         let why = "its `path` could only be a word of an argument or the file that a program came \
-                   from, and only deny rules see those";
+                   from, and only deny rules see those; `origin` works in every rule";
         return Some(why.into());
     }
     let tested = rule.selection.when.iter().filter_map(|clause| match clause {
         Clause::Effect(_) => Some("that `effect`".to_owned()),
         Clause::Program(_) => Some("a `program`".to_owned()),
         Clause::Path(_) => Some("a `path`".to_owned()),
+        Clause::Origin(_) => Some("an `origin`".to_owned()),
         Clause::Content(_) => Some("a `content`".to_owned()),
         Clause::Script { .. } => Some("a `script`".to_owned()),
         Clause::Arg { name, .. } => Some(format!("the argument {}", quoted(&name.value))),
@@ -270,12 +285,14 @@ fn implies(narrow: &Clause, broad: &Clause) -> bool {
         (Clause::Who(a), Clause::Who(b))
         | (Clause::Server(a), Clause::Server(b))
         | (Clause::Program(a), Clause::Program(b)) => all_among(a, b, |a, b| b.covers(a)),
-        (Clause::Path(a), Clause::Path(b)) => all_among(a, b, |a, b| match (a, b) {
-            (PathItem::Set(a), PathItem::Set(b)) => a.value == b.value,
-            (PathItem::Pattern(a), PathItem::Pattern(b)) => b.covers(a),
-            (PathItem::Set(_), PathItem::Pattern(b)) => b.is_everything(),
-            _ => false,
-        }),
+        (Clause::Path(a), Clause::Path(b)) | (Clause::Origin(a), Clause::Origin(b)) => {
+            all_among(a, b, |a, b| match (a, b) {
+                (PathItem::Set(a), PathItem::Set(b)) => a.value == b.value,
+                (PathItem::Pattern(a), PathItem::Pattern(b)) => b.covers(a),
+                (PathItem::Set(_), PathItem::Pattern(b)) => b.is_everything(),
+                _ => false,
+            })
+        }
         _ => false,
     }
 }

@@ -16,11 +16,13 @@ pub(super) fn among(clause: &Clause, sets: &[PathSet]) -> Option<String> {
             globs.iter().find_map(|glob| in_braces(glob.glob()))
         }
         Clause::Arg { any_of, .. } => any_of.iter().find_map(|test| in_braces(test.glob()?.glob())),
-        Clause::Path(items) => patterns(items, sets).into_iter().flatten().find_map(|pattern| {
-            let text = pattern.text();
-            let variable = text.split('/').find(|name| VARIABLES.contains(name));
-            variable.map(str::to_owned).or_else(|| in_braces(&text))
-        }),
+        Clause::Path(items) | Clause::Origin(items) => {
+            patterns(items, sets).into_iter().flatten().find_map(|pattern| {
+                let text = pattern.text();
+                let variable = text.split('/').find(|name| VARIABLES.contains(name));
+                variable.map(str::to_owned).or_else(|| in_braces(&text))
+            })
+        }
         _ => None,
     }
 }

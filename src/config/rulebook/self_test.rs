@@ -2,11 +2,16 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
+use guard::audit::{DecisionEvent, Event};
+use guard::call::{Caller, Transport};
 use guard::catalog::{OWN_SERVER, Tool};
 use guard::error::CallError;
+use guard::memory::Marks;
 use guard::resolve::{Checked, Outline, Site};
-use policy::syntax::{Document, Fault, Test};
+use jiff::Timestamp;
+use policy::syntax::{Document, Fault, Test, TestCall};
 use policy::{Act, Args, Content, Decision, Layer, Places, Policy, Verdict};
 
 use crate::config::settings::Settings;
@@ -47,18 +52,57 @@ pub(super) fn run(
     let policy = Arc::new(Policy::new(vec![Layer::compile(document, &places)?], String::new()));
     let site = Site { places, upload_dir, ..settings.site() };
 
+    let outlined = |call: &TestCall| {
+        let checked = checked(call, &policy, tools, recognise)?;
+        let outline = Outline::as_written(&checked.tool, &checked.args, &site)?;
+        let acts = outline.assuming(call.content.unwrap_or(Content::Other), call.sha256.as_deref());
+        Ok::<_, CallError>((checked, Outline::assuming_origins(acts, &call.origins, &site)))
+    };
     let outcome = |test: &Test| -> Outcome {
-        let call = checked(test, &policy, tools, recognise)?;
-        let outline = Outline::as_written(&call.tool, &call.args, &site)?;
-        let acts = outline.assuming(test.content.unwrap_or(Content::Other), test.sha256.as_deref());
-        let decision = call.decide(&acts);
+        let mut story = Story::default();
+        for (earlier, ago) in &test.before {
+            let (call, acts) = outlined(earlier).map_err(in_before)?;
+            story.add(&call, &acts, *ago);
+        }
+        let (call, acts) = outlined(&test.call)?;
+        let decision = story.decide(&call, &acts, Duration::ZERO);
         Ok((acts, decision))
     };
     Ok(document.tests.iter().map(|test| report(test, &outcome(test))).collect())
 }
 
+/// The calls in a test's `before`. One that is asked about counts as approved.
+#[derive(Default)]
+pub(super) struct Story {
+    marks: Marks,
+    calls: usize,
+}
+
+impl Story {
+    pub(super) fn add(&mut self, call: &Checked, acts: &[Act], ago: Duration) {
+        self.calls += 1;
+        let (id, caller) = (self.calls.to_string(), Caller::new(&call.who, Transport::Cli));
+        let decision = self.decide(call, acts, ago);
+        let event = DecisionEvent::new(&id, &caller, call, acts, &decision, Some("yes"));
+        self.marks.note(&call.policy, time(ago), &Event::Decision(Box::new(event)));
+    }
+
+    pub(super) fn decide(&self, call: &Checked, acts: &[Act], ago: Duration) -> Decision {
+        call.decide(acts, &self.marks.past(&call.policy, &call.who, "", time(ago)))
+    }
+}
+
+fn time(ago: Duration) -> Timestamp {
+    Timestamp::UNIX_EPOCH.checked_sub(ago).unwrap_or(Timestamp::MIN)
+}
+
+/// No test expects this kind, so a fault in `before` cannot pass for the call's own.
+pub(super) fn in_before(error: CallError) -> CallError {
+    CallError::failed("make a call in `before`", error)
+}
+
 pub(super) fn checked(
-    test: &Test,
+    test: &TestCall,
     policy: &Arc<Policy>,
     tools: &[Arc<Tool>],
     recognise: Recognise,
@@ -75,7 +119,7 @@ pub(super) fn checked(
 }
 
 pub(super) fn report(test: &Test, outcome: &Outcome) -> TestReport {
-    let name = test.name.as_deref().unwrap_or(&test.tool);
+    let name = test.name.as_deref().unwrap_or(&test.call.tool);
     let failure = mismatch(test, outcome).map(|(wanted, found)| {
         test.spot
             .fault(format!("the test `{name}` expects {wanted}"))

@@ -10,10 +10,11 @@ use policy::syntax::{Document, Fault, Source};
 use policy::text;
 use policy::text::{nearest, quoted};
 
-pub const SHIPPED: [(&str, &str); 4] = [
+pub const SHIPPED: [(&str, &str); 5] = [
     ("default", include_str!("../../../policies/default.toml")),
     ("read-only", include_str!("../../../policies/read-only.toml")),
     ("strict", include_str!("../../../policies/strict.toml")),
+    ("confidential", include_str!("../../../policies/confidential.toml")),
     ("observe", include_str!("../../../policies/observe.toml")),
 ];
 

@@ -222,6 +222,14 @@ impl Settings {
         self.project_location == self.working_dir.join("projects")
     }
 
+    pub fn outputs_dir(&self) -> PathBuf {
+        self.project_location.join("outputs")
+    }
+
+    pub fn memory_dir(&self) -> PathBuf {
+        self.home.join("memory")
+    }
+
     pub fn site(&self) -> Site {
         let upload_folders = [&self.upload_dir].into_iter().chain(&self.chat_uploads_dir);
         Site {
@@ -234,7 +242,10 @@ impl Settings {
             },
             scripts_dir: self.scripts_dir.clone(),
             upload_dir: self.upload_dir.clone(),
+            chat_uploads_dir: self.chat_uploads_dir.clone(),
             max_upload_bytes: self.max_upload_bytes,
+            outputs_dir: self.outputs_dir(),
+            products_dir: self.home.join("origins"),
         }
     }
 }

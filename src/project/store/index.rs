@@ -1,7 +1,7 @@
 //! The list of a project's programs, stored so that reading it needs no Ghidra.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 
@@ -12,6 +12,7 @@ use guard::store;
 use guard::store::Stored;
 use policy::text::prefix;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::ProjectFolder;
@@ -29,8 +30,26 @@ pub struct Entry {
     #[serde(flatten)]
     pub hashes: Hashes,
     pub origin: Option<PathBuf>,
+    /// A list in JSON, since a program's options hold only text.
+    further_origins: Option<String>,
     pub processor: Option<String>,
     pub cspec: Option<String>,
+}
+
+/// Where a program's bytes came from.
+#[derive(Default)]
+pub struct Origins {
+    /// The file that was imported.
+    pub file: PathBuf,
+    /// The origins of that file, its debug files, and the files that scripts have brought in.
+    pub further: BTreeSet<PathBuf>,
+}
+
+impl Origins {
+    /// `further`, as the engine takes it.
+    pub fn further_as_text(&self) -> String {
+        Value::from_iter(self.further.iter().map(|path| path.to_string_lossy())).to_string()
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -55,9 +74,20 @@ impl Entry {
         format!("{id} {name}")
     }
 
+    pub fn origins(&self) -> Origins {
+        let further = self.further_origins.as_ref().and_then(|all| serde_json::from_str(all).ok());
+        Origins {
+            file: self.origin.clone().unwrap_or_default(),
+            further: further.unwrap_or_default(),
+        }
+    }
+
     pub fn identity(&self) -> Identity {
-        let origin = self.origin.clone().filter(|origin| !origin.as_os_str().is_empty());
-        Identity { id: self.id.clone(), origins: Vec::from_iter(origin) }
+        let Origins { file, mut further } = self.origins();
+        further.remove(&file);
+        let origins = [file].into_iter().chain(further);
+        let origins = origins.filter(|origin| !origin.as_os_str().is_empty()).collect();
+        Identity { id: self.id.clone(), origins }
     }
 
     pub fn judged(&self) -> Program {

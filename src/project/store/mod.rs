@@ -12,7 +12,7 @@ mod turns;
 
 pub use cache::{Cache, Key};
 pub use folder::ProjectFolder;
-pub use index::Entry;
+pub use index::{Entry, Origins};
 pub use lease::Witness;
 pub use resident::{IfAbsent, Resident};
 pub use session::Session;

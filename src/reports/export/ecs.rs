@@ -58,7 +58,7 @@ fn categorized(event: &Event) -> (&'static str, &'static str, &'static str) {
         Event::Approval(_) | Event::Malformed(_) => ("api", "denied", "failure"),
         Event::Outcome(ended) => ("api", "end", outcome(ended.ok)),
         Event::Policy(policy) => ("configuration", "change", outcome(policy.error.is_none())),
-        Event::Pin { .. } => ("configuration", "change", "success"),
+        Event::Pin { .. } | Event::Forget { .. } => ("configuration", "change", "success"),
         Event::Stop { .. } => ("process", "end", "success"),
         Event::Lost { .. } => ("file", "deletion", "unknown"),
         Event::Restore { .. } => ("api", "change", "success"),

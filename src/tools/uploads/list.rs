@@ -6,6 +6,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use guard::catalog::Uploads;
 use guard::error::CallError;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -23,9 +24,11 @@ pub struct ListUploads {}
 impl Tool for ListUploads {
     type Output = UploadList;
 
+    const LISTS_FILES: Option<Uploads> = Some(Uploads::Stored);
+
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let folder = &cx.settings().upload_dir;
-        let files = match files_in(folder) {
+        let files = match files_in(folder, cx) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             files => files.map_err(|error| CallError::failed("list the upload folder", error))?,
         };
@@ -55,6 +58,8 @@ pub struct ListChatUploads {
 impl Tool for ListChatUploads {
     type Output = ChatUploadList;
 
+    const LISTS_FILES: Option<Uploads> = Some(Uploads::OfChats);
+
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let Self { pattern, limit } = self;
         let Some(folder) = cx.settings().chat_uploads_dir.as_ref().filter(|folder| folder.is_dir())
@@ -64,7 +69,7 @@ impl Tool for ListChatUploads {
             return Err(CallError::not_found(message));
         };
         let mut files =
-            files_in(folder).map_err(|e| CallError::failed("list the chat uploads", e))?;
+            files_in(folder, cx).map_err(|e| CallError::failed("list the chat uploads", e))?;
         files.sort_by_key(|file| Reverse(file.metadata.modified().ok()));
         let uploads = files.iter().map(|file| {
             let (upload_id, name) = naming::split_upload_id(&file.name).unzip();
@@ -129,8 +134,8 @@ impl Listed {
     }
 }
 
-/// The regular files in `folder`, by name.
-fn files_in(folder: &Path) -> io::Result<Vec<Listed>> {
+/// The regular files in `folder` that the caller may see, by name.
+fn files_in(folder: &Path, cx: &Context) -> io::Result<Vec<Listed>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -139,6 +144,7 @@ fn files_in(folder: &Path) -> io::Result<Vec<Listed>> {
             files.push(Listed { name, path: entry.path(), metadata });
         }
     }
+    files.retain(|file| cx.permit().reach().may_list(&file.name));
     files.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(files)
 }

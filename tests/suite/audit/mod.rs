@@ -3,6 +3,7 @@
 mod exporting;
 mod listener;
 mod reading;
+mod remembering;
 mod replaying;
 mod verifying;
 mod writing;

@@ -11,7 +11,7 @@ pub(super) fn hook(world: &World, client: &str, input: &str) -> Output {
 }
 
 /// The decision in the client's own format, or `pass` for no answer.
-pub(super) fn answer(world: &World, client: &str, event: Value) -> String {
+pub fn answer(world: &World, client: &str, event: Value) -> String {
     let output = hook(world, client, &event.to_string());
     assert_ends(&output, 0, "");
     if output.stdout.is_empty() {
@@ -29,7 +29,7 @@ pub(super) fn answer(world: &World, client: &str, event: Value) -> String {
     decision.as_str().unwrap().to_owned()
 }
 
-pub(super) fn event(tool: &str, input: Value) -> Value {
+pub fn event(tool: &str, input: Value) -> Value {
     json!({"tool_name": tool, "tool_input": input})
 }
 

@@ -2,10 +2,11 @@
 
 mod approval;
 mod commands;
-mod hook;
+pub mod hook;
 mod hook_commands;
 mod limits;
 mod loading;
+mod origins;
 mod protocol;
 mod real_ghidra;
 mod reload;

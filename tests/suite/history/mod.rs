@@ -193,7 +193,7 @@ fn work_done_in_another_tool_is_never_lost() {
         ];
         let before = ["right", "three_locals"]
             .map(|function| sample.c(function).replace("leaf(", "by_hand("));
-                edits.iter().for_each(|edit| sample.edit(json!([edit])));
+        edits.iter().for_each(|edit| sample.edit(json!([edit])));
         // What the other tool does next must not be put down to this call.
         sample.fails("reanalyze", json!({"analyzer_options": {"Nope": true}}), "bad_argument");
         before

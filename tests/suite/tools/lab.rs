@@ -127,7 +127,7 @@ impl Deref for Lab {
 pub fn lab() -> &'static Lab {
     static LAB: OnceLock<Lab> = OnceLock::new();
     LAB.get_or_init(|| {
-                // A JVM sizes its heap by the machine, and would grow past the cap before it collected.
+        // A JVM sizes its heap by the machine, and would grow past the cap before it collected.
         let world = World::new().capped_with_ghidra().env("GHIDRA_GUARD_HEAP_MB", "1024");
         let chat = world.root.join("chat");
         fs::create_dir(&chat).unwrap();

@@ -26,10 +26,11 @@ pub(crate) fn wording(
     let mut lines = vec![format!("{who} asks to call {tool}{server}{client}.")];
 
     let mut rules = Vec::new();
-    for rule in decision.deciding(acts).filter_map(|(_, ruling)| ruling.enforced.as_ref()) {
-        if !rules.contains(&rule) {
+    for (_, ruling) in decision.deciding(acts) {
+        if let Some(rule) = ruling.enforced.as_ref().filter(|rule| !rules.contains(rule)) {
+            let after = ruling.reason_for(rule).map(|earlier| format!(", after {earlier}"));
             let why = rule.why.as_ref().map(|why| format!(" {}", visible(why))).unwrap_or_default();
-            lines.push(format!("Asked by {rule}.{why}"));
+            lines.push(format!("Asked by {rule}{}.{why}", after.unwrap_or_default()));
             rules.push(rule);
         }
     }

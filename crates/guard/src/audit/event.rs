@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use policy::{Act, Args, Basis, Decision, Effect, Ruling, Verdict};
+use policy::{Act, Args, Basis, Decision, Earlier, Effect, Ruling, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -72,6 +72,11 @@ pub enum Event {
         /// None for every project.
         project: Option<String>,
     },
+    /// `who` has cleared what `after` remembers of `caller`.
+    Forget {
+        who: String,
+        caller: String,
+    },
     /// Vouches for the bytes just before it, which a crash left without an end.
     Torn {
         bytes: u64,
@@ -98,6 +103,9 @@ pub struct DecisionEvent {
     /// Other names of the tool that rules meet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<String>,
+    /// Whether it only names programs, and so meets no `after`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub listing: bool,
     pub args: Args,
     pub acts: Vec<JudgedAct>,
     /// Stands for the guessed paths that no rule met: every word of a script's arguments is one.
@@ -111,7 +119,13 @@ pub struct DecisionEvent {
     /// The limit that the call was over. Unless `verdict` is `deny`, it is only observed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<String>,
+    /// The earlier call for which the `after` of `rule` held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
     pub policy: String,
+    /// The `after`s of that policy which this call meets, by their numbers in it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub meets: BTreeSet<usize>,
     /// The approval under which an asked call went ahead.
     pub grant: Option<String>,
 }
@@ -242,9 +256,13 @@ impl DecisionEvent {
     ) -> Self {
         let args = masking::args(&call.args, &call.tool);
         let (mut judged, mut guessed) = (Vec::new(), Guessed::default());
+        let (mut meetings, mut meets) = (call.meetings(acts).into_iter(), BTreeSet::new());
         for (act, ruling) in acts.iter().zip(&decision.rulings) {
+            let met = meetings.next().filter(|_| !ruling.skipped).unwrap_or_default();
+            let is_idle = act.basis == Basis::Guess && ruling.matched.is_empty() && met.is_empty();
+            meets.extend(met);
             match &act.argument {
-                Some(argument) if act.basis == Basis::Guess && ruling.matched.is_empty() => {
+                Some(argument) if is_idle => {
                     guessed.arguments.insert(masking::key(argument));
                     guessed.effects.insert(act.effect);
                 }
@@ -260,6 +278,7 @@ impl DecisionEvent {
             server: call.tool.server.clone(),
             tool: call.tool.name.clone(),
             aliases: call.tool.aliases.clone(),
+            listing: call.tool.lists_programs,
             args,
             acts: judged,
             guessed,
@@ -271,6 +290,8 @@ impl DecisionEvent {
                 .or(decision.observed.as_ref())
                 .map(|rule| rule.name.clone()),
             limit: None,
+            after: decision.reason().and_then(Earlier::call).map(str::to_owned),
+            meets,
             policy: call.policy.hash.clone(),
             grant: grant.map(str::to_owned),
         }

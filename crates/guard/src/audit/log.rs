@@ -3,7 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ use crate::error::CallError;
 use crate::store::private_folder;
 
 /// Part of the format: a writer trusts that no other one leaves a file sooner.
-const SEGMENT_BYTES: u64 = 64 << 20;
+pub(crate) const SEGMENT_BYTES: u64 = 64 << 20;
 /// How long a record that no change waits for may stay unsynced.
 const SHARED_SYNC: Duration = Duration::from_millis(500);
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -61,6 +61,10 @@ impl Log {
             is_sync_due: false.into(),
             observer: OnceLock::new(),
         })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Has `observer` called with each event that this process records. There is only one.

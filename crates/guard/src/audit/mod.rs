@@ -9,8 +9,10 @@ pub mod tail;
 
 pub use chain::Head;
 pub use event::{
-    ApprovalEvent, DecisionEvent, Event, MalformedEvent, OutcomeEvent, PolicyEvent, Record,
+    ApprovalEvent, DecisionEvent, Event, JudgedAct, MalformedEvent, OutcomeEvent, PolicyEvent,
+    Record,
 };
 pub use log::Log;
+pub(crate) use log::SEGMENT_BYTES;
 pub use masking::is_masked;
 pub use tail::head;

@@ -32,20 +32,24 @@ impl Written {
     /// Whether the log has lost it. Numbers cannot tell, as another process may have begun a new
     /// log that has since grown as long.
     pub(super) fn is_lost(&self, folder: &Path) -> io::Result<bool> {
-        let file = match File::open(&self.path) {
+        match ends_with(&self.path, self.end, &self.head) {
             // The oldest files may be archived once later ones exist, which `verify` accounts for.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let oldest = segments(folder)?.first().and_then(|file| first_seq(file));
-                return Ok(oldest.is_none_or(|first| first <= self.head.seq));
+                Ok(oldest.is_none_or(|first| first <= self.head.seq))
             }
-            file => file?,
-        };
-        let ending = format!("{}\"}}\n", self.head.hash);
-        let mut found = vec![0; ending.len()];
-        match file.read_exact_at(&mut found, self.end.saturating_sub(ending.len() as u64)) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(true),
-            read => read.map(|()| found != ending.as_bytes()),
+            is_there => Ok(!is_there?),
         }
+    }
+}
+
+/// Whether the first `length` bytes of `file` end with the record `head`.
+pub(crate) fn ends_with(file: &Path, length: u64, head: &Head) -> io::Result<bool> {
+    let ending = format!("{}\"}}\n", head.hash);
+    let mut found = vec![0; ending.len()];
+    match File::open(file)?.read_exact_at(&mut found, length.saturating_sub(ending.len() as u64)) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
+        read => read.map(|()| found == ending.as_bytes()),
     }
 }
 
@@ -142,7 +146,7 @@ pub fn head(folder: &Path) -> io::Result<Head> {
 }
 
 /// The last record in `file`, and the bytes after its line.
-fn last_record(file: &File) -> io::Result<(Option<Head>, Vec<u8>)> {
+pub(crate) fn last_record(file: &File) -> io::Result<(Option<Head>, Vec<u8>)> {
     let length = file.metadata()?.len();
     let mut window = 16 << 10;
     loop {

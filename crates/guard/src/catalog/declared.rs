@@ -14,6 +14,12 @@ pub const OWN_SERVER: &str = "ghidra";
 /// The schema of a result, which is made when it is first wanted.
 pub type Returns = Arc<LazyLock<Schema>>;
 
+#[derive(Clone, Copy, Debug)]
+pub enum Uploads {
+    Stored,
+    OfChats,
+}
+
 #[derive(Clone, Debug)]
 pub struct Tool {
     pub name: String,
@@ -28,6 +34,8 @@ pub struct Tool {
     pub open_ended: bool,
     /// Whether the result names every program, so that denied ones must be left out.
     pub lists_programs: bool,
+    /// The same for the files of a folder.
+    pub lists_files: Option<Uploads>,
     /// For a client's own tool, of which only the paths are judged: what it may do to them.
     pub paths_only: Vec<Effect>,
     /// Whether its `program` stands for that program's history.
@@ -55,6 +63,7 @@ impl Tool {
             params: Vec::new(),
             open_ended: false,
             lists_programs: false,
+            lists_files: None,
             paths_only: Vec::new(),
             is_about_history: false,
             returns: None,

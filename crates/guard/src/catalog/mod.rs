@@ -8,7 +8,7 @@ mod foreign;
 mod param;
 mod scripted;
 
-pub use declared::{OWN_SERVER, Tool};
+pub use declared::{OWN_SERVER, Tool, Uploads};
 pub use derive::argument;
 pub use foreign::{Also, Form, Host, Published, program_name};
 pub use param::{EditKind, Need, Param, Removes, Role, Shape};

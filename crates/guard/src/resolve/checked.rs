@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use policy::{Act, Args, Decision, Fact, Places, Policy, Request};
+use policy::{Act, Args, Decision, Fact, Past, Places, Policy, Request};
 
 use crate::catalog::Tool;
 
@@ -13,7 +13,12 @@ pub struct Site {
     pub places: Places,
     pub scripts_dir: Option<PathBuf>,
     pub upload_dir: PathBuf,
+    pub chat_uploads_dir: Option<PathBuf>,
     pub max_upload_bytes: u64,
+    /// Where the files that a script writes are kept, in a folder named after its call.
+    pub outputs_dir: PathBuf,
+    /// Where the origins of written files are recorded.
+    pub products_dir: PathBuf,
 }
 
 /// A call whose arguments have been checked, with the policy that judges it.
@@ -26,11 +31,29 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn decide(&self, acts: &[Act]) -> Decision {
-        self.policy.decide(&request(&self.who, &self.tool, Fact::Known(&self.args)), acts)
+    pub fn decide(&self, acts: &[Act], past: &Past) -> Decision {
+        self.policy.decide(&self.request(Fact::Known(past)), acts)
+    }
+
+    /// For some of the call's acts, before the rest and the past are known. What this denies stays
+    /// denied.
+    pub fn foresee(&self, acts: &[Act]) -> Decision {
+        self.policy.decide(&self.request(Fact::Open), acts)
+    }
+
+    /// See [`Policy::meetings`]. To see a program's name in a listing is not to have read it.
+    pub(crate) fn meetings(&self, acts: &[Act]) -> Vec<Vec<usize>> {
+        let acts = if self.policy.remembers() && !self.tool.lists_programs { acts } else { &[] };
+        self.policy.meetings(&self.request(Fact::Absent), acts)
+    }
+
+    fn request<'a>(&'a self, past: Fact<&'a Past>) -> Request<'a> {
+        Request { args: Fact::Known(&self.args), past, ..any_request(&self.who, &self.tool) }
     }
 }
 
-pub fn request<'a>(who: &'a str, tool: &'a Tool, args: Fact<&'a Args>) -> Request<'a> {
-    Request { who, server: &tool.server, tool: &tool.name, aliases: &tool.aliases, args }
+/// Stands for every call of `tool` by `who`.
+pub(crate) fn any_request<'a>(who: &'a str, tool: &'a Tool) -> Request<'a> {
+    let (server, aliases) = (&tool.server, &tool.aliases);
+    Request { who, server, tool: &tool.name, aliases, args: Fact::Open, past: Fact::Open }
 }

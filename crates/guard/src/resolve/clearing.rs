@@ -24,7 +24,7 @@ pub(super) fn by_a_look(call: &Checked, act: Act) -> Act {
         act.path.known().filter(|path| is_here && !path.is_cleared && has_doubtful_name(path));
     let Some(file) = path.and_then(|path| path.resolved.as_deref()) else { return act };
     let cleared = with(act.clone(), true);
-    let rulings = call.decide(std::slice::from_ref(&cleared)).rulings;
+    let rulings = call.foresee(std::slice::from_ref(&cleared)).rulings;
     let may_look = rulings.iter().all(|ruling| ruling.verdict() != Verdict::Deny);
     if may_look && head(file.as_ref()).is_some_and(|head| sniff::clears_its_name(&head)) {
         cleared

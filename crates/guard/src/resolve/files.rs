@@ -108,7 +108,7 @@ impl Lookup {
         let Some((act, mut input)) = self.open(act, &replaced, path, found)? else { return Ok(()) };
         let name = act.program.known().filter(|_| !is_repeat);
         input.placement = name.and_then(|name| self.place(name, &input, self.replace.is_some()));
-        let acts = self.as_placed(act.clone(), &input).into_iter().chain(replaced).collect();
+        let acts = self.as_placed(act.clone(), &mut input)?.into_iter().chain(replaced).collect();
         if self.admit(acts) && self.opened.insert(input.path.clone()) {
             if self.opened.len() > MAX_FILES {
                 let message = format!("one call imports at most {MAX_FILES} files; name fewer");
@@ -202,7 +202,8 @@ impl Lookup {
             let act = Act { path: Fact::Known(path), member: self.next_member(), ..act.clone() };
             if found.is_file()
                 && let Ok(Some((act, mut input))) = self.open(act, &[], real, &found)
-                && self.admit(vec![act])
+                && let Ok(inherited) = self.inherit(&act, &mut input)
+                && self.admit([vec![act], inherited].concat())
             {
                 // Ghidra looks for it under this name, wherever a link led.
                 input.path = name;

@@ -1,5 +1,6 @@
 //! The files of a call, held so that what was checked is what gets used.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
@@ -29,6 +30,8 @@ pub struct Input {
     pub md5: String,
     /// The program that the file was judged as, if the call imports it.
     pub placement: Option<Placement>,
+    /// Where its bytes came from before, if a call has written it.
+    pub(super) inherited: BTreeSet<PathBuf>,
     /// Permitted debug files from the same folder, to be staged beside this one.
     pub neighbours: Vec<Input>,
     /// Whether the content shows that it is no secret, whatever its name suggests.
@@ -80,6 +83,7 @@ impl Input {
                 sha256,
                 md5: hex::encode(md5.finalize()),
                 placement: None,
+                inherited: BTreeSet::new(),
                 neighbours: Vec::new(),
                 clears_its_name: sniff::clears_its_name(&head),
                 file: Some(file),
@@ -88,8 +92,14 @@ impl Input {
         ))
     }
 
+    /// What a program that takes in this file has for origins, beside the file's own path.
+    pub fn further_origins(&self) -> BTreeSet<PathBuf> {
+        let beside = self.neighbours.iter().flat_map(|it| it.inherited.iter().chain([&it.path]));
+        self.inherited.iter().chain(beside).cloned().collect()
+    }
+
     pub fn has_content_of(&self, other: &File) -> io::Result<bool> {
-        Ok(each_chunk(other, |_| Ok(()))?.1 == self.sha256)
+        Ok(size_and_hash(other)?.1 == self.sha256)
     }
 
     /// Writes the content to `out`. After an error, what was written must be thrown away.
@@ -105,6 +115,10 @@ impl Input {
             Err(CallError::denied(format!("{} changed after it was checked; call again", name())))
         }
     }
+}
+
+pub(crate) fn size_and_hash(file: &File) -> io::Result<(u64, String)> {
+    each_chunk(file, |_| Ok(()))
 }
 
 /// Returns the size and hash of what `take` was given. A file that keeps growing is not followed.

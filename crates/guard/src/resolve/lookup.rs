@@ -13,8 +13,8 @@ use super::outline::Pending;
 use super::reach::Reached;
 use super::resolved::{Doubt, stopped_at_denial};
 use super::{
-    Checked, Hashes, Identity, Input, Inventory, Locator, Outline, Placement, Program, Reach,
-    Resolved, Script, Site, clearing,
+    Checked, Hashes, Identity, Input, Inventory, Outline, Placement, Program, Reach, Resolved,
+    Script, Site,
 };
 use crate::catalog::{Host, Role};
 use crate::error::CallError;
@@ -91,10 +91,11 @@ impl Lookup {
             self.programs = inventory.programs().await?;
         }
         self.replace = replace;
-        let mut doubts = Vec::new();
+        let (mut doubts, mut guesses) = (Vec::new(), Vec::new());
         for (act, pending) in steps {
             match pending {
                 _ if self.is_denied => break,
+                Pending::Nothing if act.basis == Basis::Guess => guesses.push(act),
                 Pending::Nothing => self.acts.push(act),
                 Pending::Origin => {
                     if self.call.tool.is_about_history {
@@ -123,6 +124,15 @@ impl Lookup {
                 }
             }
         }
+        let listing = self.call.tool.lists_files;
+        if !self.is_denied && (listing.is_some() || !guesses.is_empty()) {
+            self = self
+                .blocking(move |this| {
+                    guesses.into_iter().try_for_each(|guess| this.add_guess(guess))?;
+                    listing.map_or(Ok(()), |of| this.add_listing(of))
+                })
+                .await?;
+        }
         let reach = if self.is_denied { Err(stopped_at_denial()) } else { Ok(self.reach) };
         Ok(Resolved { acts: self.acts, doubts, reach })
     }
@@ -137,7 +147,7 @@ impl Lookup {
 
     /// Whether one of `acts` is denied, be it a member's or the call's own.
     pub(super) fn denies(&self, acts: &[Act]) -> bool {
-        self.call.decide(acts).rulings.iter().any(|ruling| ruling.verdict() == Verdict::Deny)
+        self.call.foresee(acts).rulings.iter().any(|ruling| ruling.verdict() == Verdict::Deny)
     }
 
     /// Adds the acts on one file or program to the call, and says whether it may be reached.
@@ -155,7 +165,7 @@ impl Lookup {
     }
 
     /// An upstream can have several programs of one name.
-    fn named(&self, name: &str) -> impl Iterator<Item = &Program> {
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Program> {
         let first = self.programs.partition_point(|program| program.name.as_str() < name);
         self.programs.iter().skip(first).take_while(move |program| program.name == name)
     }
@@ -163,19 +173,6 @@ impl Lookup {
     /// How another server names what it imports is not known, so there anything may exist.
     pub(super) fn may_exist(&self, program: &str) -> bool {
         self.call.tool.host != Host::Own || self.named(program).next().is_some()
-    }
-
-    /// `act`, and the same again for each path that its program was imported from.
-    pub(super) fn with_origins(&self, act: Act) -> Vec<Act> {
-        let programs = act.program.known().into_iter().flat_map(|name| self.named(name));
-        let origins = programs.flat_map(|program| &program.identity.origins).map(|origin| Act {
-            basis: Basis::Origin,
-            path: Fact::Known(Locator::as_written(&self.site.places).locate_path(origin).path),
-            content: Fact::Open,
-            ..act.clone()
-        });
-        let origins = origins.map(|origin| clearing::by_a_look(&self.call, origin));
-        [act.clone()].into_iter().chain(origins).collect()
     }
 
     /// From here on, the name in `act` stands for its history.
@@ -186,6 +183,12 @@ impl Lookup {
         if let Some(identity) = inventory.history(name).await? {
             self.programs = vec![Program { name: name.clone(), identity, ..Program::default() }];
         }
+        Ok(())
+    }
+
+    fn add_guess(&mut self, guess: Act) -> Result<(), CallError> {
+        let behind = self.behind_guess(&guess)?;
+        self.acts.extend([guess].into_iter().chain(behind));
         Ok(())
     }
 
@@ -235,14 +238,17 @@ impl Lookup {
     }
 
     /// The acts of importing a file that has been placed. An answer about a program that is there
-    /// already tells of that program, so its origins count.
-    pub(super) fn as_placed(&self, import: Act, file: &Input) -> Vec<Act> {
-        let Some(placement) = &file.placement else { return vec![import] };
-        let import = Act { program: Fact::Known(placement.name().to_owned()), ..import };
-        match placement {
-            Placement::Present(_) => self.with_origins(import),
-            _ => vec![import],
-        }
+    /// already is a read of that program.
+    pub(super) fn as_placed(&self, import: Act, file: &mut Input) -> Result<Vec<Act>, CallError> {
+        let placed = file.placement.as_ref().map(|it| Fact::Known(it.name().to_owned()));
+        let import = Act { program: placed.unwrap_or(import.program), ..import };
+        let inherited = self.inherit(&import, file)?;
+        let Some(Placement::Present(_)) = file.placement else {
+            return Ok([vec![import], inherited].concat());
+        };
+        let (path, content, sha256) = Default::default();
+        let read = Act { effect: Effect::Read, path, content, sha256, ..import.clone() };
+        Ok([self.with_origins(import), self.with_origins(read), inherited].concat())
     }
 
     fn add_every_program(&mut self, act: Act) {

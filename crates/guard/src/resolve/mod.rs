@@ -4,6 +4,7 @@
 //! that are files opened, folders and `"*"` expanded, and the server's inventory asked. The one
 //! exception is a file that only its name speaks against: see [`clearing`].
 
+mod ancestry;
 mod checked;
 mod clearing;
 mod destination;
@@ -12,6 +13,7 @@ mod given;
 mod guess;
 mod input;
 mod inventory;
+mod listing;
 mod locate;
 mod lookup;
 mod names;
@@ -26,8 +28,10 @@ mod walk;
 use std::fs::File;
 use std::sync::Arc;
 
-pub use checked::{Checked, Site, request};
+pub(crate) use checked::any_request;
+pub use checked::{Checked, Site};
 pub use destination::Destination;
+pub(crate) use input::size_and_hash;
 pub use input::{Input, Placement, Script, Upload};
 pub use inventory::{Hashes, Identity, Inventory, Program};
 pub use outline::Outline;
@@ -53,7 +57,7 @@ pub async fn resolve(
         Err(error) => return Resolved::stopped(Vec::new(), error),
     };
     let acts = outline.acts();
-    if call.decide(&acts).verdict == Verdict::Deny {
+    if call.foresee(&acts).verdict == Verdict::Deny {
         return Resolved::stopped(acts, stopped_at_denial());
     }
     let inventory = inventory.filter(|inventory| inventory.knows_programs());

@@ -117,6 +117,20 @@ impl Outline {
         acts
     }
 
+    /// `acts`, as if each of their programs had come from these paths.
+    pub fn assuming_origins(mut acts: Vec<Act>, origins: &[String], site: &Site) -> Vec<Act> {
+        let locator = Locator::as_written(&site.places);
+        let on_programs = acts.iter().filter(|act| act.program.known().is_some());
+        let on_programs: Vec<_> = on_programs.filter(|act| act.path.is_absent()).cloned().collect();
+        for origin in origins {
+            let (basis, path) = (Basis::Origin, Fact::Known(locator.locate(origin).path));
+            let on_origin =
+                |act: &Act| Act { basis, path: path.clone(), content: Fact::Open, ..act.clone() };
+            acts.extend(on_programs.iter().map(on_origin));
+        }
+        acts
+    }
+
     fn draw(
         tool: &Tool,
         args: &Args,
@@ -182,9 +196,28 @@ impl Outline {
                 Fact::Absent => (act, Pending::Nothing),
             });
         }
+        outline.add_reads();
         outline.add_edits(&call, &own);
         outline.add_guesses(&call, &own, locator)?;
         Ok(outline)
+    }
+
+    /// What is exported, or given to a script, is read.
+    fn add_reads(&mut self) {
+        let mut reads = Vec::new();
+        for (act, pending) in &self.steps {
+            let read = Act { effect: Effect::Read, ..act.clone() };
+            let has = |(other, _): &(Act, _)| {
+                other.effect == read.effect && other.program == read.program
+            };
+            if matches!(pending, Pending::Origin)
+                && matches!(act.effect, Effect::Export | Effect::Script)
+                && !self.steps.iter().chain(&reads).any(has)
+            {
+                reads.push((read, Pending::Origin));
+            }
+        }
+        self.steps.append(&mut reads);
     }
 
     fn add_paths(&mut self, call: &Given<'_>, own: &Act, locator: &Locator<'_>) {

@@ -23,6 +23,8 @@ pub struct Reach {
     pub has_skipped: bool,
     /// The programs that the call names or, for `"*"` and listings, those that the caller may see.
     pub(super) programs: Vec<Reached>,
+    /// The names of the files that a listing may show.
+    pub(super) listed: BTreeSet<String>,
     /// Each path as it was given, with where it leads.
     pub(super) paths: Vec<(String, String)>,
     /// Those of them that may be written, as given.
@@ -65,6 +67,10 @@ impl Reach {
 
     pub fn has_program(&self, name: &str) -> bool {
         self.programs().any(|reached| reached == name)
+    }
+
+    pub fn may_list(&self, file_name: &str) -> bool {
+        self.listed.contains(file_name)
     }
 
     /// The path that was judged in place of `given`.
@@ -111,7 +117,7 @@ impl Reach {
     /// Leaves out the file of an act that a policy has skipped.
     pub(crate) fn skip(&mut self, act: &Act) {
         self.has_skipped = true;
-        let Some(path) = act.path.known().filter(|_| act.basis != Basis::Origin) else { return };
+        let Some(path) = act.path.known().filter(|_| !act.basis.is_ancestry()) else { return };
         let stays = |input: &Input| {
             [&input.path, &input.listed_as].iter().all(|known| {
                 let known = known.to_string_lossy();

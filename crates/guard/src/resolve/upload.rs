@@ -41,7 +41,7 @@ impl Lookup {
         let replaces =
             self.replace.is_some() && is_kept && (is_elsewhere || self.holds_another(&input));
         input.placement = act.program.known().and_then(|name| self.place(name, &input, replaces));
-        let mut acts = self.as_placed(act.clone(), &input);
+        let mut acts = self.as_placed(act.clone(), &mut input)?;
         if replaces {
             let (argument, path) = (self.replace.clone(), act.path.clone());
             // What is replaced has other content.

@@ -181,10 +181,19 @@ impl Bench {
         Self { guard, backend: fake.clone(), fake, folder, _temporary: temporary }
     }
 
+    /// Puts a new guard in the old one's place, and returns the old one.
+    pub fn restart(&mut self, rules: &str) -> Arc<Guard> {
+        std::mem::replace(&mut self.guard, Arc::new(guard_in(&self.folder, rules)))
+    }
+
     pub async fn call(&self, tool: &str, args: Value) -> Result<Value, CallError> {
+        self.call_as("agent", tool, args).await
+    }
+
+    pub async fn call_as(&self, who: &str, tool: &str, args: Value) -> Result<Value, CallError> {
         let tool = TOOLS.iter().find(|known| known.name == tool).unwrap();
         let visit = Visit {
-            caller: Caller::new("agent", Transport::Cli),
+            caller: Caller::new(who, Transport::Cli),
             asker: &Nobody,
             work: Work::default(),
         };
@@ -231,7 +240,10 @@ pub fn guard_in(folder: &std::path::Path, rules: &str) -> Guard {
             places,
             scripts_dir: None,
             upload_dir: folder.join("uploads"),
+            chat_uploads_dir: None,
             max_upload_bytes: 0,
+            outputs_dir: folder.join("outputs"),
+            products_dir: folder.join("origins"),
         },
         policies: Box::new(Fixed(Arc::new(InForce {
             policy,
@@ -240,6 +252,7 @@ pub fn guard_in(folder: &std::path::Path, rules: &str) -> Guard {
         }))),
         queue: Queue::new(folder.join("questions"), Arc::clone(&log)),
         log,
+        memory_dir: folder.join("memory"),
         is_unattended: false,
         unsandboxed: None,
     })

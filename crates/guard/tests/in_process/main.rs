@@ -5,4 +5,6 @@ mod bench;
 mod forwarding;
 mod grants;
 mod limits;
+mod memory;
+mod products;
 mod way;

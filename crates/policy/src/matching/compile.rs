@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use super::hits::Slot;
 use super::names::NamesBuilder;
 use super::paths::PathsBuilder;
-use super::{Condition, Conditions, Index, Selector};
+use super::{Condition, Conditions, Index, Recollection, Selector};
 use crate::args::ArgCondition;
 use crate::leaning::Leaning;
-use crate::syntax::{Clause, Fault, PathItem, PathSet, Selection, Spotted};
+use crate::syntax::{After, Clause, Fault, PathItem, PathSet, Selection, Spotted};
 use crate::text::quoted;
 use crate::{Pattern, Places};
 
@@ -21,6 +22,8 @@ pub(crate) struct Compiler<'a> {
     servers: NamesBuilder,
     spellings: PathsBuilder,
     resolved: PathsBuilder,
+    tests_origins: bool,
+    afters: Vec<Recollection>,
 }
 
 /// A list of path items with its sets replaced by what they hold.
@@ -42,6 +45,8 @@ impl<'a> Compiler<'a> {
             servers: NamesBuilder::default(),
             spellings: PathsBuilder::new(Leaning::Tighten),
             resolved: PathsBuilder::new(Leaning::Loosen),
+            tests_origins: false,
+            afters: Vec::new(),
         };
         // A fault in a set is a fault even while no rule uses the set.
         for set in sets {
@@ -84,13 +89,27 @@ impl<'a> Compiler<'a> {
                 let path = self.condition(&Clause::Path(items.clone()), leaning.opposite())?;
                 Condition::NotPath(Box::new(path))
             }
-            Clause::Path(items) => {
-                let Expansion { patterns, secrets } = self.expand(items, None)?;
-                Condition::Path(match leaning {
-                    Leaning::Tighten => self.spellings.add(patterns, secrets),
-                    Leaning::Loosen => self.resolved.add(patterns, secrets),
-                })
+            Clause::Path(items) => Condition::Path(self.paths(items, leaning)?),
+            Clause::Origin(items) => {
+                self.tests_origins = true;
+                Condition::Origin(self.paths(items, leaning)?)
             }
+            Clause::After(afters) => {
+                let first = self.afters.len();
+                for After { selection, within } in afters {
+                    let selector = self.selector(selection, leaning)?;
+                    self.afters.push(Recollection { selector, within: *within });
+                }
+                Condition::After(first..self.afters.len())
+            }
+        })
+    }
+
+    fn paths(&mut self, items: &[PathItem], leaning: Leaning) -> Result<Slot, Fault> {
+        let Expansion { patterns, secrets } = self.expand(items, None)?;
+        Ok(match leaning {
+            Leaning::Tighten => self.spellings.add(patterns, secrets),
+            Leaning::Loosen => self.resolved.add(patterns, secrets),
         })
     }
 
@@ -141,6 +160,8 @@ impl<'a> Compiler<'a> {
             servers: names(self.servers)?,
             spellings: self.spellings.build(self.places).map_err(refused)?,
             resolved: self.resolved.build(self.places).map_err(refused)?,
+            tests_origins: self.tests_origins,
+            afters: self.afters,
         })
     }
 }

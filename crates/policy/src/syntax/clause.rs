@@ -1,5 +1,7 @@
 //! Conditions as written.
 
+use std::time::Duration;
+
 use regex::RegexBuilder;
 use serde_json::Value;
 
@@ -10,8 +12,12 @@ use crate::name_glob::NameGlob;
 use crate::{Content, Effect, Pattern};
 
 /// In the order in which they are tested, cheapest first.
-pub(super) const CONDITION_KEYS: [&str; 10] =
-    ["tool", "who", "server", "program", "path", "not_path", "effect", "content", "script", "args"];
+pub(super) const CONDITION_KEYS: [&str; 12] = [
+    "tool", "who", "server", "program", "path", "not_path", "origin", "effect", "content",
+    "script", "args", "after",
+];
+
+const USUAL_WITHIN: Duration = Duration::from_hours(24);
 
 /// The acts that a rule or a limit is about.
 #[derive(Clone, Debug)]
@@ -32,6 +38,8 @@ pub enum Clause {
     Path(Vec<PathItem>),
     /// Holds when the act has a path, and no item matches it.
     NotPath(Vec<PathItem>),
+    Origin(Vec<PathItem>),
+    After(Vec<After>),
     Effect(Vec<Effect>),
     Content(Vec<Content>),
     Script {
@@ -42,6 +50,13 @@ pub enum Clause {
         name: Spotted<String>,
         any_of: Vec<ArgTest>,
     },
+}
+
+/// An act that the same caller was allowed earlier.
+#[derive(Clone, Debug)]
+pub struct After {
+    pub selection: Selection,
+    pub within: Duration,
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +71,8 @@ impl Clause {
         match self {
             Self::Tool(items) => items.is_empty(),
             Self::Who(items) | Self::Server(items) | Self::Program(items) => items.is_empty(),
-            Self::Path(items) => items.is_empty(),
+            Self::Path(items) | Self::Origin(items) => items.is_empty(),
+            Self::After(items) => items.is_empty(),
             Self::NotPath(_) => false,
             Self::Effect(items) => items.is_empty(),
             Self::Content(items) => items.is_empty(),
@@ -70,6 +86,13 @@ impl Selection {
     /// Those of the exceptions too.
     pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
         self.when.iter().chain(self.except.iter().flatten())
+    }
+
+    pub fn afters(&self) -> impl Iterator<Item = &After> {
+        self.clauses().flat_map(|clause| match clause {
+            Clause::After(afters) => afters.as_slice(),
+            _ => &[],
+        })
     }
 
     pub(crate) fn of_paths(paths: &[Pattern], except: &[Pattern]) -> Self {
@@ -98,6 +121,8 @@ fn clauses(table: Table<'_>) -> Result<Vec<Clause>, Fault> {
             "program" => clauses.push(Clause::Program(node.each(glob)?)),
             "path" => clauses.push(Clause::Path(node.each(path_item)?)),
             "not_path" => clauses.push(Clause::NotPath(node.each(path_item)?)),
+            "origin" => clauses.push(Clause::Origin(node.each(path_item)?)),
+            "after" => clauses.push(Clause::After(node.each(after)?)),
             "effect" => clauses.push(Clause::Effect(node.each(|n| n.choice(key, &Effect::ALL))?)),
             "content" => {
                 clauses.push(Clause::Content(node.each(|n| n.choice(key, &Content::ALL))?))
@@ -111,6 +136,23 @@ fn clauses(table: Table<'_>) -> Result<Vec<Clause>, Fault> {
         }
     }
     Ok(clauses)
+}
+
+fn after(node: Node<'_>) -> Result<After, Fault> {
+    let table = node.table(&[&CONDITION_KEYS[..], &["except", "within"]].concat())?;
+    let selection = Selection::read(table)?;
+    if selection.afters().next().is_some() {
+        return Err(node.spot().fault("an `after` cannot hold another"));
+    }
+    let within = table.optional("within", |node| node.parse(duration))?;
+    Ok(After { selection, within: within.unwrap_or(USUAL_WITHIN) })
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
+    let days = jiff::SpanRelativeTo::days_are_24_hours();
+    let parsed = text.parse::<jiff::Span>().and_then(|span| span.to_duration(days));
+    let parsed = parsed.ok().and_then(|duration| duration.try_into().ok());
+    parsed.ok_or_else(|| "a duration is written like `25s`, `2m`, `8h` or `7d`".into())
 }
 
 pub(super) fn path_item(node: Node<'_>) -> Result<PathItem, Fault> {

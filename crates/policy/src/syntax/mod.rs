@@ -10,10 +10,10 @@ mod test;
 
 use std::fmt;
 
-pub use clause::{Clause, PathItem, Selection};
+pub use clause::{After, Clause, PathItem, Selection};
 pub use fault::{Fault, Source, Spot, Spotted};
 pub use node::{Node, Table};
-pub use test::Test;
+pub use test::{Test, TestCall};
 
 use crate::{Rate, Tables, Verdict};
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::clause::{CONDITION_KEYS, path_item};
+use super::clause::{CONDITION_KEYS, duration, path_item};
 use super::node::{Node, Table};
 use super::{Document, Fault, Mode, PathSet, Rule, Selection, Source, Test};
 use crate::text::quoted;
@@ -155,11 +155,6 @@ fn tables(top: Table<'_>) -> Result<Tables, Fault> {
         tables.relay = upstream.optional("relay", |node| node.each(kind))?;
     }
     Ok(tables)
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|d| d.try_into().ok());
-    parsed.ok_or_else(|| "a duration is written like `25s` or `2m`".into())
 }
 
 fn folder(text: &str) -> Result<PathBuf, String> {

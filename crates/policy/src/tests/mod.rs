@@ -39,7 +39,14 @@ fn host_path(path: &str) -> HostPath {
 }
 
 fn verdict(policy: &Policy, act: Act) -> Verdict {
-    let request = Request { who: "me", server: "s", tool: "t", aliases: &[], args: Fact::Absent };
+    let request = Request {
+        who: "me",
+        server: "s",
+        tool: "t",
+        aliases: &[],
+        args: Fact::Absent,
+        past: Fact::Absent,
+    };
     policy.decide(&request, &[act]).verdict
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::json;
 
 use super::{HOME, WORKSPACE, host_path};
-use crate::{Act, Basis, Content, Effect, Fact, Policy, Request, Verdict};
+use crate::{Act, Basis, Content, Earlier, Effect, Fact, Past, Policy, Request, Verdict};
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -22,6 +22,11 @@ pub struct Call {
 impl Call {
     /// What the real implementation says.
     pub fn verdict(&self, policy: &Policy) -> Verdict {
+        self.verdict_after(policy, &mut Past::new())
+    }
+
+    /// The same, for a caller with a `past`, to which this call is added.
+    pub fn verdict_after(&self, policy: &Policy, past: &mut Past) -> Verdict {
         let act = Act {
             basis: if self.is_guess { Basis::Guess } else { Basis::Direct },
             program: self.program.map(str::to_owned).into(),
@@ -31,8 +36,14 @@ impl Call {
         };
         let args = json!({"items": self.items});
         let args = Fact::Known(args.as_object().unwrap());
-        let request = Request { who: self.who, server: "s", tool: self.tool, aliases: &[], args };
-        policy.decide(&request, &[act]).verdict
+        let (who, tool, acts) = (self.who, self.tool, [act]);
+        let request =
+            Request { who, server: "s", tool, aliases: &[], args, past: Fact::Known(past) };
+        let (verdict, met) =
+            (policy.decide(&request, &acts).verdict, policy.meetings(&request, &acts));
+        let this = Earlier::Call { time: Default::default(), id: who.into(), tool: tool.into() };
+        past.extend(met.concat().into_iter().map(|number| (number, this.clone())));
+        verdict
     }
 }
 

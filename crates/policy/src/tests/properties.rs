@@ -5,9 +5,9 @@ use proptest::test_runner::RngSeed;
 use unicode_normalization::UnicodeNormalization;
 
 use super::plain::{Layer, Rule};
-use super::strategies::{calls, layer, rule};
+use super::strategies::{calls, conditions, layer, rule};
 use super::{HOME, host_path, policy, verdict};
-use crate::{Act, Effect, Fact, Verdict};
+use crate::{Act, Effect, Fact, Past, Verdict};
 
 /// Names for a denied folder, with what globs, case and Unicode forms make awkward.
 const FOLDERS: &[&str] = &[
@@ -63,6 +63,23 @@ proptest! {
         let shuffled = policy(&[Layer { rules, ..layer }.to_string()]);
         for call in calls {
             prop_assert_eq!(call.verdict(&written), call.verdict(&shuffled));
+        }
+    }
+
+        #[test]
+    fn a_deny_with_after_never_loosens_and_bites_just_when_its_conditions_were_met(
+        base in layer(), when in conditions(), after in conditions(), calls in calls(),
+    ) {
+        let alone = policy(&[base.to_string()]);
+        let both = policy(&[format!("{base}[[deny]]\n{when}[deny.after]\n{after}")]);
+        let [when, after] = [when, after].map(|when| {
+            Layer { default: None, rules: vec![Rule { verdict: Verdict::Deny, when, except: vec![] }] }
+        });
+        let (mut past, mut was_met) = (Past::new(), false);
+        for call in calls {
+            let added = if was_met { when.verdict(&call) } else { Verdict::Allow };
+            prop_assert_eq!(call.verdict_after(&both, &mut past), call.verdict(&alone).max(added));
+            was_met |= after.verdict(&call) == Verdict::Deny;
         }
     }
 

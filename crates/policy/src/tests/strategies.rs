@@ -20,7 +20,7 @@ fn pattern() -> impl Strategy<Value = String> {
     prop_oneof![8 => written, 1 => Just("*".to_owned()), 1 => Just("@workspace".to_owned())]
 }
 
-fn conditions() -> impl Strategy<Value = Conditions> {
+pub fn conditions() -> impl Strategy<Value = Conditions> {
     let list = |words: &'static [&'static str]| vec(select(words).prop_map(str::to_owned), 1..3);
     let keys = vec![
         (Just("who"), list(GLOBS).boxed()),

@@ -7,16 +7,16 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use self::needs::Needs;
-use super::past::each_call;
+use super::past::{Place, each_call};
 use crate::cli::Failure;
 use crate::config::settings::Settings;
-use crate::reports::Filter;
+use crate::reports::{Call, Filter};
 
 pub(super) fn run(settings: &Settings, filter: Filter) -> Result<(), Failure> {
     // The default policy knows the secrets, even where the log's own policy never looked for them.
     let usual = Arc::new(Settings { policies: vec!["default".into()], ..settings.clone() });
     let mut needs = Needs::new(crate::surfaces::assembly::loader(usual).load()?.policy);
-    each_call(settings, filter, |call, place| {
+    each_call(settings, filter, &mut |call: &Call, place: &Place| {
         needs.add(call, place);
         Ok(())
     })?;

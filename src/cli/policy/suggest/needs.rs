@@ -76,6 +76,13 @@ impl Needs {
         let acts = past.acts.iter().filter(|judged| !judged.skipped).map(|judged| &judged.act);
         for act in acts.filter(|act| act.basis == Basis::Direct && !members.contains(&act.member)) {
             self.add_act(past, act, place, is_listing);
+            // The records of older releases lack this act.
+            if matches!(act.effect, Effect::Export | Effect::Script)
+                && act.program.known().is_some()
+                && act.path.is_absent()
+            {
+                self.add_act(past, &Act { effect: Effect::Read, ..act.clone() }, place, is_listing);
+            }
         }
     }
 
@@ -83,7 +90,8 @@ impl Needs {
     fn secrets_in(&self, past: &DecisionEvent) -> (Vec<String>, BTreeSet<Option<usize>>) {
         let DecisionEvent { who, server, tool, aliases, args, .. } = past;
         let acts: Vec<_> = past.acts.iter().map(|judged| judged.act.clone()).collect();
-        let request = Request { who, server, tool, aliases, args: Fact::Known(args) };
+        let request =
+            Request { who, server, tool, aliases, args: Fact::Known(args), past: Fact::Absent };
         let rulings = self.usual.decide(&request, &acts).rulings;
         let secret = acts.iter().zip(&rulings).filter(|(_, ruling)| {
             let mut denials = ruling.matched.iter().filter(|rule| rule.verdict == Verdict::Deny);

@@ -1,0 +1,122 @@
+//! Reading on in the log, and noticing where records are missing from it.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use policy::Policy;
+use serde::{Deserialize, Serialize};
+
+use super::marks::{Marks, longest_within};
+use crate::audit::chain::{Link, VERSION, segments};
+use crate::audit::tail::{ends_with, last_record};
+use crate::audit::{Head, Record, SEGMENT_BYTES};
+use crate::store::from_a_newer_release;
+
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct Cursor {
+    /// Empty before anything is read.
+    file: PathBuf,
+    /// Where the record `head` ends in it.
+    offset: u64,
+    head: Head,
+    #[serde(skip)]
+    open: Option<(u64, BufReader<File>)>,
+}
+
+impl Cursor {
+    /// How many bytes the log has grown by. None if more than that may have happened to it.
+    pub(super) fn behind(&self) -> Option<u64> {
+        let (inode, _) = self.open.as_ref()?;
+        let found = fs::metadata(&self.file).ok().filter(|found| found.ino() == *inode)?;
+        // A file is only ever left when it is full.
+        found.len().checked_sub(self.offset).filter(|_| found.len() < SEGMENT_BYTES)
+    }
+
+    /// Reads to the end of the log in `folder`, and returns how many bytes that was.
+    pub(super) fn read_all(
+        &mut self,
+        folder: &Path,
+        policy: &Policy,
+        marks: &mut Marks,
+    ) -> io::Result<u64> {
+        let mut files = segments(folder)?;
+        if self.head.seq == 0 {
+            self.skip_expired(&mut files, policy)?;
+        } else if files.contains(&self.file) && self.is_in_place()? {
+            files.retain(|file| *file >= self.file);
+        } else if files.first().is_none_or(|oldest| *oldest <= self.file) {
+            // It was not just archived: what has been read is gone, and perhaps more.
+            marks.note_gap(Timestamp::now());
+            *self = Self::default();
+        }
+        let mut bytes = 0;
+        for path in files {
+            let file = File::open(&path)?;
+            self.offset = if path == self.file { self.offset } else { 0 };
+            (self.file, self.open) = (path, Some((file.metadata()?.ino(), BufReader::new(file))));
+            bytes += self.read_file(policy, marks)?;
+        }
+        Ok(bytes)
+    }
+
+    fn is_in_place(&self) -> io::Result<bool> {
+        Ok(self.offset == 0 || ends_with(&self.file, self.offset, &self.head)?)
+    }
+
+    /// Leaves out the files that were last written before any `after` reaches back.
+    fn skip_expired(&mut self, files: &mut Vec<PathBuf>, policy: &Policy) -> io::Result<()> {
+        let start = SystemTime::now().checked_sub(longest_within(policy));
+        let is_expired = |file: &&PathBuf| {
+            let written = fs::metadata(file).and_then(|found| found.modified());
+            written.ok().zip(start).is_some_and(|(written, start)| written < start)
+        };
+        let expired = files.iter().take(files.len().saturating_sub(1)).take_while(is_expired);
+        if let Some(last) = files.drain(..expired.count()).next_back() {
+            self.head = last_record(&File::open(last)?)?.0.unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_file(&mut self, policy: &Policy, marks: &mut Marks) -> io::Result<u64> {
+        let Some((_, reader)) = &mut self.open else { return Ok(0) };
+        let (start, mut line) = (reader.seek(SeekFrom::Start(self.offset))?, Vec::new());
+        let mut end = start;
+        loop {
+            line.clear();
+            end += reader.read_until(b'\n', &mut line)? as u64;
+            // The last line may still be on its way.
+            let Some(line) = line.strip_suffix(b"\n") else { return Ok(self.offset - start) };
+            // A torn line was no decision. If a whole one is damaged, the next does not follow.
+            let Some(link) = Link::of(line).filter(Link::is_intact) else { continue };
+            if link.v > VERSION {
+                return Err(from_a_newer_release(link.v));
+            }
+            let follows = link.prev == self.head.hash;
+            if !follows || marks.heeds(event_of(&link)) {
+                let record = serde_json::from_slice::<Record>(line).ok();
+                if !follows || record.is_none() {
+                    marks.note_gap(time_of(&link).unwrap_or_else(Timestamp::now));
+                }
+                record.inspect(|record| marks.note(policy, record.time, &record.event));
+            }
+            (self.head, self.offset) = (link.head(), end);
+        }
+    }
+}
+
+/// The fields start with `,"time":"…","event":"…"`.
+fn field<'a>(link: &Link<'a>, index: usize) -> &'a [u8] {
+    link.fields.split(|&byte| byte == b'"').nth(3 + 4 * index).unwrap_or_default()
+}
+
+fn time_of(link: &Link<'_>) -> Option<Timestamp> {
+    str::from_utf8(field(link, 0)).ok()?.parse().ok()
+}
+
+fn event_of<'a>(link: &Link<'a>) -> &'a [u8] {
+    field(link, 1)
+}

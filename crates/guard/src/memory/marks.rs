@@ -1,0 +1,142 @@
+//! Who last met each `after` of one policy, and when. Nothing here touches a file or a clock.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use policy::{Earlier, Fact, Past, Policy, Request, Verdict};
+use serde::{Deserialize, Serialize};
+
+use crate::audit::{DecisionEvent, Event};
+
+/// No call waits this long for an answer, so its guard has died.
+const LONGEST_WAIT: Duration = Duration::from_hours(24 * 7);
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Marks {
+    /// For each caller and `after`, the latest two calls: a call that is judged again must not meet
+    /// itself.
+    latest: BTreeMap<String, BTreeMap<usize, Vec<Earlier>>>,
+    /// The calls that count once a person says yes.
+    asked: BTreeMap<String, Deed>,
+    gap: Option<Gap>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Deed {
+    who: String,
+    tool: String,
+    time: Timestamp,
+    meets: BTreeSet<usize>,
+}
+
+/// The latest place where records are missing.
+#[derive(Deserialize, Serialize)]
+struct Gap {
+    time: Timestamp,
+    /// The callers whose past has been cleared since.
+    forgotten: BTreeSet<String>,
+}
+
+impl Marks {
+    /// Takes in the next record of the log.
+    pub fn note(&mut self, policy: &Policy, time: Timestamp, event: &Event) {
+        match event {
+            Event::Decision(decision) => {
+                self.asked.remove(&decision.call);
+                let meets = meetings(policy, decision);
+                if meets.is_empty() || decision.verdict == Verdict::Deny {
+                    return;
+                }
+                let (who, tool) = (decision.who.clone(), decision.tool.clone());
+                let deed = Deed { who, tool, time, meets };
+                if decision.verdict == Verdict::Allow || decision.grant.is_some() {
+                    self.mark(&decision.call, deed);
+                } else {
+                    self.asked.insert(decision.call.clone(), deed);
+                }
+            }
+            Event::Approval(approval) if approval.is_yes() => {
+                for call in approval.earlier_calls.iter().chain([&approval.call]) {
+                    if let Some(deed) = self.asked.remove(call) {
+                        self.mark(call, Deed { time, ..deed });
+                    }
+                }
+            }
+            Event::Outcome(outcome) => match self.asked.remove(&outcome.call) {
+                Some(deed) if outcome.ok => self.mark(&outcome.call, Deed { time, ..deed }),
+                _ => {}
+            },
+            Event::Forget { caller, .. } => {
+                self.latest.remove(caller);
+                self.gap.iter_mut().for_each(|gap| _ = gap.forgotten.insert(caller.clone()));
+            }
+            Event::Lost { .. } => self.note_gap(time),
+            _ => {}
+        }
+    }
+
+    /// Whether a record of this kind could change anything. Most outcomes need not be parsed.
+    pub(super) fn heeds(&self, event: &[u8]) -> bool {
+        match event {
+            b"decision" | b"forget" | b"lost" => true,
+            b"approval" | b"outcome" => !self.asked.is_empty(),
+            _ => false,
+        }
+    }
+
+    pub fn note_gap(&mut self, time: Timestamp) {
+        if self.gap.as_ref().is_none_or(|gap| gap.time < time) {
+            self.gap = Some(Gap { time, forgotten: BTreeSet::new() });
+        }
+    }
+
+    /// What `who` has done by `now`, apart from the call `this`.
+    pub fn past(&self, policy: &Policy, who: &str, this: &str, now: Timestamp) -> Past {
+        let gap = self.gap.as_ref().filter(|gap| !gap.forgotten.contains(who));
+        let reasons = policy.afters().enumerate().filter_map(|(number, (within, tightens))| {
+            let calls = self.latest.get(who).and_then(|marks| marks.get(&number));
+            let call = calls.into_iter().flatten().rfind(|call| call.call() != Some(this));
+            let gap = gap.filter(|_| tightens).map(|gap| Earlier::Gap { time: gap.time });
+            let mut reasons = call.cloned().into_iter().chain(gap);
+            Some((number, reasons.find(|earlier| earlier.is_within(within, now))?))
+        });
+        reasons.collect()
+    }
+
+    pub(super) fn drop_expired(&mut self, policy: &Policy, now: Timestamp) {
+        let longest = longest_within(policy);
+        self.latest
+            .retain(|_, marks| marks.values().flatten().any(|call| call.is_within(longest, now)));
+        self.asked.retain(|_, deed| now.duration_since(deed.time).unsigned_abs() < LONGEST_WAIT);
+    }
+
+    fn mark(&mut self, id: &str, Deed { who, tool, time, meets }: Deed) {
+        let marks = self.latest.entry(who).or_default();
+        for number in meets {
+            let calls = marks.entry(number).or_default();
+            calls.retain(|call| call.call() != Some(id));
+            calls.push(Earlier::Call { time, id: id.to_owned(), tool: tool.clone() });
+            calls.drain(..calls.len().saturating_sub(2));
+        }
+    }
+}
+
+pub(super) fn longest_within(policy: &Policy) -> Duration {
+    policy.afters().map(|(within, _)| within).max().unwrap_or_default()
+}
+
+/// The guard that wrote the record has seen what was masked in it, so under its policy it knows best.
+fn meetings(policy: &Policy, decision: &DecisionEvent) -> BTreeSet<usize> {
+    let DecisionEvent { who, server, tool, aliases, args, acts, .. } = decision;
+    if decision.policy == policy.hash {
+        return decision.meets.clone();
+    } else if decision.listing {
+        return BTreeSet::new();
+    }
+    let standing = acts.iter().filter(|judged| !judged.skipped);
+    let acts: Vec<_> = standing.map(|judged| judged.act.clone()).collect();
+    let request =
+        Request { who, server, tool, aliases, args: Fact::Known(args), past: Fact::Absent };
+    policy.meetings(&request, &acts).into_iter().flatten().collect()
+}
