@@ -1,7 +1,7 @@
 //! What every export takes from a record.
 
 use guard::audit::{DecisionEvent, Event};
-use policy::{Act, Basis};
+use policy::Act;
 use serde_json::{Map, Value, json};
 
 pub(super) const PRODUCT: &str = env!("CARGO_PKG_NAME");

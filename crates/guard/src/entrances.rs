@@ -119,8 +119,8 @@ impl Forwarded {
         };
 
         let call = Checked { policy: guard.policy().await, who: caller.who.clone(), tool, args };
-        let source =
-            Source::AnotherGuard(Some(Resolved { acts, doubts: Vec::new(), reach: Ok(reach) }));
+        let resolved = Box::new(Resolved { acts, doubts: Vec::new(), reach: Ok(reach) });
+        let source = Source::AnotherGuard(Some(resolved));
         let visit = Visit { caller, asker: &Nobody, work };
         let way = Way::new(guard, Some(to.backend), visit, id, call, source).approved_by(approval);
         way.go(|mut reply, _, rules| {

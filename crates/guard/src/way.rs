@@ -54,7 +54,7 @@ pub(crate) enum Source {
     /// With the content of an upload that came as a stream.
     Caller(Option<File>),
     /// It has been resolved, permitted and recorded there.
-    AnotherGuard(Option<Resolved>),
+    AnotherGuard(Option<Box<Resolved>>),
 }
 
 /// A call that has been resolved, and what the policy says to it.
@@ -208,7 +208,7 @@ impl<'a> Way<'a> {
         }
         let resolved = match &mut self.source {
             Source::AnotherGuard(given) => {
-                given.take().or(earlier).ok_or_else(refusal::panicked)?
+                given.take().map(|given| *given).or(earlier).ok_or_else(refusal::panicked)?
             }
             Source::Caller(body) => {
                 let inventory =

@@ -81,7 +81,7 @@ fn add(args: &mut Args, name: &str, strings: Vec<String>) {
     }
 }
 
-/// The first of `paths` for each rule that counts and meets one.
+/// The first of `paths` for each rule that counts and meets one, and for each such `after`.
 fn met(
     paths: Vec<String>,
     call: &Checked,
@@ -92,11 +92,17 @@ fn met(
         Checked { args: Args::from_iter([(IMPLIED.into(), paths.into())]), ..call.clone() };
     let acts = Outline::on_disk(&only_paths, site)?.acts();
     let (mut rules, mut met) = (BTreeSet::new(), BTreeSet::new());
-    for (act, ruling) in acts.iter().zip(call.decide(&acts).rulings) {
+    for (act, ruling) in acts.iter().zip(call.foresee(&acts).rulings) {
         for rule in ruling.matched.iter().filter(|rule| counts(rule)) {
             if rules.insert((rule.name.clone(), rule.place.clone())) {
                 met.extend(act.path.known().map(|path| path.given.clone()));
             }
+        }
+    }
+    let mut afters = BTreeSet::new();
+    for (act, numbers) in acts.iter().zip(call.meetings(&acts)) {
+        if numbers.into_iter().filter(|&number| afters.insert(number)).count() > 0 {
+            met.extend(act.path.known().map(|path| path.given.clone()));
         }
     }
     Ok(met.into_iter().collect())

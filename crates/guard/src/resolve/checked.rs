@@ -42,7 +42,7 @@ impl Checked {
     }
 
     /// See [`Policy::meetings`]. To see a program's name in a listing is not to have read it.
-    pub(crate) fn meetings(&self, acts: &[Act]) -> Vec<Vec<usize>> {
+    pub fn meetings(&self, acts: &[Act]) -> Vec<Vec<usize>> {
         let acts = if self.policy.remembers() && !self.tool.lists_programs { acts } else { &[] };
         self.policy.meetings(&self.request(Fact::Absent), acts)
     }

@@ -116,7 +116,7 @@ async fn a_damaged_checkpoint_is_made_again_from_the_log() {
     bench.call("look", on("theirs")).await.unwrap();
     let file = checkpoint(&bench).await;
     let whole = fs::read_to_string(&file).unwrap();
-    for damaged in [whole.replace("agent", "other"), whole[..whole.len() / 2].into(), "".into()] {
+    for damaged in [whole.replace("agent", "other"), whole.chars().take(100).collect(), "".into()] {
         fs::write(&file, &damaged).unwrap();
         bench.restart(&format!("approval.wait = '0s'\n{NO_EDITS_AFTER}"));
         assert!(refusal(&bench, "agent").await.unwrap().contains("after the call"));
