@@ -19,7 +19,7 @@ pub mod memory;
 mod objection;
 pub mod output;
 mod permit;
-mod products;
+mod production;
 mod refusal;
 pub mod resolve;
 pub mod stamps;

@@ -17,7 +17,7 @@ use crate::gate::Guard;
 use crate::limiter::Tab;
 use crate::objection::Objection;
 use crate::permit::{Backend, Permit};
-use crate::products::Production;
+use crate::production::Production;
 use crate::resolve::{Checked, Inventory, Resolved};
 use crate::{approval, output, refusal, resolve};
 

@@ -66,6 +66,9 @@ pub struct Act {
     pub effect: Effect,
     #[serde(default, skip_serializing_if = "Basis::is_direct")]
     pub basis: Basis,
+    /// For a `read` that only follows from an export or a script: that effect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<Effect>,
     /// The argument that it comes from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub argument: Option<String>,
@@ -96,6 +99,8 @@ impl Act {
         Self {
             effect,
             basis: Basis::Direct,
+            part_of: None,
+
             argument: None,
             program: Fact::Absent,
             aliases: Vec::new(),

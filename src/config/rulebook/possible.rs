@@ -28,7 +28,7 @@ pub(super) fn can_meet(tool: &Tool, clauses: &[Clause], denies: bool) -> bool {
     effects(tool).into_iter().any(|effect| {
         let has_content = effect == Effect::Import && (has_file || has(&[Role::UploadContent]));
         let has_path = has_content
-            || has(&[Role::UploadName])
+            || (has(&[Role::UploadName]) && effect != Effect::Read)
             || (has(&[Role::Destination]) && matches!(effect, Effect::Export | Effect::Delete));
         clauses.iter().all(|clause| match clause {
             Clause::Effect(effects) => effects.contains(&effect),

@@ -100,13 +100,21 @@ fn what_the_hook_has_let_a_client_read_counts_until_it_is_forgotten() {
     world.write("ws/customer/notes", "made up");
     let explain = || output(&world, &["policy", "explain", "send_mail", "to=someone"]);
     let run = |command| answer(&world, "claude-code", event("Bash", json!({"command": command})));
-    assert_eq!(run("cat README"), "");
+    assert_eq!(run("cat README"), "pass");
     assert_has(&explain(), &["verdict: ask"]);
 
-    assert_eq!(run("cat customer/notes"), "");
+    assert_eq!(run("cat customer/notes"), "pass");
     assert_has(&explain(), &["verdict: deny by rule `no-way-out-after-confidential`", "of `Bash`"]);
 
     output(&world, &["forget", "local"]);
     assert_has(&explain(), &["verdict: ask"]);
     assert_has(&output(&world, &["audit", "show"]), &["cleared the past of local"]);
+
+    // The client asks its own user about this, and may get a yes.
+    let script =
+        json!({"program": "app", "script_name": "A.java", "script_args": ["customer/notes"]});
+    world.write("home/ghidra_scripts/A.java", "// made up");
+    let asked = answer(&world, "claude-code", event("mcp__ghidra__run_ghidra_script", script));
+    assert_has(&asked, &["ask"]);
+    assert_has(&explain(), &["verdict: deny", "of `run_ghidra_script`"]);
 }

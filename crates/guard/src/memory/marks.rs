@@ -8,6 +8,7 @@ use policy::{Earlier, Fact, Past, Policy, Request, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{DecisionEvent, Event};
+use crate::call::Transport;
 
 /// No call waits this long for an answer, so its guard has died.
 const LONGEST_WAIT: Duration = Duration::from_hours(24 * 7);
@@ -52,6 +53,11 @@ impl Marks {
                 let deed = Deed { who, tool, time, meets };
                 if decision.verdict == Verdict::Allow || decision.grant.is_some() {
                     self.mark(&decision.call, deed);
+                } else if decision.transport == Transport::Hook {
+                    // The client may ask its user, whose answer the guard never learns.
+                    let tightens = |n: &usize| policy.afters().nth(*n).is_some_and(|(_, it)| it);
+                    let meets = deed.meets.into_iter().filter(tightens).collect();
+                    self.mark(&decision.call, Deed { meets, ..deed });
                 } else {
                     self.asked.insert(decision.call.clone(), deed);
                 }

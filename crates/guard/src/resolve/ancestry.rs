@@ -4,10 +4,9 @@ use std::path::Path;
 
 use policy::{Act, Basis, Effect, Fact, HostPath};
 
-use super::{Input, Locator, Lookup, clearing};
+use super::{Ancestry, Input, Locator, Lookup, Products, clearing};
 use crate::catalog::Host;
 use crate::error::CallError;
-use crate::products::{Ancestry, Products};
 
 impl Lookup {
     /// `act`, and the same again for each origin of its program.

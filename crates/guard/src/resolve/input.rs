@@ -117,7 +117,7 @@ impl Input {
     }
 }
 
-pub(crate) fn size_and_hash(file: &File) -> io::Result<(u64, String)> {
+pub(super) fn size_and_hash(file: &File) -> io::Result<(u64, String)> {
     each_chunk(file, |_| Ok(()))
 }
 

@@ -206,7 +206,7 @@ impl Outline {
     fn add_reads(&mut self) {
         let mut reads = Vec::new();
         for (act, pending) in &self.steps {
-            let read = Act { effect: Effect::Read, ..act.clone() };
+            let read = Act { effect: Effect::Read, part_of: Some(act.effect), ..act.clone() };
             let has = |(other, _): &(Act, _)| {
                 other.effect == read.effect && other.program == read.program
             };

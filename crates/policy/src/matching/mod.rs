@@ -199,7 +199,19 @@ enum Condition {
 
 impl Conditions {
     fn hold(&self, seen: &Seen<'_>) -> bool {
-        self.conditions.iter().all(|condition| condition.holds(seen, self.leaning))
+        self.conditions.iter().all(|condition| {
+            condition.holds(seen, self.leaning) || self.covers_whole(condition, seen.act)
+        })
+    }
+
+    /// To allow a tool by name is to allow the read without which it cannot work.
+    fn covers_whole(&self, condition: &Condition, act: &Act) -> bool {
+        let (Some(whole), Condition::Effect(effects)) = (act.part_of, condition) else {
+            return false;
+        };
+        self.leaning == Leaning::Loosen
+            && effects.contains(&whole)
+            && self.conditions.iter().any(|other| matches!(other, Condition::Tool(_)))
     }
 }
 

@@ -74,15 +74,9 @@ impl Needs {
         self.calls += 1;
         let is_listing = tools::own_tool(&past.tool).is_some_and(|tool| tool.lists_programs);
         let acts = past.acts.iter().filter(|judged| !judged.skipped).map(|judged| &judged.act);
+        let acts = acts.filter(|act| act.part_of.is_none());
         for act in acts.filter(|act| act.basis == Basis::Direct && !members.contains(&act.member)) {
             self.add_act(past, act, place, is_listing);
-            // The records of older releases lack this act.
-            if matches!(act.effect, Effect::Export | Effect::Script)
-                && act.program.known().is_some()
-                && act.path.is_absent()
-            {
-                self.add_act(past, &Act { effect: Effect::Read, ..act.clone() }, place, is_listing);
-            }
         }
     }
 

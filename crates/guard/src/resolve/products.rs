@@ -1,0 +1,130 @@
+//! The files that calls have written, and what each was made from.
+//!
+//! A file is known by its path, which survives an edit, and by its content, which survives a copy.
+//!
+//! ```text
+//! by-path/<SHA-256 of the path>.json
+//! by-content/<size>/<SHA-256 of the file>/<SHA-256 of the record>.json
+//! ```
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use policy::text::quoted;
+use policy::{Act, Basis, Effect};
+use rustix::fs::{Mode, OFlags};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::input::size_and_hash;
+use super::{Site, real_path};
+use crate::error::CallError;
+use crate::store::{Stored, private_folder};
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Ancestry {
+    pub(crate) programs: BTreeSet<String>,
+    pub(crate) origins: BTreeSet<PathBuf>,
+}
+
+impl Stored for Ancestry {
+    const VERSION: u32 = 1;
+}
+
+impl Ancestry {
+    /// All that `acts` read.
+    pub(crate) fn of(acts: &[Act]) -> Self {
+        let mut all = Self::default();
+        for act in acts {
+            let is_file = act.basis == Basis::Direct && act.effect == Effect::Import;
+            let path = act.path.known().filter(|_| is_file || act.basis.is_ancestry());
+            all.origins.extend(path.and_then(|path| path.resolved.as_ref()).map(PathBuf::from));
+            all.programs
+                .extend(act.program.known().filter(|_| act.effect == Effect::Read).cloned());
+        }
+        all
+    }
+
+    pub(crate) fn keep_in(&self, record: &Path) -> io::Result<()> {
+        record.parent().map_or(Ok(()), private_folder).and_then(|()| self.save(record))
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        self.programs.extend(other.programs);
+        self.origins.extend(other.origins);
+    }
+}
+
+pub(crate) struct Products<'a>(pub(crate) &'a Site);
+
+impl Products<'_> {
+    /// Of the regular file at `path`. It is read only if no `sha256` is given, and a written file
+    /// has its size.
+    pub(crate) fn ancestry(
+        &self,
+        path: &Path,
+        size: u64,
+        sha256: Option<&str>,
+    ) -> Result<Ancestry, CallError> {
+        let look_up = || {
+            let mut found = Ancestry::load(&self.by_path(path))?.unwrap_or_default();
+            let outputs = real_path(&self.0.outputs_dir);
+            if let Some(of_a_script) = path.ancestors().find(|up| up.parent() == Some(&outputs)) {
+                found.add(Ancestry::load(&self.by_path(of_a_script))?.unwrap_or_default());
+            }
+            if !self.by_size(size).try_exists()? {
+                return Ok(found);
+            }
+            // What cannot be read here cannot be read by the call.
+            let sha256 = sha256.map(str::to_owned).or_else(|| Some(content(path).ok()?.1));
+            let records = sha256.map(|sha256| self.by_size(size).join(sha256));
+            for record in records
+                .filter(|it| it.exists())
+                .map(fs::read_dir)
+                .transpose()?
+                .into_iter()
+                .flatten()
+            {
+                let record = record?.path();
+                if record.extension().is_some_and(|ending| ending == "json") {
+                    found.add(Ancestry::load(&record)?.unwrap_or_default());
+                }
+            }
+            Ok(found)
+        };
+        look_up().map_err(|error| self.failed("read", error))
+    }
+
+    /// An empty file is like every other, so it is known by its path alone.
+    pub(crate) fn record_content(&self, file: &Path, ancestry: &Ancestry) -> io::Result<()> {
+        let (size @ 1.., sha256) = content(file)? else { return Ok(()) };
+        let name = named_after(&serde_json::to_vec(ancestry)?);
+        ancestry.keep_in(&self.by_size(size).join(sha256).join(name))
+    }
+
+    pub(crate) fn by_path(&self, path: &Path) -> PathBuf {
+        self.0.products_dir.join("by-path").join(named_after(path.as_os_str().as_bytes()))
+    }
+
+    fn by_size(&self, size: u64) -> PathBuf {
+        self.0.products_dir.join("by-content").join(size.to_string())
+    }
+
+    pub(crate) fn failed(&self, verb: &str, error: io::Error) -> CallError {
+        let folder = quoted(self.0.products_dir.to_string_lossy());
+        CallError::failed(format!("{verb} the origins of written files in {folder}"), error)
+    }
+}
+
+fn named_after(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes)) + ".json"
+}
+
+/// Never waits, even if a pipe has been put there.
+fn content(path: &Path) -> io::Result<(u64, String)> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    size_and_hash(&File::from(rustix::fs::open(path, flags, Mode::empty())?))
+}
