@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::decision::keep_stricter;
 use crate::leaning::Leaning;
 use crate::matching::compile::Compiler;
-use crate::matching::{Index, Scene, Selector};
+use crate::matching::{Index, Recollection, Scene, Selector};
 use crate::syntax::{Document, Fault, Mode, Selection, Spot};
 use crate::{Act, Basis, Citation, Fact, Limit, Pattern, Places, Ruling, Tables, Verdict};
 
@@ -116,7 +116,13 @@ impl Layer {
 
     /// The `after`s that `act` meets, by their numbers in the policy.
     pub(super) fn meetings(&self, scene: Scene<'_>, act: &Act) -> Vec<usize> {
-        if self.index.afters.is_empty() || act.basis == Basis::Folder || says_nothing(act) {
+        // An `origin` is already met by the act that this one repeats.
+        let could_meet =
+            |after: &Recollection| act.basis != Basis::Origin || after.selector.tests_path();
+        if !self.index.afters.iter().any(could_meet)
+            || act.basis == Basis::Folder
+            || says_nothing(act)
+        {
             return Vec::new();
         }
         let seen = self.index.look_at(scene, act);

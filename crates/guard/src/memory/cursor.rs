@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use policy::Policy;
 use serde::{Deserialize, Serialize};
 
-use super::marks::{Marks, longest_within};
+use super::marks::{Gist, Marks, longest_within};
 use crate::audit::chain::{Link, VERSION, segments};
 use crate::audit::tail::{ends_with, last_record};
 use crate::audit::{Head, Record, SEGMENT_BYTES};
@@ -95,13 +95,19 @@ impl Cursor {
             if link.v > VERSION {
                 return Err(from_a_newer_release(link.v));
             }
-            let follows = link.prev == self.head.hash;
-            if !follows || marks.heeds(event_of(&link)) {
-                let record = serde_json::from_slice::<Record>(line).ok();
-                if !follows || record.is_none() {
-                    marks.note_gap(time_of(&link).unwrap_or_else(Timestamp::now));
+            let time = || time_of(&link).unwrap_or_else(Timestamp::now);
+            if link.prev != self.head.hash {
+                marks.note_gap(time());
+            }
+            if marks.heeds(event_of(&link)) {
+                let gist = serde_json::from_slice::<Gist>(line).ok();
+                if let Some(gist) = gist.filter(|gist| gist.policy == policy.hash) {
+                    marks.note_gist(policy, time(), gist);
+                } else if let Ok(record) = serde_json::from_slice::<Record>(line) {
+                    marks.note(policy, record.time, &record.event);
+                } else {
+                    marks.note_gap(time());
                 }
-                record.inspect(|record| marks.note(policy, record.time, &record.event));
             }
             (self.head, self.offset) = (link.head(), end);
         }

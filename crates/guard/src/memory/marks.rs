@@ -31,6 +31,36 @@ struct Deed {
     meets: BTreeSet<usize>,
 }
 
+/// The fields of a decision that count here. They are much quicker to parse than all of it.
+#[derive(Deserialize)]
+pub(super) struct Gist {
+    call: String,
+    who: String,
+    tool: String,
+    transport: Transport,
+    verdict: Verdict,
+    /// The hash of the policy that `meets` is about.
+    pub(super) policy: String,
+    #[serde(default)]
+    meets: BTreeSet<usize>,
+    grant: Option<String>,
+}
+
+impl Gist {
+    fn of(decision: &DecisionEvent, policy: &Policy) -> Self {
+        Self {
+            call: decision.call.clone(),
+            who: decision.who.clone(),
+            tool: decision.tool.clone(),
+            transport: decision.transport,
+            verdict: decision.verdict,
+            policy: policy.hash.clone(),
+            meets: meetings(policy, decision),
+            grant: decision.grant.clone(),
+        }
+    }
+}
+
 /// The latest place where records are missing.
 #[derive(Deserialize, Serialize)]
 struct Gap {
@@ -43,25 +73,7 @@ impl Marks {
     /// Takes in the next record of the log.
     pub fn note(&mut self, policy: &Policy, time: Timestamp, event: &Event) {
         match event {
-            Event::Decision(decision) => {
-                self.asked.remove(&decision.call);
-                let meets = meetings(policy, decision);
-                if meets.is_empty() || decision.verdict == Verdict::Deny {
-                    return;
-                }
-                let (who, tool) = (decision.who.clone(), decision.tool.clone());
-                let deed = Deed { who, tool, time, meets };
-                if decision.verdict == Verdict::Allow || decision.grant.is_some() {
-                    self.mark(&decision.call, deed);
-                } else if decision.transport == Transport::Hook {
-                    // The client may ask its user, whose answer the guard never learns.
-                    let tightens = |n: &usize| policy.afters().nth(*n).is_some_and(|(_, it)| it);
-                    let meets = deed.meets.into_iter().filter(tightens).collect();
-                    self.mark(&decision.call, Deed { meets, ..deed });
-                } else {
-                    self.asked.insert(decision.call.clone(), deed);
-                }
-            }
+            Event::Decision(decision) => self.note_gist(policy, time, Gist::of(decision, policy)),
             Event::Approval(approval) if approval.is_yes() => {
                 for call in approval.earlier_calls.iter().chain([&approval.call]) {
                     if let Some(deed) = self.asked.remove(call) {
@@ -79,6 +91,28 @@ impl Marks {
             }
             Event::Lost { .. } => self.note_gap(time),
             _ => {}
+        }
+    }
+
+    pub(super) fn note_gist(&mut self, policy: &Policy, time: Timestamp, gist: Gist) {
+        let Gist { call, who, tool, transport, verdict, mut meets, grant, .. } = gist;
+        self.asked.remove(&call);
+        let has_leave = verdict == Verdict::Allow || grant.is_some();
+        // A hook's client may ask its user, whose answer the guard never learns.
+        let may_have_leave = !has_leave && transport == Transport::Hook;
+        if may_have_leave {
+            meets.retain(|&number| {
+                policy.afters().nth(number).is_some_and(|(_, tightens)| tightens)
+            });
+        }
+        if meets.is_empty() || verdict == Verdict::Deny {
+            return;
+        }
+        let deed = Deed { who, tool, time, meets };
+        if has_leave || may_have_leave {
+            self.mark(&call, deed);
+        } else {
+            self.asked.insert(call, deed);
         }
     }
 

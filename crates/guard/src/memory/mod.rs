@@ -20,8 +20,10 @@ use self::checkpoint::Checkpoint;
 pub use self::marks::Marks;
 use crate::error::CallError;
 
-/// Up to this much of the log is read without leaving the caller's thread, and without saving.
+/// Up to this much of the log is read on the caller's thread, and a new process does not save it.
 const A_LITTLE: u64 = 64 << 10;
+/// How much a running guard reads between checkpoints.
+const MOST_UNSAVED: u64 = 1 << 20;
 
 pub struct Memory {
     folders: Arc<Folders>,
@@ -79,7 +81,8 @@ impl Kept {
     /// Whether that was all there is to do.
     fn read_a_little(&mut self, policy: &Policy) -> bool {
         let Checkpoint { cursor, marks } = &mut self.state;
-        let Some(behind) = cursor.behind().filter(|behind| self.unsaved + behind < A_LITTLE) else {
+        let is_little = |behind: &u64| *behind < A_LITTLE && self.unsaved < MOST_UNSAVED;
+        let Some(behind) = cursor.behind().filter(is_little) else {
             return false;
         };
         self.unsaved += behind;

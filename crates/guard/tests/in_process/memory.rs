@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use ghidra_guard_core::approval::Answer;
 use ghidra_guard_core::audit::Event;
 use ghidra_guard_core::error::ErrorKind;
+use ghidra_guard_core::memory::Memory;
 
 use crate::bench::{Bench, on};
 
@@ -34,11 +35,14 @@ fn forget(bench: &Bench, caller: &str) {
     bench.guard.log.record_durably(&forget).unwrap();
 }
 
-/// Enough calls for a checkpoint, which is returned.
+/// Enough calls for the next start to save a checkpoint, which is returned.
 async fn checkpoint(bench: &Bench) -> PathBuf {
     for _ in 0..100 {
         bench.call("look", on("fw")).await.unwrap();
     }
+    let policy = bench.guard.policy().await;
+    let memory = Memory::new(bench.folder.join("log"), bench.folder.join("memory"));
+    memory.past(&policy, "agent", "").await.unwrap();
     fs::read_dir(bench.folder.join("memory")).unwrap().next().unwrap().unwrap().path()
 }
 

@@ -157,6 +157,10 @@ impl Selector {
         })
     }
 
+    pub(super) fn tests_path(&self) -> bool {
+        self.when.conditions.iter().any(|condition| matches!(condition, Condition::Path(_)))
+    }
+
     pub(super) fn tightens(&self) -> bool {
         self.when.leaning == Leaning::Tighten
     }

@@ -13,7 +13,7 @@ use crate::{Content, Effect, Pattern};
 
 /// In the order in which they are tested, cheapest first.
 pub(super) const CONDITION_KEYS: [&str; 12] = [
-    "tool", "who", "server", "program", "path", "not_path", "origin", "effect", "content",
+    "tool", "who", "server", "program", "path", "not_path", "effect", "origin", "content",
     "script", "args", "after",
 ];
 
