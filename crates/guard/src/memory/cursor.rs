@@ -28,6 +28,10 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
+    pub(super) fn is_at_start(&self) -> bool {
+        self.head.seq == 0
+    }
+
     /// How many bytes the log has grown by. None if more than that may have happened to it.
     pub(super) fn behind(&self) -> Option<u64> {
         let (inode, _) = self.open.as_ref()?;
@@ -44,7 +48,7 @@ impl Cursor {
         marks: &mut Marks,
     ) -> io::Result<u64> {
         let mut files = segments(folder)?;
-        if self.head.seq == 0 {
+        if self.is_at_start() {
             self.skip_expired(&mut files, policy)?;
         } else if files.contains(&self.file) && self.is_in_place()? {
             files.retain(|file| *file >= self.file);

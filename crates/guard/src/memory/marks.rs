@@ -125,6 +125,10 @@ impl Marks {
         }
     }
 
+    pub(super) fn gap_time(&self) -> Option<Timestamp> {
+        self.gap.as_ref().map(|gap| gap.time)
+    }
+
     pub fn note_gap(&mut self, time: Timestamp) {
         if self.gap.as_ref().is_none_or(|gap| gap.time < time) {
             self.gap = Some(Gap { time, forgotten: BTreeSet::new() });

@@ -100,8 +100,10 @@ impl Kept {
             unsaved: 0,
         });
         let Checkpoint { cursor, marks } = &mut kept.state;
+        let (is_first, gap) = (cursor.is_at_start(), marks.gap_time());
         kept.unsaved += cursor.read_all(log, policy, marks)?;
-        if kept.unsaved >= A_LITTLE {
+        // Unsaved, a removed log would not be missed, and each process would date a gap anew.
+        if kept.unsaved >= A_LITTLE || is_first || marks.gap_time() != gap {
             marks.drop_expired(policy, Timestamp::now());
             if let Err(error) = kept.state.save(checkpoints, policy) {
                 tracing::warn!("the next start will read more of the audit log: {error}");

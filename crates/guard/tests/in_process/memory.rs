@@ -182,3 +182,17 @@ async fn an_after_that_loosens_gains_nothing_from_a_gap() {
     bench.call("look", on("fw")).await.unwrap();
     bench.call("rename", on("fw")).await.unwrap();
 }
+
+#[tokio::test]
+async fn every_later_start_knows_of_a_short_log_that_was_removed_and_when() {
+    let mut bench = bench("");
+    bench.call("look", on("theirs")).await.unwrap();
+    fs::remove_dir_all(bench.folder.join("log")).unwrap();
+    let mut gaps = Vec::new();
+    for _ in 0..2 {
+        bench.restart(&format!("approval.wait = '0s'\n{NO_EDITS_AFTER}"));
+        let memory = Memory::new(bench.folder.join("log"), bench.folder.join("memory"));
+        gaps.push(memory.past(&bench.guard.policy().await, "agent", "").await.unwrap());
+    }
+    assert_eq!((gaps[0].len(), &gaps[0]), (1, &gaps[1]));
+}
