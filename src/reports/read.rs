@@ -30,13 +30,7 @@ pub struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn of(bytes: &'a [u8], link: &Link<'a>) -> Option<Self> {
-        let plain = |rest: &'a [u8], key: &[u8]| {
-            let rest = rest.strip_prefix(key)?;
-            let (text, rest) = rest.split_at(memchr::memchr(b'"', rest)?);
-            Some((str::from_utf8(text).ok()?, rest))
-        };
-        let (time, rest) = plain(link.fields, br#","time":""#)?;
-        let (event, _) = plain(rest, br#"","event":""#)?;
+        let (time, event) = link.time_and_event()?;
         Some(Self { bytes, seq: link.seq, time, event, hash: link.hash, fault: None })
     }
 

@@ -83,6 +83,17 @@ impl<'a> Link<'a> {
         Some(Self { v: v.try_into().ok()?, seq, prev, hash, fields, hashed })
     }
 
+    /// The two fields after `seq`, without parsing the rest.
+    pub fn time_and_event(&self) -> Option<(&'a str, &'a str)> {
+        let plain = |rest: &'a [u8], key: &[u8]| {
+            let rest = rest.strip_prefix(key)?;
+            let (text, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'"')?);
+            Some((str::from_utf8(text).ok()?, rest))
+        };
+        let (time, rest) = plain(self.fields, br#","time":""#)?;
+        Some((time, plain(rest, br#"","event":""#)?.0))
+    }
+
     pub fn is_intact(&self) -> bool {
         let mut digits = [0; 64];
         hex::encode_to_slice(Sha256::digest(self.hashed), &mut digits).is_ok()

@@ -99,11 +99,12 @@ impl Cursor {
             if link.v > VERSION {
                 return Err(from_a_newer_release(link.v));
             }
-            let time = || time_of(&link).unwrap_or_else(Timestamp::now);
+            let (time, event) = link.time_and_event().unwrap_or_default();
+            let time = || time.parse().unwrap_or_else(|_| Timestamp::now());
             if link.prev != self.head.hash {
                 marks.note_gap(time());
             }
-            if marks.heeds(event_of(&link)) {
+            if marks.heeds(event) {
                 let gist = serde_json::from_slice::<Gist>(line).ok();
                 if let Some(gist) = gist.filter(|gist| gist.policy == policy.hash) {
                     marks.note_gist(policy, time(), gist);
@@ -116,17 +117,4 @@ impl Cursor {
             (self.head, self.offset) = (link.head(), end);
         }
     }
-}
-
-/// The fields start with `,"time":"…","event":"…"`.
-fn field<'a>(link: &Link<'a>, index: usize) -> &'a [u8] {
-    link.fields.split(|&byte| byte == b'"').nth(3 + 4 * index).unwrap_or_default()
-}
-
-fn time_of(link: &Link<'_>) -> Option<Timestamp> {
-    str::from_utf8(field(link, 0)).ok()?.parse().ok()
-}
-
-fn event_of<'a>(link: &Link<'a>) -> &'a [u8] {
-    field(link, 1)
 }

@@ -117,10 +117,10 @@ impl Marks {
     }
 
     /// Whether a record of this kind could change anything. Most outcomes need not be parsed.
-    pub(super) fn heeds(&self, event: &[u8]) -> bool {
+    pub(super) fn heeds(&self, event: &str) -> bool {
         match event {
-            b"decision" | b"forget" | b"lost" => true,
-            b"approval" | b"outcome" => !self.asked.is_empty(),
+            "decision" | "forget" | "lost" => true,
+            "approval" | "outcome" => !self.asked.is_empty(),
             _ => false,
         }
     }
