@@ -19,7 +19,7 @@ pub struct Describer<'a> {
 
 impl Describer<'_> {
     pub fn tool(&self, definition: &rmcp::model::Tool) -> Tool {
-        let (name, schema) = (definition.name.as_ref(), definition.input_schema.as_ref());
+        let (name, schema) = (definition.name.as_ref(), self.input_schema(definition));
         let properties =
             schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
         let required =
@@ -34,8 +34,21 @@ impl Describer<'_> {
         let mut output = definition.output_schema.as_deref().cloned();
         // Our warnings go into the result.
         output.iter_mut().for_each(|schema| _ = schema.remove("additionalProperties"));
-        tool.form = Form::Published(Arc::new(Published { input: schema.clone(), output }));
+        tool.form = Form::Published(Arc::new(Published { input: schema, output }));
         self.placed(tool)
+    }
+
+    /// With the profile's defaults in place of the server's.
+    fn input_schema(&self, definition: &rmcp::model::Tool) -> Map<String, Value> {
+        let mut schema = Map::clone(&definition.input_schema);
+        let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+        for (argument, property) in properties.into_iter().flatten() {
+            let default = self.profile.default_of(&definition.name, argument);
+            if let (Some(default), Value::Object(property)) = (default, property) {
+                property.insert("default".into(), default.clone());
+            }
+        }
+        schema
     }
 
     /// One of our tools, to be answered through the upstream's.

@@ -10,7 +10,7 @@ use guard::catalog::{Also, Role};
 use guard::error::ErrorKind;
 use include_dir::{Dir, include_dir};
 use policy::text::{nearest, quoted};
-use policy::{Effect, text};
+use policy::{Args, Effect, text};
 use regex::Regex;
 use serde::Deserialize;
 
@@ -73,6 +73,8 @@ pub struct Listing {
 struct Particulars {
     roles: BTreeMap<String, Role>,
     also: Vec<Also>,
+    /// Sent for arguments that are left out, where the server's own default has a further effect.
+    defaults: Args,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -167,6 +169,10 @@ impl Profile {
 
     pub fn also(&self, tool: &str) -> &[Also] {
         self.tools.get(tool).map_or(&[], |tool| &tool.also)
+    }
+
+    fn default_of(&self, tool: &str, argument: &str) -> Option<&serde_json::Value> {
+        self.tools.get(tool)?.defaults.get(argument)
     }
 
     pub fn role(&self, tool: &str, argument: &str) -> Option<Role> {

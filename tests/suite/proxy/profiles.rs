@@ -174,3 +174,32 @@ fn a_session_grant_covers_one_named_script_and_nameless_code_only_as_it_was_show
         call("Other.py").fails("approval_required");
     }
 }
+
+#[test]
+fn reva_checks_in_only_when_the_call_says_so_and_is_then_judged_for_the_network() {
+    let persist = json!({"type": "string", "default": "auto"});
+    let tools = [
+        tool("analyze-program", json!({"programPath": {"type": "string"}, "persist": persist})),
+        tool("import-file", json!({"path": {}, "enableVersionControl": {"type": "boolean"}})),
+    ];
+    let server = Scripted::offering(World::without_ghidra(), &tools);
+    server.world.add_fixture("crackme");
+    let client = server.proxy(DEFAULT, &["--unattended", "--profile", "reva"]);
+    assert_eq!(client.tools()[0]["inputSchema"]["properties"]["persist"]["default"], "save");
+    for (tool, mut args, switch, off, on) in [
+        ("analyze-program", json!({"programPath": "/a"}), "persist", json!("save"), json!("auto")),
+        (
+            "import-file",
+            json!({"path": "crackme"}),
+            "enableVersionControl",
+            json!(false),
+            json!("yes"),
+        ),
+    ] {
+        assert_eq!(client.call(tool, args.clone()).ok()["got"][switch], off);
+        args[switch] = Value::Null;
+        assert_eq!(client.call(tool, args.clone()).ok()["got"][switch], off);
+        args[switch] = on;
+        client.call(tool, args).fails("approval_required").saying("network");
+    }
+}
