@@ -24,16 +24,21 @@ impl Endpoint {
         Ok(Self { url, headers: HeaderMap::new(), client: Arc::default() })
     }
 
+    /// Fails unless the status is one of success.
     pub async fn post(&self, body: &serde_json::Value) -> io::Result<()> {
+        let status = self.send(body).await?.status();
+        if status.is_success() { Ok(()) } else { Err(refused(status)) }
+    }
+
+    pub async fn send(&self, body: &serde_json::Value) -> io::Result<reqwest::Response> {
         let client = self.client.get_or_init(http_client).as_ref().map_err(|e| explained(e))?;
         let request = client.post(self.url.clone()).headers(self.headers.clone()).json(body);
-        let status = request.send().await.map_err(|e| explained(&e.without_url()))?.status();
-        if status.is_success() {
-            Ok(())
-        } else {
-            Err(io::Error::other(format!("it said {status}")))
-        }
+        request.send().await.map_err(|e| explained(&e.without_url()))
     }
+}
+
+pub fn refused(status: reqwest::StatusCode) -> io::Error {
+    io::Error::other(format!("it said {status}"))
 }
 
 /// It follows no redirect, and keeps no connection, so that any runtime can use it.

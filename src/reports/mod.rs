@@ -1,6 +1,7 @@
 //! Reading the log: verifying, showing, summing up and exporting it.
 
 mod calls;
+mod collector;
 mod export;
 mod facts;
 mod filter;

@@ -14,6 +14,7 @@ use policy::Verdict;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::collector::{Receipt, offer};
 use super::facts::{PRODUCT, RELEASE, facts};
 use super::{Line, checked_reader};
 use crate::config::post::Endpoint;
@@ -24,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 /// Of the log's own text. A request is a few times that.
 const BATCH_BYTES: usize = 256 << 10;
 
-/// The last record that the collector has taken.
+/// The last record that the collector has taken, or has rejected for good.
 #[derive(Default, Deserialize, Serialize)]
 struct Sent {
     seq: u64,
@@ -37,6 +38,8 @@ impl Stored for Sent {
 #[derive(Default)]
 pub struct Delivery {
     pub records: usize,
+    /// How many more the collector would not take. Each such loss has been reported on stderr.
+    pub rejected: usize,
     /// What is wrong with the first of them that is not sound.
     pub fault: Option<String>,
 }
@@ -58,6 +61,12 @@ async fn keep_sending<F: Future<Output = io::Result<Option<Delivery>>>>(
             Ok(sent) => {
                 sent.and_then(|sent| sent.fault).inspect(|fault| tracing::error!("{fault}"));
                 pause = PAUSE;
+            }
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                return tracing::error!(
+                    "records wait for a restart or for `ghidra-guard audit send`, since the \
+                     OpenTelemetry collector is of no use: {error}"
+                );
             }
             Err(error) => {
                 if pause == PAUSE {
@@ -85,27 +94,76 @@ pub async fn send_pending(
         locked => locked?,
     }
     let place = folder.join(".otlp.json");
-    let mut sent = Sent::load(&place)?.unwrap_or_default();
+    let sent = Sent::load(&place)?.unwrap_or_default();
     // After a cut the same numbers are used again.
     let mut reader = checked_reader(settings, sent.seq.min(head(folder)?.seq));
-    let mut count = 0;
+    let mut delivery = Delivery::default();
     loop {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         reader.each_while(|line| {
-            batch.push(log_record(line));
-            (sent.seq, bytes) = (line.seq, bytes + line.bytes.len());
+            batch.push((line.seq, log_record(line)));
+            bytes += line.bytes.len();
             Ok(bytes < BATCH_BYTES)
         })?;
         if batch.is_empty() {
-            return Ok(Some(Delivery { records: count, fault: reader.take_fault() }));
+            return Ok(Some(Delivery { fault: reader.take_fault(), ..delivery }));
         }
-        collector.post(&request(&batch)).await?;
-        sent.save(&place)?;
-        count += batch.len();
+        deliver(&batch, collector, &mut delivery, |seq| Sent { seq }.save(&place)).await?;
     }
 }
 
-fn request(records: &[Value]) -> Value {
+/// A request that is refused is never repeated. Its halves are sent instead, so that one bad record
+/// costs no other.
+async fn deliver(
+    batch: &[(u64, Value)],
+    collector: &Endpoint,
+    delivery: &mut Delivery,
+    settle: impl Fn(u64) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut parts = vec![batch];
+    while let Some(part) = parts.pop() {
+        let Some(((first, _), (last, _))) = part.first().zip(part.last()) else { continue };
+        let (rejected, why) = match offer(collector, &request(part)).await? {
+            Receipt::Taken { rejected, why } => (rejected.min(part.len()), why),
+            Receipt::Refused { why } => {
+                if part.len() == batch.len() {
+                    check_that_it_takes_logs(collector).await?;
+                }
+                if part.len() > 1 {
+                    let (earlier, later) = part.split_at(part.len() / 2);
+                    parts.extend([later, earlier]);
+                    continue;
+                }
+                (1, why)
+            }
+        };
+        if rejected > 0 {
+            tracing::error!(
+                "the collector rejected {rejected} of the records {first} to {last}: {why}"
+            );
+        } else if !why.is_empty() {
+            tracing::warn!("the collector warns: {why}");
+        }
+        settle(*last)?;
+        delivery.records += part.len() - rejected;
+        delivery.rejected += rejected;
+    }
+    Ok(())
+}
+
+/// A wrong port or scheme gets a 400 too, and no record is to be given up for that.
+async fn check_that_it_takes_logs(collector: &Endpoint) -> io::Result<()> {
+    match offer(collector, &json!({"resourceLogs": []})).await? {
+        Receipt::Taken { .. } => Ok(()),
+        Receipt::Refused { why } => Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            format!("it refuses even an empty request ({why}); check `otlp_endpoint`"),
+        )),
+    }
+}
+
+fn request(numbered: &[(u64, Value)]) -> Value {
+    let records = Vec::from_iter(numbered.iter().map(|(_, record)| record));
     let service = [("service.name", PRODUCT), ("service.version", RELEASE)];
     json!({"resourceLogs": [{
         "resource": {"attributes": service.map(|(key, value)| attribute(key, &value.into()))},
@@ -177,5 +235,11 @@ mod tests {
         };
         timeout(Duration::from_millis(185_500), keep_sending(send)).await.unwrap_err();
         assert_eq!(pauses, [0, 1, 2, 4, 8, 16, 32, 60, 60, 1, 1]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_collector_that_refuses_everything_is_not_tried_again() {
+        let send = || std::future::ready(Err(io::ErrorKind::Unsupported.into()));
+        timeout(PAUSE, keep_sending(send)).await.unwrap();
     }
 }

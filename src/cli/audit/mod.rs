@@ -222,7 +222,9 @@ async fn send(settings: &Settings) -> Result<(), Failure> {
     match reports::send_pending(settings, collector).await {
         Ok(Some(sent)) => {
             writeln!(io::stdout(), "records sent: {}", sent.records)?;
-            sent.fault.map_or(Ok(()), |fault| Err(Failure::Failed(fault)))
+            let lost = format!("records rejected: {}; the log still has them", sent.rejected);
+            let fault = sent.fault.or((sent.rejected > 0).then_some(lost));
+            fault.map_or(Ok(()), |fault| Err(Failure::Failed(fault)))
         }
         Ok(None) => Ok(writeln!(io::stdout(), "a running guard is sending them")?),
         Err(error) => Err(Failure::Failed(format!("could not send to the collector: {error}"))),

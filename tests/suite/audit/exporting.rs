@@ -118,3 +118,74 @@ fn a_collector_is_told_which_record_was_altered() {
     });
     output(&world, &["audit", "export", "--after", "5"]);
 }
+
+/// `audit send`, while `collect` plays the collector.
+fn sent_while(world: &World, collect: impl FnOnce()) -> std::process::Output {
+    std::thread::scope(|scope| {
+        let sending = scope.spawn(|| world.run(&["audit", "send"]));
+        collect();
+        sending.join().unwrap()
+    })
+}
+
+#[test]
+fn a_record_that_a_collector_refuses_is_named_and_costs_no_other() {
+    for status in [400, 413] {
+        let collector = Listener::new();
+        let world = after_a_days_work().env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
+        let wanted = Vec::from_iter((1..=a_days_work().len() as u64).filter(|seq| *seq != 5));
+        let (mut kept, mut seen) = (Vec::new(), Vec::new());
+        let mut judge = |request: &Value| {
+            assert!(!seen.contains(request), "a request came twice");
+            seen.push(request.clone());
+            let numbers = request["resourceLogs"].get(0).map_or(vec![], |_| sent_numbers(request));
+            if numbers.contains(&5) {
+                return ((status, r#"{"message": "too long"}"#.into()), false);
+            }
+            kept.extend(numbers);
+            ((200, "{}".into()), kept.last() == wanted.last())
+        };
+        let output = sent_while(&world, || {
+            let mut is_done = false;
+            while !is_done {
+                collector.answer(|request| {
+                    let reply;
+                    (reply, is_done) = judge(request);
+                    reply
+                });
+            }
+        });
+        assert_eq!(kept, wanted);
+        for saying in [&format!("1 of the records 5 to 5: {status}"), "too long", "rejected: 1"] {
+            assert_ends(&output, 1, saying);
+        }
+        assert_ends(&world.run(&["audit", "send"]), 0, "records sent: 0");
+    }
+}
+
+#[test]
+fn no_record_is_given_up_for_an_address_that_refuses_everything() {
+    let collector = Listener::new();
+    let world = after_a_days_work().env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
+    let refused = sent_while(&world, || _ = [400, 400].map(|status| collector.take(status)));
+    assert_ends(&refused, 1, "refuses even an empty request");
+    let taken = sent_while(&world, || _ = collector.take(200));
+    assert_ends(&taken, 0, &format!("records sent: {}", a_days_work().len()));
+}
+
+#[test]
+fn a_partial_success_is_reported_and_not_sent_again() {
+    for (count, exit, saying) in [
+        (json!("2"), 1, "rejected 2 of the records 1 to"),
+        (json!(2), 1, "records rejected: 2"),
+        (json!("0"), 0, "warns: too old"),
+    ] {
+        let collector = Listener::new();
+        let world = after_a_days_work().env("GHIDRA_GUARD_OTLP_ENDPOINT", collector.url());
+        let answer =
+            json!({"partialSuccess": {"rejectedLogRecords": count, "errorMessage": "too old"}});
+        let output = sent_while(&world, || _ = collector.answer(|_| (200, answer.to_string())));
+        assert_ends(&output, exit, saying);
+        assert_ends(&world.run(&["audit", "send"]), 0, "records sent: 0");
+    }
+}
