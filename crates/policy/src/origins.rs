@@ -11,6 +11,14 @@ enum Subject<'a> {
     Argument(Option<&'a str>),
 }
 
+impl Act {
+    /// The host file whose bytes this act reads, now or through what was made from it.
+    pub fn origin(&self) -> Option<&HostPath> {
+        let is_read = self.basis == Basis::Direct && self.effect == Effect::Import;
+        self.path.known().filter(|_| is_read || self.basis.is_ancestry())
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Origins<'a>(HashMap<(Subject<'a>, Option<usize>), Vec<&'a HostPath>>);
 
@@ -18,8 +26,7 @@ impl<'a> Origins<'a> {
     pub(crate) fn among(acts: &'a [Act]) -> Self {
         let mut origins = Self::default();
         for act in acts {
-            let is_read = act.basis == Basis::Direct && act.effect == Effect::Import;
-            if let Some(path) = act.path.known().filter(|_| is_read || act.basis.is_ancestry()) {
+            if let Some(path) = act.origin() {
                 let known = origins.0.entry(subject(act)).or_default();
                 known.extend((!known.contains(&path)).then_some(path));
             }

@@ -14,7 +14,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use policy::text::quoted;
-use policy::{Act, Basis, Effect};
+use policy::{Act, Effect};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -39,9 +39,8 @@ impl Ancestry {
     pub(crate) fn of(acts: &[Act]) -> Self {
         let mut all = Self::default();
         for act in acts {
-            let is_file = act.basis == Basis::Direct && act.effect == Effect::Import;
-            let path = act.path.known().filter(|_| is_file || act.basis.is_ancestry());
-            all.origins.extend(path.and_then(|path| path.resolved.as_ref()).map(PathBuf::from));
+            all.origins
+                .extend(act.origin().and_then(|path| path.resolved.as_ref()).map(PathBuf::from));
             all.programs
                 .extend(act.program.known().filter(|_| act.effect == Effect::Read).cloned());
         }
