@@ -1,5 +1,6 @@
 //! The Model Context Protocol, on standard input and output or under HTTP.
 
+pub mod batch;
 mod elicit;
 pub mod handler;
 mod methods;

@@ -1,5 +1,6 @@
 //! Refusing JSON-RPC messages that two parsers could read differently.
 
+use guard::error::{CallError, ErrorKind};
 use guard::json;
 use policy::text::quoted;
 use rmcp::model::{
@@ -24,7 +25,24 @@ pub(in crate::surfaces) struct Rejected {
     pub(in crate::surfaces) error: ErrorData,
 }
 
-pub(in crate::surfaces) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<Rejected>> {
+impl Rejected {
+    pub(in crate::surfaces) fn invalid(id: Option<RequestId>, why: impl Into<String>) -> Box<Self> {
+        Box::new(Self { id, error: ErrorData::invalid_request(why.into(), None) })
+    }
+
+    /// For the log.
+    pub(in crate::surfaces) fn fault(&self) -> CallError {
+        CallError::new(ErrorKind::InvalidArguments, self.error.message.clone())
+    }
+
+    pub(in crate::surfaces) fn reply(&self) -> Value {
+        serde_json::json!({"jsonrpc": "2.0", "id": self.id, "error": self.error})
+    }
+}
+
+pub(in crate::surfaces) type Screened = Result<ClientJsonRpcMessage, Box<Rejected>>;
+
+pub(in crate::surfaces) fn screen(bytes: &[u8]) -> Screened {
     let (value, ambiguity) = match json::parse(bytes) {
         Ok(value) => {
             let twin = twin_key(&value);
@@ -45,11 +63,16 @@ pub(in crate::surfaces) fn screen(bytes: &[u8]) -> Result<ClientJsonRpcMessage, 
         .get("id")
         .filter(|_| is_request)
         .and_then(|id| serde_json::from_value(id.clone()).ok());
-    let invalid = |why: String| {
-        Box::new(Rejected { id: id.clone(), error: ErrorData::invalid_request(why, None) })
-    };
+    let invalid = |why: String| Rejected::invalid(id.clone(), why);
     if value.is_array() {
-        return Err(invalid("batches are not supported; send one request at a time".into()));
+        return Err(invalid(
+            "only MCP 2025-03-26 has batches, and none inside another; send one request at a time"
+                .into(),
+        ));
+    }
+    // rmcp would take it for a notification, and its sender would wait for ever.
+    if is_request && id.is_none() && value.get("id").is_some() {
+        return Err(invalid("the `id` of a request must be a string or a whole number".into()));
     }
     let mut message = typed(value).map_err(|_| {
         invalid("the message is not a JSON-RPC 2.0 request, notification or response".into())

@@ -6,13 +6,18 @@ use std::sync::Arc;
 use futures::StreamExt;
 use guard::audit::Event;
 use guard::call::{Caller, Transport, new_id};
-use guard::error::{CallError, ErrorKind};
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage};
+use guard::error::CallError;
+use parking_lot::Mutex;
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, ProtocolVersion, ServerJsonRpcMessage,
+};
 use rmcp::service::ServerInitializeError;
 use rmcp::{RoleServer, ServiceExt};
+use serde_json::{Value, json};
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 
+use super::batch::{self, Gathering};
 use super::handler::Handler;
 use super::order::Order;
 use super::screen::{Rejected, screen};
@@ -44,15 +49,19 @@ pub async fn serve(service: Arc<Service>) -> Result<(), CallError> {
     let (outgoing, to_write) = mpsc::channel(QUEUED_MESSAGES);
     let (screened, incoming) = mpsc::channel(QUEUED_MESSAGES);
     let writer = tokio::spawn(lines::write_all(output, to_write));
+    let batches = Arc::default();
     let reader = Reader {
         service: Arc::clone(&service),
         caller: caller.clone(),
         screened,
         outgoing: outgoing.clone(),
+        order: Order::default(),
+        revision: None,
+        batches: Arc::clone(&batches),
     };
     let reader = tokio::spawn(reader.read_lines(input));
 
-    let lines = Lines { incoming, outgoing, has_asked: false };
+    let lines = Lines { incoming, outgoing, batches, has_asked: false };
     let session = async {
         // Boxed, or the handler's large future is copied at each step of spawning its task.
         match Handler::new(Arc::clone(&service), caller).into_dyn().serve(lines).await {
@@ -82,41 +91,80 @@ struct Reader {
     caller: Caller,
     screened: mpsc::Sender<ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<Vec<u8>>,
+    order: Order,
+    /// The one that the client named in its handshake.
+    revision: Option<ProtocolVersion>,
+    batches: Arc<Mutex<Gathering>>,
 }
 
 impl Reader {
-    async fn read_lines(self, input: impl AsyncRead + Unpin) -> io::Result<()> {
+    async fn read_lines(mut self, input: impl AsyncRead + Unpin) -> io::Result<()> {
         // An upload has to fit, in base64.
         let most = MAX_LINE_BYTES.max(self.service.settings.max_upload_bytes.saturating_mul(2));
         let mut lines = lines::read(input, most.try_into().unwrap_or(usize::MAX));
-        let mut order = Order::default();
         while let Some(line) = lines.next().await {
-            let message = match line? {
-                Line::Whole(line) if line.trim_ascii().is_empty() => continue,
-                Line::Whole(line) => screen(&line),
+            match line? {
+                Line::Whole(line) if line.trim_ascii().is_empty() => {}
+                Line::Whole(line) => self.read(&line).await?,
                 Line::TooLong(_) => {
-                    let error = ErrorData::invalid_request(
-                        format!("the message has over {most} bytes"),
-                        None,
-                    );
-                    Err(Rejected { id: None, error }.into())
+                    let why = format!("the message has over {most} bytes");
+                    self.reject(&Rejected::invalid(None, why)).await?;
                 }
-            };
-            match message {
-                Ok(mut message) => {
-                    order.assign(&mut message, &self.service);
-                    self.screened.send(message).await.map_err(io::Error::other)?;
-                }
-                Err(rejected) => self.reject(*rejected).await?,
             }
         }
         Ok(())
     }
 
-    async fn reject(&self, Rejected { id, error }: Rejected) -> io::Result<()> {
-        let malformed = CallError::new(ErrorKind::InvalidArguments, error.message.clone());
-        self.service.guard.record_malformed(&self.caller, None, &malformed);
-        let reply = serde_json::json!({"jsonrpc": "2.0", "id": id, "error": error});
+    async fn read(&mut self, line: &[u8]) -> io::Result<()> {
+        let is_batching = self.revision == Some(batch::REVISION);
+        let members = match is_batching.then(|| batch::members(line)).flatten() {
+            Some(Ok(members)) => members,
+            Some(Err(rejected)) => return self.reject(&rejected).await,
+            None => {
+                return match screen(line) {
+                    Ok(message) => self.pass_on(message).await,
+                    Err(rejected) => self.reject(&rejected).await,
+                };
+            }
+        };
+        let whole = self.batches.lock().open(&members);
+        for member in members {
+            match member {
+                Ok(message) => self.pass_on(message).await?,
+                Err(rejected) => self.record(&rejected),
+            }
+        }
+        self.write(whole).await
+    }
+
+    async fn pass_on(&mut self, mut message: ClientJsonRpcMessage) -> io::Result<()> {
+        let mut whole = None;
+        if let ClientJsonRpcMessage::Request(sent) = &message
+            && let ClientRequest::InitializeRequest(hello) = &sent.request
+        {
+            self.revision = Some(hello.params.protocol_version.clone());
+        } else if let ClientJsonRpcMessage::Notification(sent) = &message
+            && let ClientNotification::CancelledNotification(cancelled) = &sent.notification
+            && let Some(id) = &cancelled.params.request_id
+        {
+            whole = self.batches.lock().settle(id, None);
+        }
+        self.order.assign(&mut message, &self.service);
+        self.screened.send(message).await.map_err(io::Error::other)?;
+        self.write(whole).await
+    }
+
+    async fn reject(&self, rejected: &Rejected) -> io::Result<()> {
+        self.record(rejected);
+        self.write(Some(rejected.reply())).await
+    }
+
+    fn record(&self, rejected: &Rejected) {
+        self.service.guard.record_malformed(&self.caller, None, &rejected.fault());
+    }
+
+    async fn write(&self, reply: Option<Value>) -> io::Result<()> {
+        let Some(reply) = reply else { return Ok(()) };
         self.outgoing.send(serde_json::to_vec(&reply)?).await.map_err(io::Error::other)
     }
 }
@@ -125,6 +173,7 @@ impl Reader {
 struct Lines {
     incoming: mpsc::Receiver<ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<Vec<u8>>,
+    batches: Arc<Mutex<Gathering>>,
     has_asked: bool,
 }
 
@@ -136,8 +185,21 @@ impl rmcp::transport::Transport<RoleServer> for Lines {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         self.has_asked |= matches!(message, ServerJsonRpcMessage::Request(_));
+        let answered = match &message {
+            ServerJsonRpcMessage::Response(sent) => Some(&sent.id),
+            ServerJsonRpcMessage::Error(sent) => sent.id.as_ref(),
+            _ => None,
+        };
+        let mut batches = self.batches.lock();
+        let line = match answered.filter(|id| batches.awaits(id)) {
+            Some(id) => batches.settle(id, Some(json!(message))).as_ref().map(serde_json::to_vec),
+            None => Some(serde_json::to_vec(&message)),
+        };
         let outgoing = self.outgoing.clone();
-        async move { outgoing.send(serde_json::to_vec(&message)?).await.map_err(io::Error::other) }
+        async move {
+            let Some(line) = line else { return Ok(()) };
+            outgoing.send(line?).await.map_err(io::Error::other)
+        }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {

@@ -90,6 +90,22 @@ fn batches_unknown_methods_and_unknown_tools_go_nowhere() {
 }
 
 #[test]
+fn a_request_whose_id_is_no_string_or_whole_number_is_refused() {
+    for era in ERAS {
+        let world = World::without_ghidra();
+        let client = serve_in(&world, era);
+        for id in [Value::Null, json!(1.5), json!(true), json!({})] {
+            let params = json!({"name": "list_uploads"});
+            let call =
+                json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+            client.send_line(call.to_string());
+            assert_eq!(client.response(Value::Null).0["error"]["code"], -32600);
+        }
+        assert_eq!((events(&world, "malformed").len(), events(&world, "decision").len()), (4, 0));
+    }
+}
+
+#[test]
 fn the_server_outlives_lines_that_are_no_messages() {
     for era in ERAS {
         let world = World::without_ghidra();

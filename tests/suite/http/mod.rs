@@ -4,6 +4,7 @@ mod access;
 mod agent;
 mod approvals;
 mod bad_input;
+mod batches;
 mod drain;
 mod keys;
 mod limits;
