@@ -126,4 +126,36 @@ mod tests {
             assert_eq!(failed.elapsed().as_millis(), millis);
         }
     }
+
+    #[tokio::test]
+    async fn a_call_after_a_crash_waits_for_the_new_server() {
+        let root = tempfile::tempdir().unwrap();
+        let settings = Settings::inside(root.path(), "");
+        // It ends at its first call.
+        let script = r#"read -r _
+            echo '{"jsonrpc":"2.0","id":0,"result":{"protocolVersion":"2025-11-25",'\
+              '"capabilities":{},"serverInfo":{"name":"brief","version":"1"}}}'
+            read -r _; read -r _"#;
+        let command = ["sh", "-c", script].map(String::from).into();
+        let config = upstreams::Upstream { command, ..Default::default() };
+        let upstream =
+            Upstream::start(config, &settings, &guard(&settings), broadcast::Sender::new(1));
+        let (upstream, work) = (upstream.unwrap(), Work::default());
+        let first = upstream.link(&work).await.unwrap();
+        let call = session::tool_call("run", Args::new());
+        first.request("tools/call", call, None, &work, TIME_TO_SAVE).await.unwrap_err();
+
+        let mut state = upstream.state.subscribe();
+        let skip_the_pause = async {
+            let is_over =
+                |state: &State| !matches!(state, State::Up(it) if Arc::ptr_eq(it, &first));
+            state.wait_for(is_over).await.unwrap();
+            // Processes live in real time, which a clock that stayed paused would outrun.
+            tokio::time::pause();
+            tokio::time::advance(FIRST_PAUSE).await;
+            tokio::time::resume();
+        };
+        let (second, ()) = tokio::join!(upstream.link(&work), skip_the_pause);
+        assert!(first.has_ended() && !second.unwrap().has_ended());
+    }
 }

@@ -82,7 +82,12 @@ mod tests {
         loop {
             match body.next().await {
                 Ok(Some(_)) => {}
-                end => return end.is_ok(),
+                Ok(None) => return true,
+                Err(failure) => {
+                    assert_eq!(failure.status, StatusCode::REQUEST_TIMEOUT);
+                    assert_eq!(failure.error.kind, ErrorKind::Timeout);
+                    return false;
+                }
             }
         }
     }

@@ -172,9 +172,37 @@ impl Connections {
 
 #[cfg(test)]
 mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::config::settings::Settings;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_sender_that_stalls_is_dropped_but_a_slow_call_is_not() {
+        let root = tempfile::tempdir().unwrap();
+        let connections = Connections::new(&Settings::inside(root.path(), "stall_s = 7").http);
+        let routes = Router::new().fallback(|| sleep(Duration::from_mins(9)));
+        let whole = "GET / HTTP/1.1\r\nConnection: close\r\n\r\n";
+        for (sent, seconds, is_answered) in
+            [("", 7, false), ("GET / HTTP/1.1\r\n", 7, false), (whole, 540, true)]
+        {
+            let ((near, mut far), since) = (io::duplex(4096), Instant::now());
+            let visit = async {
+                let mut answer = String::new();
+                far.write_all(sent.as_bytes()).await.unwrap();
+                far.read_to_string(&mut answer).await.unwrap();
+                (since.elapsed().as_secs(), answer.starts_with("HTTP/1.1 200"))
+            };
+            let peer = SocketAddr::from(([127, 0, 0, 1], 0));
+            let ((), seen) = tokio::join!(connections.converse(near, peer, routes.clone()), visit);
+            assert_eq!(seen, (seconds, is_answered));
+        }
+    }
+
     #[test]
     fn warns_only_of_clear_text_beyond_loopback() {
-        let warns = |address: &str, tls| super::exposure(address.parse().unwrap(), tls).is_some();
+        let warns = |address: &str, tls| exposure(address.parse().unwrap(), tls).is_some();
         assert!(warns("0.0.0.0:1351", false) && warns("[::]:1351", false));
         assert!(!warns("0.0.0.0:1351", true));
         assert!(!warns("127.0.0.1:1351", false) && !warns("[::1]:1351", false));

@@ -46,27 +46,6 @@ fn holds_connections(world: &World, most: usize) {
 }
 
 #[test]
-fn a_sender_that_stalls_is_dropped_but_a_slow_call_is_not() {
-    let rules = format!("{ASK_UPLOADS}\n[approval]\nwait = '9m'");
-    let world = world_with(&rules).capped().env("GHIDRA_GUARD_STALL_S", "1");
-    let daemon = world.listen(&[]);
-    let visitor = daemon.visitor(KEY);
-    let mut slow_call = visitor.begin("POST", "/api/upload?filename=asked", "a");
-    let question = open_question(&world);
-
-    let [mut silent, mut half_a_head, mut half_a_body] = [(); 3].map(|()| visitor.connect());
-    half_a_head.send("POST /api/list_uploads HTTP/1.1\r\n");
-    half_a_body.send(visitor.head("POST", "/api/upload?filename=a", "Content-Length: 9") + "half");
-    half_a_body.answer().fails(408, "timeout");
-    half_a_head.wait_for_end();
-    silent.wait_for_end();
-
-    assert!(world.run(&["approvals", "allow", &question]).status.success());
-    slow_call.answer().is(200);
-    assert_eq!(stored(&world), ["asked"]);
-}
-
-#[test]
 fn json_has_room_for_twice_an_upload() {
     let world = world_with("").capped().env("MAX_UPLOAD_BYTES", (9 << 20).to_string());
     let daemon = world.listen(&[]);

@@ -8,16 +8,15 @@ fn is_running(pid: u64) -> bool {
 }
 
 #[test]
-fn each_failure_is_typed_sent_once_and_followed_by_a_restart() {
+fn each_failure_is_typed_sent_once_and_the_end_of_its_server() {
     for (behaviour, saying) in
         [("crash", "last words"), ("flood", "floods"), ("long_line", "a line of over")]
     {
         let server = Scripted::new();
         let client = server.proxy(ALLOW_ALL, &[]);
         client.call("run", json!({"do": behaviour})).fails("upstream_error").saying(saying);
-        client.call("run", json!({})).ok();
-        assert_eq!((server.calls().len(), server.starts().len()), (2, 2), "{behaviour}");
-        assert!(!is_running(server.starts()[0]));
+        assert_eq!(server.calls().len(), 1, "{behaviour}");
+        eventually("its end", || !is_running(server.starts()[0]));
     }
 }
 
