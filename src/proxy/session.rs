@@ -53,7 +53,11 @@ pub(super) fn tool_call(tool: &str, args: Args) -> Args {
 pub(super) fn successful(mut result: Value, profile: &Profile) -> Result<Value, CallError> {
     each_string_mut(&mut result, &mut restore_paths);
     if result.get("isError").is_none_or(|flag| flag != true) {
-        return Ok(result);
+        let has = |key| result.get(key).is_some_and(|part| !part.is_null());
+        return match has("content") || has("structuredContent") {
+            true => Ok(result),
+            false => Err(upstream_error("the upstream's result is malformed: it has no `content`")),
+        };
     }
     let (kind, text) = profile.read_failure(&texts(&result).collect::<Vec<_>>().join("\n"));
     let another_guards =

@@ -1,6 +1,7 @@
 //! What ends a connection, on any transport.
 
 use parking_lot::Mutex;
+use policy::text::{prefix, visible};
 use tokio_util::sync::CancellationToken;
 
 /// Of one message from an upstream.
@@ -27,4 +28,9 @@ pub(super) fn with_causes(error: &dyn std::error::Error) -> String {
         .map(ToString::to_string);
     let text = error.to_string();
     root.filter(|root| !text.contains(root)).map_or(text.clone(), |root| format!("{text}: {root}"))
+}
+
+/// As much of an upstream's own words as a reason needs.
+pub(super) fn excerpt(text: &str) -> String {
+    visible(prefix(text.trim(), 300)).into_owned()
 }

@@ -4,8 +4,10 @@ mod child;
 mod fate;
 mod http;
 mod listener;
+mod message;
 mod pipe;
 mod sse;
+mod streamable;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +29,7 @@ use serde_json::{Value, json};
 
 use self::child::Child;
 pub(super) use self::child::Confined;
-use self::fate::{Fate, with_causes};
+use self::fate::{Fate, excerpt, with_causes};
 pub use self::listener::Change;
 use self::listener::InFlight;
 pub(super) use self::listener::Listener;
@@ -85,7 +87,8 @@ impl Link {
                 (serve_client_with_lifecycle(listener, pipe, era).await, None)
             }
             Some(url) => {
-                let transport = http::streamable(http::client(upstream).map_err(unreached)?, &url);
+                let client = http::client(upstream).map_err(unreached)?;
+                let transport = streamable::transport(client, &url, &fate);
                 (serve_client_with_lifecycle(listener, transport, era).await, None)
             }
         };
@@ -133,14 +136,15 @@ impl Link {
     }
 
     pub(super) async fn tools(&self) -> Result<Vec<rmcp::model::Tool>, String> {
-        match self.capabilities().tools {
-            Some(_) => self
-                .peer
-                .list_all_tools()
-                .await
-                .map_err(|e| format!("it did not list its tools: {e}")),
-            None => Ok(Vec::new()),
+        if self.capabilities().tools.is_none() {
+            return Ok(Vec::new());
         }
+        let why = match self.fate.ended.run_until_cancelled(self.peer.list_all_tools()).await {
+            Some(Ok(tools)) => return Ok(tools),
+            Some(Err(error)) if !self.has_ended() => reason(&error),
+            _ => self.ended().await,
+        };
+        Err(format!("it did not list its tools: {why}"))
     }
 
     /// Sends a request once. What the upstream asks meanwhile goes to `caller`, if the policy lets it.
@@ -219,7 +223,7 @@ impl Link {
     }
 
     async fn broken(&self, error: &ServiceError) -> CallError {
-        self.fate.end(with_causes(error));
+        self.fate.end(reason(error));
         let why = self.ended().await;
         upstream_error(&format!(
             "the upstream failed during the call, and is being restarted; a change may or may not \
@@ -252,6 +256,15 @@ async fn explain(fate: &Fate, child: Option<&Child>) -> String {
     match child {
         Some(child) => why + &child.last_words().await,
         None => why,
+    }
+}
+
+fn reason(error: &ServiceError) -> String {
+    match error {
+        ServiceError::TransportClosed => "it broke off its answer".into(),
+        ServiceError::UnexpectedResponse => "its answer is malformed".into(),
+        ServiceError::McpError(error) => excerpt(&error.message),
+        other => with_causes(other),
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rmcp::RoleClient;
-use rmcp::model::{ClientJsonRpcMessage, CustomResult, ServerJsonRpcMessage, ServerResult};
-use serde_json::Value;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use tokio::sync::mpsc;
 
 use super::fate::Fate;
+use super::message::messages;
 
 const QUEUED_MESSAGES: usize = 64;
 /// More than this in `FLOOD_WINDOW`, apart from answers, is a flood.
@@ -44,22 +44,32 @@ pub(super) fn pipe(fate: &Arc<Fate>) -> (Pipe, Inlet, mpsc::Receiver<Vec<u8>>) {
 impl Inlet {
     /// Returns whether to go on. What is not a message is dropped: servers print to stdout.
     pub(super) async fn accept(&mut self, bytes: &[u8]) -> bool {
-        let message = parse(bytes);
-        if !matches!(message, Some(ServerJsonRpcMessage::Response(_))) {
+        self.deliver(messages(bytes).unwrap_or_default(), bytes.len()).await
+    }
+
+    /// The same for `messages` that were read from so many `bytes`.
+    pub(super) async fn deliver(
+        &mut self,
+        messages: Vec<ServerJsonRpcMessage>,
+        bytes: usize,
+    ) -> bool {
+        if !matches!(messages.as_slice(), [ServerJsonRpcMessage::Response(_)]) {
             if self.since.elapsed() > FLOOD_WINDOW {
                 (self.since, self.unasked_messages, self.unasked_bytes) = (Instant::now(), 0, 0);
             }
-            self.unasked_messages += 1;
-            self.unasked_bytes += bytes.len();
+            self.unasked_messages += messages.len().max(1);
+            self.unasked_bytes += bytes;
             if self.unasked_messages > FLOOD_MESSAGES || self.unasked_bytes > FLOOD_BYTES {
                 self.fate.end("it floods the guard with output");
                 return false;
             }
         }
-        match message {
-            Some(message) => self.incoming.send(message).await.is_ok(),
-            None => true,
+        for message in messages {
+            if self.incoming.send(message).await.is_err() {
+                return false;
+            }
         }
+        true
     }
 
     /// Lets the answers that have arrived reach their calls, and then ends the connection.
@@ -70,18 +80,6 @@ impl Inlet {
         tokio::time::sleep(Duration::from_millis(50)).await;
         fate.ended.cancel();
     }
-}
-
-fn parse(bytes: &[u8]) -> Option<ServerJsonRpcMessage> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let mut message: Value = serde_json::from_slice(bytes).ok()?;
-    // rmcp would copy a tool's result once for each type of result that it might be.
-    if message.pointer("/result/content").is_some() {
-        let id = serde_json::from_value(message.get_mut("id")?.take()).ok()?;
-        let result = ServerResult::CustomResult(CustomResult(message.get_mut("result")?.take()));
-        return Some(ServerJsonRpcMessage::response(result, id));
-    }
-    serde_json::from_value(message).ok()
 }
 
 impl rmcp::transport::Transport<RoleClient> for Pipe {

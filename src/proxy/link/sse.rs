@@ -1,39 +1,29 @@
 //! The HTTP+SSE transport of 2024, which rmcp has dropped and GhidraMCP's bridge still needs.
 
-use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
+use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
-use sse_stream::SseStream;
+use rmcp::model::ServerJsonRpcMessage;
 use url::Url;
 
-use super::fate::{Fate, MAX_MESSAGE_BYTES, with_causes};
-use super::pipe::{Pipe, pipe};
+use super::fate::{Fate, with_causes};
+use super::http::{self, EVENT_STREAM, Events};
+use super::message::messages;
+use super::pipe::{Inlet, Pipe, pipe};
 
 pub(super) async fn connect(
     client: reqwest::Client,
     url: Url,
     fate: &Arc<Fate>,
 ) -> Result<Pipe, String> {
-    let failed = |error: reqwest::Error| with_causes(&error.without_url());
-    let response = client.get(url.clone()).header(ACCEPT, "text/event-stream").send().await;
-    let response = response.and_then(reqwest::Response::error_for_status).map_err(failed)?;
-
-    let unparsed = Arc::new(AtomicUsize::new(0));
-    let counted = Arc::clone(&unparsed);
-    let bytes = response.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(io::Error::other)?;
-        let is_too_long =
-            counted.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_MESSAGE_BYTES;
-        if is_too_long { Err(io::Error::other("an event is too long")) } else { Ok(chunk) }
-    });
-    let mut events = Box::pin(
-        SseStream::from_bytes_stream(bytes)
-            .inspect_ok(move |_| unparsed.store(0, Ordering::Relaxed)),
-    );
-
+    let mut response = http::send(client.get(url).header(ACCEPT, EVENT_STREAM)).await?;
+    if !http::is_event_stream(&response) {
+        let body = http::body(&mut response).await?;
+        return Err(http::unexpected(&response, &body));
+    }
+    let (url, mut events) = (response.url().clone(), http::events(response, fate));
     let endpoint = loop {
         match events.try_next().await.map_err(|error| with_causes(&error))? {
             Some(event) if event.event.as_deref() == Some("endpoint") => break event.data,
@@ -50,28 +40,40 @@ pub(super) async fn connect(
     let posting = Arc::clone(fate);
     tokio::spawn(async move {
         while let Some(message) = outgoing.recv().await {
-            let post = client
-                .post(endpoint.clone())
-                .header(CONTENT_TYPE, "application/json")
-                .body(message);
-            if let Err(error) = post.send().await.and_then(reqwest::Response::error_for_status) {
-                return posting.end(failed(error));
+            if let Err(why) = post(&client, &endpoint, message).await {
+                return posting.end(why);
             }
         }
         posting.end("the guard hung up");
     });
-    let ended = fate.ended.clone();
-    tokio::spawn(ended.run_until_cancelled_owned(async move {
-        let why = loop {
-            match events.try_next().await {
-                Ok(Some(event))
-                    if inlet.accept(event.data.as_deref().unwrap_or_default().as_bytes()).await => {
-                }
-                Ok(_) => break "it closed the stream".to_owned(),
-                Err(error) => break with_causes(&error),
-            }
-        };
-        inlet.end(why).await;
+    tokio::spawn(fate.ended.clone().run_until_cancelled_owned(async move {
+        let why = follow(events, &mut inlet).await.err();
+        inlet.end(why.unwrap_or_else(|| "it closed the stream".into())).await;
     }));
     Ok(pipe)
+}
+
+/// The answer comes on the stream, so all that a reply can tell is that none will.
+async fn post(client: &reqwest::Client, endpoint: &Url, message: Vec<u8>) -> Result<(), String> {
+    let request = client.post(endpoint.clone()).header(CONTENT_TYPE, "application/json");
+    let mut response = http::send(request.body(message)).await?;
+    if response.status() == StatusCode::ACCEPTED {
+        return Ok(());
+    }
+    let body = http::body(&mut response).await?;
+    let is_error = matches!(messages(&body).as_deref(), Ok([ServerJsonRpcMessage::Error(_)]));
+    if is_error || !response.status().is_success() {
+        return Err(http::unexpected(&response, &body));
+    }
+    Ok(())
+}
+
+async fn follow(mut events: Events, inlet: &mut Inlet) -> Result<(), String> {
+    while let Some(event) = events.try_next().await.map_err(|error| with_causes(&error))? {
+        let payload = http::payload(&event);
+        if !inlet.deliver(messages(payload)?, payload.len()).await {
+            break;
+        }
+    }
+    Ok(())
 }

@@ -75,11 +75,7 @@ impl Methods<'_> {
                     break;
                 };
                 let mut page = args(page.map_err(protocol_error)?.value);
-                for row in page
-                    .remove(rows)
-                    .and_then(|rows| serde_json::from_value::<Vec<Args>>(rows).ok())
-                    .unwrap_or_default()
-                {
+                for row in typed::<Vec<Args>>(page.remove(rows).unwrap_or_default())? {
                     all.extend(self.offer(upstream, row, method == "prompts/list").await);
                 }
                 let Some(cursor @ Value::String(_)) = page.remove("nextCursor") else { break };

@@ -5,6 +5,7 @@ mod limits;
 mod pins;
 mod profiles;
 mod protocol;
+mod replies;
 mod servers;
 mod translate;
 mod transports;

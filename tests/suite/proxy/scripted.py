@@ -3,6 +3,7 @@
 Usage: scripted.py FOLDER [stdio|http|sse] [legacy|stateless]
 
 FOLDER/tools.json is its tool list, and FOLDER/answers.json may hold fixed results.
+FOLDER/replies.json may hold raw HTTP replies, by a request's path and its JSON-RPC method or `GET`.
 Every message that it gets is appended to FOLDER/received.
 While FOLDER/slow exists, it does not start. On a port, it writes the port to FOLDER/port.
 """
@@ -210,7 +211,19 @@ class Http(BaseHTTPRequestHandler):
         line = json.dumps(message).ljust(message.get("result", {}).get("line_bytes", 0))
         self.wfile.write(f"event: message\ndata: {line}\n\n".encode())
 
+    def reply_raw(self, method, message):
+        replies = FOLDER / "replies.json"
+        raw = replies.exists() and json.loads(replies.read_text()).get(f"{self.path} {method}")
+        if raw:
+            raw = raw.replace("$ID", json.dumps(message.get("id")))
+            self.wfile.write(raw.removesuffix("$OPEN").encode())
+            if raw.endswith("$OPEN"):
+                threading.Event().wait()
+        return raw
+
     def do_GET(self):
+        if self.reply_raw("GET", {}):
+            return None
         if TRANSPORT != "sse":
             return self.start(405)
         self.start(200)
@@ -222,7 +235,10 @@ class Http(BaseHTTPRequestHandler):
 
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        record({**message, "authorization": self.headers["Authorization"]})
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        record({**message, **headers, "path": self.path})
+        if self.reply_raw(message.get("method"), message):
+            return
         if TRANSPORT == "sse" or "id" not in message or "method" not in message:
             self.start(202, "text/plain")
             threading.Thread(target=handle, args=(message, self.stream.put), daemon=True).start()
