@@ -1,5 +1,6 @@
 //! What people write down: settings, policies, tokens and tools of their own.
 
+pub mod invocation;
 pub mod period;
 pub mod post;
 pub mod rulebook;

@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use guard::audit::{DecisionEvent, Event};
 use guard::catalog::Need;
+use guard::error::ErrorKind;
 use policy::Verdict;
 use policy::text::{prefix, visible};
 use serde::Serialize;
@@ -16,7 +17,7 @@ const MAX_VALUE_CHARS: usize = 120;
 /// Every part is safe to print.
 #[derive(Debug, Serialize)]
 pub struct Summary {
-    /// A decision's verdict, or else a word for the event.
+    /// A decision's verdict or `approved`, or else a word for the event.
     pub label: String,
     pub who: String,
     pub tool: String,
@@ -26,6 +27,9 @@ pub struct Summary {
 impl Summary {
     pub fn of(event: &Event) -> Self {
         match event {
+            Event::Decision(decision) if decision.grant.is_some() => {
+                Self { label: "approved".into(), ..Self::of_decision(decision) }
+            }
             Event::Decision(decision) => Self::of_decision(decision),
             Event::Approval(a) => {
                 let said = match a.answer.as_str() {
@@ -39,6 +43,7 @@ impl Summary {
             }
             Event::Outcome(o) => match o.kind {
                 None => Self::new("ok", "", "", &format!("after {:.0} ms", o.ms)),
+                Some(ErrorKind::ApprovalRequired) => Self::new("waiting", "", "", "for an answer"),
                 Some(kind) => Self::new("failed", "", "", &format!("{kind} after {:.0} ms", o.ms)),
             },
             Event::Policy(p) => {

@@ -7,6 +7,7 @@ use guard::{Guard, Setup};
 use policy::syntax::Fault;
 
 use super::announce::Announcer;
+use crate::config::invocation;
 use crate::config::rulebook::{Loader, Rulebook};
 use crate::config::settings::Settings;
 use crate::engine::sandbox;
@@ -30,7 +31,10 @@ pub fn guard(settings: &Settings, rulebook: Rulebook) -> Guard {
     Guard::new(Setup {
         site: settings.site(),
         policies: Box::new(rulebook),
-        queue: settings.queue(Arc::clone(&log)).announcing(announce),
+        queue: settings
+            .queue(Arc::clone(&log))
+            .announcing(announce)
+            .reached_by(invocation::typed(settings)),
         log,
         memory_dir: settings.memory_dir(),
         is_unattended: settings.unattended,

@@ -8,7 +8,7 @@ use std::time::Instant;
 use futures::FutureExt;
 use policy::{Act, Decision, Effect, OutputRules, Past, Verdict};
 
-use crate::approval::{Asker, Claim, Question, Scope};
+use crate::approval::{Asker, Claim, Question, Scope, Wording};
 use crate::audit::{DecisionEvent, Event, OutcomeEvent};
 use crate::call::{Caller, Reply, Warning, Work};
 use crate::catalog::Host;
@@ -240,6 +240,11 @@ impl<'a> Way<'a> {
 
     /// Records the decision. Returns only if that is to allow, or a person has said yes.
     async fn clear(&mut self, mut judged: Judged) -> Result<Judged, CallError> {
+        if judged.decision.verdict == Verdict::Ask && !self.guard.is_unattended {
+            // First, so that the log has the answer and then the decision that rests on it.
+            let (asker, rules) = (self.visit.asker, &self.call.policy.approval);
+            approval::take_brought_answer(&self.guard.queue, asker, rules, || self.scope(&judged))?;
+        }
         let mut claim = self.claim_and_record(&judged)?;
         if let Some(Claim::Unanswered) = claim {
             // Boxed, so that the calls which ask nothing do not carry its state.
@@ -328,19 +333,14 @@ impl<'a> Way<'a> {
     async fn ask(&self, judged: &Judged) -> Result<(), CallError> {
         let (Self { guard, visit, call, .. }, Judged { resolved, decision }) = (self, judged);
         let script = resolved.reach.as_ref().ok().and_then(|reach| reach.script.as_ref());
-        let text = approval::wording(
-            &visit.caller,
-            call,
-            &resolved.acts,
-            decision,
-            script,
-            guard.unsandboxed,
-        );
+        let (caller, acts, unsandboxed) = (&visit.caller, &resolved.acts, guard.unsandboxed);
+        let wording = Wording { caller, call, acts, decision, script, unsandboxed };
         let rules = &call.policy.approval;
-        let question = Question::new(&self.id, self.scope(judged), decision, text, rules)?;
+        let question = Question::new(&self.id, self.scope(judged), &wording, rules)?;
         let question = guard.queue.ask(question.under(guard.policies.stamps()))?;
-        let asker = (!guard.is_unattended).then_some(visit.asker);
-        approval::wait_for_answer(&guard.queue, &question, rules, asker, &visit.work.cancel).await
+        let (asker, cancel) = ((!guard.is_unattended).then_some(visit.asker), &visit.work.cancel);
+        approval::wait_for_answer(&guard.queue, &question, rules, asker, caller.transport, cancel)
+            .await
     }
 
     fn scope(&self, Judged { resolved, decision }: &Judged) -> Scope {

@@ -79,8 +79,8 @@ impl Listing {
 
 fn style(label: &str) -> Style {
     match label {
-        "allow" => AnsiColor::Green.on_default(),
-        "ask" | "failed" => AnsiColor::Yellow.on_default(),
+        "allow" | "approved" => AnsiColor::Green.on_default(),
+        "ask" | "waiting" | "failed" => AnsiColor::Yellow.on_default(),
         "deny" | "malformed" | "login" | "lost" | "torn" => AnsiColor::Red.on_default().bold(),
         "approval" => AnsiColor::Cyan.on_default(),
         _ => Style::new().dimmed(),

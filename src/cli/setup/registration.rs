@@ -3,7 +3,7 @@
 use std::path::{self, Path};
 use std::{env, io};
 
-use policy::text::visible;
+use crate::config::invocation::{self, PROGRAM, shell_words};
 
 /// These move the guard's folders, and some clients start a server without them.
 const PASSED_ON: [&str; 6] = [
@@ -24,24 +24,19 @@ pub struct Registration {
 
 impl Registration {
     pub const DEFAULT_NAME: &str = "ghidra";
-    const PROGRAM: &str = "ghidra-guard";
 
     pub fn of_this_program(name: &str) -> io::Result<Self> {
-        let program = env::current_exe()?.canonicalize()?;
-        // A package manager's link outlives the versioned file behind it.
-        let link = which::which(Self::PROGRAM).ok();
-        let link = link.filter(|link| link.canonicalize().is_ok_and(|file| file == program));
         let value = |name| path::absolute(env::var_os(name)?).ok()?.to_str().map(String::from);
         Ok(Self {
             name: name.to_owned(),
-            command: link.unwrap_or(program).to_string_lossy().into_owned(),
+            command: invocation::program()?.to_string_lossy().into_owned(),
             env: PASSED_ON.into_iter().filter_map(|name| Some((name, value(name)?))).collect(),
         })
     }
 
     /// Whether an existing entry with this command is an earlier registration of ours.
     pub fn may_replace(&self, command: &str) -> bool {
-        command == self.command || Path::new(command).ends_with(Self::PROGRAM)
+        command == self.command || Path::new(command).ends_with(PROGRAM)
     }
 
     pub fn instructions(&self) -> String {
@@ -57,9 +52,4 @@ impl Registration {
              \n  claude mcp add --transport stdio --scope user {words}"
         )
     }
-}
-
-fn shell_words<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    // Fails only on a NUL, which no path or variable holds.
-    visible(&shlex::try_join(words).unwrap_or_default()).into_owned()
 }

@@ -161,7 +161,7 @@ function filterFeed() {
 }
 
 function feedRow({ time, call, grant, record, summary: { label, who, tool, detail } }) {
-  if (label === "ask" && approvers.has(grant)) detail += ` approved by ${approvers.get(grant)}`;
+  if (label === "approved" && approvers.has(grant)) detail += ` approved by ${approvers.get(grant)}`;
   const line = element(
     "summary",
     {},
@@ -172,7 +172,7 @@ function feedRow({ time, call, grant, record, summary: { label, who, tool, detai
     small(""),
   );
   const row = element("details", {}, line, element("pre", {}, record));
-  Object.assign(row.dataset, { label, call });
+  Object.assign(row.dataset, { label: label === "approved" ? "ask" : label, call });
   return row;
 }
 

@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 const INPUT_KEY: &str = "approval";
 /// A dialog is no place for more. The queue has all of it.
 const MAX_MESSAGE_CHARS: usize = 20_000;
+const CHOICES: &str = "once: this call. session: also later calls with these same files or this \
+                       script. `ghidra-guard approvals list` shows the whole question.";
 
 /// What a stateless request brings in answer to the result that asked for input.
 #[derive(Default)]
@@ -78,9 +80,8 @@ impl Asker for Elicitor {
                 .send_cancellable_request(request, PeerRequestOptions::no_options());
             let Ok(sent) = sent.await else { return Asked::Nobody };
             let answer = sent.await_response().map(|response| match response {
-                Ok(ClientResult::ElicitResult(result)) => Some(answer_in(&json!(result))),
-                Ok(_) | Err(rmcp::ServiceError::McpError(_)) => Some(Answer::Deny),
-                Err(_) => None,
+                Ok(ClientResult::ElicitResult(result)) => answer_in(&json!(result)),
+                _ => None,
             });
             return Asked::Pending { via: Via::Elicitation, answer: answer.boxed() };
         }
@@ -88,7 +89,8 @@ impl Asker for Elicitor {
         // The state is only the id of a question that the queue holds, binds and uses up, so there
         // is nothing in it to forge.
         match &self.brought {
-            Some((id, result)) if *id == question.id => Asked::Answered(answer_in(result)),
+            // It was put, and came back without an answer.
+            Some((id, _)) if *id == question.id => Asked::Nobody,
             Some(_) => Asked::Mismatched,
             None => {
                 let requests = [(INPUT_KEY.to_owned(), InputRequest::Elicitation(form))].into();
@@ -98,22 +100,29 @@ impl Asker for Elicitor {
             }
         }
     }
+
+    fn brought(&self) -> Option<(&str, Answer)> {
+        let (id, result) = self.brought.as_ref()?;
+        let was_asked = is_stateless(&self.context) && self.can_show_forms();
+        Some((id, answer_in(result).filter(|_| was_asked)?))
+    }
 }
 
 /// The field is required and has no default, so a client that accepts by itself has not said yes.
+/// Codex preselects the first choice, so that one has to be harmless.
 fn form(question: &Question) -> Option<ElicitRequest> {
     let shown = prefix(&question.text, MAX_MESSAGE_CHARS);
-    let mut message = format!("ghidra-guard, question {}\n\n", question.id);
+    let mut message = format!("{}\n\nghidra-guard, question {}\n", question.gist, question.id);
     if shown.len() < question.text.len() {
-        message += "THIS IS ONLY THE START. Read all of it with `ghidra-guard approvals list`.\n\n";
+        message += "THIS IS ONLY THE START. Read all of it with `ghidra-guard approvals list`.\n";
     }
     let schema = json!({
         "type": "object",
         "properties": {"decision": {
             "type": "string",
             "title": "Decision",
-            "description": "once: this call. session: also later calls with these same files or this script.",
-            "enum": ["once", "session", "deny"],
+            "description": CHOICES,
+            "enum": ["deny", "once", "session"],
         }},
         "required": ["decision"],
     });
@@ -124,11 +133,13 @@ fn form(question: &Question) -> Option<ElicitRequest> {
     }))
 }
 
-fn answer_in(result: &Value) -> Answer {
+/// None if no one has chosen: a client without a user cancels, or accepts an empty form.
+fn answer_in(result: &Value) -> Option<Answer> {
     let text = |pointer| result.pointer(pointer).and_then(Value::as_str);
     match (text("/action"), text("/content/decision")) {
-        (Some("accept"), Some("once")) => Answer::Once,
-        (Some("accept"), Some("session")) => Answer::Session,
-        _ => Answer::Deny,
+        (Some("accept"), Some("once")) => Some(Answer::Once),
+        (Some("accept"), Some("session")) => Some(Answer::Session),
+        (Some("accept"), Some("deny")) | (Some("decline"), _) => Some(Answer::Deny),
+        _ => None,
     }
 }

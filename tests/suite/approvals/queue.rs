@@ -221,6 +221,25 @@ fn the_policy_says_who_may_allow_and_anyone_may_deny() {
 }
 
 #[test]
+fn a_refusal_has_the_command_that_allows_it_from_any_shell() {
+    for (table, name) in [("", ""), ("[approval]\nself = false", " --as NAME")] {
+        let world = world_with(&format!("{ASK_UPLOADS}\n{table}"));
+        let state = world.root.join("it's $(my) state");
+        let world = world.env("GHIDRA_GUARD_HOME", state);
+        let agent = world.serve(&["--unattended"]);
+        let refusal = upload(&agent, "a").fails("approval_required");
+        let command = refusal.details["command"].as_str().unwrap().to_owned();
+        assert!(command.ends_with(&format!("{}{name}", refusal.details["id"].as_str().unwrap())));
+        refusal.saying(&format!("`{command}`"));
+
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell.env_clear().env("HOME", &world.home).args(["-c", &command]);
+        assert_ends(&shell.output().unwrap(), 0, "allowed once");
+        upload(&agent, "a").ok();
+    }
+}
+
+#[test]
 fn open_questions_are_capped_for_each_caller() {
     let (world, agent) = unattended("");
     let ids: Vec<_> = (0..10).map(|n| asked(&agent, &format!("file{n}"))).collect();

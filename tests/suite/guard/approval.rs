@@ -57,20 +57,79 @@ fn session_covers_the_same_file_on_the_same_connection() {
 }
 
 #[test]
-fn anything_but_a_plain_yes_is_a_no() {
+fn a_persons_no_is_a_denial() {
     for era in ERAS {
-        for answer in [
-            decision("deny").unwrap(),
-            decision("yes").unwrap(),
-            json!({"action": "accept", "content": {}}),
-            json!({"action": "accept"}),
-            json!({"action": "decline", "content": {"decision": "once"}}),
-            json!({"action": "cancel"}),
-        ] {
+        let declined = json!({"action": "decline", "content": {"decision": "once"}});
+        for answer in [decision("deny"), Some(declined)] {
             let world = world_with(ASK_UPLOADS);
-            let (client, _questions) = answering(&world, era, Some(answer));
+            let (client, _questions) = answering(&world, era, answer);
             upload(&client, "a").fails("denied").saying("did not give it");
             assert!(!world.workspace.join("projects/samples/a").exists());
+        }
+    }
+}
+
+#[test]
+fn a_reply_without_a_choice_leaves_the_question_in_the_queue() {
+    for era in ERAS {
+        for reply in [
+            json!({"action": "cancel"}),
+            json!({"action": "cancel", "content": {"decision": "once"}}),
+            json!({"action": "accept", "content": {}}),
+            json!({"action": "accept"}),
+            decision("yes").unwrap(),
+        ] {
+            let world = world_with(&format!("approval.wait = '100ms'\n{ASK_UPLOADS}"));
+            let (client, questions) = answering(&world, era, Some(reply));
+            let id = upload(&client, "a").fails("approval_required").details["id"].clone();
+            questions.recv().unwrap();
+            assert!(!world.workspace.join("projects/samples/a").exists());
+            assert_ends(&world.run(&["approvals", "allow", id.as_str().unwrap()]), 0, "allowed");
+            upload(&client, "a").ok();
+            assert_eq!(events(&world, "approval")[0]["via"], "queue");
+        }
+    }
+}
+
+#[test]
+fn an_approved_call_reads_as_one_in_the_log() {
+    let stories = [&["ask", "approval"][..], &["ask", "waiting", "approval", "approved"]];
+    for (era, story) in [Era::Legacy, Era::Stateless].into_iter().zip(stories) {
+        let world = world_with(ASK_UPLOADS);
+        upload(&answering(&world, era, decision("once")).0, "a").ok();
+        let shown = crate::audit::output(&world, &["audit", "show", "--tool", "upload_binary"]);
+        let labels = shown.lines().map(|line| line.split_whitespace().nth(3).unwrap());
+        assert_eq!(Vec::from_iter(labels), story, "{shown}");
+    }
+}
+
+#[test]
+fn three_short_lines_hold_the_decision_and_the_first_choice_is_no() {
+    let world = world_with(&format!("{ASK_UPLOADS}\n[[ask]]\nname = 'edits'\neffect = 'edit'"));
+    world.write("home/ghidra_scripts/Mine.java", "// one\n// two");
+    let (client, questions) = answering(&world, Era::Legacy, decision("deny"));
+    let script = json!({"program": "fw", "script_name": "Mine.java", "read_only": false});
+    let comment = json!({"program": "fw", "address": "main", "comment": "x\n".repeat(500)});
+    for (tool, args, lines) in [
+        (
+            "upload_binary",
+            json!({"filename": "a", "content_base64": "AAEC"}),
+            ["`upload_binary`. Rule `uploads`: Disk is dear.", "import `a` in `/", "(the file)"],
+        ),
+        (
+            "run_ghidra_script",
+            script,
+            ["`run_ghidra_script`", "script `Mine.java`", "It CHANGES the program"],
+        ),
+        ("set_comment", comment, ["Rule `edits`", "edit on program `fw`", "address = \"main\""]),
+    ] {
+        client.call(tool, args).fails("denied");
+        let question = questions.try_recv().unwrap();
+        assert_eq!(question["requestedSchema"]["properties"]["decision"]["enum"][0], "deny");
+        let message = question["message"].as_str().unwrap();
+        for (line, part) in message.lines().zip(lines) {
+            let in_sight = String::from_iter(line.chars().take(76));
+            assert!(in_sight.contains(part), "no {part} in sight: {message}");
         }
     }
 }

@@ -30,6 +30,8 @@ fn an_approver_answers_for_a_caller_and_neither_does_the_others_job() {
     let caller = daemon.visitor(KEY);
     let approver = daemon.visitor(&world.token(&["reviewer", "--approver"]));
     let refusal = upload(&caller, "a", "shown").fails(403, "approval_required");
+    let message = text(&refusal["message"]);
+    assert!(message.contains("--url") && !message.contains("GHIDRA_GUARD_HOME"), "{message}");
     let question = format!("/console/api/questions/{}", text(&refusal["details"]["id"]));
     let allow = |visitor: &Visitor| {
         visitor.with("Content-Type", "application/json").post(&question, r#"{"answer": "once"}"#)

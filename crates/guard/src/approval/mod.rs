@@ -1,8 +1,10 @@
 //! What happens on "ask": the question goes to the caller's client where it can, and always to a
-//! queue. The first answer wins, and anything but a plain yes is a no.
+//! queue. The first answer wins, and only a plain yes lets the call pass.
 
+mod gist;
 mod question;
 mod queue;
+mod unanswered;
 mod wording;
 
 use std::sync::Arc;
@@ -15,10 +17,12 @@ pub use question::{Answer, Question, Scope, Settled, Via};
 pub(crate) use queue::Claim;
 pub use queue::Queue;
 use tokio_util::sync::CancellationToken;
+pub(crate) use wording::Wording;
 pub use wording::describe_act;
-pub(crate) use wording::wording;
 
-use crate::error::{CallError, ErrorKind};
+use self::unanswered::unanswered;
+use crate::call::Transport;
+use crate::error::CallError;
 
 /// How often the queue is looked at for an answer from another process.
 const POLL: Duration = Duration::from_millis(50);
@@ -27,6 +31,11 @@ const POLL: Duration = Duration::from_millis(50);
 #[async_trait]
 pub trait Asker: Send + Sync {
     async fn ask(&self, question: &Question) -> Asked;
+
+    /// The id of a question that went back `WithTheReply`, and the answer that this call brings.
+    fn brought(&self) -> Option<(&str, Answer)> {
+        None
+    }
 }
 
 pub enum Asked {
@@ -34,8 +43,6 @@ pub enum Asked {
     Nobody,
     /// The question goes back in place of a result, and the caller calls again with the answer.
     WithTheReply,
-    /// The call came with its answer.
-    Answered(Answer),
     /// The call came with the answer to some other question.
     Mismatched,
     /// The answer may come even after the call has given up. None is no answer at all.
@@ -51,21 +58,42 @@ impl Asker for Nobody {
     }
 }
 
+/// Takes the answer that a call has brought, if that is to the open question about this very call.
+pub(crate) fn take_brought_answer(
+    queue: &Queue,
+    asker: &dyn Asker,
+    rules: &ApprovalRules,
+    scope: impl FnOnce() -> Scope,
+) -> Result<(), CallError> {
+    if let Some((id, answer)) = asker.brought().filter(|_| may_ask_caller(rules))
+        && let Some(question) = queue.get(id)?
+        && question.settled.is_none()
+        && question.scope == scope()
+    {
+        take(queue, &question, answer, Via::Elicitation);
+    }
+    Ok(())
+}
+
+fn may_ask_caller(rules: &ApprovalRules) -> bool {
+    rules.via_elicitation && rules.self_approval
+}
+
 /// Returns once `question` has an answer, whichever that is.
 pub(crate) async fn wait_for_answer(
     queue: &Arc<Queue>,
     question: &Question,
     rules: &ApprovalRules,
     asker: Option<&dyn Asker>,
+    transport: Transport,
     cancel: &CancellationToken,
 ) -> Result<(), CallError> {
-    let Some(asker) = asker else { return Err(unanswered(question)) };
-    let may_ask_caller = rules.via_elicitation && rules.self_approval;
+    let give_up = || Err(unanswered(question, transport, queue.command()));
+    let Some(asker) = asker else { return give_up() };
     let mut wait = rules.wait;
-    match if may_ask_caller { asker.ask(question).await } else { Asked::Nobody } {
+    match if may_ask_caller(rules) { asker.ask(question).await } else { Asked::Nobody } {
         Asked::Nobody => {}
-        Asked::WithTheReply => return Err(unanswered(question)),
-        Asked::Answered(answer) => take(queue, question, answer, Via::Elicitation),
+        Asked::WithTheReply => return give_up(),
         Asked::Mismatched => {
             queue.remove(&question.id)?;
             return Err(no_longer_approved());
@@ -82,7 +110,7 @@ pub(crate) async fn wait_for_answer(
         biased;
         () = closed(queue, &question.id) => Ok(()),
         () = cancel.cancelled() => Err(CallError::cancelled()),
-        () = tokio::time::sleep(wait) => Err(unanswered(question)),
+        () = tokio::time::sleep(wait) => give_up(),
     }
 }
 
@@ -109,21 +137,6 @@ async fn closed(queue: &Queue, id: &str) {
     while queue.get(id).is_ok_and(|question| question.is_some_and(|q| q.settled.is_none())) {
         tokio::time::sleep(POLL).await;
     }
-}
-
-fn unanswered(question: &Question) -> CallError {
-    let id = &question.id;
-    let how = if question.via_queue {
-        format!("Ask the user to run `ghidra-guard approvals allow {id}`")
-    } else {
-        "It can only be answered in an MCP client that shows questions".to_owned()
-    };
-    let message = format!(
-        "approval required by {}. Question {id} stays open for ten minutes. {how}; then repeat \
-         exactly this call.",
-        question.rule
-    );
-    CallError::new(ErrorKind::ApprovalRequired, message).with("id", id.as_str())
 }
 
 pub(crate) fn no_longer_approved() -> CallError {

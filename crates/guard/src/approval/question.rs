@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::Wording;
 use crate::call::{Caller, new_id};
 use crate::error::CallError;
 use crate::resolve::Checked;
@@ -134,6 +135,9 @@ pub struct Question {
     pub rule: String,
     /// For the approver. Safe to print.
     pub text: String,
+    /// The most of that which three short lines can hold.
+    #[serde(default)]
+    pub gist: String,
     pub via_queue: bool,
     pub self_approval: bool,
     pub asked: Timestamp,
@@ -162,8 +166,7 @@ impl Question {
     pub(crate) fn new(
         call_id: &str,
         scope: Scope,
-        decision: &Decision,
-        text: String,
+        wording: &Wording<'_>,
         rules: &ApprovalRules,
     ) -> Result<Self, CallError> {
         Ok(Self {
@@ -171,8 +174,9 @@ impl Question {
             call: call_id.to_owned(),
             earlier_calls: Vec::new(),
             scope,
-            rule: decision.rule.as_ref().map(ToString::to_string).unwrap_or_default(),
-            text,
+            rule: wording.decision.rule.as_ref().map(ToString::to_string).unwrap_or_default(),
+            text: wording.text(),
+            gist: wording.gist(),
             via_queue: rules.via_queue,
             self_approval: rules.self_approval,
             asked: Timestamp::now(),

@@ -23,6 +23,7 @@ pub struct Queue {
     folder: PathBuf,
     log: Arc<Log>,
     announce: Option<Announce>,
+    command: String,
 }
 
 /// What earlier answers say about a call.
@@ -38,8 +39,19 @@ fn broken(error: io::Error) -> CallError {
 }
 
 impl Queue {
+    pub const USUAL_COMMAND: &str = "ghidra-guard";
+
     pub fn new(folder: PathBuf, log: Arc<Log>) -> Self {
-        Self { folder, log, announce: None }
+        Self { folder, log, announce: None, command: Self::USUAL_COMMAND.to_owned() }
+    }
+
+    /// `command` is what a user has to type before `approvals` to reach this queue.
+    pub fn reached_by(self, command: String) -> Self {
+        Self { command, ..self }
+    }
+
+    pub(super) fn command(&self) -> &str {
+        &self.command
     }
 
     pub fn announcing(self, announce: Announce) -> Self {

@@ -5,68 +5,90 @@ use policy::{Act, Decision, Effect};
 use serde_json::Value;
 
 use crate::call::Caller;
-use crate::catalog::{Host, Role, Tool};
+use crate::catalog::{Host, Role};
 use crate::resolve::{Checked, Script};
 
-/// `unsandboxed` is why this system cannot confine a script, if it cannot.
-pub(crate) fn wording(
-    caller: &Caller,
-    call: &Checked,
-    acts: &[Act],
-    decision: &Decision,
-    script: Option<&Script>,
-    unsandboxed: Option<&str>,
-) -> String {
-    let client = caller.client.as_ref().map(|client| format!(" (client {})", quoted(client)));
-    let (who, tool) = (quoted(&caller.who), quoted(&call.tool.name));
-    let server =
-        (call.tool.host != Host::Own).then(|| format!(" on {}", quoted(&call.tool.server)));
-    let (client, server) = (client.unwrap_or_default(), server.unwrap_or_default());
-    // The client names itself, so it comes last, where it cannot reword the rest.
-    let mut lines = vec![format!("{who} asks to call {tool}{server}{client}.")];
+/// All that a question is about.
+pub(crate) struct Wording<'a> {
+    pub(crate) caller: &'a Caller,
+    pub(crate) call: &'a Checked,
+    pub(crate) acts: &'a [Act],
+    pub(crate) decision: &'a Decision,
+    pub(crate) script: Option<&'a Script>,
+    /// Why this system cannot confine a script, if it cannot.
+    pub(crate) unsandboxed: Option<&'a str>,
+}
 
-    let mut rules = Vec::new();
-    for (_, ruling) in decision.deciding(acts) {
-        if let Some(rule) = ruling.enforced.as_ref().filter(|rule| !rules.contains(rule)) {
-            let after = ruling.reason_for(rule).map(|earlier| format!(", after {earlier}"));
-            let why = rule.why.as_ref().map(|why| format!(" {}", visible(why))).unwrap_or_default();
-            lines.push(format!("Asked by {rule}{}.{why}", after.unwrap_or_default()));
-            rules.push(rule);
+impl Wording<'_> {
+    pub(super) fn text(&self) -> String {
+        let Self { caller, call, acts, decision, script, .. } = *self;
+        let client = caller.client.as_ref().map(|client| format!(" (client {})", quoted(client)));
+        // The client names itself, so it comes last, where it cannot reword the rest.
+        let mut lines = vec![format!("{}{}.", self.request(), client.unwrap_or_default())];
+
+        let mut rules = Vec::new();
+        for (_, ruling) in decision.deciding(acts) {
+            if let Some(rule) = ruling.enforced.as_ref().filter(|rule| !rules.contains(rule)) {
+                let after = ruling.reason_for(rule).map(|earlier| format!(", after {earlier}"));
+                let why = rule.why.as_ref().map(|why| format!(" {}", visible(why)));
+                let (after, why) = (after.unwrap_or_default(), why.unwrap_or_default());
+                lines.push(format!("Asked by {rule}{after}.{why}"));
+                rules.push(rule);
+            }
         }
+
+        lines.push("\nIt needs approval to:".to_owned());
+        lines.extend(decision.deciding(acts).map(|(act, _)| format!("  {}", describe_act(act))));
+        lines.push("\nArguments:".to_owned());
+        lines.extend(
+            call.args.iter().map(|(name, value)| format!("  {}", self.argument(name, value))),
+        );
+
+        if let Some(confinement) = self.confinement() {
+            lines.push(format!("\n{confinement}"));
+            lines.extend(
+                script.map_or_else(|| vec!["The guard cannot see its code.".into()], source),
+            );
+        }
+        lines.join("\n")
     }
 
-    lines.push("\nIt needs approval to:".to_owned());
-    lines.extend(decision.deciding(acts).map(|(act, _)| format!("  {}", describe_act(act))));
-    lines.push("\nArguments:".to_owned());
-    for (name, value) in &call.args {
-        let is_source = |code: &str| script.is_some_and(|script| script.source == code.as_bytes());
-        let shown = match (call.tool.param(name).map(|param| param.role), value) {
+    pub(super) fn request(&self) -> String {
+        let tool = &self.call.tool;
+        let server = (tool.host != Host::Own).then(|| format!(" on {}", quoted(&tool.server)));
+        let (who, tool) = (quoted(&self.caller.who), quoted(&tool.name));
+        format!("{who} asks to call {tool}{}", server.unwrap_or_default())
+    }
+
+    pub(super) fn argument(&self, name: &str, value: &Value) -> String {
+        let is_source = |code: &str| self.script.is_some_and(|it| it.source == code.as_bytes());
+        let shown = match (self.call.tool.param(name).map(|param| param.role), value) {
             (Some(Role::UploadContent), _) => "(the file)".to_owned(),
             (Some(Role::Code), Value::String(code)) if is_source(code) => "(below)".to_owned(),
             _ => value.to_string(),
         };
-        lines.push(format!("  {} = {}", visible(name), visible(&shown)));
+        format!("{} = {}", visible(name), visible(&shown))
     }
 
-    if script.is_some() || decision.standing(acts).any(|(act, _)| act.effect == Effect::Script) {
-        let edits = decision.standing(acts).any(|(act, _)| act.effect == Effect::Edit);
-        lines.push(format!("\n{}", confinement(&call.tool, edits, unsandboxed)));
-        lines.extend(script.map_or_else(|| vec!["The guard cannot see its code.".into()], source));
-    }
-    lines.join("\n")
-}
-
-fn confinement(tool: &Tool, edits: bool, unsandboxed: Option<&str>) -> String {
-    const CHANGES: &str = "It CHANGES the program: what it edits is kept.";
-    match (tool.host, unsandboxed) {
-        (Host::Own, None) if edits => format!("It runs in a sandbox. {CHANGES}"),
-        (Host::Own, Some(why)) if edits => format!("It runs WITHOUT a sandbox: {why}. {CHANGES}"),
-        (Host::Own, None) => "It runs in a sandbox, on a copy of the program.".to_owned(),
-        (Host::Own, Some(why)) => format!("It runs WITHOUT a sandbox: {why}."),
-        _ => format!(
-            "It runs on the server {}, with all that server's rights.",
-            quoted(&tool.server)
-        ),
+    /// What the call's script can reach, if it has one.
+    pub(super) fn confinement(&self) -> Option<String> {
+        const CHANGES: &str = "It CHANGES the program: what it edits is kept.";
+        let has = |effect| self.decision.standing(self.acts).any(|(act, _)| act.effect == effect);
+        let (tool, edits) = (&self.call.tool, has(Effect::Edit));
+        (self.script.is_some() || has(Effect::Script)).then(|| {
+            match (tool.host, self.unsandboxed) {
+                (Host::Own, None) if edits => format!("It runs in a sandbox. {CHANGES}"),
+                (Host::Own, Some(why)) if edits => {
+                    format!("{CHANGES} It runs WITHOUT a sandbox: {why}.")
+                }
+                (Host::Own, None) => "It runs in a sandbox, on a copy of the program.".to_owned(),
+                (Host::Own, Some(why)) => format!("It runs WITHOUT a sandbox: {why}."),
+                _ => format!(
+                    "It runs on the server {}, with all that server's rights.",
+                    quoted(&tool.server)
+                ),
+            }
+        })
     }
 }
 
