@@ -4,6 +4,9 @@
 //! becomes text when it ends as a message or on the screen. One that is dropped on the way stays a
 //! path.
 
+mod redirections;
+mod spelling;
+
 use std::collections::HashMap;
 use std::mem;
 use std::ops::Range;
@@ -13,10 +16,10 @@ use tree_sitter::Node;
 
 use super::expand::{Disk, MAX_WORD_BYTES, from};
 use super::findings::Findings;
-use super::options::{Arg, among};
+use super::options::Arg;
 use super::programs::{Input, Then, usage};
-use super::tree::{self, field, is_expansion, is_word, parts};
-use super::word::{Id, Kind, UNKNOWN, Word, escape, in_double_quotes, is_glob, unquoted};
+use super::tree::{self, field, is_word, parts};
+use super::word::{Id, Kind, UNKNOWN, Word};
 
 /// Of the tree, in which each `&&` is one more level, and of wrappers.
 const MAX_DEPTH: usize = 200;
@@ -70,16 +73,6 @@ impl Shell {
             }
         }
     }
-}
-
-/// What redirections do to a command.
-#[derive(Default)]
-struct Redirected {
-    input: Vec<Id>,
-    /// The grammar leaves the words after a redirection with it.
-    arguments: Vec<Id>,
-    to_file: bool,
-    to_unknown: bool,
 }
 
 impl Walk<'_> {
@@ -367,151 +360,10 @@ impl Walk<'_> {
         outer
     }
 
-    fn redirections(&mut self, redirects: &[Node<'_>]) -> Redirected {
-        let (mut all, mut pending) =
-            (Redirected::default(), Vec::from_iter(redirects.iter().rev().copied()));
-        while let Some(node) = pending.pop() {
-            match node.kind() {
-                "file_redirect" => self.file_redirect(node, &mut all),
-                "herestring_redirect" => {
-                    all.input.extend(
-                        parts(node).into_iter().filter(|p| is_word(*p)).map(|p| self.word(p)),
-                    );
-                }
-                "heredoc_redirect" => {
-                    all.input.extend(self.here_document(node));
-                    all.arguments.extend(field(node, "argument").into_iter().map(|a| self.word(a)));
-                    pending.extend(field(node, "redirect").into_iter().rev());
-                }
-                _ => _ = self.visit(node, Vec::new(), &[]),
-            }
-        }
-        all
-    }
-
-    fn file_redirect(&mut self, node: Node<'_>, all: &mut Redirected) {
-        let operator = node.children(&mut node.walk()).find(|part| !part.is_named());
-        let operator = operator.map_or("", |operator| operator.kind());
-        let words: Vec<_> = field(node, "destination").into_iter().map(|d| self.word(d)).collect();
-        let mut words = self.args(&words).into_iter();
-        let target = if operator.ends_with('-') { None } else { words.next() };
-        all.arguments.extend(words.map(|word| word.id));
-        let Some(Arg { id, value }) = target.filter(|_| operator.contains('>')) else { return };
-        if operator == ">&" || value.starts_with("/dev/") {
-            if among("1 2", &value) {
-                self.mark(&[id], Kind::AsWritten);
-            }
-            all.to_unknown |= !among("1 2 /dev/null /dev/stderr /dev/stdout", &value);
-        } else if value.contains(UNKNOWN) {
-            all.to_unknown = true;
-        } else {
-            let descriptor = node.child_by_field_name("descriptor");
-            all.to_file |= descriptor.is_none_or(|number| self.source(number.byte_range()) == "1");
-        }
-    }
-
-    /// What is left on the output after the redirections.
-    fn send(&mut self, mut printed: Vec<Id>, redirected: &Redirected) -> Vec<Id> {
-        if redirected.to_unknown {
-            printed.clear();
-            self.stored.clear();
-        } else if redirected.to_file {
-            self.stored.append(&mut printed);
-        }
-        printed
-    }
-
-    fn here_document(&mut self, node: Node<'_>) -> Option<Id> {
-        let part = |kind| parts(node).into_iter().find(|part| part.kind() == kind);
-        let (start, body) = (part("heredoc_start")?, part("heredoc_body")?);
-        let mut word = Word { range: body.byte_range(), kind: Kind::AsWritten, ..Word::default() };
-        if self.source(start.byte_range()).contains(['\'', '"', '\\']) {
-            word.pattern = escape(self.source(body.byte_range()));
-        } else {
-            self.quoted(body, body.byte_range(), &mut word);
-            let is_misread = word.literal_parts().any(|p| tree::has_substitution(self.source(p)));
-            self.found.is_doubtful |= is_misread;
-        }
-        Some(self.add(word))
-    }
-
-    fn word(&mut self, node: Node<'_>) -> Id {
-        let mut word = Word { range: node.byte_range(), ..Word::default() };
-        self.spell(node, &mut word);
-        word.may_split |= is_glob(&word.pattern) || unquoted(&word.pattern).any(|(_, c)| c == '{');
-        self.add(word)
-    }
-
     fn add(&mut self, word: Word) -> Id {
         let (script, folders) = (self.script, self.shell.folders.clone());
         self.found.words.push(Word { script, folders, ..word });
         self.found.words.len() - 1
-    }
-
-    fn spell(&mut self, node: Node<'_>, word: &mut Word) {
-        let (Range { start, end }, source) = (node.byte_range(), self.source(node.byte_range()));
-        let inner = |skipped| start + skipped..end.saturating_sub(1);
-        match node.kind() {
-            "command_name" | "concatenation" | "translated_string" => {
-                node.children(&mut node.walk()).for_each(|part| self.spell(part, word));
-            }
-            "raw_string" => word.pattern += &escape(self.source(inner(1))),
-            "ansi_c_string" if !source.contains('\\') => {
-                word.pattern += &escape(self.source(inner(2)))
-            }
-            "ansi_c_string" => word.pattern.push(UNKNOWN),
-            "string" => self.quoted(node, inner(1), word),
-            "brace_expression" => word.pattern += "[0-9]*",
-            _ if node.named_child_count() > 0 || is_expansion(node) => {
-                word.may_split = true;
-                self.expansion(node, word);
-            }
-            _ => {
-                word.pattern += source;
-                self.found.is_doubtful |= tree::has_line_break(source);
-            }
-        }
-    }
-
-    /// The `range` of `node`, as between double quotes.
-    fn quoted(&mut self, node: Node<'_>, range: Range<usize>, word: &mut Word) {
-        let mut at = range.start;
-        for part in parts(node).into_iter().filter(|part| is_expansion(*part)) {
-            word.pattern += &escape(&in_double_quotes(self.source(at..part.start_byte())));
-            self.expansion(part, word);
-            at = part.end_byte();
-        }
-        word.pattern += &escape(&in_double_quotes(self.source(at..range.end)));
-    }
-
-    fn expansion(&mut self, node: Node<'_>, word: &mut Word) {
-        word.holes.push(node.byte_range());
-        let source = self.source(node.byte_range()).trim_start();
-        let name = source.strip_prefix("${").and_then(|name| name.strip_suffix('}'));
-        let name = name.or(source.strip_prefix('$')).unwrap_or(source);
-        let value = match (self.variables.get(name), name) {
-            // Assignments can double a value at each step.
-            (Some(value), _) => {
-                Some(value.as_str()).filter(|v| v.len() + word.pattern.len() <= MAX_WORD_BYTES)
-            }
-            (None, "HOME") => Some("~"),
-            (None, "PWD" | "(pwd)" | "`pwd`") => Some("."),
-            (None, _) => None,
-        };
-        match value {
-            Some(value) => word.pattern += value,
-            None => word.pattern.push(UNKNOWN),
-        }
-        // `$_` is the last word of the command before, be that text or not.
-        self.found.is_doubtful |= name == "_" || tree::has_nested_backticks(source);
-        let printed = self.deeper(|walk| walk.in_subshell(|walk| walk.statements(node)));
-        // As in `cat $(cat list)`.
-        if node.kind().ends_with("_substitution") {
-            self.stored.clear();
-        }
-        if node.kind() == "command_substitution" {
-            word.carries.extend(printed);
-        }
     }
 
     fn mark(&mut self, words: &[Id], kind: Kind) {
