@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 const INPUT_KEY: &str = "approval";
 /// A dialog is no place for more. The queue has all of it.
 const MAX_MESSAGE_CHARS: usize = 20_000;
-const CHOICES: &str = "once: this call. session: also later calls with these same files or this \
-                       script. `ghidra-guard approvals list` shows the whole question.";
+const CHOICES: &str = "`ghidra-guard approvals list` shows it all. `session` allows later calls \
+                       too, if they have these same files or this script.";
 
 /// What a stateless request brings in answer to the result that asked for input.
 #[derive(Default)]
