@@ -30,6 +30,9 @@ pub struct Surface {
     /// Leave out of the list the tools that the caller can never use
     #[arg(long)]
     hide_denied: bool,
+    /// Shorten results over MCP: no nulls, no memory map after an import, only the edits that failed
+    #[arg(long)]
+    compact: bool,
     /// Serve over HTTP instead of standard input and output; needs a token or GHMCP_API_KEY
     #[arg(long, help_heading = "HTTP")]
     http: bool,
@@ -61,8 +64,12 @@ impl Surface {
         given.tls_cert = self.tls_cert.map(absolute).or(given.tls_cert.take());
         given.tls_key = self.tls_key.map(absolute).or(given.tls_key.take());
 
-        let mut options =
-            surfaces::Options { hide_denied: self.hide_denied, warm_up: true, claim: None };
+        let mut options = surfaces::Options {
+            hide_denied: self.hide_denied,
+            compact: self.compact,
+            warm_up: true,
+            claim: None,
+        };
         if self.http {
             // First, so that a missing key or a taken port starts no Ghidra and no upstream.
             let server = http::Server::bind(&settings).await.map_err(Failure::Usage)?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use guard::call::{Progress, Work};
+use guard::catalog::Empty;
 use guard::error::{CallError, ErrorKind};
 use guard::resolve::Placement;
 use guard::{Delete, Grant, Import};
@@ -38,6 +39,7 @@ pub struct Loading {
     /// For raw images and ELF files: where to load, in hex.
     base_address: Option<String>,
     /// The most cores to analyse with.
+    #[schemars(extend("x-empty" = Empty::ZeroToo))]
     max_cpu: Option<i64>,
     #[serde(flatten)]
     pub patience: Patience,

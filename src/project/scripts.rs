@@ -45,10 +45,12 @@ struct Answer {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct ScriptResult {
+    /// First, with the error, so that no reader takes a failed script for one that ran.
+    pub ok: bool,
+    pub script_error: Option<String>,
     pub program: String,
     pub script: String,
     pub exit_code: i64,
-    pub script_error: Option<String>,
     pub stdout_tail: String,
     /// Where the files that the script wrote are kept, if it wrote any.
     pub output_dir: Option<String>,
@@ -131,6 +133,7 @@ pub async fn run(
     let (output_dir, files) = keep_output(cx, output.take_back()?).await?;
     let hidden = answer.stdout_tail.chars().count().saturating_sub(MOST_TEXT_CHARS);
     let result = ScriptResult {
+        ok: answer.script_error.is_none(),
         program: name.to_owned(),
         script: script.name.clone(),
         exit_code: 0,

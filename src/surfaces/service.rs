@@ -37,6 +37,8 @@ pub struct Service {
     changes: broadcast::Sender<Change>,
     /// Whether to leave out of the list the tools that a caller can never use.
     hides_denied: bool,
+    /// Whether results over MCP leave out what a model gains nothing from.
+    pub(super) is_compact: bool,
 }
 
 #[derive(Default)]
@@ -44,6 +46,7 @@ pub struct Options {
     /// With this, the project's engine runs in this process, and others attach to it.
     pub claim: Option<Claim>,
     pub hide_denied: bool,
+    pub compact: bool,
     /// Whether to start Ghidra in the background instead of at the first call that needs it.
     pub warm_up: bool,
 }
@@ -114,6 +117,7 @@ impl Service {
             listed,
             changes,
             hides_denied,
+            is_compact: options.compact,
         }))
     }
 

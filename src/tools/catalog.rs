@@ -21,15 +21,17 @@ pub(super) const SUBJECTS: [Subject; 8] = [
     ("Uploads", uploads::tools),
 ];
 
-/// What an agent is told of our own tools, before it sees any.
+/// What an agent is told of our own tools, before it sees any. Some clients show only 200
+/// characters, so the first paragraph has to do alone.
 pub const TOOL_INSTRUCTIONS: &str = "\
-Ghidra, behind a policy. The usual order of work: `list_programs` shows what is already imported, \
-and `analyze_binary` imports a file and returns the `program` name that the other tools take. Get \
-your bearings with `summarize_program`, `list_strings` and `list_functions`; follow a lead with \
-`list_xrefs_to` or `search_code`; read with `describe_function`. Record what you learn with \
-`apply_edits`, since names and types improve every later decompilation. Edits are saved at once. \
-Any name or address in a result can be passed back as it is. Read `warnings`: they say when a \
-result was cut and how to go on.";
+Ghidra, for reverse engineering. `analyze_binary` imports a file and returns the `program` that \
+other tools take. Then `summarize_program`, `describe_function`, and `apply_edits` to name things.
+
+`list_programs` shows what is already imported. Find leads with `list_strings`, `list_xrefs_to` \
+and `search_code`. Names and types improve every later decompilation, and edits are saved at once. \
+Any name or hex address in a result can be passed back as it is. A `pattern` is a regex, and \
+`limit` 0 is no limit. If a result has `next_offset`, more rows follow: pass it as `offset`. Read \
+`warnings`: they say when a result was cut and how to go on.";
 
 /// What it is told of the guard, whichever server is behind that.
 pub const GUARD_INSTRUCTIONS: &str = "\

@@ -6,6 +6,7 @@
 pub mod args;
 mod catalog;
 pub mod filter;
+mod listing;
 pub mod paging;
 mod reference;
 mod schema;
@@ -23,6 +24,7 @@ pub mod uploads;
 pub use catalog::{
     GUARD_INSTRUCTIONS, TOOL_INSTRUCTIONS, own_tool, own_tools, restore_tool, toolset,
 };
+pub use listing::Listing;
 pub use reference::reference;
 pub use schema::{Dialect, Schemas};
 

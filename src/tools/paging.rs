@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use guard::catalog::Empty;
 use guard::error::CallError;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,8 +20,8 @@ const QUICK_TABLE_BYTES: usize = 1 << 20;
 /// `LIMIT` is the default.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 pub struct Page<const LIMIT: i64 = 200> {
-    /// The most rows to return.
-    #[schemars(extend("default" = LIMIT))]
+    /// The most rows to return, or 0 for all.
+    #[schemars(extend("default" = LIMIT, "x-empty" = Empty::NoLimit))]
     limit: i64,
     /// Rows to skip.
     #[schemars(extend("default" = 0))]

@@ -16,6 +16,7 @@ Addresses are hex, with or without `0x`, and may carry a space (`code:0010`). An
 its entry address, its name or its qualified name. A `pattern` is a regular expression, unanchored
 and blind to case, without look-around or back-references. Any result may also carry `warnings`.
 The effects are those that [policies](policy.md) see; those after the first depend on the arguments.
+[What the model sees](context.md) covers pages, empty values, and the shorter texts of MCP's tool list.
 ";
 
 pub fn reference() -> String {

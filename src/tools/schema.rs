@@ -1,6 +1,8 @@
 //! JSON Schemas for a tool's arguments and result.
 
-use guard::catalog::{EditKind, Form, Host, Need, Param, Role, Shape, Tool};
+use guard::catalog::{EditKind, Form, Host, Need, Param, Role, Shape, Spares, Tool};
+use guard::json::items;
+use guard::output::{NEXT_OFFSET, is_page};
 use schemars::transform::{RecursiveTransform, Transform, transform_subschemas};
 use schemars::{Schema, json_schema};
 use serde_json::{Map, Value, json};
@@ -11,6 +13,8 @@ pub enum Dialect {
     /// argument with two forms shows the commoner one, and still takes both.
     Portable,
     /// Every form that is taken.
+    Wide,
+    /// Every form, and whether other arguments are taken.
     Exact,
 }
 
@@ -21,7 +25,7 @@ pub trait Schemas {
     fn result_schema(&self) -> Map<String, Value>;
 
     /// The schema of MCP's `structuredContent`.
-    fn output_schema(&self) -> Map<String, Value>;
+    fn output_schema(&self, is_compact: bool) -> Map<String, Value>;
 
     /// MCP wants an object at the top of a schema, so a result of two shapes goes under `result`.
     fn wraps_result(&self) -> bool;
@@ -53,9 +57,9 @@ impl Schemas for Tool {
         }
         let Some(returns) = &self.returns else { return Map::new() };
         match shapes(returns) {
-            None => result(returns.as_value(), self.host),
+            None => result(returns.as_value(), self),
             Some(shapes) => {
-                let shapes: Value = shapes.iter().map(|shape| result(shape, self.host)).collect();
+                let shapes: Value = shapes.iter().map(|shape| result(shape, self)).collect();
                 fields(json!({"type": "object", "anyOf": shapes}))
             }
         }
@@ -66,8 +70,13 @@ impl Schemas for Tool {
             && self.returns.as_ref().is_some_and(|r| shapes(r).is_some())
     }
 
-    fn output_schema(&self) -> Map<String, Value> {
-        let schema = self.result_schema();
+    fn output_schema(&self, is_compact: bool) -> Map<String, Value> {
+        let mut schema = Schema::from(self.result_schema());
+        if is_compact && self.is_built_in() {
+            RecursiveTransform(|part: &mut Schema| compact(part, self.spares))
+                .transform(&mut schema);
+        }
+        let schema = fields(schema.into());
         if self.wraps_result() {
             object(fields(json!({"result": schema})), ["result"])
         } else {
@@ -106,7 +115,7 @@ fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
     let list = |items: Value| json!({"type": "array", "items": items});
     let either = |commoner: Value, other: Value| match dialect {
         Dialect::Portable => commoner,
-        Dialect::Exact => json!({"anyOf": [commoner, other]}),
+        Dialect::Wide | Dialect::Exact => json!({"anyOf": [commoner, other]}),
     };
     let mostly_many = param.role == Role::FilesOrFolders || param.need == Need::Optional;
 
@@ -136,15 +145,18 @@ fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
     schema
 }
 
+/// Such as `fill_struct(function, variable, name?)`.
+pub(super) fn signature(kind: &EditKind) -> String {
+    let fields = kind.fields.iter().map(|field| {
+        let mark = if field.need == Need::Required { "" } else { "?" };
+        format!("{}{mark}", field.name)
+    });
+    format!("{}({})", kind.name, fields.collect::<Vec<_>>().join(", "))
+}
+
 /// One flat object with the fields of every kind; `kind` says which belong together.
 fn edit(kinds: &[EditKind], dialect: Dialect) -> Map<String, Value> {
-    let usage = kinds.iter().map(|kind| {
-        let fields = kind.fields.iter().map(|field| {
-            let mark = if field.need == Need::Required { "" } else { "?" };
-            format!("{}{mark}", field.name)
-        });
-        format!("{}({}): {}", kind.name, fields.collect::<Vec<_>>().join(", "), kind.description)
-    });
+    let usage = kinds.iter().map(|kind| format!("{}: {}", signature(kind), kind.description));
     let mut properties = fields(json!({"kind": {
         "type": "string",
         "description": usage.collect::<Vec<_>>().join("\n"),
@@ -166,7 +178,7 @@ fn edit(kinds: &[EditKind], dialect: Dialect) -> Map<String, Value> {
     object(properties, ["kind"])
 }
 
-fn result(shape: &Value, host: Host) -> Map<String, Value> {
+fn result(shape: &Value, tool: &Tool) -> Map<String, Value> {
     let mut schema = Schema::from(fields(shape.clone()));
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         let text = json_schema!({"type": "string"});
@@ -174,10 +186,43 @@ fn result(shape: &Value, host: Host) -> Map<String, Value> {
         properties.insert("warnings".into(), json!({"type": "array", "items": warning}));
     }
     RecursiveTransform(simplify).transform(&mut schema);
-    if host != Host::Own {
+    if tool.host != Host::Own {
         transform_subschemas(&mut RecursiveTransform(allow_null), &mut schema);
     }
+    if tool.is_paged() {
+        RecursiveTransform(add_next_offset).transform(&mut schema);
+    }
     fields(schema.into())
+}
+
+/// The guard gives it to each page but the last.
+fn add_next_offset(schema: &mut Schema) {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties")
+        && is_page(properties)
+    {
+        properties.insert(NEXT_OFFSET.into(), json!({"type": "integer"}));
+    }
+}
+
+/// A field that could be null may be missing instead, and one that is spared always is.
+fn compact(schema: &mut Schema, spares: Spares) {
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+    properties.retain(|name, _| !spares.is_field(name));
+    let mut always = Vec::new();
+    for (name, property) in properties {
+        match property.get_mut("type") {
+            Some(types) if items(types).contains(&"null".into()) => {
+                let others: Vec<_> =
+                    items(types).iter().filter(|t| *t != "null").cloned().collect();
+                *types = if let [only] = others.as_slice() { only.clone() } else { others.into() };
+            }
+            Some(_) => always.push(Value::from(name.as_str())),
+            None => {}
+        }
+    }
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        required.retain(|name| always.contains(name));
+    }
 }
 
 /// What a translated upstream cannot supply is null.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use guard::catalog::{Tool as Declared, Uploads};
+use guard::catalog::{Spares, Tool as Declared, Uploads};
 use guard::error::CallError;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
@@ -23,6 +23,9 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send {
     /// The folder whose files the result names, of which denied ones must be left out too.
     const LISTS_FILES: Option<Uploads> = None;
 
+    /// What `serve --compact` leaves out of the result, beside nulls.
+    const SPARES: Spares = Spares::Nothing;
+
     fn run(self, cx: &Context) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
 }
 
@@ -41,6 +44,7 @@ pub fn entry<T: Tool>() -> Entry {
     let mut declared = Declared::of::<T>();
     declared.lists_programs = T::LISTS_PROGRAMS;
     declared.lists_files = T::LISTS_FILES;
+    declared.spares = T::SPARES;
     declared.returns = Some(Arc::new(LazyLock::new(result_schema::<T::Output>)));
     (declared, |cx| Box::pin(async { cx.reply(cx.permit().parse::<T>()?.run(cx).await?) }))
 }

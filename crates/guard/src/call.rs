@@ -47,6 +47,19 @@ pub struct Caller {
     /// The way back to its MCP client, while a call lasts.
     #[serde(skip)]
     pub relay: Option<mpsc::Sender<Relayed>>,
+    /// It counts only in the guard that the caller talks to.
+    #[serde(skip)]
+    pub delivery: Delivery,
+}
+
+/// How a caller takes its results. The default suits a program: whole, and with every field.
+/// Redaction is the policy's, and applies to all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Delivery {
+    /// For a model's context. A result is then cut here or at the policy's limit, whichever is less.
+    pub most_bytes: Option<usize>,
+    /// Whether to leave out nulls, and what a tool declares that its result can spare.
+    pub is_compact: bool,
 }
 
 impl Caller {
@@ -58,6 +71,7 @@ impl Caller {
             transport,
             connection: None,
             relay: None,
+            delivery: Delivery::default(),
         }
     }
 }

@@ -11,7 +11,7 @@ use policy::{Act, Args, Effect};
 use serde::{Deserialize, Serialize};
 
 use crate::approval::{Nobody, Question};
-use crate::call::{Call, Caller, Encoded, Transport, Work, new_id};
+use crate::call::{Call, Caller, Encoded, Work, new_id};
 use crate::catalog::{Scripted, Tool};
 use crate::error::CallError;
 use crate::gate::Guard;
@@ -29,10 +29,10 @@ impl Guard {
         call: Call,
         visit: Visit<'_>,
     ) -> Result<Finished, CallError> {
-        let is_for_a_model = matches!(visit.caller.transport, Transport::Stdio | Transport::Http);
+        let delivery = visit.caller.delivery;
         let way = self.enter(Some(backend), tool, call, visit).await?;
         way.go(|reply, call, rules| {
-            let finished = output::finish_for(&call.tool, reply, &call.args, rules, is_for_a_model);
+            let finished = output::finish_for(&call.tool, reply, &call.args, rules, delivery);
             let bytes = finished.text.len();
             (finished, bytes)
         })

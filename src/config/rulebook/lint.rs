@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use guard::catalog::{Param, Role, Shape, Tool};
+use guard::catalog::{Empty, Param, Role, Shape, Tool};
 use policy::syntax::{Clause, Document, Fault, PathItem, Rule, Spotted};
 use policy::text::{nearest, quoted};
 use policy::{Effect, Verdict};
@@ -215,8 +215,9 @@ fn never_together(rule: &Rule, tools: &[&Tool], denies: bool) -> Option<String> 
 /// Whether the integer `param` can be within `range`. Anything else may be.
 fn can_be_within(param: &Param, range: &RangeInclusive<i128>) -> bool {
     let bound = |bound: &Option<Value>| bound.as_ref()?.as_i64().map(i128::from);
+    let least = if param.empty == Empty::NoLimit { Some(1) } else { bound(&param.min) };
     param.shape != Shape::Integer
-        || (bound(&param.min).is_none_or(|min| min <= *range.end())
+        || (least.is_none_or(|min| min <= *range.end())
             && bound(&param.max).is_none_or(|max| max >= *range.start()))
 }
 

@@ -1,7 +1,7 @@
 //! Edits of code, bytes and the memory map.
 
-use guard::catalog::Removes;
 use guard::catalog::args::Number;
+use guard::catalog::{Empty, Removes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,7 @@ struct Range {
     /// The last address; may use `$here`.
     end: Option<String>,
     /// In bytes; may use `$here`.
+    #[schemars(extend("x-empty" = Empty::ZeroToo))]
     size: Option<Number>,
 }
 

@@ -1,7 +1,7 @@
 //! Edits of data types.
 
-use guard::catalog::Removes;
 use guard::catalog::args::Number;
+use guard::catalog::{Empty, Removes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +56,8 @@ pub struct StructField {
     r#type: Option<String>,
     /// For `rename` and `replace`.
     new_name: Option<String>,
-    /// The field's comment.
+    /// The field's comment. An empty one clears it.
+    #[schemars(extend("x-empty" = Empty::AsGiven))]
     comment: Option<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use guard::call::{Caller, Transport};
+use guard::call::{Caller, Delivery, Transport};
 use guard::catalog::{Form, Role, Tool};
 use guard::error::{CallError, ErrorKind};
 use guard::output::Finished;
@@ -23,13 +23,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::elicit::Retry;
 use super::methods::Methods;
+use super::quirks::Quirks;
 use super::request::{CLIENT_LABEL, Context, Page};
 use super::running;
 use super::screen::Ambiguous;
 use crate::proxy::Change;
 use crate::surfaces::Service;
 use crate::surfaces::parked::Step;
-use crate::tools::{Dialect, Schemas};
+use crate::tools::{Listing, Schemas};
 
 const MAX_LABEL_CHARS: usize = 100;
 
@@ -60,6 +61,10 @@ impl Handler {
             client: own(CLIENT_LABEL).or(program.as_ref().map(|info| label(&info.name))),
             harness: own("ghidra-guard/harness")
                 .or(program.map(|info| label(&format!("{} {}", info.name, info.version)))),
+            delivery: Delivery {
+                most_bytes: Some(Quirks::of(context).most_bytes),
+                is_compact: self.service.is_compact,
+            },
             ..attached(context).unwrap_or(&self.caller).clone()
         }
     }
@@ -98,7 +103,9 @@ impl ServerHandler for Handler {
             self.service.introduce(&caller);
         }
         let tools = self.service.tools(&caller.who).await;
-        Ok(ListToolsResult::with_all_items(tools.iter().map(|tool| definition(tool)).collect()))
+        let mut listing = Listing::new(Quirks::of(&context).dialect);
+        let define = |tool: &Arc<Tool>| definition(tool, &mut listing, caller.delivery.is_compact);
+        Ok(ListToolsResult::with_all_items(tools.iter().map(define).collect()))
     }
 
     async fn call_tool(
@@ -121,7 +128,8 @@ impl ServerHandler for Handler {
         };
 
         let retry = Retry { state: request.request_state, responses: request.input_responses };
-        let args = request.arguments.unwrap_or_default();
+        let mut args = request.arguments.unwrap_or_default();
+        Quirks::of(&context).drop_added(&tool, &mut args);
         Ok(match running::perform(&self.service, &tool, args, caller, &retry, &context).await {
             Step::Done(result) => {
                 result.and_then(|done| success(&tool, done)).unwrap_or_else(|e| failure(&e)).into()
@@ -251,7 +259,7 @@ fn attached<T: Clone + Send + Sync + 'static>(context: &Context) -> Option<&T> {
     context.extensions.get().or_else(|| carrier?.extensions.get())
 }
 
-fn definition(tool: &Tool) -> rmcp::model::Tool {
+fn definition(tool: &Tool, listing: &mut Listing, is_compact: bool) -> rmcp::model::Tool {
     let hints = tool.scripted.as_ref().map(|scripted| scripted.hints.clone()).unwrap_or_default();
     let is_read_only = tool.scripted.as_ref().map_or(tool.is_read_only(), |scripted| {
         scripted.read_only && !tool.has_role(Role::Destination)
@@ -262,11 +270,10 @@ fn definition(tool: &Tool) -> rmcp::model::Tool {
         .idempotent(hints.idempotent.unwrap_or(is_read_only))
         .open_world(tool.is_open_world());
     annotations.title = hints.title;
-    let schema = tool.input_schema(Dialect::Portable);
-    let mut definition =
-        rmcp::model::Tool::new(tool.name.clone(), tool.description.clone(), schema);
+    let (description, schema) = listing.entry(tool);
+    let mut definition = rmcp::model::Tool::new(tool.name.clone(), description, schema);
     definition.output_schema =
-        Some(tool.output_schema()).filter(|schema| !schema.is_empty()).map(Arc::new);
+        Some(tool.output_schema(is_compact)).filter(|schema| !schema.is_empty()).map(Arc::new);
     definition.annotations = Some(annotations);
     definition
 }

@@ -5,6 +5,7 @@ mod elicit;
 pub mod handler;
 mod methods;
 mod order;
+mod quirks;
 pub mod request;
 mod running;
 pub mod screen;

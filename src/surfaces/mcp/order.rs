@@ -71,8 +71,10 @@ impl Sent {
             named(Role::Program).filter_map(Value::as_str).map(str::to_owned).collect();
         if let Some(param) = tool.with_role(Role::Programs).next() {
             // Anything but one plain name is taken for all, since a list may come as JSON text.
-            let only =
-                args.get(&param.name).and_then(Value::as_str).filter(|name| !name.contains('['));
+            let only = args
+                .get(&param.name)
+                .and_then(Value::as_str)
+                .filter(|name| !name.is_empty() && !name.contains('['));
             programs.push(only.unwrap_or(EVERY_PROGRAM).to_owned());
         }
         let files = [Role::ProgramName, Role::UploadName, Role::File, Role::FilesOrFolders]

@@ -1,6 +1,6 @@
 //! Edits, many at once or one alone.
 
-use guard::catalog::{Role, Shape, argument};
+use guard::catalog::{Role, Shape, Spares, argument};
 use guard::error::CallError;
 use guard::{Edit, ProgramArg};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -10,9 +10,10 @@ use crate::project::edits::EDIT_KINDS;
 use crate::project::{Context, EditResult, Manner, edits, row_result};
 use crate::tools::tool::{Entry, Tool, entry};
 
-/// Makes many renames, comments and type changes in one call, and saves them. Edits run in order,
-/// and one that fails leaves the others standing: check `ok` in each row. Variables are named as in
-/// the code that you last saw.
+/// Makes many renames, comments, type changes and patches in one call, and saves them. Edits run in
+/// order, and one that fails leaves the others standing: check `failed`.
+///
+/// Each row has `ok`. Variables are named as in the code that you last saw.
 #[derive(Deserialize, JsonSchema)]
 pub struct ApplyEdits {
     program: ProgramArg<Edit>,
@@ -25,6 +26,8 @@ pub struct ApplyEdits {
 
 impl Tool for ApplyEdits {
     type Output = EditBatchResult;
+
+    const SPARES: Spares = Spares::GoodRows;
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let results = cx.edit(&self.program, &self.edits, self.manner).await?;
@@ -80,7 +83,7 @@ pub fn tools() -> Vec<Entry> {
         let (mut tool, run) = single.clone();
         tool.name = kind.single_tool?.to_owned();
         tool.description =
-            format!("{} For more than one change, use `apply_edits`.", kind.description);
+            format!("{}\n\nFor more than one change, use `apply_edits`.", kind.description);
         tool.params.extend(kind.fields.iter().cloned());
         Some((tool, run))
     });

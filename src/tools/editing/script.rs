@@ -9,9 +9,11 @@ use serde::Deserialize;
 use crate::project::{Context, ScriptResult};
 use crate::tools::tool::Tool;
 
-/// Runs a Ghidra script on a copy of one program, in a sandbox, and returns the end of its output
-/// and the files that it wrote. The default policy asks a person first, so prefer another tool
-/// where one does the job.
+/// Runs a Ghidra script on a copy of one program, in a sandbox. The default policy asks a person
+/// first, so prefer another tool.
+///
+/// It returns the end of the script's output and the files that it wrote. If the script throws or
+/// does not compile, the result starts with `ok: false` and `script_error`.
 #[derive(Deserialize, JsonSchema)]
 pub struct RunGhidraScript {
     program: ProgramArg<Run>,

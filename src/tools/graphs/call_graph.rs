@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use guard::catalog::Empty;
 use guard::error::CallError;
 use guard::{ProgramArg, Read};
 use policy::text::visible;
@@ -47,7 +48,7 @@ pub struct Chart {
     #[schemars(extend("default" = 3), range(min = 1))]
     depth: i64,
     /// The most functions, up to 300.
-    #[schemars(extend("default" = 300))]
+    #[schemars(extend("default" = 300, "x-empty" = Empty::ZeroToo))]
     max_nodes: i64,
 }
 

@@ -16,8 +16,10 @@ use crate::tools::tool::Tool;
 const MOST_CALLS_FOLLOWED: usize = 2_000_000;
 const MOST_STEPS_RETURNED: usize = 100_000;
 
-/// Finds chains of calls from one function to another, for instance from where input is read to a
-/// dangerous call. Calls through pointers that analysis could not resolve are not followed.
+/// Finds chains of calls from the function `source` to the function `target`.
+///
+/// Use it to get from where input is read to a dangerous call. Calls through pointers that analysis
+/// could not resolve are not followed.
 #[derive(Deserialize, JsonSchema)]
 pub struct FindCallPaths {
     program: ProgramArg<Read>,

@@ -11,8 +11,9 @@ use crate::tools::args::ProgramOrSeveral;
 use crate::tools::paging::Page;
 use crate::tools::tool::Tool;
 
-/// Lists what calls, reads or writes a target, with the function that each reference is in. This is
-/// the way from a string or an import to the code that uses it.
+/// Lists what calls, reads or writes a target, with the function that each reference is in.
+///
+/// This is the way from a string or an import to the code that uses it.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListXrefsTo {
     #[serde(flatten)]

@@ -11,8 +11,9 @@ use crate::project::history::Record;
 use crate::project::{Context, RestoreResult};
 use crate::tools::tool::Tool;
 
-/// Takes back your own last call that changed a program; again for the one before. Other people's
-/// later work stays, and what it has built on is listed in `conflicts`.
+/// Takes back your own last call that changed a program; again for the one before.
+///
+/// Other people's later work stays, and what it has built on is listed in `conflicts`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Undo {
     program: ProgramArg<History<Edit>>,

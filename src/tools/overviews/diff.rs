@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
+use guard::catalog::Empty;
 use guard::error::CallError;
 use guard::{ProgramArg, Read};
 use schemars::JsonSchema;
@@ -22,15 +23,16 @@ const LIKE_ENOUGH: f64 = 0.5;
 /// For each function, so that two unrelated programs are not compared all with all.
 const MOST_CANDIDATES: usize = 200;
 
-/// Compares two builds, stripped ones too, and lists the functions that were added, removed or
-/// changed. Code that has only moved counts as unchanged.
+/// Lists the functions that were added, removed or changed between two builds, stripped ones too.
+///
+/// Code that has only moved counts as unchanged.
 #[derive(Deserialize, JsonSchema)]
 pub struct DiffPrograms {
     program: ProgramArg<Read>,
     /// The newer build's program.
     other: ProgramArg<Read>,
-    /// The most rows to return.
-    #[schemars(extend("default" = 100))]
+    /// The most rows to return, or 0 for all.
+    #[schemars(extend("default" = 100, "x-empty" = Empty::NoLimit))]
     limit: i64,
 }
 

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use guard::catalog::Empty;
 use guard::error::CallError;
 use guard::{ProgramArg, Read};
 use schemars::JsonSchema;
@@ -26,8 +27,8 @@ const STARTS: [&str; 7] =
 #[derive(Deserialize, JsonSchema)]
 pub struct SummarizeProgram {
     program: ProgramArg<Read>,
-    /// The most rows in each list.
-    #[schemars(extend("default" = 10), range(min = 1))]
+    /// The most rows in each list, or 0 for all.
+    #[schemars(extend("default" = 10, "x-empty" = Empty::NoLimit))]
     limit: i64,
 }
 

@@ -11,8 +11,9 @@ use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
 
-/// Lists a program's analyzers and their settings, with current and default values. Use it to find
-/// the names for `analyzer_options`.
+/// Lists a program's analyzers and their settings, with current and default values.
+///
+/// Use it to find the names for `analyzer_options`.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListAnalysisOptions {
     program: ProgramArg<Read>,

@@ -1,5 +1,6 @@
 //! Importing files, and analysing a program again.
 
+use guard::catalog::Spares;
 use guard::catalog::args::{FileArg, FilesArg, NewName, Recursive, Replace};
 use guard::error::CallError;
 use guard::{Edit, ProgramArg};
@@ -11,10 +12,14 @@ use crate::project::{
 };
 use crate::tools::tool::Tool;
 
-/// Imports a file from the server's disk and analyses it. Start here: it returns the `program` name
-/// that the other tools take, with format, processor and memory map. A file that is already
-/// imported returns at once. A large one takes minutes; if the call times out the analysis goes on,
-/// and the same call rejoins it.
+/// `list_memory_blocks` has it, for the few who need it.
+pub const MEMORY_MAP: Spares = Spares::Field("memory_blocks");
+
+/// Imports and analyses a file on the server's disk, and returns the `program` name that the other
+/// tools take. A large one takes minutes; after a timeout the same call rejoins the analysis.
+///
+/// It also returns the format, processor and memory map. A file that is already imported returns at
+/// once.
 #[derive(Deserialize, JsonSchema)]
 pub struct AnalyzeBinary {
     /// An executable, library, firmware image or `.gzf`.
@@ -33,6 +38,8 @@ pub struct AnalyzeBinary {
 impl Tool for AnalyzeBinary {
     type Output = AnalysisResult;
 
+    const SPARES: Spares = MEMORY_MAP;
+
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         self.name.iter().try_for_each(|NewName(name)| naming::check(name))?;
         let mut loading = self.loading;
@@ -41,8 +48,9 @@ impl Tool for AnalyzeBinary {
     }
 }
 
-/// Imports and analyses several files, or whole folders. Returns a row for each program, and a
-/// failure row for each file that did not import.
+/// Imports and analyses several files, or whole folders.
+///
+/// Returns a row for each program, and a failure row for each file that did not import.
 #[derive(Deserialize, JsonSchema)]
 pub struct AnalyzeBinaries {
     /// Files, or folders with `recursive`.
@@ -60,13 +68,16 @@ pub struct AnalyzeBinaries {
 impl Tool for AnalyzeBinaries {
     type Output = AnalysisBatchResult;
 
+    const SPARES: Spares = MEMORY_MAP;
+
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         cx.import_all(self.loading, self.force.0).await
     }
 }
 
-/// Runs the analysis again, keeping names, types and comments. Use it with other options, or to
-/// finish an analysis that was cut short.
+/// Runs the analysis again, keeping names, types and comments.
+///
+/// Use it with other options, or to finish an analysis that was cut short.
 #[derive(Deserialize, JsonSchema)]
 pub struct Reanalyze {
     program: ProgramArg<Edit>,
@@ -78,6 +89,8 @@ pub struct Reanalyze {
 
 impl Tool for Reanalyze {
     type Output = AnalysisResult;
+
+    const SPARES: Spares = MEMORY_MAP;
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         cx.reanalyze(&self.program, self.analyzer_options, self.patience).await

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::project::Context;
 use crate::tools::tool::Tool;
 
-/// Deletes a program and all its edits from the project, but not the file that it came from. The
-/// default policy denies this.
+/// Deletes a program and all its edits from the project. The default policy denies this.
+///
+/// The file that it came from stays.
 #[derive(Deserialize, JsonSchema)]
 pub struct DeleteProgram {
     pub program: ProgramArg<Delete>,

@@ -12,7 +12,9 @@ use crate::tools::tool::{OneOrBatch, Tool};
 
 pub const MOST_BYTES: i64 = 4096;
 
-/// Returns raw memory as hex and ASCII. Use it for tables, keys and other data that code refers to.
+/// Returns raw memory as hex and ASCII.
+///
+/// Use it for tables, keys and other data that code refers to.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadBytes {
     program: ProgramArg<Read>,

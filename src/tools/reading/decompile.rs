@@ -15,8 +15,9 @@ use crate::tools::tool::{OneOrBatch, Tool};
 
 const DECOMPILING_AT_ONCE: usize = 4;
 
-/// Returns a function as C, with all edits so far. Given several functions, it returns a row for
-/// each, and one that fails has `error` set.
+/// Returns a function as C, with all edits so far.
+///
+/// Given several functions, it returns a row for each, and one that fails has `error` set.
 #[derive(Deserialize, JsonSchema)]
 pub struct DecompileFunction {
     program: ProgramArg<Read>,

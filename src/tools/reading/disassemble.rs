@@ -11,8 +11,9 @@ use crate::tools::tool::Tool;
 
 pub const MOST_INSTRUCTIONS: i64 = 200;
 
-/// Returns instructions, one on a line. Use it where the decompiled code looks wrong. A name lists
-/// only that function; an address lists onward from there.
+/// Returns instructions: for a name those of that function, for an address those from there on.
+///
+/// Each is on a line. Use it where the decompiled code looks wrong.
 #[derive(Deserialize, JsonSchema)]
 pub struct Disassemble {
     program: ProgramArg<Read>,

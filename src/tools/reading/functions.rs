@@ -12,8 +12,9 @@ use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
 
-/// Lists functions in address order, with name, address, size and signature. In a stripped binary
-/// most are named `FUN_<address>`: start from strings or imports there.
+/// Lists functions in address order, with name, address, size and signature.
+///
+/// In a stripped binary most are named `FUN_<address>`: start from strings or imports there.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListFunctions {
     program: ProgramArg<Read>,

@@ -13,8 +13,9 @@ use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
 
-/// Lists the strings that analysis found, with their addresses. Pass an address to `list_xrefs_to`
-/// to find the code that uses it. `search_memory` also finds text that analysis missed.
+/// Lists the strings that analysis found. `list_xrefs_to` finds the code that uses one.
+///
+/// Each comes with its address. `search_memory` also finds text that analysis missed.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListStrings {
     program: ProgramArg<Read>,

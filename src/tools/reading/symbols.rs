@@ -23,7 +23,9 @@ struct Wanted {
     pattern: Option<String>,
 }
 
-/// Lists one kind of symbol. Imports show what a binary can do, and exports where it is entered.
+/// Lists imports, exports or another kind of symbol.
+///
+/// Imports show what a binary can do, and exports where it is entered.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListSymbols {
     program: ProgramArg<Read>,
@@ -44,8 +46,9 @@ impl Tool for ListSymbols {
     }
 }
 
-/// Runs `list_symbols` on several programs, for instance to see which of them import a function.
-/// Paging is per program.
+/// Runs `list_symbols` on several programs. Paging is per program.
+///
+/// Use it to see which of them import a function.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListSymbolsProject {
     #[serde(flatten)]

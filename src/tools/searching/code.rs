@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use guard::catalog::Empty;
 use guard::error::CallError;
 use guard::{ProgramArg, Read};
 use policy::text::quoted;
@@ -16,9 +17,11 @@ use crate::tools::args::{AnyPrograms, count};
 use crate::tools::filter::regex;
 use crate::tools::tool::Tool;
 
-/// Searches the decompiled C of all functions, and returns each matching function with its first
-/// matching line. The first search decompiles the whole program, which can take minutes; later ones
-/// are quick. A long call breaks its line before the `(`.
+/// Searches the decompiled C of all functions. The first search can take minutes; later ones are
+/// quick.
+///
+/// It returns each matching function with its first matching line. The first search decompiles the
+/// whole program. A long call breaks its line before the `(`.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchCode {
     program: ProgramArg<Read>,
@@ -90,8 +93,8 @@ struct How<const LIMIT: i64> {
     /// `semantic` ranks functions by the words in their identifiers.
     #[schemars(extend("enum" = ["literal", "semantic"], "default" = "literal"))]
     mode: String,
-    /// The most rows to return.
-    #[schemars(extend("default" = LIMIT))]
+    /// The most rows to return, or 0 for all.
+    #[schemars(extend("default" = LIMIT, "x-empty" = Empty::NoLimit))]
     limit: i64,
     /// Lines to show on each side of a literal match.
     #[schemars(extend("default" = 0))]
@@ -204,7 +207,7 @@ impl Search {
             if sifted == Some(None) {
                 continue;
             }
-            if self.limit > 0 && matches.len() == count(self.limit) {
+            if matches.len() == count(self.limit) {
                 let is_in_a_line = sifted.flatten().is_some_and(|found| {
                     !found.is_empty() && !found.as_str().contains(['\n', '\r'])
                 });

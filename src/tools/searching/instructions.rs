@@ -20,8 +20,9 @@ use crate::tools::tool::Tool;
 /// The instructions of a larger program are searched as they arrive, and not kept.
 const MOST_KEPT_BYTES: usize = 96 << 20;
 
-/// Finds instructions that use a number, such as a magic value, an error code or a cipher's
-/// constant. Give either `value`, or both `min` and `max`.
+/// Finds instructions that use a number. Give either `value`, or both `min` and `max`.
+///
+/// Use it for a magic value, an error code or a cipher's constant.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchConstants {
     #[serde(flatten)]

@@ -1,5 +1,6 @@
 //! Searching bytes.
 
+use guard::catalog::Empty;
 use guard::error::CallError;
 use guard::{ProgramArg, Read};
 use policy::text::{given, quoted};
@@ -13,8 +14,9 @@ use crate::tools::tool::Tool;
 
 const MOST_HITS: usize = 100_000;
 
-/// Finds exact text, in ASCII or UTF-16, or exact bytes anywhere in memory. Returns each address
-/// with its block and function. Give either `text` or `hex`.
+/// Finds either `text`, in ASCII or UTF-16, or `hex` bytes anywhere in memory.
+///
+/// The match is exact. Returns each address with its block and function.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchMemory {
     program: ProgramArg<Read>,
@@ -22,8 +24,8 @@ pub struct SearchMemory {
     text: Option<String>,
     /// Bytes such as `de ad ?? ef`; `??` is any byte.
     hex: Option<String>,
-    /// The most rows to return.
-    #[schemars(extend("default" = 50))]
+    /// The most rows to return, or 0 for all.
+    #[schemars(extend("default" = 50, "x-empty" = Empty::NoLimit))]
     limit: i64,
 }
 
@@ -38,7 +40,7 @@ impl Tool for SearchMemory {
         }
 
         let Self { program, text, hex, limit } = self;
-        let limit = count(limit).clamp(1, MOST_HITS);
+        let limit = count(limit).min(MOST_HITS);
         let (query, args) = match (given(&text), given(&hex)) {
             (Some(text), None) => (text, json!({"text": text, "limit": limit})),
             (None, Some(hex)) => (hex, json!({"hex": digit_pairs(hex)?, "limit": limit})),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::text_of;
 use crate::project::{Context, naming};
-use crate::tools::args::count;
+use crate::tools::paging::Page;
 use crate::tools::tool::Tool;
 
 /// Lists the stored uploads, with paths that `analyze_binary` takes.
@@ -50,9 +50,8 @@ pub struct ListChatUploads {
     /// Plain text to find in the name.
     #[schemars(extend("default" = ""))]
     pattern: String,
-    /// The most rows to return.
-    #[schemars(extend("default" = 50))]
-    limit: i64,
+    #[serde(flatten)]
+    page: Page<50>,
 }
 
 impl Tool for ListChatUploads {
@@ -61,7 +60,7 @@ impl Tool for ListChatUploads {
     const LISTS_FILES: Option<Uploads> = Some(Uploads::OfChats);
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
-        let Self { pattern, limit } = self;
+        let Self { pattern, page } = self;
         let Some(folder) = cx.settings().chat_uploads_dir.as_ref().filter(|folder| folder.is_dir())
         else {
             let message =
@@ -82,10 +81,9 @@ impl Tool for ListChatUploads {
             }
         });
         let pattern = pattern.to_lowercase();
-        let mut uploads: Vec<_> =
+        let uploads: Vec<_> =
             uploads.filter(|upload| upload.name.to_lowercase().contains(&pattern)).collect();
-        let total = uploads.len();
-        uploads.truncate(count(limit));
+        let (total, uploads) = (uploads.len(), page.of(&uploads));
         Ok(ChatUploadList { directory: text_of(folder), total, returned: uploads.len(), uploads })
     }
 }

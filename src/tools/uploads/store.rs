@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use guard::catalog::Spares;
 use guard::catalog::args::{Analyze, Keep, RemovedUpload, Replace, UploadContent, UploadName};
 use guard::error::CallError;
 use guard::resolve::{Input, Replaceable, Upload, real_path};
@@ -14,13 +15,15 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use crate::project::{AnalysisResult, Context, Loading, NO_SNAPSHOT, Patience, Source, blocking};
+use crate::tools::programs::analyze::MEMORY_MAP;
 use crate::tools::tool::Tool;
 
 const TEMPORARY: [&str; 2] = [".upload-", ".import-"];
 
-/// Stores a small file on the server, and can analyse it in the same call. Only for bytes that you
-/// really hold: a file on the server's disk goes to `analyze_binary`, and one attached to the chat
-/// is in `list_chat_uploads`.
+/// Stores a small file on the server. Only for bytes that you really hold: a file on its disk goes
+/// to `analyze_binary`.
+///
+/// It can analyse the file in the same call. A file attached to the chat is in `list_chat_uploads`.
 #[derive(Deserialize, JsonSchema)]
 pub struct UploadBinary {
     /// A bare file name.
@@ -42,6 +45,8 @@ pub struct UploadBinary {
 
 impl Tool for UploadBinary {
     type Output = UploadResult;
+
+    const SPARES: Spares = MEMORY_MAP;
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let (Replace(overwrite), Keep(keep), storer) = (self.overwrite, self.keep, cx.clone());

@@ -94,6 +94,7 @@ fn conditions_that_no_act_meets_are_warned_of_and_their_neighbours_are_not() {
         ("[[deny]]\nargs.binary_path = 'a'\nargs.new_name = 'b'", alone),
         ("[[deny]]\nargs.force = 'yes'", "is one of true, false"),
         ("[[deny]]\nargs.max_paths = { max = 0 }", "no such number"),
+        ("[[deny]]\nargs.limit = { max = 0 }", "no such number"),
         ("[[deny]]\nwho = 'ana'\nexcept.who = 'a*'", "holds wherever"),
         ("[[deny]]\nserver = 'other'\npath = '@none'", "an empty list"),
         ("[[allow]]\npath = '/srv/{who}/*'", "`{who}`, which is not filled in"),

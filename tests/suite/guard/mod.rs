@@ -8,6 +8,7 @@ mod limits;
 mod loading;
 mod origins;
 mod protocol;
+mod quirks;
 mod real_ghidra;
 mod reload;
 mod sandbox;

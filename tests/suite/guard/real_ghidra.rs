@@ -78,6 +78,7 @@ fn a_long_result_is_cut_and_can_be_continued(world: &World, client: &Client) {
         rows.extend_from_slice(cut["functions"].as_array().unwrap());
         let Some(advice) = cut["warnings"][0]["message"].as_str() else { break };
         assert!(advice.ends_with(&format!("offset={}", rows.len())), "{advice}");
+        assert_eq!(cut["next_offset"], rows.len());
     }
     assert!(whole.to_string().len() > 2000 && json!(rows) == whole);
 

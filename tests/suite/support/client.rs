@@ -31,6 +31,7 @@ pub type Approver = Arc<dyn Fn(&Value) -> Option<Value> + Send + Sync>;
 pub struct Client {
     child: Mutex<Child>,
     wire: Arc<Wire>,
+    name: &'static str,
     era: Era,
     approver: Option<Approver>,
     next_id: AtomicU64,
@@ -96,7 +97,17 @@ impl Wire {
 }
 
 impl Client {
-    pub fn start(mut command: Command, era: Era, approver: Option<Approver>) -> Self {
+    pub fn start(command: Command, era: Era, approver: Option<Approver>) -> Self {
+        Self::named("suite", command, era, approver)
+    }
+
+    /// `name` is what it tells the server that it is.
+    pub fn named(
+        name: &'static str,
+        mut command: Command,
+        era: Era,
+        approver: Option<Approver>,
+    ) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // The peers in benchmarks print other things there too.
         let is_ours = command.get_args().chain([command.get_program()]).any(|word| word == COMMAND);
@@ -131,6 +142,7 @@ impl Client {
         let client = Self {
             child: Mutex::new(child),
             wire,
+            name,
             era,
             approver,
             next_id: 1.into(),
@@ -140,7 +152,7 @@ impl Client {
             let hello = json!({
                 "protocolVersion": "2025-11-25",
                 "capabilities": client.capabilities(),
-                "clientInfo": {"name": "suite", "version": "1"},
+                "clientInfo": {"name": name, "version": "1"},
             });
             client.request("initialize", hello);
             client.notify("notifications/initialized", json!({}));
@@ -195,7 +207,7 @@ impl Client {
             let meta = &mut params["_meta"];
             meta["io.modelcontextprotocol/protocolVersion"] = json!("2026-07-28");
             meta["io.modelcontextprotocol/clientCapabilities"] = self.capabilities();
-            meta["io.modelcontextprotocol/clientInfo"] = json!({"name": "suite", "version": "1"});
+            meta["io.modelcontextprotocol/clientInfo"] = json!({"name": self.name, "version": "1"});
         }
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
         self.send_line(request.to_string());

@@ -1,5 +1,6 @@
 //! The tools, on real Ghidra. Expected values come from the fixtures' sources and from binutils.
 
+mod compact;
 mod edits;
 pub mod every_tool;
 mod firmware;

@@ -38,13 +38,13 @@ fn pages_fit_together_and_odd_bounds_are_harmless() {
         let listed = sample.ok("list_functions", args);
         assert_eq!(listed["returned"], rows(&listed["functions"]).len());
         assert_eq!(listed["total"], 3);
+        assert_eq!(listed["next_offset"], json!((limit == 2).then_some(2)));
         column(&listed["functions"], "name")
     };
     assert_eq!(page(2, -5), json!(["chain_c", "chain_b"]));
     assert_eq!(page(i64::MAX, 2), json!(["chain_a"]));
-    for (limit, offset) in [(0, 0), (-1, 0), (i64::MAX, i64::MAX)] {
-        assert_eq!(page(limit, offset), json!([]));
-    }
+    assert_eq!(page(i64::MAX, i64::MAX), json!([]));
+    assert_eq!(page(0, 1), json!(["chain_b", "chain_a"]));
 }
 
 #[test]

@@ -33,8 +33,8 @@ fn a_script_runs_on_the_named_program_and_changes_it_only_when_told_to() {
     args["stage"] = json!("pre");
     let ran = program.ok("run_ghidra_script", args.clone());
     assert_has(text(&ran["stdout_tail"]), "scripted -deleteProject|two words\\|*");
-    let rest = fields(&ran, ["exit_code", "script_error", "output_dir", "files"]);
-    assert_eq!(rest, json!([0, null, null, []]));
+    let rest = fields(&ran, ["ok", "exit_code", "script_error", "output_dir", "files"]);
+    assert_eq!(rest, json!([true, 0, null, null, []]));
     assert!(!program.has_function("by_script"));
 
     args["read_only"] = json!(false);
@@ -58,6 +58,7 @@ fn a_script_that_fails_says_why_and_changes_nothing() {
     };
     let throws = writing("Throws", r#"throw new IllegalStateException("no luck".repeat(1200));"#);
     let thrown = program.ok("run_ghidra_script", throws);
+    assert!(thrown.to_string().starts_with(r#"{"ok":false,"script_error":""#));
     assert_has(text(&thrown["script_error"]), "no luck");
     assert_eq!(text(&thrown["script_error"]).len(), 8000);
     let broken = program.ok("run_ghidra_script", writing("Broken", "not java"));

@@ -14,9 +14,9 @@ fn text_is_found_in_each_encoding_and_overlapping() {
     let wide = fields(&hits(json!({"text": "Wide greeting"}))[0], ["block", "encoding"]);
     assert_eq!(wide, json!([".rodata", "utf16le"]));
 
-    let cut = sample.ok("search_memory", json!({"text": "ABAB", "limit": 0}));
+    let cut = sample.ok("search_memory", json!({"text": "ABAB", "limit": 1}));
     assert_eq!(fields(&cut, ["count", "truncated"]), json!([1, true]));
-    for limit in [3, i64::MAX] {
+    for limit in [3, 0] {
         let all = sample.ok("search_memory", json!({"text": "ABAB", "limit": limit}));
         assert_eq!(fields(&all, ["count", "truncated"]), json!([3, false]));
     }

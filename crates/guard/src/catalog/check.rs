@@ -7,7 +7,7 @@ use policy::Args;
 use policy::text::{is_arithmetic, nearest, quoted};
 use serde_json::{Value, json};
 
-use super::{Need, Param, Role, Shape, Tool};
+use super::{Form, Need, Param, Role, Shape, Tool, habits};
 use crate::error::{CallError, ErrorKind};
 use crate::json;
 
@@ -16,7 +16,7 @@ const MAX_LIST_ITEMS: usize = 1000;
 const MAX_PROBLEMS_SHOWN: usize = 20;
 
 /// One thing wrong with one argument.
-struct Problem {
+pub(super) struct Problem {
     kind: ErrorKind,
     /// The name that pydantic gives this fault, which clients of the HTTP routes look for.
     code: &'static str,
@@ -40,6 +40,10 @@ impl Problem {
 impl Tool {
     /// The arguments coerced to their types, with defaults filled in and nulls left out.
     pub fn check(&self, mut given: Args) -> Result<Args, CallError> {
+        // Another server may have its own meaning for any name or value.
+        if matches!(self.form, Form::Ours) && !self.open_ended {
+            habits::allow_for(&self.params, &mut given);
+        }
         let (mut checked, mut problems) = take_declared(&self.params, &mut given);
         if self.open_ended {
             checked.extend(given);
@@ -145,7 +149,7 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
 }
 
 /// Some clients can only send strings, so a list or an object may come as JSON text.
-fn decode(param: &Param, value: Value) -> Value {
+pub(super) fn decode(param: &Param, value: Value) -> Value {
     let Value::String(text) = &value else { return value };
     let is_json = match param.shape {
         Shape::String | Shape::IntegerOrString | Shape::Any => false,
@@ -169,7 +173,7 @@ fn string(value: Value) -> Result<Value, Problem> {
     }
 }
 
-fn integer(value: &Value) -> Result<Value, Problem> {
+pub(super) fn integer(value: &Value) -> Result<Value, Problem> {
     let whole =
         |number: f64| (number.fract() == 0.0 && number.abs() < 9e15).then_some(number as i64);
     let parsed = match value {

@@ -20,6 +20,22 @@ pub enum Uploads {
     OfChats,
 }
 
+/// What a compact result goes without, beside nulls.
+#[derive(Clone, Copy, Debug)]
+pub enum Spares {
+    Nothing,
+    /// The field of this name, at any depth.
+    Field(&'static str),
+    /// The rows of `results` that are `ok`, unless the call is a dry run.
+    GoodRows,
+}
+
+impl Spares {
+    pub fn is_field(self, name: &str) -> bool {
+        matches!(self, Self::Field(field) if field == name)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Tool {
     pub name: String,
@@ -41,6 +57,7 @@ pub struct Tool {
     /// Whether its `program` stands for that program's history.
     pub is_about_history: bool,
     pub returns: Option<Returns>,
+    pub spares: Spares,
 
     pub host: Host,
     pub form: Form,
@@ -67,6 +84,7 @@ impl Tool {
             paths_only: Vec::new(),
             is_about_history: false,
             returns: None,
+            spares: Spares::Nothing,
             host: Host::Own,
             form: Form::Ours,
             prefix: String::new(),
@@ -103,6 +121,15 @@ impl Tool {
             }
         }
         effects
+    }
+
+    /// Whether its arguments and result are as we declared them, and not as a user or a server did.
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.form, Form::Ours) && self.returns.is_some()
+    }
+
+    pub fn is_paged(&self) -> bool {
+        self.is_built_in() && self.param("offset").is_some()
     }
 
     pub fn runs_a_script(&self) -> bool {

@@ -2,7 +2,8 @@
 //! follow from its arguments.
 //!
 //! An `Option` may be left out, and a `bool` is false unless given. Other defaults are written
-//! `#[schemars(extend("default" = 20))]`; [`Tool::check`] fills them in.
+//! `#[schemars(extend("default" = 20))]`; [`Tool::check`] fills them in. An empty value counts as
+//! left out, unless `"x-empty"` names another [`Empty`].
 
 use heck::ToSnakeCase;
 use policy::Effect;
@@ -11,7 +12,7 @@ use schemars::{JsonSchema, Schema, json_schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{EditKind, Need, Param, Removes, Role, Shape, Tool};
+use super::{EditKind, Empty, Need, Param, Removes, Role, Shape, Tool};
 use crate::json::items;
 
 /// The schema for a type of argument. The first `effect` among a tool's arguments is the tool's.
@@ -56,7 +57,9 @@ fn keyword<T: DeserializeOwned>(schema: &Value, name: &str) -> Option<T> {
 }
 
 fn description(schema: &Value) -> String {
-    keyword::<String>(schema, "description").unwrap_or_default().replace('\n', " ")
+    let text = keyword::<String>(schema, "description").unwrap_or_default();
+    let paragraphs = text.split("\n\n").map(|paragraph| paragraph.replace('\n', " "));
+    paragraphs.collect::<Vec<_>>().join("\n\n")
 }
 
 fn params(schema: &Value) -> Vec<Param> {
@@ -79,6 +82,7 @@ fn params(schema: &Value) -> Vec<Param> {
             min: property.get("minimum").cloned(),
             max: property.get("maximum").cloned(),
             non_empty: ["minLength", "minItems"].iter().any(|key| property.get(key).is_some()),
+            empty: keyword(property, "x-empty").unwrap_or(Empty::LeftOut),
             ..Param::new(name, shape, role, &description(property))
         }
     };

@@ -5,11 +5,12 @@ mod check;
 mod declared;
 mod derive;
 mod foreign;
+mod habits;
 mod param;
 mod scripted;
 
-pub use declared::{OWN_SERVER, Tool, Uploads};
+pub use declared::{OWN_SERVER, Spares, Tool, Uploads};
 pub use derive::argument;
 pub use foreign::{Also, Form, Host, Published, program_name};
-pub use param::{EditKind, Need, Param, Removes, Role, Shape};
+pub use param::{EditKind, Empty, Need, Param, Removes, Role, Shape};
 pub use scripted::{Hints, Passing, Scripted};

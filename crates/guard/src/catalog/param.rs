@@ -85,6 +85,19 @@ pub enum Need {
     Default(Value),
 }
 
+/// What `""`, `[]`, `{}`, or a 0 below the minimum means in an argument that may be left out.
+/// Some models fill every argument that they have no use for with one of these.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum Empty {
+    /// It is a value like any other.
+    AsGiven,
+    LeftOut,
+    /// Left out, and so is 0, though the argument has no minimum.
+    ZeroToo,
+    /// Left out, but 0 or less is the largest number.
+    NoLimit,
+}
+
 #[derive(Clone, Debug)]
 pub struct Param {
     pub name: String,
@@ -100,6 +113,7 @@ pub struct Param {
     /// Whether a number beyond `min` or `max` is brought back to it instead of refused.
     pub clamps: bool,
     pub non_empty: bool,
+    pub empty: Empty,
     pub edit_kinds: &'static [EditKind],
 }
 
@@ -137,6 +151,7 @@ impl Param {
             max: None,
             clamps: false,
             non_empty: false,
+            empty: Empty::AsGiven,
             edit_kinds: &[],
         }
     }

@@ -5,12 +5,35 @@ use serde_json::{Map, Value};
 
 use crate::call::Warning;
 
-/// Room for the warning itself.
-const WARNING_CHARS: usize = 500;
+/// Room for the warning itself, and for the `next_offset` of a page that was the last.
+const WARNING_BYTES: usize = 500;
 const MOST_CUTS_NAMED: usize = 3;
 
 /// Fields that count the rows or lines beside them.
 const COUNTS: [&str; 4] = ["returned", "count", "path_count", "instruction_count"];
+
+/// How long a text may be: policies count characters, and clients bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub(super) chars: usize,
+    pub(super) bytes: usize,
+}
+
+impl Room {
+    pub(super) fn less(self, bytes: usize) -> Self {
+        Self { chars: self.chars.saturating_sub(bytes), bytes: self.bytes.saturating_sub(bytes) }
+    }
+
+    pub(super) fn holds(self, text: &str) -> bool {
+        text.len() <= self.chars.min(self.bytes) || self.after(text).is_some()
+    }
+
+    /// What `text` leaves, if it fits.
+    pub(super) fn after(self, text: &str) -> Option<Self> {
+        let bytes = self.bytes.checked_sub(text.len())?;
+        Some(Self { chars: self.chars.checked_sub(text.chars().count())?, bytes })
+    }
+}
 
 struct Cut {
     field: String,
@@ -21,10 +44,11 @@ struct Cut {
     is_page: bool,
 }
 
-pub(super) fn cut(value: &mut Value, max_chars: usize, args: &Args) -> Option<Warning> {
+/// Measures in bytes, which keeps within both limits.
+pub(super) fn cut(value: &mut Value, room: Room, args: &Args) -> Option<Warning> {
     let mut cuts = Vec::new();
     if let Value::Object(fields) = value {
-        fit_object(fields, max_chars.saturating_sub(WARNING_CHARS), &mut cuts);
+        fit_object(fields, room.chars.min(room.bytes).saturating_sub(WARNING_BYTES), &mut cuts);
     }
     let sentences: Vec<_> = cuts.iter().take(MOST_CUTS_NAMED).map(|cut| cut.advice(args)).collect();
     let message = format!("the result was too long, so {}", sentences.join("; and "));
@@ -49,8 +73,8 @@ impl Cut {
     }
 }
 
-pub(super) fn size(value: &Value) -> usize {
-    value.to_string().chars().count()
+fn size(value: &Value) -> usize {
+    value.to_string().len()
 }
 
 /// Shrinks the largest fields first. Large ones share the room, so that none is left empty.
@@ -61,7 +85,7 @@ fn fit_object(fields: &mut Map<String, Value>, room: usize, cuts: &mut Vec<Cut>)
     // Each name has two quotes, a colon and a comma, and `false` may become `true`.
     let mut left = room.saturating_sub(fields.keys().map(|name| name.len() + 4).sum::<usize>() + 2);
     for (done, (needed, name)) in sizes.iter().enumerate() {
-        let share = (left / (sizes.len() - done)).max(MIN_FIELD_CHARS);
+        let share = (left / (sizes.len() - done)).max(MIN_FIELD_BYTES);
         if *needed > share {
             fit_field(fields, name, share, cuts);
         }
@@ -70,7 +94,7 @@ fn fit_object(fields: &mut Map<String, Value>, room: usize, cuts: &mut Vec<Cut>)
 }
 
 /// Names, addresses and the like are never cut.
-const MIN_FIELD_CHARS: usize = 100;
+const MIN_FIELD_BYTES: usize = 100;
 
 fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cuts: &mut Vec<Cut>) {
     let (kept, of, is_text) = match fields.get_mut(name) {
@@ -124,7 +148,7 @@ fn fit_text(text: &mut String, room: usize) -> usize {
         used += match c {
             '"' | '\\' | '\n' | '\r' | '\t' => 2,
             '\0'..' ' => 6,
-            _ => 1,
+            _ => c.len_utf8(),
         };
         used <= room
     });

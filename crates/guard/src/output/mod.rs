@@ -1,49 +1,72 @@
 //! Looking over a result before the agent sees it.
 
 mod bound;
+mod compact;
 mod finished;
+mod pages;
 mod published;
 mod suspicion;
 
 pub use finished::{Finished, redact};
+pub use pages::{NEXT_OFFSET, is_page};
 use policy::text::prefix;
 use policy::{Args, OutputRules};
 use serde_json::Value;
 
-use crate::call::Reply;
+use self::bound::Room;
+use crate::call::{Delivery, Reply};
 use crate::catalog::{Form, Tool};
 use crate::credentials;
 use crate::error::CallError;
 use crate::json::each_string_mut;
 
-/// Only a result for a model's context is cut.
 pub fn finish_for(
     tool: &Tool,
     reply: Reply,
     args: &Args,
     rules: &OutputRules,
-    is_for_a_model: bool,
+    delivery: Delivery,
 ) -> Finished {
-    match tool.form {
-        Form::Ours => finish(reply, args, rules, is_for_a_model),
-        Form::Published(_) if is_for_a_model => published::finish(reply, args, rules),
-        Form::Published(_) => finish(published::bare(reply), args, rules, false),
-        Form::Method => finish(reply, args, rules, false),
+    let room = delivery.most_bytes.map(|bytes| Room { chars: rules.max_chars, bytes });
+    match (&tool.form, room) {
+        (Form::Ours, _) => {
+            let mut reply = reply;
+            if delivery.is_compact && tool.is_built_in() {
+                compact::apply(&mut reply.value, tool.spares, args);
+            }
+            finish(reply, args, rules, room, tool.is_paged())
+        }
+        (Form::Published(_), Some(room)) => published::finish(reply, args, rules, room),
+        (Form::Published(_), None) => finish(published::bare(reply), args, rules, None, false),
+        (Form::Method, _) => finish(reply, args, rules, None, false),
     }
 }
 
-fn finish(reply: Reply, args: &Args, rules: &OutputRules, is_bounded: bool) -> Finished {
+fn finish(
+    reply: Reply,
+    args: &Args,
+    rules: &OutputRules,
+    room: Option<Room>,
+    is_paged: bool,
+) -> Finished {
     let Reply { mut value, mut warnings } = reply;
+    let mark_pages = |value: &mut Value| {
+        if is_paged {
+            pages::mark(value, args);
+        }
+    };
     redact(&mut value, &mut warnings, rules);
+    mark_pages(&mut value);
     let mut text = value.to_string();
     let mut found = suspicion::warnings(&value, &text);
     let notes = warnings
         .iter()
         .chain(&found)
         .map(|warning| warning.code.len() + warning.message.len() + 32);
-    let room = rules.max_chars.saturating_sub(notes.sum());
-    if is_bounded && text.len() > room && text.chars().count() > room {
+    let room = room.map(|room| room.less(notes.sum()));
+    if let Some(room) = room.filter(|room| !room.holds(&text)) {
         warnings.extend(bound::cut(&mut value, room, args));
+        mark_pages(&mut value);
     }
     warnings.append(&mut found);
 

@@ -3,21 +3,23 @@
 use policy::{Args, OutputRules};
 use serde_json::{Value, json};
 
+use super::bound::Room;
 use super::{Finished, bound, redact, suspicion};
 use crate::call::{Reply, Warning};
 
 /// Kept free for the warnings.
-const NOTES_CHARS: usize = 400;
+const NOTES_BYTES: usize = 400;
 
 /// `value` stays an MCP tool result.
-pub(super) fn finish(reply: Reply, args: &Args, rules: &OutputRules) -> Finished {
+pub(super) fn finish(reply: Reply, args: &Args, rules: &OutputRules, room: Room) -> Finished {
     let Reply { mut value, mut warnings } = reply;
     redact(&mut value, &mut warnings, rules);
 
-    let room = rules.max_chars.saturating_sub(NOTES_CHARS);
+    let room = room.less(NOTES_BYTES);
     let blocks = value.get_mut("content").and_then(Value::as_array_mut);
     let cut_text = blocks.and_then(|blocks| cut_blocks(blocks, room, args));
-    let too_long = value.get_mut("structuredContent").filter(|whole| bound::size(whole) > room);
+    let too_long =
+        value.get_mut("structuredContent").filter(|whole| !room.holds(&whole.to_string()));
     let cut_structure = too_long.and_then(|whole| bound::cut(whole, room, args));
     warnings.extend(cut_structure.or(cut_text));
 
@@ -29,7 +31,7 @@ pub(super) fn finish(reply: Reply, args: &Args, rules: &OutputRules) -> Finished
     Finished { value, text }
 }
 
-fn cut_blocks(blocks: &mut Vec<Value>, mut room: usize, args: &Args) -> Option<Warning> {
+fn cut_blocks(blocks: &mut Vec<Value>, mut room: Room, args: &Args) -> Option<Warning> {
     let total = blocks.len();
     let dropped = |kept: usize| {
         let message = format!(
@@ -41,7 +43,7 @@ fn cut_blocks(blocks: &mut Vec<Value>, mut room: usize, args: &Args) -> Option<W
     let (at, text) = blocks.iter_mut().enumerate().find_map(|(at, block)| {
         let pointer = if block.get("resource").is_some() { "/resource/text" } else { "/text" };
         let Value::String(text) = block.pointer_mut(pointer)? else { return None };
-        let left = room.checked_sub(text.chars().count());
+        let left = room.after(text);
         room = left.unwrap_or(room);
         left.is_none().then_some((at, text))
     })?;

@@ -6,7 +6,8 @@ const SMALL: OutputRules = OutputRules { max_chars: 2000, redact: false };
 
 fn finished(value: Value, args: Value, rules: &OutputRules) -> Value {
     let reply = Reply { value, warnings: Vec::new() };
-    let Finished { value, text } = finish(reply, args.as_object().unwrap(), rules, true);
+    let room = Some(Room { chars: rules.max_chars, bytes: usize::MAX });
+    let Finished { value, text } = finish(reply, args.as_object().unwrap(), rules, room, false);
     assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), value);
     assert!(text.chars().count() <= rules.max_chars, "{} characters", text.len());
     value

@@ -2,6 +2,7 @@
 #![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod bench;
+mod delivery;
 mod forwarding;
 mod grants;
 mod limits;

@@ -133,7 +133,7 @@ impl Search {
             }
         }
         matches.sort_by_cached_key(|(label, _)| split_label(label).map(|(_, entry)| entry));
-        if self.limit > 0 && matches.len() > count(self.limit) {
+        if matches.len() > count(self.limit) {
             let (left_out, name) =
                 (matches.split_off(count(self.limit)).len(), quoted(&program.name));
             let advice = "raise `limit` (0 is no limit), or narrow `query`";
@@ -143,7 +143,7 @@ impl Search {
     }
 
     async fn ranked(&self, program: &Program<'_>) -> Result<Matches, CallError> {
-        let limit = count(self.limit).clamp(1, 10 * PAGE);
+        let limit = count(self.limit).min(10 * PAGE);
         let args = json!({"query": self.query, "search_mode": "semantic", "limit": limit, "include_full_code": false});
         let Hits { results, total_functions } = program.ask_index("search_code", "", args).await?;
         let scored = |hit: Hit| {

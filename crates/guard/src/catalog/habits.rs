@@ -1,0 +1,66 @@
+//! Reading arguments as a model means them. This comes before the check, so the policy, the log
+//! and the tool all see the one declared form.
+
+use policy::Args;
+use serde_json::Value;
+
+use super::check::{decode, integer};
+use super::{Empty, Need, Param, Shape};
+
+/// Names for a place in a program, which models mix up.
+const PLACES: [&str; 3] = ["function", "target", "address"];
+
+pub(super) fn allow_for(params: &[Param], given: &mut Args) {
+    rename_place(params, given);
+    for param in params.iter().filter(|param| param.empty != Empty::AsGiven) {
+        let Some(value) = given.get_mut(&param.name) else { continue };
+        *value = decode(param, value.take());
+        let number = integer(value).ok().and_then(|number| number.as_i64());
+        if param.empty == Empty::NoLimit && number.is_some_and(|number| number <= 0) {
+            // A policy that bounds the argument has to see a number beyond any bound.
+            *value = i64::MAX.into();
+        } else if param.need != Need::Required
+            && (is_empty(value) || (number == Some(0) && has_no_zero(param)))
+        {
+            *value = Value::Null;
+        } else if let (Shape::Edits, Value::Array(edits)) = (param.shape, value) {
+            for edit in edits.iter_mut().filter_map(Value::as_object_mut) {
+                if let Some(kind) =
+                    edit.get("kind").and_then(|kind| param.edit_kind(kind.as_str()?))
+                {
+                    allow_for(&kind.fields, edit);
+                }
+            }
+        }
+    }
+}
+
+/// Only where one name is declared and one other is given, so that nothing is guessed.
+fn rename_place(params: &[Param], given: &mut Args) {
+    let declared = PLACES.into_iter().filter(|name| params.iter().any(|param| param.name == *name));
+    let filled = PLACES.into_iter().filter(|name| given.get(*name).is_some_and(|v| !is_empty(v)));
+    if let (Some(declared), Some(filled)) = (only(declared), only(filled))
+        && let Some(place) = given.shift_remove(filled)
+    {
+        given.insert(declared.to_owned(), place);
+    }
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+fn has_no_zero(param: &Param) -> bool {
+    let least = param.min.as_ref().and_then(Value::as_i64);
+    param.empty == Empty::ZeroToo || least.is_some_and(|least| least > 0)
+}
