@@ -386,6 +386,34 @@ mod tests {
         assert_eq!(tokio::join!(wait(), let_go).0, (None, 6));
     }
 
+    #[tokio::test(start_paused = true)]
+    async fn a_jvm_is_not_ready_until_its_cancelled_work_has_stopped() {
+        let root = tempfile::tempdir().unwrap();
+        let resident = resident(root.path(), "");
+        // It takes the cancel, and then answers nothing until another request comes.
+        let script = r#"read -r _; read -r _; printf '{"id":1}\n{"id":2}\n'"#;
+        let (jvm, work) = (Arc::new(Jvm::answering(script)), guard::call::Work::default());
+        let running = Running { jvm: Arc::clone(&jvm), rules: Rules::default(), database: None };
+        resident.state.lock().await.running = Some(running);
+        let ask = async |work| {
+            let request =
+                crate::engine::Request::new("any", ().into(), work, Duration::from_hours(1));
+            jvm.ask::<()>(request).await.unwrap();
+        };
+        let uncancelled = guard::call::Work::default();
+        let watch = async {
+            work.cancel.cancel();
+            sleep(Duration::from_secs(3)).await;
+            let state = resident.state();
+            // The answers come in real time, which a paused clock would outrun.
+            tokio::time::resume();
+            ask(&uncancelled).await;
+            state
+        };
+        let ((), meanwhile) = tokio::join!(biased; ask(&work), watch);
+        assert_eq!([meanwhile, resident.state()], ["stuck", "ready"]);
+    }
+
     #[tokio::test]
     async fn a_project_is_released_once_it_has_been_idle_for_as_long_as_is_set() {
         let root = tempfile::tempdir().unwrap();

@@ -1,13 +1,12 @@
-//! Deadlocks, and a JVM that does not answer.
+//! Deadlocks.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::processes::{begin, cancel, jvm, property, signal};
-use crate::tools::lab::{Program, Server, eventually, world_with_project};
+use super::processes::{jvm, property};
+use crate::tools::lab::{Program, Server, world_with_project};
 use crate::tools::scripts::script;
 
 #[test]
@@ -63,18 +62,9 @@ fn a_deadlock_on_ghidras_own_lock_is_noticed_without_a_deadline() {
 }
 
 #[test]
-fn a_jvm_whose_work_does_not_stop_is_not_ready() {
+fn a_deadlock_is_given_six_seconds() {
     let world = world_with_project();
     let server = Server::start(&world);
-    let engine = |field: &str| -> Value { server.client.status()["engine"][field].take() };
     server.program("sample").c("leaf");
-    let java = jvm(&server);
-    assert_eq!(property(java, "ghidraguard.deadlock_s"), "6");
-    signal(java, Signal::STOP);
-    let call = begin(&server, "undo", json!({"program": "sample"}));
-    eventually("the call is under way", || engine("calls") != json!([]));
-    cancel(&server, call);
-    eventually("it is stuck", || engine("state") == "stuck");
-    signal(java, Signal::CONT);
-    eventually("it is ready", || engine("state") == "ready");
+    assert_eq!(property(jvm(&server), "ghidraguard.deadlock_s"), "6");
 }
