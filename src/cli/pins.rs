@@ -1,4 +1,4 @@
-//! `pins`: reviewing upstream tools whose definitions have changed.
+//! `pins`: reviewing the tools and instructions that an upstream has changed.
 
 use std::io::{self, Write};
 
@@ -32,7 +32,7 @@ enum Command {
     },
     /// Show the changes and take them, so that those tools are offered again
     Accept {
-        /// Only these tools [default: all that have changed]
+        /// Only these tools, or `@instructions` [default: all that have changed]
         tools: Vec<String>,
         /// Only this server's
         #[arg(long, value_name = "NAME")]
@@ -58,14 +58,13 @@ fn list(pins: &Pins, as_json: bool) -> Result<(), Failure> {
         out,
         "{server} ({source}): {} pinned, {} withheld",
         pins.pinned.len(),
-        pins.changed.len()
+        pins.withheld().len()
     )?;
-    pins.changed.keys().try_for_each(|tool| Ok(writeln!(out, "{}", difference(pins, tool))?))
+    pins.withheld().iter().try_for_each(|tool| Ok(writeln!(out, "{}", difference(pins, tool))?))
 }
 
 fn difference(pins: &Pins, tool: &str) -> String {
-    let [old, new] =
-        [&pins.pinned, &pins.changed].map(|tools| format!("{:#}\n", json!(tools.get(tool))));
+    let [old, new] = pins.both_texts(tool);
     let name = visible(&format!("{}/{tool}", pins.server)).into_owned();
     let (pinned, now) = (format!("{name} as pinned"), format!("{name} now"));
     visible_lines(
@@ -87,11 +86,11 @@ fn accept(
                 (tools.is_empty() || tools.contains(tool))
                     && server.is_none_or(|s| s == pins.server)
             };
-            for tool in pins.changed.keys().filter(is_meant).cloned().collect::<Vec<_>>() {
+            for tool in pins.withheld().iter().filter(is_meant).cloned().collect::<Vec<_>>() {
                 let (server, change) = (pins.server.clone(), "accepted".to_owned());
                 log.record_durably(&Event::Pin { server, tool: tool.clone(), change })?;
                 accepted.push(format!("{}accepted {}\n", difference(pins, &tool), quoted(&tool)));
-                pins.pinned.extend(pins.changed.remove_entry(&tool));
+                pins.accept(&tool);
             }
             Ok(())
         })?;

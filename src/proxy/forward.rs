@@ -12,17 +12,23 @@ use policy::Args;
 use policy::text::quoted;
 use serde_json::Value;
 
-use super::Session;
 use super::link::upstream_error;
+use super::{Session, meta};
 
 pub(super) async fn call(permit: &Permit, session: &Session<'_>) -> Result<Reply, CallError> {
     let mut result = session.call_for_result(permit.tool(), arguments(permit, session)?).await?;
-    if permit.declared().lists_programs {
+    let lists_programs = permit.declared().lists_programs;
+    if lists_programs {
         keep_visible_programs(&mut result, permit, session)?;
     }
-    // Its `_meta` could pass for ours.
     if let Value::Object(fields) = &mut result {
-        fields.retain(|key, _| matches!(key.as_str(), "content" | "structuredContent"));
+        fields.retain(|key, _| match key.as_str() {
+            "content" | "structuredContent" => true,
+            // It could name the programs that were left out.
+            "_meta" => !lists_programs,
+            _ => false,
+        });
+        meta::sift(fields);
     }
     Ok(Reply { value: result, warnings: Vec::new() })
 }

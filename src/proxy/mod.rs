@@ -2,14 +2,17 @@
 
 mod copies;
 mod forward;
+mod instructions;
 mod inventory;
 mod link;
+mod meta;
 mod methods;
 mod offer;
 mod pins;
 pub mod profile;
 mod server;
 mod session;
+mod subscriptions;
 mod supervise;
 #[cfg(test)]
 mod testing;
@@ -22,11 +25,12 @@ use guard::call::{Reply, Work};
 use guard::catalog::{Form, Tool};
 use guard::error::CallError;
 use guard::{Backend, Guard, Permit};
-pub use link::Change;
+pub use link::{Change, Watch};
 use parking_lot::Mutex;
 pub use pins::{PinFile, Pins};
 use policy::Effect;
 pub use server::Upstream;
+pub use subscriptions::SUBSCRIBE;
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -60,6 +64,7 @@ impl Upstream {
             offer: watch::Sender::new(None),
             state: watch::Sender::new(State::Starting),
             programs: Mutex::new(None),
+            interests: Arc::default(),
             has_unsaved_work: false.into(),
             stop: CancellationToken::new(),
             supervisor: TaskTracker::new(),
@@ -90,7 +95,11 @@ impl Upstream {
             self.link(&Work::default()).await?;
         }
         offer.refuse_if_withheld(bare)?;
-        Ok(self.current().tools.iter().find(|tool| tool.name == name).cloned())
+        Ok(self.known_tool(name))
+    }
+
+    pub fn known_tool(&self, name: &str) -> Option<Arc<Tool>> {
+        self.current().tools.iter().find(|tool| tool.name == name).cloned()
     }
 }
 

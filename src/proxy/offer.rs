@@ -27,9 +27,14 @@ impl Upstream {
     }
 
     /// Holds what the server lists against the pins. Each change is logged before it is stored.
-    pub(super) fn pin(&self, tools: &[rmcp::model::Tool]) -> Result<(), CallError> {
+    pub(super) fn pin(
+        &self,
+        tools: &[rmcp::model::Tool],
+        instructions: &str,
+    ) -> Result<(), CallError> {
         let pins = self.pins.update(|pins| {
-            let news = pins.see(tools);
+            let mut news = pins.see(tools);
+            news.extend(pins.see_instructions(instructions));
             pins.server = self.server_name(&self.profile(pins));
             pins.source = self.config.parsed_url().map_or_else(
                 || self.config.command.join(" "),
@@ -53,30 +58,49 @@ impl Upstream {
         let definitions: Vec<_> = pins.offered().cloned().collect();
         let withheld: Vec<_> =
             pins.changed.keys().filter(|tool| pins.listed.contains(tool)).cloned().collect();
+        let profile = self.profile(pins);
+        let translated = translate::offered(&profile.name).filter(|_| self.config.translate);
+        let withholds_instructions = pins.changed_instructions.is_some();
+        let instructions = pins
+            .instructions
+            .clone()
+            .filter(|_| !withholds_instructions && translated.is_none())
+            .unwrap_or_default();
         let before = self.offer.borrow().clone();
-        if before
+        let has_same_tools = before
             .as_ref()
-            .is_some_and(|old| old.definitions == definitions && old.withheld == withheld)
+            .is_some_and(|old| old.definitions == definitions && old.withheld == withheld);
+        if has_same_tools
+            && before.as_ref().is_some_and(|old| {
+                old.instructions == instructions
+                    && old.withholds_instructions == withholds_instructions
+            })
         {
             return;
         }
 
-        let profile = self.profile(pins);
         let server = self.server_name(&profile);
         let describer = self.describer(&server, &profile);
-        let tools: Vec<_> = match translate::offered(&profile.name)
-            .filter(|_| self.config.translate)
-        {
+        let tools: Vec<_> = match translated {
             Some(ours) => {
                 ours.iter().filter_map(|name| describer.translated(name)).map(Arc::new).collect()
             }
             None => definitions.iter().map(|tool| Arc::new(describer.tool(tool))).collect(),
         };
-        let offer = Offer { server, profile, tools, definitions, withheld };
+        let offer = Offer {
+            server,
+            profile,
+            tools,
+            definitions,
+            withheld,
+            instructions,
+            withholds_instructions,
+        };
         self.point_out(&offer, before.is_none());
         self.offer.send_replace(Some(Arc::new(offer)));
         // A client that waited for the first list gets it as its answer.
-        if before.is_some() || !matches!(*self.state.borrow(), State::Starting) {
+        if !has_same_tools && (before.is_some() || !matches!(*self.state.borrow(), State::Starting))
+        {
             let _ = self.changes.send(Change::Tools);
         }
     }
@@ -87,6 +111,11 @@ impl Upstream {
             tracing::warn!(
                 "{server}: {} has changed, and is withheld until `ghidra-guard pins accept`",
                 quoted(tool)
+            );
+        }
+        if offer.withholds_instructions {
+            tracing::warn!(
+                "{server}: its instructions have changed, and are withheld until `ghidra-guard pins accept`"
             );
         }
         if !is_first {

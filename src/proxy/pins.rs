@@ -1,5 +1,5 @@
-//! Tool definitions as they were first seen. A description is text that the agent will trust, so
-//! one that changes is withheld until a person accepts it.
+//! A server's tools and instructions as they were first seen. They are text that the agent will
+//! trust, so what changes is withheld until a person accepts it.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -11,9 +11,13 @@ use guard::store::{Stored, private_folder};
 use policy::text::quoted;
 use rmcp::model::Tool;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::config::settings::upstreams::Upstream;
+
+/// What the log and `pins accept` call a server's instructions.
+const INSTRUCTIONS: &str = "@instructions";
 
 #[derive(Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Pins {
@@ -25,6 +29,11 @@ pub struct Pins {
     pub changed: BTreeMap<String, Tool>,
     /// The tools that it last listed, in its order.
     pub listed: Vec<String>,
+    /// None before the first connection, and empty for a server that had none.
+    #[serde(default)]
+    pub instructions: Option<String>,
+    #[serde(default)]
+    pub changed_instructions: Option<String>,
 }
 
 impl Stored for Pins {
@@ -59,6 +68,44 @@ impl Pins {
         news
     }
 
+    /// The same for its instructions. To gain some later is a change too.
+    pub(super) fn see_instructions(&mut self, text: &str) -> Option<(String, &'static str)> {
+        let is_first = self.instructions.is_none();
+        let is_changed = self.instructions.get_or_insert_with(|| text.to_owned()) != text;
+        let before =
+            std::mem::replace(&mut self.changed_instructions, is_changed.then(|| text.into()));
+        let news = match is_changed {
+            true => (before != self.changed_instructions).then_some("changed"),
+            false => (is_first && !text.is_empty()).then_some("pinned"),
+        };
+        news.map(|news| (INSTRUCTIONS.to_owned(), news))
+    }
+
+    /// The names of all that has changed.
+    pub fn withheld(&self) -> Vec<String> {
+        let instructions = self.changed_instructions.iter().map(|_| INSTRUCTIONS.to_owned());
+        self.changed.keys().cloned().chain(instructions).collect()
+    }
+
+    /// What is withheld under `name`, as pinned and as it is now.
+    pub fn both_texts(&self, name: &str) -> [String; 2] {
+        if self.changed.contains_key(name) {
+            [&self.pinned, &self.changed].map(|tools| format!("{:#}\n", json!(tools.get(name))))
+        } else {
+            [&self.instructions, &self.changed_instructions]
+                .map(|text| text.clone().unwrap_or_default() + "\n")
+        }
+    }
+
+    pub fn accept(&mut self, name: &str) {
+        match self.changed.remove_entry(name) {
+            Some(tool) => self.pinned.extend([tool]),
+            None => {
+                self.instructions = self.changed_instructions.take().or(self.instructions.take())
+            }
+        }
+    }
+
     pub(super) fn offered(&self) -> impl Iterator<Item = &Tool> {
         let unchanged = self.listed.iter().filter(|name| !self.changed.contains_key(*name));
         unchanged.filter_map(|name| self.pinned.get(name))
@@ -71,7 +118,7 @@ pub struct PinFile(PathBuf);
 
 impl PinFile {
     pub(super) fn of(upstream: &Upstream, folder: &Path) -> Self {
-        let identity = serde_json::json!([upstream.name, upstream.command, upstream.url]);
+        let identity = json!([upstream.name, upstream.command, upstream.url]);
         let digest = hex::encode(Sha256::digest(identity.to_string()));
         Self(folder.join(policy::text::prefix(&digest, 16)).with_extension("json"))
     }

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::copies::Copies;
-use super::link::{Change, Link, upstream_error};
+use super::link::{Change, Interests, Link, upstream_error};
 use super::pins::PinFile;
 use super::profile::Profile;
 use crate::config::settings::{Settings, upstreams};
@@ -37,6 +37,7 @@ pub struct Upstream {
     pub(super) offer: watch::Sender<Option<Arc<Offer>>>,
     pub(super) state: watch::Sender<State>,
     pub(super) programs: Mutex<Option<Listed>>,
+    pub(super) interests: Arc<Interests>,
     pub(super) has_unsaved_work: AtomicBool,
     /// Tells the guard's own clients of changed lists.
     pub(super) changes: broadcast::Sender<Change>,
@@ -69,9 +70,16 @@ pub(super) struct Offer {
     /// The definitions that `tools` was made from.
     pub(super) definitions: Vec<rmcp::model::Tool>,
     pub(super) withheld: Vec<String>,
+    /// Empty while they are withheld, or are about tools that are not offered.
+    pub(super) instructions: String,
+    pub(super) withholds_instructions: bool,
 }
 
 impl Offer {
+    pub(super) fn withholds(&self) -> bool {
+        self.withholds_instructions || !self.withheld.is_empty()
+    }
+
     pub(super) fn refuse_if_withheld(&self, tool: &str) -> Result<(), CallError> {
         if self.withheld.iter().any(|withheld| withheld == tool) {
             return Err(CallError::denied(format!(
@@ -103,6 +111,13 @@ impl Upstream {
                 self.state.subscribe().wait_for(|state| !matches!(state, State::Starting)).await;
         }
         self.current()
+    }
+
+    /// Why nothing is known of its tools, if that is so.
+    pub fn why_unknown(&self) -> Option<CallError> {
+        let State::Down { why, .. } = self.state.borrow().clone() else { return None };
+        let message = format!("the tools of {} are not known: {why}", quoted(self.name()));
+        self.offer.borrow().is_none().then(|| upstream_error(&message))
     }
 
     pub(super) fn server_name(&self, profile: &Profile) -> String {

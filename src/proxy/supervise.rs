@@ -54,6 +54,7 @@ impl Upstream {
         let why = tokio::select! {
             why = link.ended() => Some(why),
             why = self.follow_changes(&link, changes) => Some(why),
+            never = self.keep_subscribed(&link) => never,
             () = self.stop.cancelled() => None,
         };
         if let Some(save) = self.current().profile.save.as_ref().filter(|_| !link.has_ended())
@@ -74,11 +75,14 @@ impl Upstream {
         let rules = self.guard.policy().await.sandbox.clone();
         let confined =
             self.config.sandbox.then(|| Confined { rules, copies: self.copies.folder().into() });
-        let link =
-            Link::open(&self.config, confined.as_ref(), &Listener::new(&self.guard, heard).await)
-                .await?;
-        self.pin(&link.tools().await?).map_err(|error| error.message)?;
+        let listener = Listener::new(&self.guard, heard, Arc::clone(&self.interests)).await;
+        let link = Link::open(&self.config, confined.as_ref(), &listener).await?;
+        self.pin_all_of(&link).await?;
         Ok(link)
+    }
+
+    async fn pin_all_of(&self, link: &Link) -> Result<(), String> {
+        self.pin(&link.tools().await?, &link.instructions()).map_err(|error| error.message)
     }
 
     /// Returns only when the tools can no longer be held against their pins.
@@ -90,10 +94,10 @@ impl Upstream {
                         let _ = self.changes.send(other);
                         Ok(())
                     }
-                    _ => link.tools().await.and_then(|tools| self.pin(&tools).map_err(|e| e.message)),
+                    _ => self.pin_all_of(link).await,
                 },
                 // `pins accept` runs in another process.
-                () = sleep(Duration::from_millis(500)), if !self.current().withheld.is_empty() => {
+                () = sleep(Duration::from_millis(500)), if self.current().withholds() => {
                     self.pins.read().map(|pins| self.publish(&pins)).map_err(|error| error.message)
                 }
             };
@@ -118,24 +122,30 @@ mod tests {
         let config = upstreams::Upstream { command, ..Default::default() };
         let upstream =
             Upstream::start(config, &settings, &guard(&settings), broadcast::Sender::new(1));
-        let mut state = upstream.unwrap().state.subscribe();
+        let upstream = upstream.unwrap();
+        let mut state = upstream.state.subscribe();
         state.changed().await.unwrap();
         for millis in [250, 500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000] {
             let failed = Instant::now();
             state.changed().await.unwrap();
             assert_eq!(failed.elapsed().as_millis(), millis);
         }
+        let refusal = upstream.tool("any").await.unwrap_err().message;
+        assert!(refusal.contains("was not sent") && refusal.contains("cannot be started"));
     }
 
     #[tokio::test]
-    async fn a_call_after_a_crash_waits_for_the_new_server() {
+    async fn a_call_and_a_subscription_go_on_with_the_new_server_after_a_crash() {
         let root = tempfile::tempdir().unwrap();
         let settings = Settings::inside(root.path(), "");
         // It ends at its first call.
         let script = r#"read -r _
             echo '{"jsonrpc":"2.0","id":0,"result":{"protocolVersion":"2025-11-25",'\
               '"capabilities":{},"serverInfo":{"name":"brief","version":"1"}}}'
-            read -r _; read -r _"#;
+            read -r _; read -r line
+            case $line in *resources/subscribe*note://a*)
+              echo '{"jsonrpc":"2.0","id":1,"result":{}}'; read -r _
+            esac"#;
         let command = ["sh", "-c", script].map(String::from).into();
         let config = upstreams::Upstream { command, ..Default::default() };
         let upstream =
@@ -144,6 +154,9 @@ mod tests {
         let first = upstream.link(&work).await.unwrap();
         let call = session::tool_call("run", Args::new());
         first.request("tools/call", call, None, &work, TIME_TO_SAVE).await.unwrap_err();
+
+        let mut watch = upstream.watch("note://a").unwrap();
+        upstream.interests.permit("note://a", "note://a").unwrap();
 
         let mut state = upstream.state.subscribe();
         let skip_the_pause = async {
@@ -156,6 +169,8 @@ mod tests {
             tokio::time::resume();
         };
         let (second, ()) = tokio::join!(upstream.link(&work), skip_the_pause);
+        timeout(TIME_TO_START, watch.updated()).await.unwrap();
+        // It answers nothing but that subscription, and would have ended at any other request.
         assert!(first.has_ended() && !second.unwrap().has_ended());
     }
 }

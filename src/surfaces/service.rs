@@ -121,13 +121,11 @@ impl Service {
         }))
     }
 
-    /// An upstream's own instructions are not passed on: nothing pins or judges them.
+    /// Ours come first, since some clients show only the start.
     pub(super) fn instructions(&self) -> String {
-        if self.engine.is_some() {
-            format!("{TOOL_INSTRUCTIONS}\n\n{GUARD_INSTRUCTIONS}")
-        } else {
-            GUARD_INSTRUCTIONS.into()
-        }
+        let ours = self.engine.iter().map(|_| TOOL_INSTRUCTIONS).chain([GUARD_INSTRUCTIONS]);
+        let theirs = self.upstreams.iter().filter_map(|upstream| upstream.instructions());
+        Vec::from_iter(ours.map(str::to_owned).chain(theirs)).join("\n\n")
     }
 
     pub(super) fn changes(&self) -> broadcast::Receiver<Change> {
@@ -172,6 +170,12 @@ impl Service {
 
     pub(super) fn engine_tool(&self, name: &str) -> Option<&Arc<Tool>> {
         self.engine_tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// Without waiting for a server whose tools are not known yet.
+    pub(super) fn known_upstream_tool(&self, name: &str) -> Option<Arc<Tool>> {
+        let theirs = self.upstreams.iter().find_map(|upstream| upstream.known_tool(name));
+        theirs.filter(|_| self.engine_tool(name).is_none())
     }
 
     pub(super) fn introduce(&self, caller: &Caller) {

@@ -1,4 +1,4 @@
-//! What an upstream sends of its own accord: progress, list changes, and requests to the client.
+//! What an upstream sends of its own accord: progress, changes, and requests to the client.
 
 use std::sync::{Arc, Weak};
 
@@ -14,6 +14,8 @@ use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{RoleClient, Service};
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, oneshot};
+
+use super::interests::Interests;
 
 /// Our question's field, and what it becomes in an upstream's.
 const DECISION: (&str, &str) = ("decision", "upstream_decision");
@@ -31,6 +33,7 @@ pub(in crate::proxy) struct Listener {
     /// What the policy let through when the connection was opened.
     declared: Vec<&'static str>,
     changes: broadcast::Sender<Change>,
+    interests: Arc<Interests>,
     flights: Arc<Mutex<Vec<Weak<InFlight>>>>,
 }
 
@@ -52,9 +55,10 @@ impl Listener {
     pub(in crate::proxy) async fn new(
         guard: &Arc<Guard>,
         changes: broadcast::Sender<Change>,
+        interests: Arc<Interests>,
     ) -> Self {
         let declared = guard.policy().await.relay.clone();
-        Self { guard: Arc::clone(guard), declared, changes, flights: Arc::default() }
+        Self { guard: Arc::clone(guard), declared, changes, interests, flights: Arc::default() }
     }
 
     pub(super) fn begin(&self, caller: Option<&Caller>, work: &Work) -> Arc<InFlight> {
@@ -78,6 +82,9 @@ impl Listener {
             ServerNotification::ToolListChangedNotification(_) => Change::Tools,
             ServerNotification::PromptListChangedNotification(_) => Change::Prompts,
             ServerNotification::ResourceListChangedNotification(_) => Change::Resources,
+            ServerNotification::ResourceUpdatedNotification(sent) => {
+                return self.interests.tell_of(&sent.params.uri);
+            }
             ServerNotification::ProgressNotification(sent) => {
                 let sent = sent.params;
                 let is_meant = |flight: &Arc<InFlight>| {

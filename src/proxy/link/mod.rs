@@ -3,12 +3,15 @@
 mod child;
 mod fate;
 mod http;
+mod interests;
 mod listener;
+mod listening;
 mod message;
 mod pipe;
 mod sse;
 mod streamable;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,9 +33,12 @@ use serde_json::{Value, json};
 use self::child::Child;
 pub(super) use self::child::Confined;
 use self::fate::{Fate, excerpt, with_causes};
+pub(super) use self::interests::Interests;
+pub use self::interests::Watch;
 pub use self::listener::Change;
 use self::listener::InFlight;
 pub(super) use self::listener::Listener;
+use self::listening::Listening;
 use crate::config::settings::upstreams::Upstream;
 
 const MAX_INPUT_ROUNDS: usize = 10;
@@ -42,6 +48,9 @@ pub(super) struct Link {
     running: RunningService<RoleClient, Listener>,
     fate: Arc<Fate>,
     child: Option<Child>,
+    _list_changes: Option<Listening>,
+    /// By URI, and with its stream if it has one of its own. Locked while the upstream is told.
+    subscribed: tokio::sync::Mutex<HashMap<String, Option<Listening>>>,
 }
 
 impl Link {
@@ -98,7 +107,16 @@ impl Link {
                 let was_refused = matches!(error, ClientInitializeError::JsonRpcError(_))
                     || (child.is_none()
                         && matches!(error, ClientInitializeError::TransportError { .. }));
-                fate.end(with_causes(&error));
+                fate.end(match &error {
+                    ClientInitializeError::ConnectionClosed(_) => {
+                        reason(&ServiceError::TransportClosed)
+                    }
+                    ClientInitializeError::ExpectedInitResult(_)
+                    | ClientInitializeError::ResponseDecode { .. } => {
+                        reason(&ServiceError::UnexpectedResponse)
+                    }
+                    other => with_causes(other),
+                });
                 Err((explain(&fate, child.as_ref()).await, was_refused))
             }
         }
@@ -109,26 +127,15 @@ impl Link {
         fate: Arc<Fate>,
         child: Option<Child>,
     ) -> Self {
-        let link = Self { peer: running.peer().clone(), running, fate, child };
-        link.peer.set_response_cache_config(rmcp::service::ClientCacheConfig::disabled()).await;
-        if link
-            .peer
-            .peer_info()
-            .is_some_and(|info| info.protocol_version == ProtocolVersion::V_2026_07_28)
-        {
-            let (peer, listener) = (link.peer.clone(), link.running.service().clone());
-            let lists = SubscriptionFilter::builder()
-                .tools_list_changed()
-                .prompts_list_changed()
-                .resources_list_changed();
-            tokio::spawn(async move {
-                let Ok(mut changes) = peer.listen(lists.build()).await else { return };
-                while let Ok(Some(change)) = changes.next().await {
-                    listener.hear(change);
-                }
-            });
-        }
-        link
+        let peer = running.peer().clone();
+        peer.set_response_cache_config(rmcp::service::ClientCacheConfig::disabled()).await;
+        let _list_changes =
+            is_stateless(&peer).then(|| listening::to_lists(&peer, running.service()));
+        Self { peer, running, fate, child, _list_changes, subscribed: Default::default() }
+    }
+
+    pub(super) fn instructions(&self) -> String {
+        self.peer.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default()
     }
 
     pub(super) fn capabilities(&self) -> ServerCapabilities {
@@ -222,6 +229,50 @@ impl Link {
         Err(stopped)
     }
 
+    /// Has the upstream tell of updates to `uri`, unless it does so already.
+    pub(super) async fn subscribe(
+        &self,
+        uri: &str,
+        work: &Work,
+        patience: Duration,
+    ) -> Result<(), CallError> {
+        let mut subscribed = self.subscribed.lock().await;
+        if subscribed.contains_key(uri) {
+            return Ok(());
+        }
+        let stream = if is_stateless(&self.peer) {
+            let filter = SubscriptionFilter::builder().resource_subscription(uri).build();
+            let opening = tokio::time::timeout(patience, self.peer.listen(filter.clone()));
+            let refused =
+                |why: &str| upstream_error(&format!("the upstream did not subscribe: {why}"));
+            match work.cancel.run_until_cancelled(opening).await.ok_or_else(CallError::cancelled)? {
+                Ok(Ok(stream)) if *stream.acknowledged() == filter => {
+                    Some(listening::to(stream, &self.peer, self.running.service()))
+                }
+                Ok(Ok(_)) => return Err(refused("it left the resource out")),
+                Ok(Err(error)) => return Err(refused(&reason(&error))),
+                Err(_) => return Err(refused("it did not answer")),
+            }
+        } else {
+            self.request("resources/subscribe", about(uri), None, work, patience).await?;
+            None
+        };
+        subscribed.insert(uri.to_owned(), stream);
+        Ok(())
+    }
+
+    pub(super) async fn unsubscribe_from_all_but(&self, interests: &Interests, patience: Duration) {
+        let mut subscribed = self.subscribed.lock().await;
+        let wanted = interests.permitted();
+        let unwanted = Vec::from_iter(subscribed.extract_if(|uri, _| !wanted.contains(uri)));
+        // A stream ends as it is dropped. Updates that still come are of interest to no one.
+        for (uri, _) in unwanted.into_iter().filter(|(_, stream)| stream.is_none()) {
+            _ = self
+                .request("resources/unsubscribe", about(&uri), None, &Work::default(), patience)
+                .await;
+        }
+    }
+
     async fn broken(&self, error: &ServiceError) -> CallError {
         self.fate.end(reason(error));
         let why = self.ended().await;
@@ -249,6 +300,14 @@ impl Link {
             child.stop().await;
         }
     }
+}
+
+fn is_stateless(peer: &Peer<RoleClient>) -> bool {
+    peer.peer_info().is_some_and(|info| info.protocol_version == ProtocolVersion::V_2026_07_28)
+}
+
+fn about(uri: &str) -> Args {
+    Args::from_iter([("uri".to_owned(), uri.into())])
 }
 
 async fn explain(fate: &Fate, child: Option<&Child>) -> String {
@@ -322,7 +381,7 @@ mod tests {
         for (to_list, waited, why) in [(1900, 61, None), (2100, 62, Some("it hangs"))] {
             let (near, far) = tokio::io::duplex(4096);
             tokio::spawn(serve(far, Duration::from_millis(to_list)));
-            let listener = Listener::new(&guard, broadcast::Sender::new(1)).await;
+            let listener = Listener::new(&guard, broadcast::Sender::new(1), Arc::default()).await;
             let running =
                 serve_client_with_lifecycle(listener, near, ClientLifecycleMode::Initialize);
             let link = Link::started(running.await.unwrap(), Arc::default(), None).await;

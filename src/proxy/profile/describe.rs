@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use guard::catalog::{Form, Host, Need, Param, Published, Role, Shape, Tool};
 use policy::{Args, Effect};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Profile;
+use crate::proxy::meta;
 use crate::tools;
 
 /// Whose tools are being described.
@@ -34,7 +35,8 @@ impl Describer<'_> {
         let mut output = definition.output_schema.as_deref().cloned();
         // Our warnings go into the result.
         output.iter_mut().for_each(|schema| _ = schema.remove("additionalProperties"));
-        tool.form = Form::Published(Arc::new(Published { input: schema, output }));
+        let labels = labels(definition);
+        tool.form = Form::Published(Arc::new(Published { input: schema, output, labels }));
         self.placed(tool)
     }
 
@@ -89,6 +91,10 @@ impl Describer<'_> {
         let known = self.profile.effect(tool).and_then(|_| self.profile.role(tool, argument));
         let role = known.unwrap_or(Role::Guessed);
         let mut param = Param::new(argument, shape(property, role), role, "");
+        // A null would otherwise go through, and bring back the server's own default.
+        if self.profile.default_of(tool, argument).is_some_and(Value::is_string) {
+            param.shape = Shape::String;
+        }
         param.need = match property.get("default") {
             _ if is_required => Need::Required,
             None | Some(Value::Null) => Need::Optional,
@@ -110,6 +116,20 @@ impl Describer<'_> {
         tool.program_suffix = self.profile.programs.suffix.as_ref().map(|suffix| suffix.0.clone());
         tool
     }
+}
+
+fn labels(definition: &rmcp::model::Tool) -> Value {
+    let mut labels = Map::from_iter([
+        ("title".to_owned(), json!(definition.title)),
+        ("icons".to_owned(), json!(definition.icons)),
+        ("_meta".to_owned(), json!(definition.meta)),
+        (
+            "annotations".to_owned(),
+            json!({"title": definition.annotations.as_ref().and_then(|it| it.title.as_ref())}),
+        ),
+    ]);
+    meta::sift(&mut labels);
+    labels.into()
 }
 
 /// An argument that reaches something gets a firm shape whatever the schema says, so that the
@@ -142,8 +162,7 @@ pub fn recognise(server: &str, name: &str, args: &Args) -> Option<Tool> {
         Profile::shipped().filter(|p| p.effect(name).is_some()).max_by_key(|p| takes_all(p))?;
     let describer = Describer { server, prefix: "", host: Host::Local, profile: &profile };
     let param = |(argument, value): (&String, &Value)| {
-        let property =
-            serde_json::json!({"type": if value.is_array() { "array" } else { "string" }});
+        let property = json!({"type": if value.is_array() { "array" } else { "string" }});
         describer.param(name, argument, &property, false)
     };
     Some(describer.placed(describer.theirs(name, args.iter().map(param).collect())))

@@ -12,7 +12,8 @@ use rmcp::model::{
     ContentBlock, CustomRequest, CustomResult, ErrorCode, ErrorData, GetPromptRequestParams,
     GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult,
     ListResourcesResult, ListToolsResult, ReadResourceRequestParams, ReadResourceResponse,
-    ServerCapabilities, ServerConfig, SubscriptionFilter, ToolAnnotations,
+    ServerCapabilities, ServerConfig, SubscribeRequestParams, SubscriptionFilter, ToolAnnotations,
+    UnsubscribeRequestParams,
 };
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
@@ -22,15 +23,16 @@ use tokio::sync::broadcast::{self};
 use tokio_util::sync::CancellationToken;
 
 use super::elicit::Retry;
-use super::methods::Methods;
+use super::methods::{Methods, protocol_error};
 use super::quirks::Quirks;
 use super::request::{CLIENT_LABEL, Context, Page};
-use super::running;
 use super::screen::Ambiguous;
+use super::watching::{self, Subscribed};
+use super::{labels, running};
 use crate::proxy::Change;
 use crate::surfaces::Service;
 use crate::surfaces::parked::Step;
-use crate::tools::{Listing, Schemas};
+use crate::tools::{Dialect, Listing, Schemas};
 
 const MAX_LABEL_CHARS: usize = 100;
 
@@ -39,6 +41,7 @@ pub(in crate::surfaces) struct Handler {
     caller: Caller,
     /// Ends with the session, which a long-lived server has many of.
     session: CancellationToken,
+    subscribed: Subscribed,
 }
 
 impl Drop for Handler {
@@ -49,7 +52,12 @@ impl Drop for Handler {
 
 impl Handler {
     pub(in crate::surfaces) fn new(service: Arc<Service>, caller: Caller) -> Self {
-        Self { service, caller, session: CancellationToken::new() }
+        Self {
+            service,
+            caller,
+            session: CancellationToken::new(),
+            subscribed: Subscribed::default(),
+        }
     }
 
     /// A request may carry its own labels, so that one connection can serve several agents.
@@ -82,7 +90,11 @@ impl ServerHandler for Handler {
             tools.build()
         } else {
             let prompts = tools.enable_prompts().enable_prompts_list_changed().enable_completions();
-            prompts.enable_resources().enable_resources_list_changed().build()
+            let all = prompts.enable_resources().enable_resources_list_changed();
+            match self.service.upstreams.iter().any(|upstream| upstream.may_take_subscriptions()) {
+                true => all.enable_resources_subscribe().build(),
+                false => all.build(),
+            }
         };
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new(
@@ -103,9 +115,21 @@ impl ServerHandler for Handler {
             self.service.introduce(&caller);
         }
         let tools = self.service.tools(&caller.who).await;
+        // An empty list would pass for a server that has no tools.
+        let failure = self.service.upstreams.iter().find_map(|upstream| upstream.why_unknown());
+        if let Some(failure) = failure.filter(|_| tools.is_empty()) {
+            return Err(protocol_error(failure));
+        }
         let mut listing = Listing::new(Quirks::of(&context).dialect);
         let define = |tool: &Arc<Tool>| definition(tool, &mut listing, caller.delivery.is_compact);
         Ok(ListToolsResult::with_all_items(tools.iter().map(define).collect()))
+    }
+
+    /// For rmcp, which holds `Mcp-Param-*` headers against the arguments. Ours ask for none.
+    fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
+        self.service
+            .known_upstream_tool(name)
+            .map(|tool| definition(&tool, &mut Listing::new(Dialect::Exact), false))
     }
 
     async fn call_tool(
@@ -175,6 +199,23 @@ impl ServerHandler for Handler {
         Ok(fetched.map_or_else(ReadResourceResponse::InputRequired, ReadResourceResponse::Complete))
     }
 
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: Context,
+    ) -> Result<(), ErrorData> {
+        self.subscribed.add(&self.methods(&context), request.uri).await
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _: Context,
+    ) -> Result<(), ErrorData> {
+        self.subscribed.remove(&request.uri);
+        Ok(())
+    }
+
     async fn get_prompt(
         &self,
         request: GetPromptRequestParams,
@@ -224,21 +265,18 @@ impl ServerHandler for Handler {
         }));
     }
 
+    /// rmcp leaves out what the capabilities do not claim.
     fn accepted_subscription_filter(
         &self,
-        _wanted: &SubscriptionFilter,
+        wanted: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        Some(
-            SubscriptionFilter::builder()
-                .tools_list_changed()
-                .prompts_list_changed()
-                .resources_list_changed()
-                .build(),
-        )
+        Some(wanted.clone())
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
         let (mut changes, sink) = (self.service.changes(), subscription.sink());
+        let methods = self.methods(subscription.request_context());
+        let mut updates = std::pin::pin!(watching::serve(&methods, &subscription));
         loop {
             // It fails for a kind of change that the client did not subscribe to.
             let _ = tokio::select! {
@@ -247,6 +285,7 @@ impl ServerHandler for Handler {
                     Change::Prompts => sink.notify_prompt_list_changed().await,
                     Change::Resources => sink.notify_resource_list_changed().await,
                 },
+                refusal = &mut updates => return Err(refusal),
                 () = subscription.cancelled() => return Ok(()),
             };
         }
@@ -275,6 +314,7 @@ fn definition(tool: &Tool, listing: &mut Listing, is_compact: bool) -> rmcp::mod
     definition.output_schema =
         Some(tool.output_schema(is_compact)).filter(|schema| !schema.is_empty()).map(Arc::new);
     definition.annotations = Some(annotations);
+    labels::add(tool, &mut definition);
     definition
 }
 
@@ -283,8 +323,10 @@ fn success(
     tool: &Tool,
     Finished { mut value, text }: Finished,
 ) -> Result<CallToolResult, CallError> {
+    let mut meta = None;
     let (content, structured) = if matches!(tool.form, Form::Published(_)) {
         let mut take = |key| value.get_mut(key).map(Value::take);
+        meta = take("_meta").and_then(|meta| serde_json::from_value(meta).ok());
         let content = take("content").map_or(Ok(Vec::new()), serde_json::from_value);
         let malformed =
             |_| CallError::new(ErrorKind::UpstreamError, "the upstream's result is malformed");
@@ -295,7 +337,7 @@ fn success(
         (vec![ContentBlock::text(text)], Some(structured))
     };
     let mut result = CallToolResult::success(content);
-    result.structured_content = structured;
+    (result.structured_content, result.meta) = (structured, meta);
     Ok(result)
 }
 

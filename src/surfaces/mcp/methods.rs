@@ -26,18 +26,27 @@ pub(super) struct Methods<'a> {
     pub(super) context: &'a Context,
 }
 
-fn args(value: Value) -> Args {
+pub(super) fn args(value: Value) -> Args {
     if let Value::Object(args) = value { args } else { Args::new() }
 }
 
-fn protocol_error(error: CallError) -> ErrorData {
+pub(super) fn protocol_error(error: CallError) -> ErrorData {
     let is_ours =
         matches!(error.kind, ErrorKind::Error | ErrorKind::Timeout | ErrorKind::UpstreamError);
     let code = if is_ours { ErrorCode::INTERNAL_ERROR } else { ErrorCode::INVALID_PARAMS };
     ErrorData::new(code, error.message.clone(), Some(json!({"ghidra-guard/error": error})))
 }
 
-fn not_taken(method: &str) -> ErrorData {
+/// rmcp gives a missing resource the code that the client's revision has for it.
+pub(super) fn about_resource(error: CallError, uri: &str) -> ErrorData {
+    if error.kind != ErrorKind::NotFound {
+        return protocol_error(error);
+    }
+    let data = json!({"uri": uri, "ghidra-guard/error": error});
+    ErrorData::resource_not_found(error.message, Some(data))
+}
+
+pub(super) fn not_taken(method: &str) -> ErrorData {
     let message = format!("no server behind the guard takes this `{method}`");
     ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None)
 }
@@ -47,7 +56,9 @@ fn typed<T: DeserializeOwned>(mut value: Value) -> Result<T, ErrorData> {
     if let Value::Object(fields) = &mut value
         && let Some(warnings) = fields.remove("warnings")
     {
-        fields.insert("_meta".into(), json!({"ghidra-guard/warnings": warnings}));
+        if let Some(meta) = fields.entry("_meta").or_insert_with(|| json!({})).as_object_mut() {
+            meta.insert("ghidra-guard/warnings".into(), warnings);
+        }
     }
     serde_json::from_value(value)
         .map_err(|_| ErrorData::internal_error("the upstream's result is malformed", None))
@@ -113,8 +124,13 @@ impl Methods<'_> {
         Some(row)
     }
 
-    /// The result, or the question that a stateless client has to answer first. It goes to the
-    /// upstream that listed its subject, or else to the first that could have it.
+    /// The upstream that listed `subject`, and then all that could have it.
+    pub(super) fn candidates(&self, subject: Option<&str>) -> Vec<Arc<Upstream>> {
+        let lister = subject.and_then(|subject| self.service.listed.lock().get(subject).cloned());
+        lister.into_iter().chain(self.service.upstreams.iter().cloned()).collect()
+    }
+
+    /// The result, or the question that a stateless client has to answer first.
     pub(super) async fn fetch<T: DeserializeOwned>(
         &self,
         method: &str,
@@ -123,8 +139,11 @@ impl Methods<'_> {
     ) -> Result<Result<T, InputRequiredResult>, ErrorData> {
         let pointers = ["/uri", "/name", "/ref/uri", "/ref/name"];
         let subject = pointers.iter().find_map(|pointer| params.pointer(pointer)?.as_str());
-        let lister = subject.and_then(|subject| self.service.listed.lock().get(subject).cloned());
-        for upstream in lister.iter().chain(&self.service.upstreams) {
+        let failure = |error| match params.get("uri").and_then(Value::as_str) {
+            Some(uri) => about_resource(error, uri),
+            None => protocol_error(error),
+        };
+        for upstream in &self.candidates(subject) {
             let mut params = params.clone();
             let pointer = if params.get("ref").is_some() { "/ref/name" } else { "/name" };
             if let Some(Value::String(name)) = params.pointer_mut(pointer) {
@@ -133,7 +152,7 @@ impl Methods<'_> {
             }
             match self.send(upstream, method, args(params), retry).await? {
                 Some(Step::Done(result)) => {
-                    return typed(result.map_err(protocol_error)?.value).map(Ok);
+                    return typed(result.map_err(failure)?.value).map(Ok);
                 }
                 Some(Step::NeedsInput(input)) => return Ok(Err(input)),
                 None => {}

@@ -3,6 +3,7 @@
 pub mod batch;
 mod elicit;
 pub mod handler;
+mod labels;
 mod methods;
 mod order;
 mod quirks;
@@ -10,3 +11,4 @@ pub mod request;
 mod running;
 pub mod screen;
 pub mod stdio;
+mod watching;

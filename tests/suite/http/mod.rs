@@ -1,7 +1,7 @@
 //! The HTTP surfaces, through the built command. Only some of `parity` and `drain` need Ghidra.
 
 mod access;
-mod agent;
+pub mod agent;
 mod approvals;
 mod bad_input;
 mod batches;

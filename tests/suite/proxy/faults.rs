@@ -60,11 +60,11 @@ fn a_server_that_cannot_start_is_named_and_retried() {
     let server = Scripted::new();
     let client =
         Client::start(server.guard(ALLOW_ALL, &["--", "no-such-server"]), Era::Legacy, None);
-    assert!(names(&client).is_empty());
-    client
-        .call("run", json!({}))
-        .fails("upstream_error")
-        .saying("`no-such-server` cannot be started");
+    let listed = client.request("tools/list", json!({})).0;
+    assert!(
+        listed["error"]["message"].as_str().unwrap().contains("`no-such-server` cannot be started"),
+        "{listed}"
+    );
     client.wait_for_stderr("next attempt in 250ms");
 }
 

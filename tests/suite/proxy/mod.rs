@@ -7,6 +7,7 @@ mod profiles;
 mod protocol;
 mod replies;
 mod servers;
+mod subscriptions;
 mod translate;
 mod transports;
 
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use crate::support::{Client, Era, World};
 use crate::tools::lab::eventually;
 
+const ERAS: [Era; 2] = [Era::Legacy, Era::Stateless];
 const ALLOW_ALL: &str = "version = 1\ndefault = \"allow\"\n";
 /// The default policy, but tools without a profile run unasked.
 const TRUSTING: &str = "version = 1\nextends = \"default\"\n\
@@ -56,6 +58,11 @@ impl Scripted {
 
     fn offer(&self, tools: &[Value]) {
         self.world.write("server/tools.json", json!(tools).to_string());
+    }
+
+    /// Fields for its handshake.
+    fn greet_with(&self, fields: Value) {
+        self.world.write("server/hello.json", fields.to_string());
     }
 
     /// For each tool, some text in its arguments, and the MCP result that it then gives.
@@ -115,4 +122,9 @@ impl Scripted {
 
 fn names(client: &Client) -> Vec<String> {
     client.tools().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
+}
+
+/// The upstream's, and the client's.
+fn pairs_of_eras() -> impl Iterator<Item = (Era, Era)> {
+    ERAS.into_iter().flat_map(|theirs| ERAS.map(|clients| (theirs, clients)))
 }

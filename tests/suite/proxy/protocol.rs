@@ -100,12 +100,18 @@ fn resources_prompts_and_completions_are_judged() {
 fn progress_and_cancellation_get_through() {
     let server = Scripted::new();
     let client = server.proxy(ALLOW_ALL, &[]);
-    let params =
-        json!({"name": "run", "arguments": {"do": "progress"}, "_meta": {"progressToken": "mine"}});
-    let id = client.send("tools/call", params);
-    let progress = client.notification("notifications/progress");
-    assert_eq!(progress["progressToken"], "mine");
-    assert_eq!((progress["progress"].as_f64(), progress["total"].as_f64()), (Some(3.0), Some(4.0)));
+    let mut id = 0;
+    for (done, total) in [(3.0, 4.0), (0.25, 0.5), (0.0, 1.0)] {
+        let args = json!({"do": "progress", "report": {"progress": done, "total": total}});
+        let params = json!({"name": "run", "arguments": args, "_meta": {"progressToken": "mine"}});
+        id = client.send("tools/call", params);
+        let progress = client.notification("notifications/progress");
+        assert_eq!(progress["progressToken"], "mine");
+        assert_eq!(
+            (progress["progress"].as_f64(), progress["total"].as_f64()),
+            (Some(done), Some(total))
+        );
+    }
 
     client.notify("notifications/cancelled", json!({"requestId": id}));
     eventually("the cancellation", || server.got("notifications/cancelled").pop());
@@ -119,8 +125,7 @@ fn an_upstreams_question_needs_the_policy_and_cannot_pass_for_ours() {
     let asking =
         json!({"do": "ask", "request": {"method": "elicitation/create", "params": params}});
 
-    let eras = [Era::Legacy, Era::Stateless];
-    for (theirs, clients) in eras.into_iter().flat_map(|a| eras.map(|b| (a, b))) {
+    for (theirs, clients) in pairs_of_eras() {
         let (server, shown) = (Scripted::new(), Arc::new(Mutex::new(Vec::new())));
         let start = |policy: &str| {
             let shown = Arc::clone(&shown);
@@ -177,4 +182,39 @@ fn results_are_bounded_masked_and_flagged_in_both_forms() {
                 .all(|code| form.contains(code))
         );
     }
+}
+
+#[test]
+fn what_is_missing_gets_the_code_of_the_clients_revision() {
+    for (theirs, clients) in pairs_of_eras() {
+        let server = Scripted::new();
+        let client = Client::start(server.guard_starting_it(ALLOW_ALL, &[], theirs), clients, None);
+        let file = format!("file://{}/absent", server.world.workspace.display());
+        for uri in ["note://absent", &file] {
+            let error = client.request("resources/read", json!({"uri": uri})).0["error"].take();
+            assert_eq!(error["code"], if clients == Era::Legacy { -32002 } else { -32602 });
+            assert_eq!(error["data"]["uri"], uri);
+        }
+        assert_eq!(
+            client.request("prompts/get", json!({"name": "absent"})).0["error"]["code"],
+            -32602
+        );
+    }
+}
+
+#[test]
+fn a_result_keeps_the_servers_own_meta_and_no_other() {
+    let server = Scripted::new();
+    let client = server.proxy(&format!("{ALLOW_ALL}[output]\nredact = true"), &[]);
+    let meta = json!({
+        "theirs/key": "AKIA0000MADE0000UP00",
+        "Ghidra-Guard/error": {"kind": "denied"},
+        "io.modelcontextprotocol/serverInfo": {"name": "other", "version": "1"},
+    });
+    let result = json!({"content": [], "_meta": meta});
+    let got = client.call("run", json!({"do": "answer", "result": result})).0["result"].take();
+    assert_eq!(Vec::from_iter(got["_meta"].as_object().unwrap().keys()), ["theirs/key"]);
+    assert!(!got.to_string().contains("MADE0000UP00"), "{got}");
+    let read = client.request("resources/read", json!({"uri": "note://a"})).0;
+    assert_eq!(read["result"]["_meta"], json!({"theirs/key": 1}));
 }

@@ -2,6 +2,7 @@
 
 use super::transports::Listening;
 use super::*;
+use crate::tools::lab::assert_has;
 
 const RESULT: &str =
     r#"{"jsonrpc":"2.0","id":$ID,"result":{"content":[{"type":"text","text":"7"}]}}"#;
@@ -52,6 +53,11 @@ impl Mock {
 fn assert_fails(client: &Client, saying: &str) {
     let message = client.call("run", json!({})).fails("upstream_error").saying(saying).message;
     assert!(!message.contains(TOKEN) && !message.contains("rmcp"), "{message}");
+}
+
+#[track_caller]
+fn assert_cannot_list(client: &Client, saying: &str) {
+    assert_has(&client.request("tools/list", json!({})).0["error"].to_string(), saying);
 }
 
 /// Replies that refuse a POST on any transport, and what the error is to say.
@@ -125,7 +131,7 @@ fn a_start_that_gets_no_answer_says_what_it_got() {
     ] {
         let mock = Mock::start("http", Era::Legacy);
         for (raw, saying) in table {
-            assert_fails(&mock.client(replying(&format!("/mcp {method}"), &raw)), saying);
+            assert_cannot_list(&mock.client(replying(&format!("/mcp {method}"), &raw)), saying);
         }
     }
 }
@@ -141,7 +147,7 @@ fn the_old_transport_says_what_it_got_too() {
         (opened.clone(), "closed the stream"),
         (opened + "data: {\n\n$OPEN", "broken JSON"),
     ] {
-        assert_fails(&mock.client(json!({"/sse GET": raw})), saying);
+        assert_cannot_list(&mock.client(json!({"/sse GET": raw})), saying);
     }
     for (raw, saying) in refusals() {
         // It has one stream, which an earlier guard's would compete for.
@@ -207,7 +213,8 @@ fn a_redirect_is_followed_within_the_origin_and_nowhere_else() {
         }
         let [mock, other] = [(); 2].map(|()| Mock::start(transport, Era::Legacy));
         let client = mock.client(json!({request: redirect(307, &other.listening.1)}));
-        assert_fails(&client, "it redirects to `http://127.0.0.1:");
+        let check = if request.ends_with("call") { assert_fails } else { assert_cannot_list };
+        check(&client, "it redirects to `http://127.0.0.1:");
         assert!(other.server.received().iter().all(|message| message["method"].is_null()));
     }
 }

@@ -4,6 +4,7 @@ Usage: scripted.py FOLDER [stdio|http|sse] [legacy|stateless]
 
 FOLDER/tools.json is its tool list, and FOLDER/answers.json may hold fixed results.
 FOLDER/replies.json may hold raw HTTP replies, by a request's path and its JSON-RPC method or `GET`.
+FOLDER/hello.json may hold fields for its handshake.
 Every message that it gets is appended to FOLDER/received.
 While FOLDER/slow exists, it does not start. On a port, it writes the port to FOLDER/port.
 """
@@ -23,6 +24,7 @@ CAPABILITIES = {"tools": {"listChanged": True}, "resources": {}, "prompts": {}, 
 LOCK = threading.Lock()
 ANSWERS = queue.Queue()
 SUBSCRIPTIONS = []
+HELLO = json.loads((FOLDER / "hello.json").read_text()) if (FOLDER / "hello.json").exists() else {}
 PROGRAMS = [
     {"name": "/app-0a0b0c", "file_path": "/usr/bin/app"},
     {"name": "/lib/secret-1a1b1c", "file_path": "/srv/secret"},
@@ -94,15 +96,17 @@ def call(params, send):
                 return {"resultType": "input_required", "requestState": str(asked + 1)}
         case "progress":
             token = params["_meta"]["progressToken"]
-            send(
-                notification(
-                    "notifications/progress", {"progressToken": token, "progress": 3, "total": 4}
-                )
-            )
+            send(notification("notifications/progress", {"progressToken": token, **args["report"]}))
             threading.Event().wait()
         case "announce":
-            for subscription in SUBSCRIPTIONS or [{}]:
-                send(notification("notifications/tools/list_changed", subscription))
+            for meta, wanted in SUBSCRIPTIONS or [({}, None)]:
+                if not wanted or "toolsListChanged" in wanted:
+                    send(notification("notifications/tools/list_changed", meta))
+        case "update":
+            for meta, wanted in SUBSCRIPTIONS or [({}, None)]:
+                if not wanted or args["uri"] in wanted.get("resourceSubscriptions", []):
+                    updated = {**meta, "uri": args["uri"]}
+                    send(notification("notifications/resources/updated", updated))
         case "ask":
             return ask(params, args["request"], send)
         case "answer":
@@ -133,9 +137,10 @@ def answer(method, params, send):
                 "protocolVersion": "2025-06-18",
                 "capabilities": CAPABILITIES,
                 "serverInfo": info,
+                **HELLO,
             }
         case ("server/discover", "stateless"):
-            return {"supportedVersions": ["2026-07-28"], "capabilities": CAPABILITIES}
+            return {"supportedVersions": ["2026-07-28"], "capabilities": CAPABILITIES, **HELLO}
         case ("tools/list", _):
             return {"tools": json.loads((FOLDER / "tools.json").read_text())}
         case ("tools/call", _):
@@ -143,21 +148,28 @@ def answer(method, params, send):
         case ("resources/list", _):
             uris = ["note://a", (FOLDER.parent / "ws/.env").as_uri()]
             return {"resources": [{"uri": uri, "name": "r"} for uri in uris]}
+        case ("resources/subscribe" | "resources/unsubscribe", "legacy"):
+            return {}
+        case ("resources/read", _) if params["uri"] == "note://absent":
+            return {"code": -32002 if ERA == "legacy" else -32602, "message": "no such note"}
         case ("resources/read", _):
-            return {"contents": [{"uri": params["uri"], "text": "content"}]}
+            meta = {"theirs/key": 1, "ghidra-guard/warnings": []}
+            return {"contents": [{"uri": params["uri"], "text": "content"}], "_meta": meta}
         case ("prompts/list", _) if (FOLDER / "pages").exists():
             page, last = int(params.get("cursor", 1)), int((FOLDER / "pages").read_text())
             more = {"nextCursor": str(page + 1)} if page < last else {}
             return {"prompts": [{"name": f"p{page}"}], **more}
         case ("prompts/list", _):
             return {"prompts": [{"name": "review"}]}
+        case ("prompts/get", _) if params["name"] == "absent":
+            return {"code": -32602, "message": "no such prompt"}
         case ("prompts/get", _):
             return {
                 "messages": [{"role": "user", "content": {"type": "text", "text": params["name"]}}]
             }
         case ("completion/complete", _):
             return {"completion": {"values": ["a"]}}
-    return None
+    return {"code": -32601, "message": "no such method"}
 
 
 def handle(message, send):
@@ -167,18 +179,12 @@ def handle(message, send):
         return None
     if message["method"] == "subscriptions/listen":
         meta = {"_meta": {"io.modelcontextprotocol/subscriptionId": message["id"]}}
-        SUBSCRIPTIONS.append(meta)
-        accepted = {**meta, "notifications": {"toolsListChanged": True}}
+        SUBSCRIPTIONS.append((meta, message["params"]["notifications"]))
+        accepted = {**meta, "notifications": message["params"]["notifications"]}
         return send(notification("notifications/subscriptions/acknowledged", accepted))
     result = answer(message["method"], message.get("params", {}), send)
-    if result is None:
-        return send(
-            {
-                "jsonrpc": "2.0",
-                "id": message["id"],
-                "error": {"code": -32601, "message": "no such method"},
-            }
-        )
+    if "code" in result:
+        return send({"jsonrpc": "2.0", "id": message["id"], "error": result})
     if ERA == "stateless":
         result = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private", **result}
     return send({"jsonrpc": "2.0", "id": message["id"], "result": result})

@@ -3,9 +3,9 @@
 use std::process::{Child, Stdio};
 
 use super::*;
+use crate::http::agent::Agent;
 use crate::support::stderr;
-
-const ERAS: [Era; 2] = [Era::Legacy, Era::Stateless];
+use crate::support::web::Daemon;
 
 /// The scripted server on a port. It leaves when its stdin closes.
 pub(super) struct Listening(Child, pub(super) String);
@@ -37,7 +37,7 @@ fn assert_guards(server: &Scripted, client: &Client) {
 
 #[test]
 fn a_child_of_either_era_serves_a_client_of_either() {
-    for (theirs, clients) in ERAS.into_iter().flat_map(|a| ERAS.map(|b| (a, b))) {
+    for (theirs, clients) in pairs_of_eras() {
         let server = Scripted::new();
         assert_guards(
             &server,
@@ -68,7 +68,9 @@ fn an_event_stream_cannot_send_calls_to_another_origin() {
     let listening = Listening::start(&server, "sse", Era::Legacy);
     let client =
         Client::start(server.guard(ALLOW_ALL, &["--url", &listening.1]), Era::Legacy, None);
-    client.call("run", json!({})).fails("upstream_error").saying("another host");
+    assert!(
+        client.request("tools/list", json!({})).0["error"].to_string().contains("another host")
+    );
     assert_eq!(other.got("initialize").len(), 0);
 }
 
@@ -156,4 +158,27 @@ fn a_child_in_a_sandbox_reaches_only_the_policys_folders() {
     assert_eq!(read(&confined, &shared).ok()["read"], "shared");
     read(&confined, &secret).fails("upstream_error").saying("PermissionError");
     assert_eq!(read(&server.proxy(&policy, &[]), &secret).ok()["read"], "made up");
+}
+
+#[test]
+fn an_argument_that_is_mirrored_in_a_header_is_the_one_that_was_judged() {
+    let region = json!({"region": {"type": "string", "x-mcp-header": "Region"}});
+    let server = Scripted::offering(World::without_ghidra(), &[tool("run", region)]);
+    let listening = Listening::start(&server, "http", Era::Stateless);
+    let token = server.world.token(&["agent"]);
+    let flags = ["--http", "--port", "0", "--url", &listening.1];
+    let daemon = Daemon::start(server.guard(ALLOW_ALL, &flags));
+    let agent = |header: Option<&str>| {
+        let visitor = daemon.visitor(&token).with("Mcp-Param-Other", "unjudged");
+        let visitor = header.iter().fold(visitor, |it, value| it.with("Mcp-Param-Region", value));
+        Agent::new(&visitor, Era::Stateless)
+    };
+    agent(None).request("tools/list", json!({}));
+    for header in [None, Some("west")] {
+        assert_eq!(agent(header).call("run", json!({"region": "é"})).0["error"]["code"], -32020);
+    }
+    agent(Some("=?base64?w6k=?=")).call("run", json!({"region": "é"})).ok();
+    let sent = server.received().pop().unwrap();
+    assert_eq!(sent["mcp-param-region"], "=?base64?w6k=?=");
+    assert!(sent["mcp-param-other"].is_null() && server.calls() == ["run"]);
 }

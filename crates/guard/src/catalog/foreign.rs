@@ -31,6 +31,8 @@ pub enum Form {
 pub struct Published {
     pub input: Map<String, Value>,
     pub output: Option<Map<String, Value>>,
+    /// Its title, icons and `_meta`, as in an MCP definition. They are for the client alone.
+    pub labels: Value,
 }
 
 /// A further effect, always or when the argument `when` has one of the values `is`.
