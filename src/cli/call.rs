@@ -117,8 +117,8 @@ async fn call_with_bar(service: &Service, tool: &str, call: Call) -> Result<Valu
             ProgressStyle::with_template(template)
                 .unwrap_or_else(|_| ProgressStyle::default_spinner()),
         );
-        shown.set_length(progress.total.unwrap_or_default());
-        shown.set_position(progress.done);
+        shown.set_length(progress.total.unwrap_or_default() as u64);
+        shown.set_position(progress.done as u64);
         shown.set_message(visible(&progress.message).into_owned());
         shown.enable_steady_tick(Duration::from_millis(120));
     });

@@ -42,7 +42,7 @@ pub fn parse(line: &[u8]) -> Option<(u64, Event)> {
         Frame { error: Some(failure), .. } => failure.into(),
         Frame { rows: Some(rows), .. } => Event::Rows(rows),
         Frame { progress: Some(mut progress), .. } => {
-            progress.total.take_if(|total| *total == 0);
+            progress.total.take_if(|total| *total == 0.0);
             Event::Progress(progress)
         }
         Frame { ok, warnings, .. } => {

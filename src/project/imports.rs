@@ -126,7 +126,7 @@ fn counting(cx: &Context, name: &str, done: usize, total: usize) -> Context {
     let (outer, name) = (cx.work.clone(), name.to_owned());
     let on_progress = move |step: Progress| {
         let message = format!("{name}: {}", step.message);
-        outer.report(Progress { message, done: done as u64, total: Some(total as u64) });
+        outer.report(Progress { message, done: done as f64, total: Some(total as f64) });
     };
     let mut cx = cx.clone();
     cx.work = Work { on_progress: Some(Arc::new(on_progress)), ..cx.work };

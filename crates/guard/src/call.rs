@@ -122,14 +122,15 @@ impl Work {
 #[serde(default)]
 pub struct Progress {
     pub message: String,
-    pub done: u64,
-    pub total: Option<u64>,
+    /// An upstream may count in fractions.
+    pub done: f64,
+    pub total: Option<f64>,
 }
 
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.total {
-            Some(total @ 1..) => write!(f, "{} ({}/{total})", self.message, self.done),
+            Some(total) if total > 0.0 => write!(f, "{} ({}/{total})", self.message, self.done),
             _ => f.write_str(&self.message),
         }
     }

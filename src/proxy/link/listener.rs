@@ -93,9 +93,11 @@ impl Listener {
                 if let Some(flight) = self.in_flight().into_iter().find(is_meant) {
                     let message =
                         prefix(sent.message.as_deref().unwrap_or("working"), 200).to_owned();
-                    let (done, total) =
-                        (sent.progress as u64, sent.total.map(|total| total as u64));
-                    flight.work.report(Progress { message, done, total });
+                    flight.work.report(Progress {
+                        message,
+                        done: sent.progress,
+                        total: sent.total,
+                    });
                 }
                 return;
             }

@@ -82,7 +82,7 @@ impl Running {
     }
 
     async fn follow(mut self, service: &Service, context: &Context) -> Step {
-        let mut reported = 0.0;
+        let mut reported = None;
         loop {
             tokio::select! {
                 biased;
@@ -106,16 +106,16 @@ impl Running {
 }
 
 /// MCP wants a number that only rises, but each step of Ghidra's work starts again from zero.
-async fn send_progress(progress: &Progress, before: f64, context: &Context) -> f64 {
-    let Some(token) = context.meta.get_progress_token() else { return before };
-    let is_ahead = progress.done as f64 > before;
-    let now = if is_ahead { progress.done as f64 } else { before + 1.0 };
+async fn send_progress(progress: &Progress, before: Option<f64>, context: &Context) -> Option<f64> {
+    let token = context.meta.get_progress_token()?;
+    let unpassed = before.filter(|before| progress.done <= *before);
+    let now = unpassed.map_or(progress.done, |before| before + 1.0);
     let mut notification =
         ProgressNotificationParam::new(token, now).with_message(progress.to_string());
-    notification.total = progress.total.filter(|_| is_ahead).map(|total| total as f64);
+    notification.total = progress.total.filter(|_| unpassed.is_none());
     // A client that has gone learns nothing from it anyway.
     let _ = context.peer.notify_progress(notification).await;
-    now
+    Some(now)
 }
 
 /// Sent from the request's own task, which ties it to the right stream over HTTP.

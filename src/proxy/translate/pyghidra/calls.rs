@@ -182,7 +182,7 @@ pub async fn gen_callgraph(cx: &Context<'_>) -> Result<Value, CallError> {
         let message = format!("following {}", quoted(&function.name));
         cx.session.work().report(Progress {
             message,
-            done: (seen.len() - waiting.len()) as u64,
+            done: (seen.len() - waiting.len()) as f64,
             total: None,
         });
         let mut next = match chart.follows_callees() {

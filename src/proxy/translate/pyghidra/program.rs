@@ -114,7 +114,7 @@ pub(super) async fn pause(
     since: Instant,
 ) -> Result<(), CallError> {
     let work = cx.session.work();
-    work.report(Progress { message, done: since.elapsed().as_secs(), total: None });
+    work.report(Progress { message, done: since.elapsed().as_secs_f64(), total: None });
     work.cancel
         .run_until_cancelled(tokio::time::sleep(POLL_EVERY))
         .await
