@@ -10,8 +10,8 @@ const MAX_CHARS: usize = 16_000;
 const TIME_TO_INTRODUCE: Duration = Duration::from_secs(3);
 
 impl Upstream {
-    /// A client reads instructions once, so a server that has no pins yet gets a moment to give its.
-    pub async fn introduced(&self) {
+    /// A client reads instructions once, so a server that has no pins yet gets a moment to start.
+    pub async fn await_instructions(&self) {
         _ = tokio::time::timeout(TIME_TO_INTRODUCE, self.known()).await;
     }
 

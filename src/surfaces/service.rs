@@ -121,6 +121,11 @@ impl Service {
         }))
     }
 
+    /// To be awaited before a handshake, which has the upstreams' instructions.
+    pub(super) async fn await_instructions(&self) {
+        join_all(self.upstreams.iter().map(|upstream| upstream.await_instructions())).await;
+    }
+
     /// Ours come first, since some clients show only the start.
     pub(super) fn instructions(&self) -> String {
         let ours = self.engine.iter().map(|_| TOOL_INSTRUCTIONS).chain([GUARD_INSTRUCTIONS]);
@@ -151,14 +156,16 @@ impl Service {
     }
 
     /// The tools on offer to `who`. Calls to the others are still judged, and denied.
-    pub async fn tools(&self, who: &str) -> Vec<Arc<Tool>> {
+    pub async fn tools(&self, who: &str) -> Result<Vec<Arc<Tool>>, CallError> {
         let mut offered = Vec::new();
         for tool in self.all_tools().await {
             if !self.hides_denied || self.guard.could_use(who, &tool).await {
                 offered.push(tool);
             }
         }
-        offered
+        // An empty list would pass for a server that has no tools.
+        let failure = self.upstreams.iter().find_map(|upstream| upstream.why_unknown());
+        failure.filter(|_| offered.is_empty()).map_or(Ok(offered), Err)
     }
 
     /// Fails with `not_found` for an unknown tool. Every failure is logged.

@@ -77,6 +77,9 @@ impl Post<'_> {
         let mut is_subscription = false;
         if let ClientJsonRpcMessage::Request(sent) = message {
             is_subscription = sent.request.method() == "subscriptions/listen";
+            if matches!(sent.request.method(), "initialize" | "server/discover") {
+                self.app.service.await_instructions().await;
+            }
             // rmcp parses anew, and must arrive at the same call in order to refuse it.
             if let Some(mark) = sent.request.extensions().get::<Ambiguous>() {
                 parts.extensions.insert(mark.clone());

@@ -8,11 +8,13 @@ use axum::response::{Html, IntoResponse};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use guard::catalog::Tool;
+use guard::error::CallError;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::app::App;
+use super::reply::Failure;
 use crate::config::tokens::SHARED;
 use crate::tools::{Dialect, Schemas};
 
@@ -20,18 +22,22 @@ const PAGE: &str = include_str!("docs/page.html");
 const SCRIPT: &str = include_str!("docs/page.js");
 const STYLE: &str = include_str!("docs/page.css");
 
+const UNKNOWN_TOOLS: &str =
+    "the server behind the guard has not listed its tools; the guard's stderr says why";
 const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 /// An upstream's tool of such a name is reached only below `/api`.
 const OTHER_ROUTES: [&str; 6] = ["mcp", "healthz", "metrics", "docs", "openapi.json", "console"];
 
-pub(super) async fn document(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let tools = app.service.tools(SHARED).await;
+pub(super) async fn document(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failure> {
+    // This route needs no token, and the reason may quote the upstream's command or its stderr.
+    let unknown = |error| CallError { message: UNKNOWN_TOOLS.into(), ..error };
+    let tools = app.service.tools(SHARED).await.map_err(unknown)?;
     let (described, text) = &mut *app.openapi.lock();
     if text.is_empty() || !described.iter().map(Arc::as_ptr).eq(tools.iter().map(Arc::as_ptr)) {
         *text = describe(&tools, &app.service.instructions()).to_string().into();
         *described = tools;
     }
-    ([(header::CONTENT_TYPE, "application/json")], text.clone())
+    Ok(([(header::CONTENT_TYPE, "application/json")], text.clone()))
 }
 
 pub(super) async fn page() -> impl IntoResponse {

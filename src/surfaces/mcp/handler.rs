@@ -114,12 +114,7 @@ impl ServerHandler for Handler {
         if caller.transport == Transport::Stdio {
             self.service.introduce(&caller);
         }
-        let tools = self.service.tools(&caller.who).await;
-        // An empty list would pass for a server that has no tools.
-        let failure = self.service.upstreams.iter().find_map(|upstream| upstream.why_unknown());
-        if let Some(failure) = failure.filter(|_| tools.is_empty()) {
-            return Err(protocol_error(failure));
-        }
+        let tools = self.service.tools(&caller.who).await.map_err(protocol_error)?;
         let mut listing = Listing::new(Quirks::of(&context).dialect);
         let define = |tool: &Arc<Tool>| definition(tool, &mut listing, caller.delivery.is_compact);
         Ok(ListToolsResult::with_all_items(tools.iter().map(define).collect()))

@@ -55,10 +55,9 @@ pub(super) fn not_taken(method: &str) -> ErrorData {
 fn typed<T: DeserializeOwned>(mut value: Value) -> Result<T, ErrorData> {
     if let Value::Object(fields) = &mut value
         && let Some(warnings) = fields.remove("warnings")
+        && let Value::Object(meta) = fields.entry("_meta").or_insert_with(|| json!({}))
     {
-        if let Some(meta) = fields.entry("_meta").or_insert_with(|| json!({})).as_object_mut() {
-            meta.insert("ghidra-guard/warnings".into(), warnings);
-        }
+        meta.insert("ghidra-guard/warnings".into(), warnings);
     }
     serde_json::from_value(value)
         .map_err(|_| ErrorData::internal_error("the upstream's result is malformed", None))

@@ -4,7 +4,6 @@ use std::io;
 use std::sync::Arc;
 
 use futures::StreamExt;
-use futures::future::join_all;
 use guard::audit::Event;
 use guard::call::{Caller, Transport, new_id};
 use guard::error::CallError;
@@ -64,7 +63,7 @@ pub async fn serve(service: Arc<Service>) -> Result<(), CallError> {
 
     let lines = Lines { incoming, outgoing, batches, has_asked: false };
     let session = async {
-        join_all(service.upstreams.iter().map(|upstream| upstream.introduced())).await;
+        service.await_instructions().await;
         // Boxed, or the handler's large future is copied at each step of spawning its task.
         match Handler::new(Arc::clone(&service), caller).into_dyn().serve(lines).await {
             Ok(running) => {

@@ -49,6 +49,7 @@ fn mcp_takes_one_unambiguous_json_message() {
     let post = |body: &str| agent.visitor.post("/mcp", body);
     assert_eq!(code(post(&format!("[{call}]")), 400), -32600);
     assert_eq!(code(post(&call[1..]), 400), -32700);
+    assert_eq!(code(post(&call.replace(r#""id":1"#, r#""id":null"#)), 400), -32600);
     assert_eq!(code(post(&nested(100_000)), 400), -32700);
     assert_eq!(
         code(agent.visitor.with("Content-Type", "text/plain").post("/mcp", &call), 415),
@@ -61,7 +62,7 @@ fn mcp_takes_one_unambiguous_json_message() {
     }
     assert_eq!(agent.call("no_such_tool", json!({})).0["error"]["code"], -32602);
     assert_eq!(events(&world, "decision"), json!([]));
-    assert_eq!(events(&world, "malformed").as_array().unwrap().len(), 8);
+    assert_eq!(events(&world, "malformed").as_array().unwrap().len(), 9);
 
     agent
         .visitor

@@ -182,3 +182,22 @@ fn an_argument_that_is_mirrored_in_a_header_is_the_one_that_was_judged() {
     assert_eq!(sent["mcp-param-region"], "=?base64?w6k=?=");
     assert!(sent["mcp-param-other"].is_null() && server.calls() == ["run"]);
 }
+
+#[test]
+fn over_http_too_the_first_client_gets_instructions_and_no_empty_list() {
+    let server = Scripted::new();
+    server.greet_with(json!({"instructions": "Open a file."}));
+    let token = server.world.token(&["agent"]);
+    let listen = |upstream: &[&str]| {
+        Daemon::start(server.guard(ALLOW_ALL, &[&["--http", "--port", "0"], upstream].concat()))
+    };
+    let listening = Listening::start(&server, "http", Era::Legacy);
+    let daemon = listen(&["--url", &listening.1]);
+    let welcome =
+        Agent::new(&daemon.visitor(&token), Era::Stateless).request("server/discover", json!({}));
+    assert!(welcome.0["result"]["instructions"].as_str().unwrap().ends_with("Open a file."));
+
+    let daemon = listen(&["--", "no-such-server"]);
+    let error = daemon.stranger().get("/openapi.json").fails(502, "upstream_error").to_string();
+    assert!(error.contains("has not listed") && !error.contains("no-such-server"), "{error}");
+}
