@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use policy::text::{prefix, visible_lines};
 use rmcp::model::{
     ClientConfig, ClientResult, CustomResult, ErrorCode, ErrorData, Implementation, ProgressToken,
-    ProtocolVersion, ServerNotification, ServerRequest,
+    ProtocolVersion, ServerNotification, ServerRequest, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{RoleClient, Service};
@@ -105,6 +105,19 @@ impl Listener {
             _ => return,
         };
         let _ = self.changes.send(change);
+    }
+
+    /// Takes all that `filter` names to have changed while no stream was open.
+    pub(super) fn catch_up(&self, filter: &SubscriptionFilter) {
+        let lists = [
+            (filter.tools_list_changed, Change::Tools),
+            (filter.prompts_list_changed, Change::Prompts),
+            (filter.resources_list_changed, Change::Resources),
+        ];
+        for (_, change) in lists.into_iter().filter(|(is_named, _)| *is_named == Some(true)) {
+            let _ = self.changes.send(change);
+        }
+        filter.resource_subscriptions.iter().flatten().for_each(|uri| self.interests.tell_of(uri));
     }
 
     /// Puts the upstream's `request` to the client of `flight`, if the policy allows that.

@@ -29,8 +29,7 @@ struct Watching {
 }
 
 impl Watching {
-    /// None if no upstream takes subscriptions.
-    async fn start(methods: &Methods<'_>, uri: &str) -> Result<Option<Self>, ErrorData> {
+    async fn start(methods: &Methods<'_>, uri: &str) -> Result<Self, ErrorData> {
         let Methods { service, caller, context } = methods;
         let params = args(json!({"uri": uri}));
         for upstream in methods.candidates(Some(uri)) {
@@ -48,9 +47,9 @@ impl Watching {
                 }
             };
             let (service, who) = (Arc::clone(service), caller.who.clone());
-            return Ok(Some(Self { service, who, judged_as, watch }));
+            return Ok(Self { service, who, judged_as, watch });
         }
-        Ok(None)
+        Err(not_taken(SUBSCRIBE))
     }
 
     /// Waits for an update that the policy of that moment does not deny, and returns the URI.
@@ -80,7 +79,7 @@ pub(super) async fn serve(methods: &Methods<'_>, stream: &SubscriptionContext) -
     let mut all = Vec::new();
     for uri in stream.accepted().resource_subscriptions.iter().flatten() {
         match Watching::start(methods, uri).await {
-            Ok(watching) => all.extend(watching),
+            Ok(watching) => all.push(watching),
             Err(refusal) => return refusal,
         }
     }
@@ -97,9 +96,8 @@ pub(super) struct Subscribed(Mutex<HashMap<String, AbortOnDropHandle<()>>>);
 
 impl Subscribed {
     pub(super) async fn add(&self, methods: &Methods<'_>, uri: String) -> Result<(), ErrorData> {
-        let watching = Watching::start(methods, &uri).await?;
-        let (mut watching, peer) =
-            (watching.ok_or_else(|| not_taken(SUBSCRIBE))?, methods.context.peer.clone());
+        let mut watching = Watching::start(methods, &uri).await?;
+        let peer = methods.context.peer.clone();
         let passing_on = tokio::spawn(async move {
             loop {
                 let update = ResourceUpdatedNotificationParam::new(watching.next().await);

@@ -113,3 +113,22 @@ fn a_stream_that_needs_approval_says_so_and_opens_once_it_has_it() {
     subscribe(&client, Era::Stateless, "note://a");
     eventually("the subscription", || asked_for(&server) == ["note://a"]);
 }
+
+#[test]
+fn a_subscription_that_no_server_takes_is_refused() {
+    for era in ERAS {
+        let server = Scripted::new();
+        let start = || Client::start(server.guard_starting_it(ALLOW_ALL, &[], era), era, None);
+        start().tools();
+        // Until the server is there, the guard claims that it may take them.
+        let slow = server.world.write("server/slow", "");
+        let client = start();
+        let id = subscribe(&client, era, "note://a");
+        if era == Era::Stateless {
+            client.notification("notifications/subscriptions/acknowledged");
+        }
+        fs::remove_file(slow).unwrap();
+        assert_eq!(client.response(id).0["error"]["code"], -32601);
+        assert!(asked_for(&server).is_empty());
+    }
+}
