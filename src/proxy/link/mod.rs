@@ -321,7 +321,9 @@ async fn explain(fate: &Fate, child: Option<&Child>) -> String {
 fn reason(error: &ServiceError) -> String {
     match error {
         ServiceError::TransportClosed => "it broke off its answer".into(),
-        ServiceError::UnexpectedResponse => "its answer is malformed".into(),
+        ServiceError::UnexpectedResponse | ServiceError::ResponseDecode { .. } => {
+            "its answer is malformed".into()
+        }
         ServiceError::McpError(error) => excerpt(&error.message),
         other => with_causes(other),
     }

@@ -33,6 +33,10 @@ impl Retry {
     }
 }
 
+/// Marks a request that a stateless client cannot repeat with an answer.
+#[derive(Clone)]
+pub(super) struct NoRetry;
+
 pub(super) struct Elicitor {
     context: RequestContext<RoleServer>,
     /// The question that a stateless call says it answers, and the answer.
@@ -86,6 +90,9 @@ impl Asker for Elicitor {
             return Asked::Pending { via: Via::Elicitation, answer: answer.boxed() };
         }
 
+        if self.context.extensions.get::<NoRetry>().is_some() {
+            return Asked::Nobody;
+        }
         // The state is only the id of a question that the queue holds, binds and uses up, so there
         // is nothing in it to forge.
         match &self.brought {

@@ -5,15 +5,13 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use guard::catalog::Tool;
-use guard::error::{CallError, ErrorKind};
 use parking_lot::Mutex;
-use policy::text::quoted;
 use rmcp::model::{ErrorData, ResourceUpdatedNotificationParam};
 use rmcp::service::SubscriptionContext;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::elicit::Retry;
+use super::elicit::{NoRetry, Retry};
 use super::methods::{Methods, about_resource, args, not_taken, protocol_error};
 use super::running::perform;
 use crate::proxy::{SUBSCRIBE, Watch};
@@ -31,20 +29,17 @@ struct Watching {
 impl Watching {
     async fn start(methods: &Methods<'_>, uri: &str) -> Result<Self, ErrorData> {
         let Methods { service, caller, context } = methods;
+        let mut context = (*context).clone();
+        context.extensions.insert(NoRetry);
         let params = args(json!({"uri": uri}));
         for upstream in methods.candidates(Some(uri)) {
             let tool = upstream.method(SUBSCRIBE, &params).await.map_err(protocol_error)?;
             let Some(judged_as) = tool else { continue };
             let watch = upstream.watch(uri).map_err(protocol_error)?;
             let retry = Retry::default();
-            match perform(service, &judged_as, params, caller.clone(), &retry, context).await {
+            match perform(service, &judged_as, params, caller.clone(), &retry, &context).await {
                 Step::Done(result) => result.map_err(|error| about_resource(error, uri))?,
-                Step::NeedsInput(asked) => {
-                    return Err(protocol_error(unasked(
-                        uri,
-                        &asked.request_state.unwrap_or_default(),
-                    )));
-                }
+                Step::NeedsInput(_) => return Err(not_taken(SUBSCRIBE)),
             };
             let (service, who) = (Arc::clone(service), caller.who.clone());
             return Ok(Self { service, who, judged_as, watch });
@@ -62,16 +57,6 @@ impl Watching {
             }
         }
     }
-}
-
-/// A stream of notifications has no place for a question.
-fn unasked(uri: &str, question: &str) -> CallError {
-    let message = format!(
-        "approval required to watch {}. Ask the user to run `ghidra-guard approvals allow \
-         {question}`; then subscribe again.",
-        quoted(uri)
-    );
-    CallError::new(ErrorKind::ApprovalRequired, message).with("id", question)
 }
 
 /// Sends the updates that a stateless client listens for. Returns only to refuse.

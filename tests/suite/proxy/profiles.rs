@@ -200,6 +200,11 @@ fn reva_checks_in_only_when_the_call_says_so_and_is_then_judged_for_the_network(
         args[switch] = Value::Null;
         assert_eq!(client.call(tool, args.clone()).ok()["got"][switch], off);
         args[switch] = on;
-        client.call(tool, args).fails("approval_required").saying("network");
+        client.call(tool, args).fails("approval_required");
+        let decision = server.world.log().into_iter().rfind(|it| it["event"] == "decision");
+        crate::tools::lab::assert_has(
+            &decision.unwrap()["acts"].to_string(),
+            r#""effect":"network""#,
+        );
     }
 }

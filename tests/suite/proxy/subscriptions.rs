@@ -101,7 +101,7 @@ fn a_rule_on_reading_covers_subscriptions_that_exist_too() {
 #[test]
 fn a_stream_that_needs_approval_says_so_and_opens_once_it_has_it() {
     let server = subscribable();
-    let policy = "version = 1\nextends = 'default'";
+    let policy = "version = 1\nextends = 'default'\napproval.wait = '0s'";
     let approver = std::sync::Arc::new(|_: &Value| None);
     let guard = server.guard_starting_it(policy, &[], Era::Legacy);
     let client = Client::start(guard, Era::Stateless, Some(approver));
