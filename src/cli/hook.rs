@@ -25,6 +25,9 @@ pub struct Options {
     /// An MCP server to judge as Ghidra's, besides those with "ghidra" in their name
     #[arg(long, value_name = "NAME")]
     server: Vec<String>,
+    /// An MCP server that is the guard itself, and so judges its own calls
+    #[arg(long, value_name = "NAME")]
+    guarded: Vec<String>,
     /// Block the call after this long; keep it below the client's own limit, which lets it run
     #[arg(long, value_name = "SECONDS", default_value_t = 20)]
     timeout: u64,
@@ -67,6 +70,10 @@ fn judge(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     let used: ToolUse = json::parse(&input)
         .and_then(serde_json::from_value)
         .map_err(|error| format!("the hook's input is not a tool call: {error}"))?;
+
+    if options.guarded.iter().any(|server| used.goes_to(server)) {
+        return Ok(());
+    }
 
     // A hook starts wherever the agent last went, which must not become the workspace.
     if let Some(project) = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].iter().find_map(env::var_os)

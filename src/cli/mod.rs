@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 mod call;
+mod clients;
 mod console;
 mod demo;
 mod doctor;

@@ -13,7 +13,7 @@ use serde_json::json;
 use self::agent::Agent;
 use self::stage::{CRACKME, SCRIPT, SECRET, Stage};
 use self::transcript::{heading, quote};
-use super::setup::Registration;
+use super::clients::Registration;
 use super::{Failure, setup};
 use crate::config::settings::Settings;
 use crate::engine::install::Installation;

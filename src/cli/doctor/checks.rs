@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::Finding;
+use super::{Finding, hooks};
 use crate::config::settings::Settings;
 use crate::engine::install::shortfall::Shortfall;
 use crate::engine::install::{Ghidra, Installation, NotFound, shortfall};
@@ -41,7 +41,8 @@ pub(super) async fn run_all(
     }
 
     report("project", project(settings))?;
-    report("log", log(settings))
+    report("log", log(settings))?;
+    hooks::findings(settings).await?.into_iter().try_for_each(|(name, found)| report(name, found))
 }
 
 fn ghidra(settings: &Settings) -> (Finding, Option<Ghidra>) {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod finding;
+mod hooks;
 
 use std::io::{self, Write};
 use std::sync::Arc;

@@ -30,6 +30,15 @@ struct McpContext {
 }
 
 impl ToolUse {
+    /// False wherever the tool's name could also be that of another server's tool.
+    pub fn goes_to(&self, server: &str) -> bool {
+        if let Some(context) = &self.mcp_context {
+            return context.server_name == server;
+        }
+        let tool = self.tool_name.strip_prefix(&format!("mcp__{server}__"));
+        tool.is_some_and(|tool| !tool.starts_with('_') && !tool.contains("__"))
+    }
+
     /// The tool, its arguments, and the folder in which it runs, if that is not the workspace.
     pub(super) fn into_call(self, ghidra_servers: &[String]) -> (Tool, Args, Option<PathBuf>) {
         if let Some(tool) = self.ghidra_tool(ghidra_servers) {

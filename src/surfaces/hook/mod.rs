@@ -55,18 +55,32 @@ pub async fn answer(
         return Ok(None);
     };
 
-    // Only Claude Code can ask its user. For the others the question waits in the queue.
+    // Only Claude Code can be relied on to ask its user. Codex takes `ask` for a failure, and Gemini
+    // CLI passes over it for a server or tool that it trusts: both then run the call. For them the
+    // question waits in the queue.
     let rules = guard.policy().await.approval.clone();
-    if (client, refusal.kind) == (Client::ClaudeCode, ErrorKind::ApprovalRequired)
+    let question = match refusal.details.get("id").and_then(Value::as_str) {
+        Some(id) if refusal.kind == ErrorKind::ApprovalRequired => guard.queue.get(id)?,
+        _ => None,
+    };
+    if client == Client::ClaudeCode
         && rules.via_elicitation
         && rules.self_approval
-        && let Some(id) = refusal.details.get("id").and_then(Value::as_str)
-        && let Some(question) = guard.queue.get(id)?
+        && let Some(question) = &question
     {
-        guard.queue.remove(id)?;
+        guard.queue.remove(&question.id)?;
         return Ok(Some(reply(client, "ask", &question.text)));
     }
-    Ok(Some(reply(client, "deny", &format!("ghidra-guard: {refusal}"))))
+    let mut denial = reply(client, "deny", &format!("ghidra-guard: {refusal}"));
+    if client == Client::GeminiCli
+        && let Some(question) = question
+        && let Some(command) = refusal.details.get("command").and_then(Value::as_str)
+        && let Some(fields) = denial.as_object_mut()
+    {
+        let for_the_user = format!("{}\nTo allow it, run: {command}", question.text.trim_end());
+        fields.insert("systemMessage".into(), for_the_user.into());
+    }
+    Ok(Some(denial))
 }
 
 fn reply(client: Client, decision: &str, reason: &str) -> Value {

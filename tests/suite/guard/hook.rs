@@ -70,6 +70,42 @@ fn a_server_of_another_name_counts_once_it_is_named() {
 }
 
 #[test]
+fn only_the_server_named_as_the_guard_is_left_to_judge_its_own_calls() {
+    let world = World::without_ghidra();
+    for (tool, server, is_passed) in [
+        ("mcp__ghidra__analyze_binary", None, true),
+        ("mcp_ghidra_analyze_binary", Some("ghidra"), true),
+        ("mcp_ghidra_analyze_binary", Some("ghidra_analyze"), false),
+        ("mcp__ghidra2__analyze_binary", None, false),
+        ("mcp__ghidra___analyze_binary", None, false),
+        ("mcp__ghidra__raw__analyze_binary", None, false),
+        ("Read", None, false),
+    ] {
+        let mut call = event(tool, json!({"binary_path": ".env"}));
+        if let Some(server) = server {
+            call["mcp_context"] = json!({"server_name": server, "tool_name": "analyze_binary"});
+        }
+        let hook = world.command(&["hook", "--client", "codex", "--guarded", "ghidra"]);
+        let output = run_with_input(hook, &call.to_string());
+        assert_ends(&output, 0, if is_passed { "" } else { "\"deny\"" });
+        assert_eq!(output.stdout.is_empty(), is_passed, "{call}");
+    }
+}
+
+#[test]
+fn geminis_user_is_shown_a_question_but_not_a_denial() {
+    let world = World::without_ghidra();
+    let shown = |tool| {
+        let call = event(tool, json!({"program": "a"})).to_string();
+        let answer: Value = serde_json::from_slice(&hook(&world, "gemini", &call).stdout).unwrap();
+        answer["systemMessage"].as_str().map(String::from)
+    };
+    let question = shown("mcp_ghidra_frobnicate").unwrap();
+    assert!(question.contains("frobnicate") && question.contains("approvals allow"), "{question}");
+    assert_eq!(shown("mcp_ghidra_delete_program"), None);
+}
+
+#[test]
 fn the_clients_own_tools_meet_the_path_denials() {
     let world = world_with("[[deny]]\npath = '~/customers'");
     std::os::unix::fs::symlink(world.write("home/.ssh/key", "x"), world.workspace.join("a"))

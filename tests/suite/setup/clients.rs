@@ -8,23 +8,25 @@ use serde_json::{Value, json};
 use super::{fakes, said};
 use crate::support::World;
 
+const SERVE: &[&str] = &["serve"];
+const OPENCODE: &str = "home/.config/opencode/opencode.json";
 const VS_CODE: &str = if cfg!(target_os = "macos") {
     "home/Library/Application Support/Code/User/mcp.json"
 } else {
     "home/.config/Code/User/mcp.json"
 };
 
-fn machine() -> World {
+pub(super) fn machine() -> World {
     let world = fakes::machine();
     let ghidra = fakes::ghidra_folder(&world, "ghidra", "12.1", 21);
     world.env("GHIDRA_INSTALL_DIR", ghidra)
 }
 
-fn program() -> String {
+pub(super) fn program() -> String {
     fs::canonicalize(env!("CARGO_BIN_EXE_ghidra-guard")).unwrap().display().to_string()
 }
 
-fn read(world: &World, file: &str) -> String {
+pub(super) fn read(world: &World, file: &str) -> String {
     fs::read_to_string(world.root.join(file)).unwrap()
 }
 
@@ -35,19 +37,25 @@ fn each_client_gets_an_entry_that_works_without_the_users_environment() {
         "GHIDRA_GUARD_CACHE": world.root.join("cache"),
         "GHIDRA_GUARD_HOME": world.root.join("state"),
     });
-    let plain = json!({"command": program(), "args": ["serve"], "env": env});
-    let with = |key: &str, value: Value| {
+    let plain = json!({"command": program(), "args": SERVE, "env": env});
+    let with = |more: Value| {
         let mut entry = plain.clone();
-        entry[key] = value;
+        entry.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         entry
     };
+    let codex = with(json!({"tool_timeout_sec": 1800, "default_tools_approval_mode": "approve"}));
+    let gemini = with(json!({"timeout": 1_800_000, "trust": true}));
+    let command = json!([&[&*program()], SERVE].concat());
+    let opencode =
+        json!({"type": "local", "command": command, "timeout": 1_800_000, "environment": env});
 
     for (client, file, list, entry) in [
-        ("claude-code", "home/.claude.json", "mcpServers", with("type", json!("stdio"))),
-        ("codex", "home/.codex/config.toml", "mcp_servers", with("tool_timeout_sec", json!(1800))),
-        ("gemini", "home/.gemini/settings.json", "mcpServers", plain.clone()),
+        ("claude-code", "home/.claude.json", "mcpServers", with(json!({"type": "stdio"}))),
+        ("codex", "home/.codex/config.toml", "mcp_servers", codex),
+        ("gemini", "home/.gemini/settings.json", "mcpServers", gemini),
+        ("opencode", OPENCODE, "mcp", opencode),
         ("cursor", "home/.cursor/mcp.json", "mcpServers", plain.clone()),
-        ("vscode", VS_CODE, "servers", with("type", json!("stdio"))),
+        ("vscode", VS_CODE, "servers", with(json!({"type": "stdio"}))),
     ] {
         said(&world.run(&["setup", "--client", client]), 0, &["Registered in", file]);
         let text = read(&world, file);
@@ -103,6 +111,36 @@ fn registering_again_keeps_the_policy_that_the_user_added() {
 }
 
 #[test]
+fn gemini_is_found_in_its_own_home_and_keeps_the_users_distrust() {
+    let world = machine();
+    let (home, file) = (world.root.join("elsewhere"), "elsewhere/.gemini/settings.json");
+    let world = world.env("GEMINI_CLI_HOME", home).env("ANALYZE_TIMEOUT_S", "3000000");
+    let entry = json!({"command": "ghidra-guard", "trust": false});
+    world.write(file, json!({"mcpServers": {"ghidra": entry}}).to_string());
+
+    said(&world.run(&["setup", "--client", "gemini"]), 0, &[file]);
+    let new: Value = serde_json::from_str(&read(&world, file)).unwrap();
+    let new = &new["mcpServers"]["ghidra"];
+    assert_eq!((&new["trust"], &new["timeout"]), (&json!(false), &json!(i32::MAX)));
+    assert!(!world.home.join(".gemini").exists());
+}
+
+#[test]
+fn opencodes_entry_is_updated_in_the_file_that_has_it() {
+    let world = machine();
+    let stronger = format!("{OPENCODE}c");
+    let entry = json!({"command": ["/old/ghidra-guard", "serve", "--policy", "strict"]});
+    world.write(OPENCODE, json!({"mcp": {"ghidra": entry}}).to_string());
+    world.write(&stronger, "{}");
+
+    said(&world.run(&["setup", "--client", "opencode"]), 0, &[]);
+    let new: Value = serde_json::from_str(&read(&world, OPENCODE)).unwrap();
+    assert_eq!(new["mcp"]["ghidra"]["command"], json!([program(), "serve", "--policy", "strict"]));
+    assert_eq!(read(&world, &stronger), "{}");
+    said(&world.run(&["setup", "--client", "opencode", "--name", "other"]), 0, &[&stronger]);
+}
+
+#[test]
 fn a_file_that_cannot_take_the_entry_is_not_touched() {
     let world = machine();
     let (cursor, codex) = ("home/.cursor/mcp.json", "home/.codex/config.toml");
@@ -112,7 +150,8 @@ fn a_file_that_cannot_take_the_entry_is_not_touched() {
         ("cursor", cursor, r#"{"mcpServers": []}"#, "`mcpServers` is not an object"),
         ("cursor", cursor, r#"{"mcpServers": {"ghidra": {"command": "uvx"}}}"#, "`--name`"),
         ("codex", codex, "[mcp_servers", "it is not TOML"),
-        ("codex", codex, "mcp_servers = 1", "`mcp_servers`"),
+        ("codex", codex, "mcp_servers = 1", "`mcp_servers.ghidra` is not a table"),
+        ("opencode", OPENCODE, r#"{"mcp": {"ghidra": {"command": ["uvx"]}}}"#, "`--name`"),
         ("codex", codex, "mcp_servers = { ghidra = { url = 'x' } }", "`--name`"),
     ] {
         world.write(file, old);
@@ -148,5 +187,8 @@ fn the_printed_command_is_safe_to_paste_into_a_shell() {
     let words = shlex::split(text.lines().last().unwrap()).unwrap();
     assert_eq!(words[..3], ["claude", "mcp", "add"]);
     assert!(words.contains(&format!("--env=GHIDRA_GUARD_HOME={}", state.display())), "{text}");
-    assert!(words.ends_with(&["--".into(), program(), "serve".into()]), "{text}");
+    assert!(
+        words.rsplit(|word| word == "--").next().unwrap() == [&[&*program()], SERVE].concat(),
+        "{text}"
+    );
 }

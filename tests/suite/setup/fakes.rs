@@ -65,7 +65,7 @@ pub fn jdk(world: &World, folder: &str, version: &str) -> PathBuf {
 }
 
 /// A machine with JDK 21 and an empty cache, on which no download can leave the machine and `mvn`
-/// is whatever the test writes with [`maven`].
+/// is whatever the test writes with [`program`].
 pub fn machine() -> World {
     let world = World::without_ghidra();
     jdk(&world, "home/.jdks/21", "21.0.1");
@@ -74,8 +74,9 @@ pub fn machine() -> World {
     world.env("GHIDRA_GUARD_CACHE", cache).env("PATH", bin).env("GHIDRA_GUARD_MIRROR", mirror.url)
 }
 
-pub fn maven(world: &World, script: &str) {
-    let source = world.write("bin/mvn.sh", format!("#!/bin/sh\nPATH=/bin:/usr/bin\n{script}\n"));
+pub fn program(world: &World, name: &str, script: &str) {
+    let source = world
+        .write(&format!("bin/{name}.sh"), format!("#!/bin/sh\nPATH=/bin:/usr/bin\n{script}\n"));
     // A file that this process wrote can be "busy" while another test's thread forks.
     assert!(
         Command::new("install")

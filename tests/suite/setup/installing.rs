@@ -104,7 +104,7 @@ fn what_a_killed_setup_left_is_removed_and_a_damaged_copy_is_replaced() {
 fn when_the_release_fails_the_jar_is_installed_with_a_notice() {
     let world = fakes::machine();
     let jar = world.write("published.jar", fakes::jar());
-    fakes::maven(&world, &format!("cp '{}' {JAR}", jar.display()));
+    fakes::program(&world, "mvn", &format!("cp '{}' {JAR}", jar.display()));
     let sha256 = fakes::sha256(&fakes::jar());
 
     let setup = world.run(&["setup", "--from", "release", "--from", "maven", "--sha256", &sha256]);
@@ -116,9 +116,13 @@ fn each_way_that_maven_fails_is_named() {
     let world = fakes::machine();
     let setup = ["setup", "--from", "maven"];
     said(&world.run(&setup), 1, &["`mvn` is not on PATH"]);
-    fakes::maven(&world, "echo '[INFO] Scanning'; echo '[ERROR] No route to the mirror'; exit 1");
+    fakes::program(
+        &world,
+        "mvn",
+        "echo '[INFO] Scanning'; echo '[ERROR] No route to the mirror'; exit 1",
+    );
     said(&world.run(&setup), 1, &["through Maven: No route to the mirror"]);
-    fakes::maven(&world, &format!("echo altered > {JAR}"));
+    fakes::program(&world, "mvn", &format!("echo altered > {JAR}"));
     said(&world.run(&setup), 1, &["not f5381bce06f561fa", "has been altered"]);
     assert_nothing_installed(&world);
 }

@@ -4,6 +4,7 @@ mod clients;
 mod doctor;
 mod fakes;
 mod finding;
+mod hooks;
 mod installing;
 
 use std::process::Output;

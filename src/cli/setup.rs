@@ -1,10 +1,8 @@
 //! `setup`: find or install Ghidra, and register the server with a client.
 
-mod clients;
-mod registration;
-
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
@@ -13,9 +11,9 @@ use policy::sandbox::Rules;
 use policy::text::{visible, visible_lines};
 use tokio::sync::watch;
 
-use self::clients::Client;
-pub(super) use self::registration::Registration;
 use super::Failure;
+use super::clients::hooks::Hooks;
+use super::clients::{self, Client, Registration};
 use crate::config::settings::Settings;
 use crate::engine::install::shortfall::{Shortfall, no_decompiler, no_scripts, old_jar};
 use crate::engine::install::{Installation, NotFound, Source};
@@ -24,9 +22,10 @@ use crate::engine::{Launcher, install};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  ghidra-guard setup                       Use the Ghidra that is here, or download one
-  ghidra-guard setup --client claude-code  The same, and register the server
-  ghidra-guard setup --from ghidra.zip     Install without a network")]
+  ghidra-guard setup                        Use the Ghidra that is here, or download one
+  ghidra-guard setup --client claude-code   The same, and register the server
+  ghidra-guard setup --client codex --hook  Also keep the client's own tools from denied paths
+  ghidra-guard setup --from ghidra.zip      Install without a network")]
 pub struct Options {
     /// Install from here even if a Ghidra is found; repeat it to give fallbacks
     ///
@@ -41,6 +40,9 @@ pub struct Options {
     /// Add the server to this client's settings; repeatable
     #[arg(long, value_name = "NAME")]
     client: Vec<Client>,
+    /// Also install the guard's hook in each client: claude-code, codex or gemini
+    #[arg(long, requires = "client")]
+    hook: bool,
     /// The name that clients know the server by
     #[arg(long, default_value = Registration::DEFAULT_NAME, value_parser = server_name)]
     name: String,
@@ -66,6 +68,7 @@ fn server_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Failure> {
+    let hooks = hooks_to_install(&options, settings)?;
     let installation = provide(&options.from, options.sha256.as_deref(), settings).await?;
     let Installation { ghidra, jdk } = &installation;
     let mut out = anstream::stdout();
@@ -85,9 +88,52 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
         writeln!(out, "\n{}", registration.instructions())?;
     }
     for client in options.client {
-        let file = client.register(&registration, settings).map_err(Failure::Failed)?;
+        let file =
+            clients::register(client, &registration, home(settings)?, settings.analyze_timeout)
+                .map_err(Failure::Failed)?;
         let file = file.to_string_lossy();
         writeln!(out, "Registered in {}; restart {client} to load it", visible(&file))?;
+    }
+    // Each hook is tried, so that one client's fault leaves no other without its hook.
+    let mut outcome = Ok(());
+    for hooks in hooks {
+        match install_hook(&hooks, &registration, &settings.working_dir).await {
+            Ok(()) => {
+                writeln!(out, "Added the hook to {}", visible(&hooks.file.to_string_lossy()))?
+            }
+            Err(why) => {
+                eprintln!("error: {}", visible_lines(&why));
+                outcome = Err(Failure::Reported);
+            }
+        }
+    }
+    outcome
+}
+
+fn home(settings: &Settings) -> Result<&Path, Failure> {
+    let unset = || Failure::Failed("HOME is not set; set it and try again".into());
+    settings.user_home.as_deref().ok_or_else(unset)
+}
+
+fn hooks_to_install(options: &Options, settings: &Settings) -> Result<Vec<Hooks>, Failure> {
+    let hooks_of = |client: &Client| {
+        Hooks::of(*client, home(settings)?).ok_or_else(|| {
+            Failure::Usage(format!(
+                "the guard has no hook for {client}; set it up without `--hook`"
+            ))
+        })
+    };
+    options.client.iter().filter(|_| options.hook).map(hooks_of).collect()
+}
+
+async fn install_hook(hooks: &Hooks, server: &Registration, folder: &Path) -> Result<(), String> {
+    let hook = hooks.install(server, folder).await?;
+    if let Err(obstacle) = hooks.check(&hook, folder).await {
+        let message = format!("in {} {obstacle}; {}", hooks.client, obstacle.fix);
+        if obstacle.is_certain {
+            return Err(message);
+        }
+        eprintln!("warning: {}", visible_lines(&message));
     }
     Ok(())
 }

@@ -24,6 +24,7 @@ pub struct Registration {
 
 impl Registration {
     pub const DEFAULT_NAME: &str = "ghidra";
+    pub(super) const ARGUMENTS: &[&str] = &["serve"];
 
     pub fn of_this_program(name: &str) -> io::Result<Self> {
         let value = |name| path::absolute(env::var_os(name)?).ok()?.to_str().map(String::from);
@@ -42,11 +43,12 @@ impl Registration {
     pub fn instructions(&self) -> String {
         let variables = self.env.iter().map(|(name, value)| format!("--env={name}={value}"));
         let mut words = vec![self.name.clone()];
-        words.extend(variables.chain(["--".into(), self.command.clone(), "serve".into()]));
+        words.extend(variables.chain(["--".into(), self.command.clone()]));
+        words.extend(Self::ARGUMENTS.iter().copied().map(String::from));
         let program = shell_words([self.command.as_str()]);
         let words = shell_words(words.iter().map(String::as_str));
         format!(
-            "Register the server with your client (claude-code, codex, gemini, cursor or vscode):\n\
+            "Register the server with your client (claude-code, codex, gemini, opencode, cursor or vscode):\n\
              \n  {program} setup --client NAME\n\n\
              or through the client's own command, such as:\n\
              \n  claude mcp add --transport stdio --scope user {words}"

@@ -1,0 +1,36 @@
+//! What keeps Claude Code from running a hook.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::super::file;
+use super::obstacle::Obstacle;
+
+const MANAGED: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
+
+pub(super) fn check(user: &Path, folder: &Path) -> Result<(), Obstacle> {
+    let project = folder.join(".claude");
+    let (local, shared) = (project.join("settings.local.json"), project.join("settings.json"));
+    let managed = Path::new(MANAGED);
+    is_off("allowManagedHooksOnly", &[managed])?;
+    is_off("disableAllHooks", &[managed, &local, &shared, user])
+}
+
+fn is_off(switch: &str, strongest_first: &[&Path]) -> Result<(), Obstacle> {
+    for file in strongest_first {
+        match file::read_json(file).map_err(Obstacle::unreadable)?.get(switch) {
+            Some(Value::Bool(true)) => {
+                let what = format!("`{switch}` is set in {}", file::named(file));
+                return Err(Obstacle::certain(what, "remove that setting"));
+            }
+            Some(Value::Bool(false)) => break,
+            _ => {}
+        }
+    }
+    Ok(())
+}
