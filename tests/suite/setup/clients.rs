@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{fakes, said};
 use crate::support::World;
 
-const SERVE: &[&str] = &["serve"];
+const SERVE: &[&str] = &["serve", "--compact"];
 const OPENCODE: &str = "home/.config/opencode/opencode.json";
 const VS_CODE: &str = if cfg!(target_os = "macos") {
     "home/Library/Application Support/Code/User/mcp.json"
