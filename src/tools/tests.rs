@@ -295,7 +295,9 @@ fn a_place_is_taken_under_any_of_its_names_unless_there_is_a_choice() {
 #[test]
 fn another_servers_tool_gets_its_arguments_as_they_are() {
     let mut theirs = Tool::clone(own_tool("list_comments").unwrap());
-    theirs.form = Form::Published(Published { input: Default::default(), output: None }.into());
+    theirs.form = Form::Published(
+        Published { input: Default::default(), output: None, labels: Default::default() }.into(),
+    );
     let check = |args: Value| theirs.check(args.as_object().unwrap().clone());
     let checked = check(json!({"program": "p", "pattern": "", "limit": 0})).unwrap();
     assert_eq!(json!(checked), json!({"program": "p", "pattern": "", "limit": 0, "offset": 0}));
