@@ -9,9 +9,12 @@ use serde_json::{Map, Value};
 use super::schema::{Dialect, Schemas, signature};
 
 /// Arguments whose name, type and default say enough, with the server's instructions.
-const PLAIN: &str = "action address comment dry_run filename function include_bytes include_external \
-    include_thunks limit max_cpu max_depth max_paths min_length name new_name offset program \
-    recursive script_args source stage start_line target variable";
+const PLAIN: &str = "\
+    action address analyze analyzers_only calling_convention category comment content_base64 \
+    count depth dry_run edits enum filename function include_bytes include_external \
+    include_thunks inline kind limit max max_cpu max_depth max_nodes max_paths min min_length \
+    mnemonic name new_name no_return offset paths pattern permissions program recursive \
+    script_args source stage start_line struct target text variable volatile who";
 
 pub struct Listing {
     dialect: Dialect,

@@ -17,8 +17,7 @@ use crate::tools::tool::Tool;
 const MOST_DEPTH: usize = 10;
 const MOST_NODES: usize = 300;
 
-/// Returns the functions that one function calls, or is called by, over several levels, as nodes
-/// and a Mermaid chart.
+/// Returns a function's callees or callers over several levels, with a Mermaid chart.
 #[derive(Deserialize, JsonSchema)]
 pub struct GenCallgraph {
     program: ProgramArg<Read>,

@@ -13,8 +13,9 @@ use crate::project::history::Record;
 use crate::tools::paging::Page;
 use crate::tools::tool::Tool;
 
-/// Lists the calls that changed a program, newest first: who made each, and every value before and
-/// after.
+/// Lists the calls that changed a program, newest first.
+///
+/// It says who made each, and gives every value before and after.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListHistory {
     program: ProgramArg<History<Read>>,

@@ -22,8 +22,10 @@ use crate::tools::tool::Tool;
 const STARTS: [&str; 7] =
     ["main", "WinMain", "DllMain", "Reset_Handler", "Reset", "entry", "_start"];
 
-/// Returns a first look at a program in one call: its format, entry points, notable imports and
-/// strings, and its largest and most-called functions.
+/// Returns a first look at a program: format, entry points, and notable imports, strings and
+/// functions.
+///
+/// The functions are the largest and the most called.
 #[derive(Deserialize, JsonSchema)]
 pub struct SummarizeProgram {
     program: ProgramArg<Read>,

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::project::{Context, Format};
 use crate::tools::tool::Tool;
 
-/// Writes a program to a file on the server's disk, for a person or another tool.
+/// Writes a program to a file on the server's disk.
+///
+/// Use it to hand work to a person or another tool.
 #[derive(Deserialize, JsonSchema)]
 pub struct ExportProgram {
     program: ProgramArg<Export>,

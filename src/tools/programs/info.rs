@@ -9,8 +9,9 @@ use crate::project::Context;
 use crate::project::tables::{MemoryBlock, ProgramInfo};
 use crate::tools::tool::Tool;
 
-/// Returns a program's format, processor, hashes, image base, memory map and numbers of functions
-/// and symbols.
+/// Returns a program's format, processor, hashes, image base and memory map.
+///
+/// It also counts its functions and symbols.
 #[derive(Deserialize, JsonSchema)]
 pub struct GetProgramInfo {
     program: ProgramArg<Read>,

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::project::Context;
 use crate::tools::tool::Tool;
 
-/// Lists the programs in the project, including those imported in earlier sessions.
+/// Lists the programs in the project.
+///
+/// That includes those imported in earlier sessions.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListPrograms {
     /// Ask Ghidra instead of the stored index.

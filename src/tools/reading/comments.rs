@@ -12,7 +12,9 @@ use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
 use crate::tools::tool::Tool;
 
-/// Lists comments by address: those of earlier work, and those that analysis left.
+/// Lists comments by address.
+///
+/// They are those of earlier work, and those that analysis left.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListComments {
     program: ProgramArg<Read>,

@@ -62,7 +62,9 @@ pub struct FunctionList {
     pub functions: Vec<FunctionSummary>,
 }
 
-/// Returns the function whose body holds an address, such as one from a crash or a search hit.
+/// Returns the function whose body holds an address.
+///
+/// Use it for an address from a crash or a search hit.
 #[derive(Deserialize, JsonSchema)]
 pub struct GetFunctionAt {
     program: ProgramArg<Read>,

@@ -11,8 +11,9 @@ use crate::project::{Context, Program, ProgramFailure};
 use crate::tools::args::AnyPrograms;
 use crate::tools::tool::Tool;
 
-/// Follows a name across programs, from its importers through forwarders and Windows API sets to
-/// the program that implements it, `terminal_program`.
+/// Follows an import across programs to the one that implements it.
+///
+/// It goes from the name's importers through forwarders and Windows API sets to `terminal_program`.
 #[derive(Deserialize, JsonSchema)]
 pub struct ResolveSymbol {
     /// An exact name, or a JSON array of several.

@@ -72,7 +72,9 @@ impl Tool for SearchCodeProject {
     }
 }
 
-/// Drops the decompiled code kept for `search_code`. The program is not changed.
+/// Drops the decompiled code kept for `search_code`.
+///
+/// The program is not changed.
 #[derive(Deserialize, JsonSchema)]
 pub struct ClearCodeCache {
     program: ProgramArg<Read>,

@@ -43,8 +43,9 @@ impl Tool for ListUploads {
     }
 }
 
-/// Lists files that the user attached in OpenWebUI, newest first, with paths that `analyze_binary`
-/// takes.
+/// Lists files that the user attached in OpenWebUI, for `analyze_binary`. `pattern` is plain text.
+///
+/// The newest come first.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListChatUploads {
     /// Plain text to find in the name.

@@ -83,7 +83,9 @@ impl Tool for UploadBinary {
     }
 }
 
-/// Deletes a stored upload, but not a program imported from it. The default policy denies this.
+/// Deletes a stored upload. The default policy denies this.
+///
+/// A program that was imported from it stays.
 #[derive(Deserialize, JsonSchema)]
 pub struct DeleteUpload {
     /// A bare file name.

@@ -36,7 +36,8 @@ async fn deliver(
     result: Value,
 ) -> Result<Finished, CallError> {
     let mut tool = Tool::of::<List>();
-    (tool.returns, tool.spares) = (Some(Arc::new(LazyLock::new(Default::default))), spares);
+    tool.returns = Some(Arc::new(LazyLock::new(Default::default)));
+    tool.spares = spares;
     args["program"] = json!("fw");
     bench.fake.next(|_, _| Ok(result));
     let caller = Caller { delivery, ..Caller::new("agent", Transport::Stdio) };
