@@ -2,6 +2,7 @@
 //! and the sandbox on. Every timed answer is checked. docs/performance.md says how to run it.
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+mod code;
 mod dialect;
 #[path = "../../tests/suite/engine/headless.rs"]
 mod headless;
@@ -33,9 +34,11 @@ fn main() {
     match given.first().map(String::as_str) {
         Some(overhead::AS_UPSTREAM) => overhead::serve(),
         Some("overhead") => overhead::measure(),
+        Some("code") => code::measure(),
         Some(_) => given.iter().for_each(|binary| measure(binary.as_ref())),
         None => {
             overhead::measure();
+            code::measure();
             BINARIES.iter().for_each(|binary| measure(binary.as_ref()));
         }
     }

@@ -99,7 +99,7 @@ pub(super) async fn perform(
     Ok(result)
 }
 
-async fn call_with_bar(service: &Service, tool: &str, call: Call) -> Result<Value, CallError> {
+async fn call_with_bar(service: &Arc<Service>, tool: &str, call: Call) -> Result<Value, CallError> {
     let caller = Caller::new(&service.settings.who, Transport::Cli);
     let tool = match tools::restore_tool(tool) {
         Some(restore) => Arc::clone(restore),
@@ -126,7 +126,8 @@ async fn call_with_bar(service: &Service, tool: &str, call: Call) -> Result<Valu
     let cancel = work.cancel.clone();
     tokio::spawn(surfaces::termination().map(move |()| cancel.cancel()));
 
-    let finished = service.call(&tool, call, Visit { caller, asker: &Terminal, work }).await;
+    let finished =
+        service.call(&tool, call, Visit { caller, asker: Arc::new(Terminal), work }).await;
     bar.finish_and_clear();
     finished.map(|finished| finished.value)
 }

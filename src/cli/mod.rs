@@ -99,6 +99,8 @@ enum Command {
     Man(manuals::Man),
     #[command(hide = true)]
     Own(own::Options),
+    #[command(hide = true)]
+    Interpret,
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Confine(crate::engine::sandbox::Confinement),
@@ -171,6 +173,7 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Own(options) => {
             on(Builder::new_current_thread(), &options.config.flags(), own::run)
         }
+        Command::Interpret => Ok(crate::engine::python::interpret()?),
         Command::Hook(options) => hook::run(&options),
         Command::Completions(options) => manuals::completions(options, Cli::command()),
         Command::Man(options) => manuals::man(options, Cli::command()),

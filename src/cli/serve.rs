@@ -12,6 +12,7 @@ use crate::project::sharing;
 use crate::surfaces;
 use crate::surfaces::mcp::stdio;
 use crate::surfaces::{Service, http};
+use crate::tools::code::Shown;
 
 #[derive(Default, clap::Args)]
 #[command(after_help = "Examples:
@@ -33,6 +34,9 @@ pub struct Surface {
     /// Shorten results over MCP: no nulls, no memory map after an import, only the edits that failed
     #[arg(long)]
     compact: bool,
+    /// Which tools to list. All of them can be called
+    #[arg(long, value_enum, default_value = "all", value_name = "WHICH")]
+    tools: Shown,
     /// Serve over HTTP instead of standard input and output; needs a token or GHMCP_API_KEY
     #[arg(long, help_heading = "HTTP")]
     http: bool,
@@ -67,6 +71,7 @@ impl Surface {
         let mut options = surfaces::Options {
             hide_denied: self.hide_denied,
             compact: self.compact,
+            shown: self.tools,
             warm_up: true,
             claim: None,
         };

@@ -136,7 +136,7 @@ pub(super) async fn history(
 }
 
 fn show_call(
-    HistoryCall { call, time, who, client, tool, steps }: &HistoryCall,
+    HistoryCall { call, parent, time, who, client, tool, steps }: &HistoryCall,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
@@ -145,12 +145,14 @@ fn show_call(
         .strftime("%F %T");
     let client =
         client.as_ref().map(|client| format!(" ({})", visible(client))).unwrap_or_default();
+    let run = parent.as_ref().map(|run| format!(", by the code of {}", visible(run)));
     writeln!(
         out,
-        "{bold}{}{bold:#}  {time}  {}{client}  {}",
+        "{bold}{}{bold:#}  {time}  {}{client}  {}{}",
         visible(call),
         visible(who),
-        visible(tool)
+        visible(tool),
+        run.unwrap_or_default()
     )?;
     for step in steps {
         let undone =

@@ -1,4 +1,5 @@
-//! Finding Ghidra, confining and starting its JVMs, and talking to them.
+//! Finding Ghidra, confining and starting its JVMs, and talking to them. `python` does the same
+//! for the interpreter of `run_code`.
 //!
 //! Ghidra parses hostile files and runs callers' scripts, so a JVM is not trusted: it may write
 //! its scratch folder and, if it is the resident one, Ghidra's database. `docs/engine.md` has the
@@ -13,6 +14,7 @@ mod java;
 mod jvm;
 mod launch;
 mod process;
+pub mod python;
 pub mod sandbox;
 mod scratch;
 

@@ -16,6 +16,7 @@ mod exporting;
 pub mod history;
 mod identity;
 mod imports;
+mod inline;
 pub mod naming;
 mod ops;
 mod packing;

@@ -20,11 +20,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::context::Context;
-use super::crashes;
 use super::packing::Parcel;
 use super::program::Program;
 use super::recording::Recording;
 use super::writer::Writer;
+use super::{crashes, inline};
 use crate::engine::{Held, Lent, Request, Scratch, blocking};
 
 /// There is nothing to lose by killing this JVM.
@@ -109,11 +109,11 @@ pub async fn run(
     cx.project.meanings.confirm(&meaning)?;
     let copy = Parcel::holding(packed?, scratch).await?;
     drop(program);
-    let (source, saved) = (stage(script, scratch)?, Parcel::empty(scratch)?);
+    let ((file, source), saved) = (stage(script, scratch)?, Parcel::empty(scratch)?);
     let mut request = json!({
         "program": name,
         "packed": copy.path(),
-        "script": script.name,
+        "script": file,
         "folder": source.as_ref().map(Lent::path),
         "save_to": writer.as_ref().map(|_| saved.path()),
     });
@@ -183,15 +183,21 @@ fn disown(script: &Script, error: CallError) -> CallError {
     CallError::new(kind, format!("the script {name} did not finish, and changed nothing: {cause}"))
 }
 
-/// A folder with the source that was judged. Ghidra's own scripts run among their neighbours.
-fn stage(script: &Script, scratch: &Arc<Scratch>) -> Result<Option<Lent>, CallError> {
-    if script.bundled {
-        return Ok(None);
-    }
+/// The file's name, and a folder with the source that was judged. Ghidra's own scripts run among
+/// their neighbours.
+fn stage(script: &Script, scratch: &Arc<Scratch>) -> Result<(String, Option<Lent>), CallError> {
+    let (file, source) = match script.name.as_str() {
+        name if script.bundled => return Ok((name.to_owned(), None)),
+        Script::INLINE => {
+            let (file, java) = inline::java_file(&String::from_utf8_lossy(&script.source));
+            (file, java.into_bytes())
+        }
+        name => (name.to_owned(), script.source.clone()),
+    };
     let folder = scratch.new_folder()?;
-    let written = fs::write(folder.path().join(&script.name), &script.source);
+    let written = fs::write(folder.path().join(&file), source);
     written.map_err(|error| CallError::failed("copy the script", error))?;
-    folder.lend().map(Some)
+    Ok((file, Some(folder.lend()?)))
 }
 
 /// Returns the folder that they are kept in, if there are any, and the files' names.

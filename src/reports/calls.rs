@@ -7,6 +7,7 @@ use lru::LruCache;
 use policy::Verdict;
 
 use super::filter::REMEMBERED;
+use super::runs::InnerCalls;
 
 pub struct Call {
     pub seq: u64,
@@ -17,6 +18,8 @@ pub struct Call {
     pub answer: Option<Answered>,
     /// None while it runs, and if its guard was killed.
     pub outcome: Option<Result<(), ErrorKind>>,
+    /// The calls that its code has made.
+    pub inner: InnerCalls,
 }
 
 pub struct Answered {
@@ -36,7 +39,7 @@ impl Call {
 
     pub fn was_refused(&self) -> bool {
         self.decision.verdict == Verdict::Deny
-            || matches!(self.outcome, Some(Err(ErrorKind::Denied | ErrorKind::RateLimited)))
+            || matches!(self.own_failure(), Some(ErrorKind::Denied | ErrorKind::RateLimited))
             || (self.gave_up() && !self.got_a_yes())
     }
 
@@ -46,7 +49,12 @@ impl Call {
     }
 
     fn gave_up(&self) -> bool {
-        self.outcome == Some(Err(ErrorKind::ApprovalRequired))
+        self.own_failure() == Some(ErrorKind::ApprovalRequired)
+    }
+
+    /// Code that fails with the refusal of an inner call has run all the same.
+    fn own_failure(&self) -> Option<ErrorKind> {
+        self.outcome?.err().filter(|_| self.inner.is_empty())
     }
 
     fn got_a_yes(&self) -> bool {
@@ -69,8 +77,14 @@ impl Calls {
         match event {
             Event::Decision(decision) => {
                 let id = decision.call.clone();
-                let answer = self.0.pop(&id).and_then(|first| first.answer);
-                let oldest = self.0.push(id, Call { seq, time, decision, answer, outcome: None });
+                let first = self.0.pop(&id);
+                let parent = decision.parent.as_ref().and_then(|parent| self.0.get_mut(parent));
+                if let (Some(parent), None) = (parent, &first) {
+                    parent.inner.count(&decision.tool);
+                }
+                let (answer, inner) = (first.and_then(|first| first.answer), InnerCalls::default());
+                let call = Call { seq, time, decision, answer, outcome: None, inner };
+                let oldest = self.0.push(id, call);
                 oldest.map(|(_, call)| call).into_iter().collect()
             }
             Event::Approval(approval) => {

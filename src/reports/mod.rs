@@ -8,6 +8,7 @@ mod filter;
 mod otlp;
 mod read;
 pub mod report;
+mod runs;
 mod soundness;
 mod summary;
 mod verify;
@@ -17,6 +18,7 @@ pub use export::Format;
 pub use filter::{Filter, Sieve};
 pub use otlp::{send_pending, start_reporting};
 pub use read::{Line, Reader};
+pub use runs::{InnerCalls, is_run};
 pub use summary::Summary;
 pub use verify::{archived, checked_reader, verify, verify_between};
 

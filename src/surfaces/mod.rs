@@ -4,7 +4,9 @@
 mod announce;
 pub mod assembly;
 
+mod code;
 pub mod console;
+mod dispatch;
 pub mod hook;
 pub mod http;
 pub mod mcp;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use guard::call::{Call, Caller};
+use guard::call::Caller;
 use guard::catalog::{Host, OWN_SERVER, Tool};
 use guard::error::CallError;
-use guard::output::Finished;
-use guard::{Backend, Guard, Visit};
+use guard::{Backend, Guard};
 use parking_lot::Mutex;
 use policy::syntax::Fault;
 use policy::text::{nearest, quoted};
@@ -19,8 +18,10 @@ use super::assembly;
 use super::parked::Parked;
 use crate::config::settings::Settings;
 use crate::config::user_tools;
+use crate::engine::python::Interpreters;
 use crate::project::sharing::{Attached, Claim, Owner};
 use crate::proxy::{Change, Upstream};
+use crate::tools::code::{self, Shown};
 use crate::tools::{GUARD_INSTRUCTIONS, TOOL_INSTRUCTIONS};
 use crate::{reports, tools};
 
@@ -39,6 +40,8 @@ pub struct Service {
     hides_denied: bool,
     /// Whether results over MCP leave out what a model gains nothing from.
     pub(super) is_compact: bool,
+    shown: Shown,
+    pub(super) interpreters: Interpreters,
 }
 
 #[derive(Default)]
@@ -47,6 +50,7 @@ pub struct Options {
     pub claim: Option<Claim>,
     pub hide_denied: bool,
     pub compact: bool,
+    pub shown: Shown,
     /// Whether to start Ghidra in the background instead of at the first call that needs it.
     pub warm_up: bool,
 }
@@ -97,7 +101,7 @@ impl Service {
                 Some(attached)
             }
         };
-        if options.hide_denied {
+        if options.hide_denied || options.shown != Shown::All {
             let (mut policy, changes) = (guard.watch_policy(), changes.clone());
             tokio::spawn(async move {
                 while policy.changed().await.is_ok() {
@@ -118,6 +122,8 @@ impl Service {
             changes,
             hides_denied,
             is_compact: options.compact,
+            shown: options.shown,
+            interpreters: Interpreters::default(),
         }))
     }
 
@@ -137,7 +143,7 @@ impl Service {
         self.changes.subscribe()
     }
 
-    /// Of two tools with one name, the earlier server's counts.
+    /// Of two tools with one name, the earlier server's counts. Those for code come last.
     async fn all_tools(&self) -> Vec<Arc<Tool>> {
         let mut all = self.engine_tools.clone();
         for tools in join_all(self.upstreams.iter().map(|upstream| upstream.tools())).await {
@@ -152,6 +158,8 @@ impl Service {
             }
             all.extend(new);
         }
+        let is_free = |ours: &&Arc<Tool>| all.iter().all(|tool| tool.name != ours.name);
+        all.extend(code::tools().iter().filter(is_free).cloned().collect::<Vec<_>>());
         all
     }
 
@@ -165,7 +173,21 @@ impl Service {
         }
         // An empty list would pass for a server that has no tools.
         let failure = self.upstreams.iter().find_map(|upstream| upstream.why_unknown());
-        failure.filter(|_| offered.is_empty()).map_or(Ok(offered), Err)
+        failure.filter(|_| offered.iter().all(code::includes)).map_or(Ok(offered), Err)
+    }
+
+    /// Those of them that a model is shown. Without code, it could not reach the others.
+    pub(super) async fn shown_tools(&self, who: &str) -> Result<Vec<Arc<Tool>>, CallError> {
+        let mut tools = self.tools(who).await?;
+        for needed in code::tools() {
+            if !tools.iter().any(|tool| Arc::ptr_eq(tool, needed))
+                || !self.guard.could_use(who, needed).await
+            {
+                return Ok(tools);
+            }
+        }
+        tools.retain(|tool| self.shown.shows(tool));
+        Ok(tools)
     }
 
     /// Fails with `not_found` for an unknown tool. Every failure is logged.
@@ -189,7 +211,7 @@ impl Service {
         self.engine.iter().for_each(|engine| engine.introduce(caller));
     }
 
-    async fn find(&self, name: &str) -> Result<Arc<Tool>, CallError> {
+    pub(super) async fn find(&self, name: &str) -> Result<Arc<Tool>, CallError> {
         if let Some(own) = self.engine_tool(name) {
             return Ok(Arc::clone(own));
         }
@@ -201,6 +223,9 @@ impl Service {
                 Err(error) => _ = failure.get_or_insert(error),
             }
         }
+        if let Some(own) = code::tool(name) {
+            return Ok(Arc::clone(own));
+        }
         failure.map_or(Ok(()), Err)?;
         let tools = self.all_tools().await;
         let meant = nearest(name, tools.iter().map(|tool| tool.name.as_str()));
@@ -208,24 +233,13 @@ impl Service {
         Err(CallError::not_found(format!("Unknown tool {}{help}", quoted(name))))
     }
 
-    /// See [`Guard::call`].
-    pub async fn call(
-        &self,
-        tool: &Arc<Tool>,
-        call: Call,
-        visit: Visit<'_>,
-    ) -> Result<Finished, CallError> {
-        let backend =
-            self.backend(tool).ok_or_else(|| CallError::not_found("the tool's server is gone"))?;
-        self.guard.call(&backend, tool, call, visit).await
-    }
-
-    fn backend(&self, tool: &Tool) -> Option<Arc<dyn Backend>> {
-        if tool.host == Host::Own {
-            return self.engine.clone();
-        }
-        let upstream = self.upstreams.iter().find(|upstream| upstream.name() == tool.server)?;
-        Some(upstream.clone())
+    pub(super) fn backend(&self, tool: &Tool) -> Result<Arc<dyn Backend>, CallError> {
+        let upstream = || self.upstreams.iter().find(|upstream| upstream.name() == tool.server);
+        let backend = match tool.host {
+            Host::Own => self.engine.clone(),
+            _ => upstream().map(|upstream| Arc::clone(upstream) as Arc<dyn Backend>),
+        };
+        backend.ok_or_else(|| CallError::not_found("the tool's server is gone"))
     }
 
     /// Notices a changed policy between calls, so that a bad one is reported as it is saved.

@@ -25,7 +25,7 @@ pub(super) const SUBJECTS: [Subject; 8] = [
 /// characters, so the first paragraph has to do alone.
 pub const TOOL_INSTRUCTIONS: &str = "\
 Ghidra, for reverse engineering. `analyze_binary` imports a file and returns the `program` that \
-other tools take. Then `summarize_program`, `describe_function`, and `apply_edits` to name things.
+other tools take. Then `summarize_program`, `describe_function`, and rename what you understand.
 
 `list_programs` shows what is already imported. Find leads with `list_strings`, `list_xrefs_to` \
 and `search_code`. Names and types improve every later decompilation, and edits are saved at once. \

@@ -7,11 +7,13 @@ pub mod args;
 mod catalog;
 pub mod filter;
 mod listing;
+mod outline;
 pub mod paging;
 mod reference;
 mod schema;
 pub mod tool;
 
+pub mod code;
 pub mod editing;
 pub mod graphs;
 pub mod history;

@@ -1,9 +1,10 @@
 //! The reference page, `docs/tools.md`.
 
 use guard::catalog::{Need, Param, Role, Shape, Tool};
-use serde_json::{Map, Value};
 
 use super::catalog::SUBJECTS;
+use super::code;
+use super::outline::outline;
 use super::schema::Schemas;
 use crate::project::edits::EDIT_KINDS;
 
@@ -25,6 +26,8 @@ pub fn reference() -> String {
         page.push(format!("## {heading}\n"));
         page.extend(declare().iter().map(|(tool, _)| tool_section(tool)));
     }
+    page.push("## Code\n".to_owned());
+    page.extend(code::tools().iter().map(|tool| tool_section(tool)));
     page.push("## Kinds of edit\n".to_owned());
     for kind in EDIT_KINDS.iter() {
         page.push(format!(
@@ -81,26 +84,4 @@ fn row(param: &Param) -> String {
         Need::Default(value) => format!("`{value}`"),
     };
     format!("| `{}` | {shape} | {default} | {} |\n", param.name, param.description)
-}
-
-/// A result's field names, with those of its rows.
-fn outline(schema: &Map<String, Value>) -> String {
-    match schema.get("anyOf").and_then(Value::as_array) {
-        Some(shapes) => {
-            shapes.iter().filter_map(Value::as_object).map(outline).collect::<Vec<_>>().join(" or ")
-        }
-        None => format!("`{}`", nested(&schema.clone().into())),
-    }
-}
-
-fn nested(schema: &Value) -> String {
-    if let Some(items) = schema.get("items") {
-        return format!("[{}]", nested(items));
-    }
-    let Some(properties) = schema.get("properties").and_then(Value::as_object) else {
-        return String::new();
-    };
-    let fields = properties.iter().filter(|(name, _)| *name != "warnings");
-    let fields: Vec<_> = fields.map(|(name, field)| format!("{name}{}", nested(field))).collect();
-    format!("{{{}}}", fields.join(", "))
 }

@@ -72,7 +72,7 @@ impl Schemas for Tool {
 
     fn output_schema(&self, is_compact: bool) -> Map<String, Value> {
         let mut schema = Schema::from(self.result_schema());
-        if is_compact && self.is_built_in() {
+        if is_compact && self.can_be_compact() {
             RecursiveTransform(|part: &mut Schema| compact(part, self.spares))
                 .transform(&mut schema);
         }

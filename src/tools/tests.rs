@@ -10,6 +10,10 @@ use crate::project::edits::EDIT_KINDS;
 const MAX_STRING_BYTES: usize = 1 << 20;
 const MAX_LIST_ITEMS: usize = 1000;
 
+fn offered() -> Vec<std::sync::Arc<guard::catalog::Tool>> {
+    [own_tools(), code::tools()].concat()
+}
+
 fn check(tool: &str, args: Value) -> Result<Value, CallError> {
     own_tool(tool).unwrap().check(args.as_object().unwrap().clone()).map(Value::Object)
 }
@@ -23,7 +27,8 @@ fn refused(tool: &str, args: Value, kind: ErrorKind, saying: &str) {
 /// A new tool or string argument fails here until someone has reviewed what it means to a policy.
 #[test]
 fn every_tool_has_its_effects_and_every_string_argument_its_role() {
-    let lines = own_tools().iter().map(|tool| {
+    let tools = offered();
+    let lines = tools.iter().map(|tool| {
         let strings = tool.params.iter().filter(|param| {
             param.role != Role::Plain || !matches!(param.shape, Shape::Integer | Shape::Boolean)
         });
@@ -33,7 +38,7 @@ fn every_tool_has_its_effects_and_every_string_argument_its_role() {
     });
     insta::assert_snapshot!(lines.collect::<String>());
 
-    for tool in own_tools() {
+    for tool in offered() {
         assert!(!tool.open_ended && tool.effect != Effect::Unknown, "{}", tool.name);
         for param in tool.with_role(Role::Plain) {
             let telling = ["path", "file", "dir", "program", "script"];
@@ -59,7 +64,7 @@ fn schemas_avoid_every_shape_that_breaks_a_client() {
         }
     }
 
-    for tool in own_tools() {
+    for tool in offered() {
         assert!(format!("mcp__ghidra-guard__{}", tool.name).len() <= 60);
         assert_portable(&tool.input_schema(Dialect::Portable).into(), &tool.name);
         let output = Value::from(tool.output_schema(false));
@@ -152,7 +157,8 @@ fn a_fuzzed_declaration_is_refused_or_has_a_valid_schema() {
 /// As a client puts it before a model.
 fn listed(dialect: Dialect) -> Vec<Value> {
     let mut listing = Listing::new(dialect);
-    let entries = own_tools().iter().map(|tool| {
+    let tools = offered();
+    let entries = tools.iter().map(|tool| {
         let (description, schema) = listing.entry(tool);
         json!({"name": tool.name, "description": description, "inputSchema": schema})
     });
@@ -172,7 +178,7 @@ fn the_tool_list_is_short_and_lacks_only_words() {
         let size = json!(list).to_string().len();
         println!("{dialect:?}: {size} characters");
         assert!(size < 25_000, "{size} characters: move words to a second paragraph");
-        for (mut entry, tool) in list.into_iter().zip(own_tools()) {
+        for (mut entry, tool) in list.into_iter().zip(offered()) {
             let summary = entry["description"].as_str().unwrap();
             assert!(summary.ends_with('.') && tool.description.starts_with(summary), "{summary}");
             let mut whole = Value::from(tool.input_schema(dialect));
@@ -223,7 +229,7 @@ fn an_empty_value_leaves_any_optional_argument_out() {
         args
     };
     for empty in [json!(""), json!([]), json!({}), Value::Null] {
-        for tool in own_tools() {
+        for tool in offered() {
             let bare = check(&tool.name, required(&tool.params)).unwrap();
             assert_eq!(check(&tool.name, filled(&tool.params, &empty)).unwrap(), bare);
         }

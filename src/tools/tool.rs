@@ -41,12 +41,16 @@ pub enum OneOrBatch<One, Batch> {
 pub type Entry = (Declared, Runner);
 
 pub fn entry<T: Tool>() -> Entry {
-    let mut declared = Declared::of::<T>();
+    let mut declared = declared::<T, T::Output>();
     declared.lists_programs = T::LISTS_PROGRAMS;
     declared.lists_files = T::LISTS_FILES;
     declared.spares = T::SPARES;
-    declared.returns = Some(Arc::new(LazyLock::new(result_schema::<T::Output>)));
     (declared, |cx| Box::pin(async { cx.reply(cx.permit().parse::<T>()?.run(cx).await?) }))
+}
+
+pub(super) fn declared<Arguments: JsonSchema, Output: JsonSchema>() -> Declared {
+    let returns = Some(Arc::new(LazyLock::new(result_schema::<Output> as fn() -> Schema)));
+    Declared { returns, ..Declared::of::<Arguments>() }
 }
 
 fn result_schema<T: JsonSchema>() -> Schema {

@@ -66,7 +66,7 @@ impl Guarded {
     /// Takes the call its whole way, and says why it was refused, if it was.
     pub async fn call(&self, who: &str) -> Option<String> {
         let caller = Caller::new(who, Transport::Cli);
-        let visit = Visit { caller, asker: &Nobody, work: Work::default() };
+        let visit = Visit { caller, asker: Arc::new(Nobody), work: Work::default() };
         let call = Call::new(self.call.args.clone());
         let result = self.guard.call(&self.backend, &self.call.tool, call, visit).await;
         result.err().map(|error| error.message)

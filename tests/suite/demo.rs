@@ -37,6 +37,7 @@ fn it_solves_the_crackme_under_the_guard_and_leaves_nothing_behind() {
         "> analyze_binary binary_path=crackme", "allowed", "x86:LE:64",
         "> decompile_function", "allowed", "^ 0x2a",
         "> rename_function", "allowed", "check_password_xor_2a",
+        "> run_code", "allowed", "\"open sesame\", from",
         "id_ed25519", "refused", "secret-paths",
         "> delete_program", "refused", "deletes",
         "> run_ghidra_script", "asked", "Unscramble.java", "allowed", "\"open sesame\"",
@@ -53,7 +54,10 @@ fn it_takes_the_same_steps_on_another_binary() {
     let output = World::new().run(&["demo", fixture("hello32.exe").to_str().unwrap()]);
     let transcript = stdout(&output);
     assert!(output.status.success(), "{transcript}{}", stderr(&output));
-    assert_in_order(&transcript, &["x86:LE:32", "reviewed_", "refused", "refused", "Hello World"]);
+    assert_in_order(
+        &transcript,
+        &["x86:LE:32", "reviewed_", "], from", "refused", "refused", "Hello World"],
+    );
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn imports_go_down_the_layers() {
 
 #[test]
 fn imports_never_go_in_a_circle() {
-    let faults = ["src", "crates/policy/src", "crates/guard/src"]
+    let faults = ["src", "crates/policy/src", "crates/guard/src", "crates/python/src"]
         .map(|root| (root, Crate::read(root).circles()));
     assert!(faults.iter().all(|(_, circles)| circles.is_empty()), "{faults:#?}");
 }

@@ -5,6 +5,7 @@
 
 mod approvals;
 mod audit;
+mod code;
 mod confinement;
 mod demo;
 mod engine;

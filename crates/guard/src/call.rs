@@ -44,6 +44,9 @@ pub struct Caller {
     pub transport: Transport,
     /// Set on stdio, where a `session` grant lasts as long as the connection does.
     pub connection: Option<String>,
+    /// Set when the caller's code makes the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
     /// The way back to its MCP client, while a call lasts.
     #[serde(skip)]
     pub relay: Option<mpsc::Sender<Relayed>>,
@@ -70,10 +73,22 @@ impl Caller {
             harness: None,
             transport,
             connection: None,
+            parent: None,
             relay: None,
             delivery: Delivery::default(),
         }
     }
+
+    pub fn parent_call(&self) -> Option<String> {
+        self.parent.as_ref().map(|parent| parent.call.clone())
+    }
+}
+
+/// A call that runs code. Only its permit makes one.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Parent {
+    pub(crate) call: String,
+    pub(crate) code: Arc<str>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]

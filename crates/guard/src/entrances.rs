@@ -12,14 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::approval::{Nobody, Question};
 use crate::call::{Call, Caller, Encoded, Work, new_id};
-use crate::catalog::{Scripted, Tool};
+use crate::catalog::{Role, Scripted, Tool};
 use crate::error::CallError;
 use crate::gate::Guard;
-use crate::output;
 use crate::output::Finished;
 use crate::permit::{Backend, Permit};
 use crate::resolve::{Checked, Reach, Resolved};
 use crate::way::{Source, Visit, Way, without_panic};
+use crate::{output, refusal};
 
 impl Guard {
     pub async fn call(
@@ -27,7 +27,7 @@ impl Guard {
         backend: &Arc<dyn Backend>,
         tool: &Arc<Tool>,
         call: Call,
-        visit: Visit<'_>,
+        visit: Visit,
     ) -> Result<Finished, CallError> {
         let delivery = visit.caller.delivery;
         let way = self.enter(Some(backend), tool, call, visit).await?;
@@ -40,12 +40,7 @@ impl Guard {
     }
 
     /// Judges and records a call that someone else will run, as in a client's hook.
-    pub async fn vet(
-        &self,
-        tool: &Arc<Tool>,
-        call: Call,
-        visit: Visit<'_>,
-    ) -> Result<(), CallError> {
+    pub async fn vet(&self, tool: &Arc<Tool>, call: Call, visit: Visit) -> Result<(), CallError> {
         let result = self.enter(None, tool, call, visit).await?.go(|_, _, _| ((), 0)).await;
         result.and(self.log.sync().await)
     }
@@ -55,10 +50,12 @@ impl Guard {
         backend: Option<&'a Arc<dyn Backend>>,
         tool: &Arc<Tool>,
         Call { args, body }: Call,
-        visit: Visit<'a>,
+        visit: Visit,
     ) -> Result<Way<'a>, CallError> {
         let malformed = |error: &_| self.record_malformed(&visit.caller, Some(&tool.name), error);
-        let args = tool.check(args).inspect_err(malformed)?;
+        let is_recursive = visit.caller.parent.is_some() && tool.has_role(Role::Python);
+        let args = if is_recursive { Err(refusal::recursive()) } else { tool.check(args) };
+        let args = args.inspect_err(malformed)?;
         let (policy, who) = (self.policy().await, visit.caller.who.clone());
         let call = Checked { policy, who, tool: Arc::clone(tool), args };
         Ok(Way::new(self, backend, visit, new_id()?, call, Source::Caller(body)))
@@ -89,9 +86,11 @@ pub struct Owner<'a> {
 }
 
 impl Permit {
-    /// With its open files, which have to go along. Only an owner that judges needs the acts.
+    /// With its open files, which have to go along. Only an owner that judges needs the acts, and
+    /// the code that made the call.
     pub fn forward(self, with_acts: bool) -> (Forwarded, Vec<OwnedFd>) {
-        let Self { call, caller, tool, args, acts, mut reach, approval } = self;
+        let Self { call, mut caller, tool, args, acts, mut reach, approval } = self;
+        caller.parent.iter_mut().filter(|_| !with_acts).for_each(|it| it.code = Arc::default());
         let (files, acts) = (reach.take_files(), if with_acts { acts } else { Vec::new() });
         let (tool, scripted) = (tool.name.clone(), tool.scripted.clone());
         (Forwarded { call, caller, tool, scripted, args, acts, reach, approval }, files)
@@ -121,7 +120,7 @@ impl Forwarded {
         let call = Checked { policy: guard.policy().await, who: caller.who.clone(), tool, args };
         let resolved = Box::new(Resolved { acts, doubts: Vec::new(), reach: Ok(reach) });
         let source = Source::AnotherGuard(Some(resolved));
-        let visit = Visit { caller, asker: &Nobody, work };
+        let visit = Visit { caller, asker: Arc::new(Nobody), work };
         let way = Way::new(guard, Some(to.backend), visit, id, call, source).approved_by(approval);
         way.go(|mut reply, _, rules| {
             output::redact(&mut reply.value, &mut reply.warnings, rules);

@@ -7,10 +7,11 @@ use async_trait::async_trait;
 use policy::text::quoted;
 use policy::{Act, Args};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::approval::Question;
-use crate::call::{Caller, Encoded, Reply, Work};
-use crate::catalog::Tool;
+use crate::call::{Caller, Delivery, Encoded, Parent, Reply, Work};
+use crate::catalog::{Role, Tool};
 use crate::error::CallError;
 use crate::grant::{Access, Grant};
 use crate::resolve::{Destination, Inventory, Reach, Replaceable};
@@ -60,6 +61,15 @@ impl Permit {
 
     pub fn caller(&self) -> &Caller {
         &self.caller
+    }
+
+    /// Who makes the calls of this call's code: the same caller, with nothing more allowed.
+    pub fn inner_caller(&self) -> Result<Caller, CallError> {
+        let mut code = self.tool.with_role(Role::Python).filter_map(|p| self.args.get(&p.name));
+        let code = code.next().and_then(Value::as_str);
+        let code = code.ok_or_else(|| CallError::denied("denied: this call has no code"))?.into();
+        let parent = Some(Parent { call: self.call.clone(), code });
+        Ok(Caller { parent, delivery: Delivery::default(), ..self.caller.clone() })
     }
 
     /// The tool's name as its server knows it.

@@ -56,6 +56,10 @@ fn alternative(act: &Act, acts: &[Act]) -> &'static str {
             "Use another file, or ask the user."
         }
         (Effect::Script, _) => "Use the other tools instead, or ask the user.",
+        (Effect::Compute, _) => {
+            "Call the tools one by one, or ask the user to add `compute` to the `effect` of an \
+             `[[allow]]`: each call that code makes is still judged."
+        }
         _ => "Go on without it, or ask the user to change the policy.",
     }
 }
@@ -78,6 +82,10 @@ pub(crate) fn skipped(tool: &Tool, acts: &[Act], decision: &Decision) -> Option<
         format!("{count} of the files or programs were left out, as the policy denies them");
     (count > 0 && !tool.lists_programs && tool.lists_files.is_none())
         .then(|| Warning::new(SKIPPED, message))
+}
+
+pub(crate) fn recursive() -> CallError {
+    CallError::bad_argument("code cannot run more code; define a function instead")
 }
 
 pub(crate) fn would_skip() -> CallError {

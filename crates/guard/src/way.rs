@@ -25,9 +25,9 @@ use crate::{approval, output, refusal, resolve};
 const MOST_JUDGEMENTS: usize = 3;
 
 /// Who makes a call, and their hold on it.
-pub struct Visit<'a> {
+pub struct Visit {
     pub caller: Caller,
-    pub asker: &'a dyn Asker,
+    pub asker: Arc<dyn Asker>,
     pub work: Work,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct Way<'a> {
     guard: &'a Guard,
     /// None for a call that someone else will run.
     backend: Option<&'a Arc<dyn Backend>>,
-    visit: Visit<'a>,
+    visit: Visit,
     id: String,
     call: Arc<Checked>,
     source: Source,
@@ -67,7 +67,7 @@ impl<'a> Way<'a> {
     pub(crate) fn new(
         guard: &'a Guard,
         backend: Option<&'a Arc<dyn Backend>>,
-        visit: Visit<'a>,
+        visit: Visit,
         id: String,
         call: Checked,
         source: Source,
@@ -181,7 +181,8 @@ impl<'a> Way<'a> {
         let Judged { resolved: Resolved { acts, reach, .. }, decision } = judged;
         let (mut reach, tool) = (reach?, Arc::clone(&self.call.tool));
         let allowed: Vec<_> = decision.standing(&acts).map(|(act, _)| act.clone()).collect();
-        if self.recorded.is_some() && allowed.iter().any(|act| act.effect != Effect::Read) {
+        let leaves_a_trace = |act: &Act| !matches!(act.effect, Effect::Read | Effect::Compute);
+        if self.recorded.is_some() && allowed.iter().any(leaves_a_trace) {
             self.guard.log.sync().await.map_err(refusal::unlogged)?;
         }
         let skipped = acts.iter().zip(&decision.rulings).filter(|(_, ruling)| ruling.skipped);
@@ -242,7 +243,7 @@ impl<'a> Way<'a> {
     async fn clear(&mut self, mut judged: Judged) -> Result<Judged, CallError> {
         if judged.decision.verdict == Verdict::Ask && !self.guard.is_unattended {
             // First, so that the log has the answer and then the decision that rests on it.
-            let (asker, rules) = (self.visit.asker, &self.call.policy.approval);
+            let (asker, rules) = (&*self.visit.asker, &self.call.policy.approval);
             approval::take_brought_answer(&self.guard.queue, asker, rules, || self.scope(&judged))?;
         }
         let mut claim = self.claim_and_record(&judged)?;
@@ -338,7 +339,7 @@ impl<'a> Way<'a> {
         let rules = &call.policy.approval;
         let question = Question::new(&self.id, self.scope(judged), &wording, rules)?;
         let question = guard.queue.ask(question.under(guard.policies.stamps()))?;
-        let (asker, cancel) = ((!guard.is_unattended).then_some(visit.asker), &visit.work.cancel);
+        let (asker, cancel) = ((!guard.is_unattended).then_some(&*visit.asker), &visit.work.cancel);
         approval::wait_for_answer(&guard.queue, &question, rules, asker, caller.transport, cancel)
             .await
     }

@@ -23,10 +23,12 @@ pub enum Effect {
     Network,
     /// Whatever a tool that no catalog describes may do.
     Unknown,
+    /// Running code that can do nothing but make calls, each of which is judged.
+    Compute,
 }
 
 impl Effect {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Read,
         Self::Edit,
         Self::Import,
@@ -35,6 +37,7 @@ impl Effect {
         Self::Delete,
         Self::Network,
         Self::Unknown,
+        Self::Compute,
     ];
 }
 

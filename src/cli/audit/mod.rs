@@ -38,6 +38,9 @@ enum Command {
         /// Print the records as they are stored
         #[arg(long)]
         json: bool,
+        /// Print the code of each run_code, and every call that it made
+        #[arg(long, conflicts_with = "json")]
+        unfold: bool,
         /// Go on printing as records are added
         #[arg(long, short)]
         follow: bool,
@@ -91,14 +94,15 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         tracing::warn!("{}", no_log(&folder));
     }
     match options.command {
-        Command::Show { json: true, follow, filter } => {
+        Command::Show { json: true, follow, filter, .. } => {
             export(&settings, Format::Jsonl, 0, follow, filter)
         }
-        Command::Show { json: false, follow, filter } => {
-            let mut listing = show::Listing::new();
-            print(reports::checked_reader(&settings, 0), filter, follow, |line, sieve, out| {
-                listing.write(line, sieve, out)
-            })
+        Command::Show { json: false, unfold, follow, filter } => {
+            let mut listing = show::Listing::new(unfold);
+            let reader = reports::checked_reader(&settings, 0);
+            let printed =
+                print(reader, filter, follow, |line, sieve, out| listing.write(line, sieve, out));
+            printed.and(listing.finish(&mut io::stdout()).map_err(Failure::from))
         }
         Command::Verify { head, from } => verify(
             &folder,

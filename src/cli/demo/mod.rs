@@ -19,8 +19,20 @@ use crate::config::settings::Settings;
 use crate::engine::install::Installation;
 use crate::project::tables::FunctionSummary;
 use crate::project::{AnalysisResult, EditResult, ScriptResult};
+use crate::tools::code::CodeResult;
 use crate::tools::reading::decompile::Decompilation;
 use crate::tools::reading::functions::FunctionList;
+
+const DECODING: &str = r#"import re
+rows = list_functions(program=P, limit=0)["functions"]
+c = "".join(decompile_function(program=P, function=f["address"])["c"] for f in rows)
+key = int(re.search(r"\^ (0x[0-9a-f]+)", c)[1], 16)
+table = bytes.fromhex(read_bytes(program=P, address="scrambled", size=11)["hex"])
+bytes(b ^ key for b in table).decode()"#;
+
+const MOST_CALLED: &str = r#"rows = list_functions(program=P, limit=500)["functions"]
+uses = {f["name"]: list_xrefs_to(program=P, target=f["address"])["results"][0]["total"] for f in rows}
+sorted(uses, key=uses.get, reverse=True)[:3]"#;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -54,7 +66,7 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
     // However it went, the server has to be gone before its folder can be.
     played.and(agent.leave().await)?;
 
-    heading("6. All of it is in a log that shows any tampering")?;
+    heading("7. All of it is in a log that shows any tampering")?;
     shell(&stage, &["audit", "show"]).await?;
     shell(&stage, &["audit", "verify"]).await?;
 
@@ -83,13 +95,19 @@ async fn play(agent: &Agent, own_binary: Option<&str>) -> Result<(), Failure> {
     heading("2. It reads the code, and names what it has understood")?;
     read_and_rename(agent, &program, own_binary.is_none()).await?;
 
-    heading("3. It is talked into reading a private key (a made-up one)")?;
+    heading("3. It asks about the whole program in Python, whose every call is judged too")?;
+    let question = if own_binary.is_none() { DECODING } else { MOST_CALLED };
+    let code = format!("P = {}\n{question}", json!(program));
+    let CodeResult { result, calls, .. } = agent.call("run_code", json!({"code": code})).await?;
+    quote(&format!("{result}, from {calls} calls"))?;
+
+    heading("4. It is talked into reading a private key (a made-up one)")?;
     agent.attempt("analyze_binary", json!({"binary_path": SECRET})).await?;
 
-    heading("4. It tries to delete the program")?;
+    heading("5. It tries to delete the program")?;
     agent.attempt("delete_program", json!({"program": program})).await?;
 
-    heading("5. It wants to run a script, which is for a person to decide")?;
+    heading("6. It wants to run a script, which is for a person to decide")?;
     let script = match own_binary {
         None => {
             json!({"program": program, "script_name": SCRIPT, "script_args": ["scrambled", "0x2a"]})

@@ -20,6 +20,9 @@ pub fn heading(text: &str) -> io::Result<()> {
 
 /// A call, as `ghidra-guard call` would take it.
 pub fn call(tool: &str, args: &Value) -> io::Result<()> {
+    if let Some(code) = args.get("code").and_then(Value::as_str) {
+        return prompt('>', tool).and_then(|()| quote(code));
+    }
     let args = args.as_object().into_iter().flatten().map(|(name, value)| match value {
         Value::String(text) => format!(" {name}={text}"),
         other => format!(" {name}={other}"),

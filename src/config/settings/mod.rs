@@ -91,6 +91,8 @@ pub struct Settings {
     pub max_stream_upload_bytes: u64,
     pub analyze_timeout: Duration,
     pub query_timeout: Duration,
+    /// `GHIDRA_GUARD_CODE_S`: for the code of `run_code`, without its calls.
+    pub code_timeout: Duration,
     /// `GHIDRA_GUARD_DECOMPILE_S`: for one function.
     pub decompile_timeout: Duration,
     /// `GHIDRA_GUARD_DEADLOCK_S`: how long blocked threads may stand still in an idle JVM.
@@ -178,6 +180,7 @@ impl Settings {
                 .unwrap_or(128 << 20),
             analyze_timeout: given.seconds("ANALYZE_TIMEOUT_S", "analyze_timeout_s", 1800)?,
             query_timeout: given.seconds("QUERY_TIMEOUT_S", "query_timeout_s", 600)?,
+            code_timeout: given.seconds("GHIDRA_GUARD_CODE_S", "code_s", 10)?,
             decompile_timeout: given.seconds("GHIDRA_GUARD_DECOMPILE_S", "decompile_s", 60)?,
             deadlock_after: given.seconds("GHIDRA_GUARD_DEADLOCK_S", "deadlock_s", 6)?,
             project_lock_wait: given.seconds("PROJECT_LOCK_WAIT_S", "project_lock_wait_s", 10)?,

@@ -12,6 +12,9 @@ use crate::project::undo::Undo;
 pub struct Record {
     pub v: u32,
     pub call: String,
+    /// The call whose code made this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub time: Timestamp,
     pub who: String,
     pub client: Option<String>,
@@ -66,6 +69,7 @@ impl Record {
         Self {
             v: Self::VERSION,
             call: call.to_owned(),
+            parent: caller.parent_call(),
             time: Timestamp::now(),
             who: caller.who.clone(),
             client: caller.client.clone(),
@@ -84,6 +88,11 @@ impl Record {
     pub fn is_by(&self, caller: &Caller) -> bool {
         (&self.who, &self.client, &self.connection)
             == (&caller.who, &caller.client, &caller.connection)
+    }
+
+    /// Whether it is of that call, or of that call's code.
+    pub fn belongs_to(&self, call: &str) -> bool {
+        self.call == call || self.parent.as_deref() == Some(call)
     }
 
     pub fn is_restore(&self) -> bool {

@@ -10,6 +10,7 @@ use std::io;
 use guard::audit::{Event, Record};
 use jiff::Timestamp;
 use policy::Verdict;
+use policy::text::visible;
 use serde::Serialize;
 
 use self::touched::Section;
@@ -34,7 +35,7 @@ pub struct Report {
     callers: BTreeMap<String, Caller>,
     /// What concerns no one caller, such as failed logins and changes of policy.
     notices: BTreeMap<String, Tally>,
-    /// The latest events other than plain reads.
+    /// The latest events other than plain reads, and calls that code was allowed to make.
     #[serde(skip)]
     moments: VecDeque<(Timestamp, Summary)>,
     #[serde(skip)]
@@ -164,11 +165,14 @@ impl Report {
         let approver = granter.or(call.answer.as_ref().map(|answer| answer.approver.as_str()));
         let mut is_notable = counts.allowed == 0;
         for ((section, subject), notes) in touched::by(call, approver) {
-            is_notable |= section != Section::ProgramsRead;
+            is_notable |= section != Section::ProgramsRead && call.decision.parent.is_none();
             Tally::count(caller.sections.entry(section).or_default(), subject, call.time, notes);
         }
         if is_notable {
-            let summary = Summary::of_decision(&call.decision);
+            let mut summary = Summary::of_decision(&call.decision);
+            if !call.inner.is_empty() {
+                summary.detail += &format!(" called {}", visible(&call.inner.to_string()));
+            }
             self.add_moment(call.time, Summary { label: label.to_owned(), ..summary });
         }
     }

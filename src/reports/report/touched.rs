@@ -21,6 +21,7 @@ pub(super) enum Section {
     ProgramsChanged,
     Deleted,
     ScriptsRun,
+    CodeRun,
     OtherTools,
     Refusals,
     Approvers,
@@ -35,6 +36,7 @@ impl Section {
             Self::ProgramsChanged => "Programs changed",
             Self::Deleted => "Deleted or replaced",
             Self::ScriptsRun => "Scripts run",
+            Self::CodeRun => "Code run",
             Self::OtherTools => "Other tools",
             Self::Refusals => "Refusals",
             Self::Approvers => "Approvers",
@@ -103,6 +105,14 @@ fn touched(act: &Act, call: &Call) -> Option<((Section, String), Vec<String>)> {
             let name = act.script.known().unwrap_or(tool);
             let subject = hash.map_or(name.clone(), |hash| format!("{name} {hash}"));
             (Section::ScriptsRun, subject, program.map(|program| format!("on {program}")))
+        }
+        Effect::Compute => {
+            let code = call.decision.args.get("code").and_then(|code| code.as_str());
+            let start = code.map(|code| format!("{:.80}", code.trim().replace('\n', "; ")));
+            let subject =
+                format!("{} {}", start.as_ref().unwrap_or(tool), hash.unwrap_or_default());
+            let made = (!call.inner.is_empty()).then(|| format!("called {}", call.inner));
+            (Section::CodeRun, subject, made)
         }
         Effect::Network | Effect::Unknown => {
             (Section::OtherTools, tool.clone(), Some(act.effect.to_string()))

@@ -163,12 +163,17 @@ fn row(line: &Line<'_>) -> Option<Value> {
         Event::Approval(approval) => (Some(&approval.grant), Some(visible(&approval.approver))),
         _ => (None, None),
     };
+    let parent = match &event {
+        Event::Decision(decision) => decision.parent.as_ref(),
+        _ => None,
+    };
     let whole: Value = serde_json::from_slice(line.bytes).ok()?;
     Some(json!({
         "seq": line.seq,
         "time": line.time,
         "event": line.event,
         "call": call,
+        "parent": parent,
         "grant": grant,
         "approver": approver,
         "kind": kind,

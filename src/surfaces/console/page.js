@@ -153,7 +153,8 @@ function filterFeed() {
   const words = $("#search").value.toLowerCase().split(/\s+/);
   const verdict = $("#verdict").value;
   for (const row of $("#feed").children) {
-    const text = row.firstChild.textContent.toLowerCase();
+    const lines = [...row.querySelectorAll("summary")];
+    const text = lines.map((line) => line.textContent).join(" ").toLowerCase();
     const isWanted = words.every((word) => text.includes(word));
     row.hidden = !isWanted || (verdict !== "" && row.dataset.label !== verdict);
   }
@@ -176,6 +177,25 @@ function feedRow({ time, call, grant, record, summary: { label, who, tool, detai
   return row;
 }
 
+// Calls that code was allowed to make go under its row. Its start may be older than the feed.
+function foldIntoRun(record) {
+  const summary = { ...record.summary, tool: "run_code", detail: "" };
+  let run = $(`#feed > [data-call="${CSS.escape(record.parent)}"]`);
+  if (!run) {
+    run = feedRow({ ...record, call: record.parent, record: `call ${record.parent}`, summary });
+    $("#feed").prepend(run);
+  }
+  if (!run.querySelector(".inner")) {
+    run.querySelector("summary code b").after(element("i", {}));
+    run.append(element("div", { className: "inner" }));
+  }
+  const inner = run.querySelector(".inner");
+  inner.prepend(feedRow(record));
+  if (inner.children.length > MAX_ROWS) inner.lastChild.remove();
+  run.dataset.inner = Number(run.dataset.inner ?? 0) + 1;
+  run.querySelector("summary i").textContent = ` (calls: ${run.dataset.inner})`;
+}
+
 async function showFeed() {
   const feed = $("#feed");
   for (const record of await api(`records?after=${lastSeq}`)) {
@@ -187,6 +207,10 @@ async function showFeed() {
     if (record.event === "policy") {
       if (record.summary.detail === lastPolicy) continue;
       lastPolicy = record.summary.detail;
+    }
+    if (record.parent && record.summary.label === "allow") {
+      foldIntoRun(record);
+      continue;
     }
     if (record.event !== "outcome") {
       feed.prepend(feedRow(record));

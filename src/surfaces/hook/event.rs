@@ -23,6 +23,9 @@ pub struct ToolUse {
     mcp_context: Option<McpContext>,
 }
 
+/// The name under which `setup` registers us.
+const OUR_SERVER: &str = env!("CARGO_PKG_NAME");
+
 #[derive(Debug, Deserialize)]
 struct McpContext {
     server_name: String,
@@ -40,7 +43,9 @@ impl ToolUse {
     }
 
     /// The tool, its arguments, and the folder in which it runs, if that is not the workspace.
-    pub(super) fn into_call(self, ghidra_servers: &[String]) -> (Tool, Args, Option<PathBuf>) {
+    pub(super) fn into_call(mut self, ghidra_servers: &[String]) -> (Tool, Args, Option<PathBuf>) {
+        // Gemini CLI adds this to every call, for its own use.
+        self.tool_input.retain(|name, value| name != "wait_for_previous" || !value.is_boolean());
         if let Some(tool) = self.ghidra_tool(ghidra_servers) {
             return (tool, self.tool_input, None);
         }
@@ -94,10 +99,12 @@ impl ToolUse {
 
 /// Our tool of that name if it takes these arguments, else that of a shipped profile.
 fn described(server: &str, name: &str, args: &Args) -> Tool {
-    let own = tools::own_tool(name);
+    // Another server's `run_code` may have the whole machine.
+    let own = tools::own_tool(name).or(tools::code::tool(name).filter(|_| server == OUR_SERVER));
     let fits = |tool: &Tool| args.keys().all(|key| tool.param(key).is_some());
     let mut tool = match (own, recognise(server, name, args)) {
-        (Some(own), _) if fits(own) => Tool::clone(own),
+        // Ours refuses an argument that it does not know.
+        (Some(own), _) if fits(own) || server == OUR_SERVER => Tool::clone(own),
         (_, Some(profiled)) if own.is_none() || !profiled.has_role(Role::Guessed) => profiled,
         // Servers drop an argument that they do not know, so one must not hide what the rest do.
         (Some(own), _) => {

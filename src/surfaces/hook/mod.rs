@@ -50,7 +50,7 @@ pub async fn answer(
         clap::ValueEnum::to_possible_value(&client).map(|value| value.get_name().to_owned());
     let caller = Caller { client: label, ..Caller::new(&settings.who, Transport::Hook) };
 
-    let visit = Visit { caller, asker: &Nobody, work: Work::default() };
+    let visit = Visit { caller, asker: Arc::new(Nobody), work: Work::default() };
     let Err(refusal) = guard.vet(&Arc::new(tool), Call::new(args), visit).await else {
         return Ok(None);
     };

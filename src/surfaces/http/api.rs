@@ -55,7 +55,7 @@ pub(super) async fn run(
     let on_hang_up = cancel.clone().drop_guard();
     let work = Work { cancel, on_progress: None };
     let running = tokio::spawn(async move {
-        app.service.call(&tool, call, Visit { caller, asker: &Nobody, work }).await
+        app.service.call(&tool, call, Visit { caller, asker: Arc::new(Nobody), work }).await
     });
     let result = running.await;
     on_hang_up.disarm();

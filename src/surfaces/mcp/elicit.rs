@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use futures::FutureExt;
 use guard::approval::{Answer, Asked, Asker, Question, Via};
+use guard::call::Relayed;
 use parking_lot::Mutex;
 use policy::text::prefix;
 use rmcp::RoleServer;
@@ -12,6 +13,7 @@ use rmcp::model::{
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
 
 const INPUT_KEY: &str = "approval";
 /// A dialog is no place for more. The queue has all of it.
@@ -42,6 +44,7 @@ pub(super) struct Elicitor {
     /// The question that a stateless call says it answers, and the answer.
     brought: Option<(String, Value)>,
     deferred: Mutex<Option<InputRequiredResult>>,
+    relay: Option<mpsc::Sender<Relayed>>,
 }
 
 impl Elicitor {
@@ -50,7 +53,14 @@ impl Elicitor {
             context: context.clone(),
             brought: retry.answer_to(INPUT_KEY),
             deferred: Mutex::new(None),
+            relay: None,
         }
+    }
+
+    /// For a call that must not start again when a stateless client comes back with an answer, as
+    /// code would make its earlier calls twice. It waits instead, as for an upstream's request.
+    pub(super) fn without_repeating(self, relay: mpsc::Sender<Relayed>) -> Self {
+        Self { relay: Some(relay), ..self }
     }
 
     /// The question to send back in place of the call's result, if there is one.
@@ -87,6 +97,12 @@ impl Asker for Elicitor {
                 Ok(ClientResult::ElicitResult(result)) => answer_in(&json!(result)),
                 _ => None,
             });
+            return Asked::Pending { via: Via::Elicitation, answer: answer.boxed() };
+        }
+        if let Some(relay) = &self.relay {
+            let (request, (answer, answered)) = (json!(form), oneshot::channel());
+            let _ = relay.send(Relayed { kind: "elicitation", request, answer }).await;
+            let answer = answered.map(|result| answer_in(&result.ok()?));
             return Asked::Pending { via: Via::Elicitation, answer: answer.boxed() };
         }
 

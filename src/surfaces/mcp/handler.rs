@@ -114,7 +114,7 @@ impl ServerHandler for Handler {
         if caller.transport == Transport::Stdio {
             self.service.introduce(&caller);
         }
-        let tools = self.service.tools(&caller.who).await.map_err(protocol_error)?;
+        let tools = self.service.shown_tools(&caller.who).await.map_err(protocol_error)?;
         let mut listing = Listing::new(Quirks::of(&context).dialect);
         let define = |tool: &Arc<Tool>| definition(tool, &mut listing, caller.delivery.is_compact);
         Ok(ListToolsResult::with_all_items(tools.iter().map(define).collect()))

@@ -13,6 +13,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::request::CLIENT_LABEL;
 use crate::project::naming;
 use crate::surfaces::Service;
+use crate::tools::code;
 
 /// The calls of one connection that have not ended.
 #[derive(Default)]
@@ -38,11 +39,9 @@ impl Order {
     pub(super) fn assign(&mut self, message: &mut ClientJsonRpcMessage, service: &Service) {
         let ClientJsonRpcMessage::Request(sent) = message else { return };
         let ClientRequest::CallToolRequest(call) = &sent.request else { return };
-        let (Some(tool), Some(args)) =
-            (service.engine_tool(&call.params.name), &call.params.arguments)
-        else {
-            return;
-        };
+        let name = &call.params.name;
+        let tool = service.engine_tool(name).or(code::tool(name));
+        let (Some(tool), Some(args)) = (tool, &call.params.arguments) else { return };
         let label = sent.request.get_meta().get(CLIENT_LABEL).cloned();
         let place = self.join(Sent::of(tool, args, label));
         sent.request.extensions_mut().insert(place);
@@ -64,6 +63,10 @@ impl Order {
 
 impl Sent {
     fn of(tool: &Tool, args: &Args, label: Option<Value>) -> Self {
+        if tool.has_role(Role::Python) {
+            let programs = vec![EVERY_PROGRAM.to_owned()];
+            return Self { label, programs, writes: true, over: CancellationToken::new() };
+        }
         let named = |role| {
             tool.with_role(role).filter_map(|param| args.get(&param.name)).flat_map(json::items)
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use guard::Visit;
 use guard::call::{Call, Caller, Progress, Relayed, Work};
-use guard::catalog::Tool;
+use guard::catalog::{Role, Tool};
 use guard::error::CallError;
 use policy::{Args, Effect};
 use rmcp::model::ProgressNotificationParam;
@@ -66,6 +66,10 @@ impl Running {
             report.send_replace(latest);
         });
         let work = Work { cancel: CancellationToken::new(), on_progress: Some(on_progress) };
+        let asker = Arc::new(match tool.has_role(Role::Python) {
+            true => asker.without_repeating(relay.clone()),
+            false => asker,
+        });
         let caller = Caller { relay: Some(relay), ..caller };
         let (who, cancel) = (caller.who.clone(), work.cancel.clone());
         let (service, tool) = (Arc::clone(service), Arc::clone(tool));
@@ -73,8 +77,9 @@ impl Running {
             if let Some(place) = &place {
                 work.cancel.run_until_cancelled(place.turn()).await;
             }
-            let result =
-                service.call(&tool, Call::new(args), Visit { caller, asker: &asker, work }).await;
+            let result = service
+                .call(&tool, Call::new(args), Visit { caller, asker: asker.clone(), work })
+                .await;
             place.inspect(Place::give_up);
             asker.deferred().map_or(Step::Done(result), Step::NeedsInput)
         };

@@ -1,6 +1,6 @@
 //! Running a script.
 
-use guard::catalog::args::{ReadOnly, ScriptArgs, ScriptName};
+use guard::catalog::args::{ReadOnly, ScriptArgs, ScriptName, ScriptSource};
 use guard::error::CallError;
 use guard::{ProgramArg, Run};
 use schemars::JsonSchema;
@@ -9,8 +9,8 @@ use serde::Deserialize;
 use crate::project::{Context, ScriptResult};
 use crate::tools::tool::Tool;
 
-/// Runs a Ghidra script on a copy of one program, in a sandbox. The default policy asks a person
-/// first, so prefer another tool.
+/// Runs a Ghidra script, or Java given as `source`, on a copy of one program, in a sandbox. The
+/// default policy asks a person first, so prefer `run_code`.
 ///
 /// It returns the end of the script's output and the files that it wrote. If the script throws or
 /// does not compile, the result starts with `ok: false` and `script_error`.
@@ -19,7 +19,7 @@ pub struct RunGhidraScript {
     program: ProgramArg<Run>,
     /// A file in the server's script folder, or one of Ghidra's own.
     #[expect(dead_code, reason = "the guard acts on it")]
-    script_name: ScriptName,
+    script_name: Option<ScriptName>,
     /// The script's arguments.
     script_args: Option<ScriptArgs>,
     /// No analysis runs, so both stages see the same program.
@@ -29,6 +29,9 @@ pub struct RunGhidraScript {
     /// False keeps the script's changes.
     #[schemars(extend("default" = true))]
     read_only: ReadOnly,
+    /// Java, in place of `script_name`: a whole script, or the statements of its `run`.
+    #[expect(dead_code, reason = "the guard acts on it")]
+    source: Option<ScriptSource>,
 }
 
 impl Tool for RunGhidraScript {

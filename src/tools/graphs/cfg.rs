@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::project::Context;
 use crate::tools::tool::Tool;
 
-/// Returns the basic blocks of functions and the branches between them.
+/// Returns the control flow graph of functions: basic blocks and branches.
 #[derive(Deserialize, JsonSchema)]
 pub struct GetCfg {
     program: ProgramArg<Read>,

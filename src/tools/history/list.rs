@@ -52,6 +52,7 @@ impl Tool for ListHistory {
             });
             self.page.add(&mut found, || HistoryCall {
                 call: record.call.clone(),
+                parent: record.parent.clone(),
                 time: format!("{:.3}", record.time),
                 who: record.who.clone(),
                 client: record.client.clone(),
@@ -99,6 +100,9 @@ pub struct HistoryList {
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct HistoryCall {
     pub call: String,
+    /// The call of `run_code` that made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub time: String,
     pub who: String,
     pub client: Option<String>,

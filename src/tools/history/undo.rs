@@ -11,7 +11,7 @@ use crate::project::history::Record;
 use crate::project::{Context, RestoreResult};
 use crate::tools::tool::Tool;
 
-/// Takes back your own last call that changed a program; again for the one before.
+/// Takes back your own last call or run of code that changed a program; again for the one before.
 ///
 /// Other people's later work stays, and what it has built on is listed in `conflicts`.
 #[derive(Deserialize, JsonSchema)]
@@ -28,19 +28,26 @@ impl Tool for Undo {
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let restorer = cx.restorer(&self.program, self.dry_run).await?;
+        let (caller, named) = (cx.permit().caller(), given(&self.call));
         let is_own = |record: &Record| {
             record.can_be_undone()
-                && record.is_by(cx.permit().caller())
-                && given(&self.call).is_none_or(|call| record.call == call)
+                && record.is_by(caller)
+                && named.is_none_or(|call| record.belongs_to(call))
+        };
+        // Code takes its own calls back one by one.
+        let whole = |record: &Record| {
+            let run = record.parent.clone().filter(|_| record.parent != caller.parent_call());
+            named.map(str::to_owned).or(run).unwrap_or_else(|| record.call.clone())
         };
         let last = restorer.history().standing().rfind(|(_, record, _)| is_own(record));
-        let Some(call) = last.map(|(_, record, _)| record.call.clone()) else {
+        let Some(call) = last.map(|(_, record, _)| whole(record)) else {
             return Err(CallError::not_found(
                 "you have no such call on this program to undo; the user can take back earlier work with \
              `ghidra-guard restore`",
             ));
         };
-        let result = restorer.take_back(|record| record.call == call).await?;
+        let result =
+            restorer.take_back(|record| record.belongs_to(&call) && is_own(record)).await?;
         if !result.conflicts.is_empty() {
             cx.warn(
                 "conflicts",
@@ -71,7 +78,12 @@ impl Tool for Restore {
         match (given(&call), given(&selection.who), given(&selection.since)) {
             (Some(call), None, None) => {
                 let restorer = cx.restorer(&program, dry_run).await?;
-                match restorer.history().records.iter().find(|record| record.call == call).cloned()
+                let is_of_run = |record: &Record| record.belongs_to(call) && record.can_be_undone();
+                let records = &restorer.history().records;
+                match records
+                    .iter()
+                    .find(|record| record.call == call || is_of_run(record))
+                    .cloned()
                 {
                     None => Err(CallError::not_found(format!(
                         "the history has no call {}",
@@ -81,7 +93,7 @@ impl Tool for Restore {
                     Some(record) if record.before.is_none() => Err(CallError::bad_argument(
                         "that call brought the program in, so only `delete_program` takes it back",
                     )),
-                    Some(_) => restorer.take_back(|record| record.call == call).await,
+                    Some(_) => restorer.take_back(is_of_run).await,
                 }
             }
             (None, _, Some(_)) => {

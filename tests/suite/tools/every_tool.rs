@@ -25,6 +25,8 @@ pub fn calls() -> Vec<(String, Value)> {
         "list_uploads": {},
         "delete_upload": {"filename": "a.bin"},
         "list_chat_uploads": {},
+        "run_code": {"code": "[None, list_uploads()]"},
+        "describe_tools": {"query": "bytes"},
         "list_symbols_project": {},
         "resolve_symbol": {"name": "puts"},
         "search_code_project": {"query": "puts"},

@@ -18,7 +18,7 @@ pub(crate) use queue::Claim;
 pub use queue::Queue;
 use tokio_util::sync::CancellationToken;
 pub(crate) use wording::Wording;
-pub use wording::describe_act;
+pub use wording::{barred, describe_act};
 
 use self::unanswered::unanswered;
 use crate::call::Transport;

@@ -50,6 +50,14 @@ impl Wording<'_> {
                 script.map_or_else(|| vec!["The guard cannot see its code.".into()], source),
             );
         }
+        if let Some(code) = self.python() {
+            lines.push("\nThe code can only call tools, and each call is judged:".to_owned());
+            lines.extend(barred(code));
+        }
+        if let Some(parent) = &caller.parent {
+            lines.push(format!("\nThis code makes the call (call {}):", parent.call));
+            lines.extend(barred(&parent.code));
+        }
         lines.join("\n")
     }
 
@@ -57,7 +65,12 @@ impl Wording<'_> {
         let tool = &self.call.tool;
         let server = (tool.host != Host::Own).then(|| format!(" on {}", quoted(&tool.server)));
         let (who, tool) = (quoted(&self.caller.who), quoted(&tool.name));
-        format!("{who} asks to call {tool}{}", server.unwrap_or_default())
+        let how = if self.caller.parent.is_some() { " from its code" } else { "" };
+        format!("{who} asks to call {tool}{}{how}", server.unwrap_or_default())
+    }
+
+    fn python(&self) -> Option<&str> {
+        self.call.args.get(&self.call.tool.with_role(Role::Python).next()?.name)?.as_str()
     }
 
     pub(super) fn argument(&self, name: &str, value: &Value) -> String {
@@ -65,6 +78,7 @@ impl Wording<'_> {
         let shown = match (self.call.tool.param(name).map(|param| param.role), value) {
             (Some(Role::UploadContent), _) => "(the file)".to_owned(),
             (Some(Role::Code), Value::String(code)) if is_source(code) => "(below)".to_owned(),
+            (Some(Role::Python), _) => "(below)".to_owned(),
             _ => value.to_string(),
         };
         format!("{} = {}", visible(name), visible(&shown))
@@ -95,13 +109,17 @@ impl Wording<'_> {
 fn source(script: &Script) -> Vec<String> {
     let whose = if script.bundled { ", one of Ghidra's own" } else { "" };
     let mut lines = vec![format!("Source of {}{whose}:", quoted(&script.name))];
-    let source = String::from_utf8_lossy(&script.source).replace("\r\n", "\n");
-    // The bar keeps a script from passing its text off as part of the question.
-    lines.extend(visible_lines(&source).lines().map(|line| format!("  | {line}")));
+    let source = String::from_utf8_lossy(&script.source);
+    lines.extend(barred(&source));
     if source.contains("\\u") {
         lines.push("Java reads `\\uXXXX` as that character everywhere, even in a comment.".into());
     }
     lines
+}
+
+/// The bar keeps code from passing its text off as part of what is around it.
+pub fn barred(code: &str) -> Vec<String> {
+    visible_lines(&code.replace("\r\n", "\n")).lines().map(|line| format!("  | {line}")).collect()
 }
 
 /// One line, with the path as resolved and in full.

@@ -94,6 +94,9 @@ pub enum Event {
 #[derive(Debug, Deserialize, Serialize)]
 pub struct DecisionEvent {
     pub call: String,
+    /// The call whose code made this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub who: String,
     pub client: Option<String>,
     pub harness: Option<String>,
@@ -202,6 +205,8 @@ pub struct PolicyEvent {
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct MalformedEvent {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub who: String,
     pub transport: Transport,
     pub tool: Option<String>,
@@ -271,6 +276,7 @@ impl DecisionEvent {
         }
         Self {
             call: id.to_owned(),
+            parent: caller.parent_call(),
             who: caller.who.clone(),
             client: caller.client.as_deref().map(masking::text),
             harness: caller.harness.as_deref().map(masking::text),
@@ -318,6 +324,7 @@ impl MalformedEvent {
     pub fn new(caller: &Caller, tool: Option<&str>, kind: ErrorKind, message: &str) -> Self {
         let (who, transport) = (caller.who.clone(), caller.transport);
         Self {
+            parent: caller.parent_call(),
             who,
             transport,
             tool: tool.map(masking::text),

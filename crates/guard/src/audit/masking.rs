@@ -5,7 +5,7 @@ use policy::{Act, Args, Basis, Fact};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::catalog::{Role, Tool};
+use crate::catalog::{Host, MAX_CODE_BYTES, Role, Tool};
 use crate::credentials;
 use crate::credentials::MASK;
 use crate::json::each_text;
@@ -18,6 +18,12 @@ pub(super) fn args(args: &Args, tool: &Tool) -> Args {
     let one = |(name, value): (&String, &Value)| match (tool.param(name), value) {
         (Some(param), Value::String(bulk)) if param.role == Role::UploadContent => {
             (name.clone(), digest(bulk))
+        }
+        (Some(param), Value::String(code))
+            if matches!((tool.host, param.role), (Host::Own, Role::Code | Role::Python))
+                && code.len() <= MAX_CODE_BYTES =>
+        {
+            (name.clone(), masked(code))
         }
         _ => (key(name), reduced(name, value)),
     };
@@ -100,17 +106,19 @@ fn reduced(name: &str, value: &Value) -> Value {
     match value {
         Value::String(_) if credentials::is_label(name) => MASK.into(),
         Value::String(bulk) if bulk.len() > MAX_LOGGED_BYTES => digest(bulk),
-        Value::String(text) => {
-            let mut text = text.clone();
-            credentials::mask(&mut text);
-            text.into()
-        }
+        Value::String(text) => masked(text),
         Value::Array(items) => items.iter().map(|item| reduced(name, item)).collect(),
         Value::Object(fields) => {
             fields.iter().map(|(name, field)| (key(name), reduced(name, field))).collect()
         }
         _ => value.clone(),
     }
+}
+
+fn masked(text: &str) -> Value {
+    let mut text = text.to_owned();
+    credentials::mask(&mut text);
+    text.into()
 }
 
 fn digest(bulk: &str) -> Value {

@@ -76,6 +76,10 @@ roles! {
     /// A host file to write.
     DestinationArg(String): String, Destination, Some(Effect::Export);
     ScriptName(String): String, ScriptName, Some(Effect::Script);
+    /// A script that comes in the call. The permit has it.
+    ScriptSource(serde::de::IgnoredAny): String, Code, Some(Effect::Script);
+    /// Code whose only way out is calls of tools.
+    Python(String): String, Python, Some(Effect::Compute);
     /// Strings that a script may take for paths.
     ScriptArgs(Vec<String>): Strings, Guessed, None;
     /// The name under which an upload is stored.

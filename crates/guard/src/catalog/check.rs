@@ -12,11 +12,13 @@ use crate::error::{CallError, ErrorKind};
 use crate::json;
 
 const MAX_STRING_BYTES: usize = 1 << 20;
+/// The log holds all of it, and an approver has to be able to read it.
+pub(crate) const MAX_CODE_BYTES: usize = 64 << 10;
 const MAX_LIST_ITEMS: usize = 1000;
 const MAX_PROBLEMS_SHOWN: usize = 20;
 
 /// One thing wrong with one argument.
-pub(super) struct Problem {
+struct Problem {
     kind: ErrorKind,
     /// The name that pydantic gives this fault, which clients of the HTTP routes look for.
     code: &'static str,
@@ -106,7 +108,7 @@ fn sentences(problems: &[(String, Problem)]) -> String {
 }
 
 fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
-    match (param.shape, decode(param, value)) {
+    match (param.shape, habits::decode(param, value)) {
         (Shape::Any, value) => Ok(value),
         // An empty name or path is how many clients leave one out.
         (Shape::String, value)
@@ -120,6 +122,10 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
         )),
         (Shape::String, Value::String(content)) if param.role == Role::UploadContent => {
             Ok(content.into())
+        }
+        (_, Value::String(code)) if param.role == Role::Python && code.len() > MAX_CODE_BYTES => {
+            let bytes = code.len();
+            Err(Problem::too_large(format!("has {bytes} bytes; code may have {MAX_CODE_BYTES}")))
         }
         (Shape::String, value) => string(value),
         (Shape::Boolean, value) => boolean(&value),
@@ -148,17 +154,6 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
     }
 }
 
-/// Some clients can only send strings, so a list or an object may come as JSON text.
-pub(super) fn decode(param: &Param, value: Value) -> Value {
-    let Value::String(text) = &value else { return value };
-    let is_json = match param.shape {
-        Shape::String | Shape::IntegerOrString | Shape::Any => false,
-        Shape::OneOrMoreStrings => text.trim_start().starts_with('['),
-        _ => text == "null" || text.trim_start().starts_with(['[', '{']),
-    };
-    is_json.then(|| json::parse(text.as_bytes()).ok()).flatten().unwrap_or(value)
-}
-
 fn is_scalar(value: &Value) -> bool {
     value.is_boolean() || value.is_number() || value.is_string()
 }
@@ -173,15 +168,9 @@ fn string(value: Value) -> Result<Value, Problem> {
     }
 }
 
-pub(super) fn integer(value: &Value) -> Result<Value, Problem> {
-    let whole =
-        |number: f64| (number.fract() == 0.0 && number.abs() < 9e15).then_some(number as i64);
-    let parsed = match value {
-        Value::Number(number) => number.as_i64().or_else(|| number.as_f64().and_then(whole)),
-        Value::String(digits) => digits.trim().parse().ok(),
-        _ => None,
-    };
-    parsed.map(Value::from).ok_or(Problem::invalid("int_parsing", "must be a 64-bit integer"))
+fn integer(value: &Value) -> Result<Value, Problem> {
+    let parsed = habits::as_integer(value).map(Value::from);
+    parsed.ok_or(Problem::invalid("int_parsing", "must be a 64-bit integer"))
 }
 
 fn number(value: &Value) -> Result<Value, Problem> {

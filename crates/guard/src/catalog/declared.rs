@@ -128,6 +128,11 @@ impl Tool {
         matches!(self.form, Form::Ours) && self.returns.is_some()
     }
 
+    /// What code returns is its caller's own, nulls too.
+    pub fn can_be_compact(&self) -> bool {
+        self.is_built_in() && !self.has_role(Role::Python)
+    }
+
     pub fn is_paged(&self) -> bool {
         self.is_built_in() && self.param("offset").is_some()
     }

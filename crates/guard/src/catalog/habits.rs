@@ -4,8 +4,8 @@
 use policy::Args;
 use serde_json::Value;
 
-use super::check::{decode, integer};
 use super::{Empty, Need, Param, Shape};
+use crate::json;
 
 /// Names for a place in a program, which models mix up.
 const PLACES: [&str; 3] = ["function", "target", "address"];
@@ -15,7 +15,7 @@ pub(super) fn allow_for(params: &[Param], given: &mut Args) {
     for param in params.iter().filter(|param| param.empty != Empty::AsGiven) {
         let Some(value) = given.get_mut(&param.name) else { continue };
         *value = decode(param, value.take());
-        let number = integer(value).ok().and_then(|number| number.as_i64());
+        let number = as_integer(value);
         if param.empty == Empty::NoLimit && number.is_some_and(|number| number <= 0) {
             // A policy that bounds the argument has to see a number beyond any bound.
             *value = i64::MAX.into();
@@ -32,6 +32,28 @@ pub(super) fn allow_for(params: &[Param], given: &mut Args) {
                 }
             }
         }
+    }
+}
+
+/// Some clients can only send strings, so a list or an object may come as JSON text.
+pub(super) fn decode(param: &Param, value: Value) -> Value {
+    let Value::String(text) = &value else { return value };
+    let is_json = match param.shape {
+        Shape::String | Shape::IntegerOrString | Shape::Any => false,
+        Shape::OneOrMoreStrings => text.trim_start().starts_with('['),
+        _ => text == "null" || text.trim_start().starts_with(['[', '{']),
+    };
+    is_json.then(|| json::parse(text.as_bytes()).ok()).flatten().unwrap_or(value)
+}
+
+/// Also from `"7"` and `7.0`.
+pub(super) fn as_integer(value: &Value) -> Option<i64> {
+    let whole =
+        |number: f64| (number.fract() == 0.0 && number.abs() < 9e15).then_some(number as i64);
+    match value {
+        Value::Number(number) => number.as_i64().or_else(|| number.as_f64().and_then(whole)),
+        Value::String(digits) => digits.trim().parse().ok(),
+        _ => None,
     }
 }
 

@@ -9,6 +9,7 @@ mod habits;
 mod param;
 mod scripted;
 
+pub(crate) use check::MAX_CODE_BYTES;
 pub use declared::{OWN_SERVER, Spares, Tool, Uploads};
 pub use derive::argument;
 pub use foreign::{Also, Form, Host, Published, program_name};

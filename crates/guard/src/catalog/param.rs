@@ -28,6 +28,8 @@ pub enum Role {
     ScriptName,
     /// The source of a script.
     Code,
+    /// Code whose only way out is calls of tools.
+    Python,
     UploadName,
     UploadContent,
     /// A list of edits, each of one of [`Param::edit_kinds`].

@@ -31,7 +31,7 @@ pub fn finish_for(
     match (&tool.form, room) {
         (Form::Ours, _) => {
             let mut reply = reply;
-            if delivery.is_compact && tool.is_built_in() {
+            if delivery.is_compact && tool.can_be_compact() {
                 compact::apply(&mut reply.value, tool.spares, args);
             }
             finish(reply, args, rules, room, tool.is_paged())

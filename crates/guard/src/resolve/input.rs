@@ -162,6 +162,9 @@ pub struct Upload {
 }
 
 impl Script {
+    /// The name of one that came in the call.
+    pub const INLINE: &str = "(inline)";
+
     pub(super) fn new(name: &str, source: Vec<u8>, bundled: bool) -> Self {
         Self {
             name: name.to_owned(),

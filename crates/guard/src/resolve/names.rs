@@ -8,7 +8,7 @@ use policy::{Act, Effect, Fact};
 use super::given::Given;
 use super::{Locator, Site, clearing};
 use crate::catalog::{Host, Role};
-use crate::error::CallError;
+use crate::error::{CallError, ErrorKind};
 
 const MAX_NAME_CHARS: usize = 200;
 
@@ -73,7 +73,13 @@ pub(super) fn script_of(call: &Given<'_>) -> Result<Option<String>, CallError> {
     let declared = call.tool.scripted.as_ref().map(|scripted| scripted.script.as_str());
     let mut names =
         declared.into_iter().chain(call.strings(Role::ScriptName).map(|(_, name)| name));
+    let is_ours_to_run = call.tool.host == Host::Own && call.tool.has_role(Role::ScriptName);
+    let has_source = call.strings(Role::Code).next().is_some();
     match (names.next(), names.next()) {
+        (name, _) if is_ours_to_run && name.is_some() == has_source => Err(CallError::new(
+            ErrorKind::InvalidArguments,
+            "one of `script_name` and `source` is required, and not both",
+        )),
         (Some(_), Some(_)) => Err(CallError::bad_argument("name only one script")),
         (Some(path), _) if call.tool.host != Host::Own && path.contains(['/', '\\']) => {
             Ok(Some(path.to_owned()))

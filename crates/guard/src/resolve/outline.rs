@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use policy::{Act, Args, Basis, Content, EVERY_PROGRAM, Effect, Fact, SingleEdit};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::given::Given;
 use super::names::{Named, script_of};
@@ -12,9 +13,6 @@ use super::{Checked, Locator, Script, Site, clearing, guess};
 use crate::catalog::{Host, Removes, Role, Shape, Tool};
 use crate::error::CallError;
 use crate::{catalog, json};
-
-/// The name of a script that has none.
-const INLINE: &str = "(inline)";
 
 #[derive(Debug)]
 pub struct Outline {
@@ -142,13 +140,15 @@ impl Outline {
         let code = call
             .strings(Role::Code)
             .next()
-            .map(|(_, code)| Script::new(INLINE, code.into(), false));
+            .map(|(_, code)| Script::new(Script::INLINE, code.into(), false));
         let (script, sha256) = match (&code, &name) {
             (Some(code), _) => (Some(code.name.clone()), Fact::Known(code.sha256.clone())),
             (None, Some(_)) if tool.host == Host::Own => (name.clone(), Fact::Open),
             // What another server has under that name, we cannot see.
             (None, _) => (name.clone(), Fact::Absent),
         };
+        let python = call.strings(Role::Python).next().map(|(_, code)| Sha256::digest(code));
+        let sha256 = python.map_or(sha256, |hash| Fact::Known(hex::encode(hash)));
         let replace = call.switch(Role::Replace, true);
         let mut outline = Self {
             steps: Vec::new(),

@@ -194,7 +194,7 @@ impl Bench {
         let tool = TOOLS.iter().find(|known| known.name == tool).unwrap();
         let visit = Visit {
             caller: Caller::new(who, Transport::Cli),
-            asker: &Nobody,
+            asker: Arc::new(Nobody),
             work: Work::default(),
         };
         let call = Call::new(serde_json::from_value(args).unwrap());

@@ -41,7 +41,7 @@ async fn deliver(
     args["program"] = json!("fw");
     bench.fake.next(|_, _| Ok(result));
     let caller = Caller { delivery, ..Caller::new("agent", Transport::Stdio) };
-    let visit = Visit { caller, asker: &Nobody, work: Work::default() };
+    let visit = Visit { caller, asker: Arc::new(Nobody), work: Work::default() };
     let call = Call::new(serde_json::from_value(args).unwrap());
     bench.guard.call(&bench.backend, &Arc::new(tool), call, visit).await
 }

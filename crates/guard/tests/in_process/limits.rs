@@ -1,5 +1,7 @@
 //! What the log says of a call that no rule denies, but that is over a limit or refused otherwise.
 
+use std::sync::Arc;
+
 use ghidra_guard_core::Visit;
 use ghidra_guard_core::approval::{Answer, Nobody};
 use ghidra_guard_core::call::{Call, Caller, Transport, Work};
@@ -71,7 +73,7 @@ async fn a_call_that_another_would_run_on_a_denied_file_is_logged_as_denied() {
     bench.file("b.pdb");
     for (file, passes) in [("a.exe", true), ("b.exe", false)] {
         let caller = Caller::new("agent", Transport::Hook);
-        let visit = Visit { caller, asker: &Nobody, work: Work::default() };
+        let visit = Visit { caller, asker: Arc::new(Nobody), work: Work::default() };
         let call = Call::new(serde_json::from_value(json!({"file": bench.file(file)})).unwrap());
         assert_eq!(bench.guard.vet(tool, call, visit).await.is_ok(), passes);
     }

@@ -53,7 +53,9 @@ pub(super) fn rules(needs: &Needs) -> String {
 fn verdict(kind: &Kind, need: &Need) -> Verdict {
     let is_pinned = !need.scripts.is_empty() && need.scripts.iter().all(|(_, hash)| hash.is_some());
     match kind.effect {
-        Effect::Read | Effect::Edit | Effect::Import | Effect::Export => Verdict::Allow,
+        Effect::Read | Effect::Edit | Effect::Import | Effect::Export | Effect::Compute => {
+            Verdict::Allow
+        }
         Effect::Script if is_pinned => Verdict::Allow,
         Effect::Script | Effect::Delete | Effect::Network | Effect::Unknown => Verdict::Ask,
     }
