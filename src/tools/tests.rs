@@ -15,7 +15,11 @@ fn offered() -> Vec<std::sync::Arc<guard::catalog::Tool>> {
 }
 
 fn check(tool: &str, args: Value) -> Result<Value, CallError> {
-    own_tool(tool).unwrap().check(args.as_object().unwrap().clone()).map(Value::Object)
+    own_tool(tool)
+        .or(code::tool(tool))
+        .unwrap()
+        .check(args.as_object().unwrap().clone())
+        .map(Value::Object)
 }
 
 #[track_caller]
