@@ -10,6 +10,11 @@ use toml_edit::{Array, InlineTable, Item, value};
 use super::client::Client;
 use super::file::{self, object, table};
 use super::registration::Registration;
+use crate::tools::code::{self, Shown};
+use crate::tools::own_tools;
+
+/// What Codex allows a result with OpenAI's models, and what the guard's own cut counts on.
+const CODEX_RESULT_TOKENS: i64 = 10_000;
 
 /// Returns the file that it wrote. `patience` is how long the client is to wait for a call: by
 /// default several give up long before a large binary is analysed.
@@ -116,6 +121,13 @@ fn add_to_toml(root: &mut Item, server: &Registration, patience: Duration) -> Re
         let variables = entry.entry("env").or_insert(value(InlineTable::new()));
         let variables = variables.as_table_like_mut().ok_or("its `env` is not a table")?;
         variables.entry(name).or_insert(value(setting));
+    }
+    // With a model that it does not know, Codex cuts the middle out of a page at a quarter of that.
+    let limits = table(root, &["mcp_servers", &server.name, "tools"])?;
+    for tool in own_tools().iter().chain(code::tools()).filter(|tool| Shown::Core.shows(tool)) {
+        let settings = limits.entry(&tool.name).or_insert(value(InlineTable::new()));
+        let settings = settings.as_table_like_mut().ok_or("its `tools` is not made of tables")?;
+        settings.entry("output_token_limit").or_insert(value(CODEX_RESULT_TOKENS));
     }
     Ok(())
 }

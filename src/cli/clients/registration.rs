@@ -24,7 +24,7 @@ pub struct Registration {
 
 impl Registration {
     pub const DEFAULT_NAME: &str = "ghidra";
-    pub(super) const ARGUMENTS: &[&str] = &["serve", "--compact"];
+    pub(super) const ARGUMENTS: &[&str] = &["serve", "--compact", "--tools", "core"];
 
     pub fn of_this_program(name: &str) -> io::Result<Self> {
         let value = |name| path::absolute(env::var_os(name)?).ok()?.to_str().map(String::from);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{fakes, said};
 use crate::support::World;
 
-const SERVE: &[&str] = &["serve", "--compact"];
+const SERVE: &[&str] = &["serve", "--compact", "--tools", "core"];
 const OPENCODE: &str = "home/.config/opencode/opencode.json";
 const VS_CODE: &str = if cfg!(target_os = "macos") {
     "home/Library/Application Support/Code/User/mcp.json"
@@ -59,10 +59,16 @@ fn each_client_gets_an_entry_that_works_without_the_users_environment() {
     ] {
         said(&world.run(&["setup", "--client", client]), 0, &["Registered in", file]);
         let text = read(&world, file);
-        let written: Value = match client {
+        let mut written: Value = match client {
             "codex" => toml::from_str(&text).unwrap(),
             _ => serde_json::from_str(&text).unwrap(),
         };
+        if client == "codex" {
+            let limits = written[list]["ghidra"].as_object_mut().unwrap().remove("tools").unwrap();
+            for tool in ["list_strings", "run_code"] {
+                assert_eq!(limits[tool], json!({"output_token_limit": 10_000}), "{text}");
+            }
+        }
         assert_eq!(written, json!({list: {"ghidra": entry}}), "{client}");
 
         said(&world.run(&["setup", "--client", client]), 0, &[]);
