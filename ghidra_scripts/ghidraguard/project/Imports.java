@@ -1,5 +1,7 @@
 package ghidraguard.project;
 
+import com.google.common.hash.Hashing;
+import com.google.common.io.Files;
 import ghidra.framework.model.DomainFile;
 import ghidra.framework.model.DomainFolder;
 import ghidra.program.model.listing.Program;
@@ -76,10 +78,11 @@ public final class Imports {
     try (Loading loading = Loading.binary(file, request)) {
       request.checkRunning();
       Program program = loading.program();
-      checkContents(program, request);
+      checkContents(program);
       Placing.finish(program, request);
       // Until analysis is over the program keeps the staged path, beside which its debug files lie.
       Analysis.run(program, request);
+      warnIfNoCode(program, request);
       label(program, slot.name(), args.text("origin", file.getPath()), file);
       Provenance.stamp(program, args);
       written = Handover.begin(folder, slot.name(), program);
@@ -91,14 +94,19 @@ public final class Imports {
   }
 
   /** Ghidra's loaders make what they can of a damaged file, and seldom fail. */
-  private static void checkContents(Program program, Request request) {
-    Memory memory = program.getMemory();
-    if (memory.getLoadedAndInitializedAddressSet().isEmpty()) {
+  private static void checkContents(Program program) {
+    if (program.getMemory().getLoadedAndInitializedAddressSet().isEmpty()) {
       throw Kind.GHIDRA_ERROR.because(
           "Ghidra read the file as %s but found nothing to load; it may be damaged or cut off",
           program.getExecutableFormat());
     }
-    if (memory.getExecuteSet().intersect(memory.getAllInitializedAddressSet()).isEmpty()) {
+  }
+
+  /** The loaders of bytecode mark no memory as executable. */
+  private static void warnIfNoCode(Program program, Request request) {
+    Memory memory = program.getMemory();
+    if (!memory.getExecuteSet().intersects(memory.getAllInitializedAddressSet())
+        && program.getListing().getNumInstructions() == 0) {
       request.warn("no_code", "the file holds no executable code; it may be damaged or cut off");
     }
   }
@@ -110,7 +118,13 @@ public final class Imports {
       if (program.getName().equals(file.getName())) {
         program.setName(name);
       }
-      Provenance.recordOrigin(program, origin, MD5Utilities.getMD5Hash(file));
+      String md5 = MD5Utilities.getMD5Hash(file);
+      if (HexRecords.made(program)) {
+        // Their loader has hashed a copy.
+        program.setExecutableMD5(md5);
+        program.setExecutableSHA256(Files.asByteSource(file).hash(Hashing.sha256()).toString());
+      }
+      Provenance.recordOrigin(program, origin, md5);
     } finally {
       program.endTransaction(transaction, true);
     }

@@ -1,5 +1,6 @@
 package ghidraguard.project;
 
+import ghidra.app.plugin.processors.sleigh.SleighException;
 import ghidra.app.util.opinion.GzfLoader;
 import ghidra.app.util.opinion.LoadException;
 import ghidra.app.util.opinion.LoaderService;
@@ -19,18 +20,14 @@ import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
 import java.io.File;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.util.Comparator;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 
 /** A program that was loaded from a file and is in no project yet. */
 public final class Loading implements AutoCloseable {
-  private static final int BYTES_SHOWN = 8;
   private static final int SUGGESTIONS = 8;
 
   private final Program program;
@@ -51,14 +48,17 @@ public final class Loading implements AutoCloseable {
       throw Kind.NOT_FOUND.because("binary not found: `%s`", file);
     }
     if (file.length() == 0) {
-      throw noLoader(file);
+      throw Unloadable.explain(file);
     }
-    Recipe recipe = new Recipe(file, LoaderService.ACCEPT_ALL, target, List.of());
+    Recipe recipe = recipe(file, target, request);
     Loading first = follow(recipe, request);
     Recipe again;
     try {
+      if (!recipe.file().equals(file)) {
+        HexRecords.warnOfLostBytes(recipe.file(), first.program.getMemory(), request);
+      }
       again = Placing.again(first.program, recipe, request.args());
-    } catch (RuntimeException e) {
+    } catch (IOException | RuntimeException e) {
       first.close();
       throw e;
     }
@@ -69,6 +69,19 @@ public final class Loading implements AutoCloseable {
     return follow(again, request);
   }
 
+  private static Recipe recipe(File file, CompilerSpec target, Request request) throws IOException {
+    if (!HexRecords.areIn(file)) {
+      return new Recipe(file, LoaderService.ACCEPT_ALL, target, List.of());
+    }
+    if (target == null) {
+      throw Kind.BAD_ARGUMENT.because(
+          "Intel HEX and S-records do not say what they run on; give `processor`, such as"
+              + " `ARM:LE:32:Cortex`");
+    }
+    File copy = HexRecords.checkedCopy(file, request);
+    return new Recipe(copy, HexRecords.loaderOf(copy)::isInstance, target, List.of());
+  }
+
   private static Loading follow(Recipe recipe, Request request) throws IOException {
     try {
       return new Loading(recipe, request);
@@ -76,8 +89,9 @@ public final class Loading implements AutoCloseable {
       Failure failure = request.explain(e);
       request.checkRunning();
       if (e instanceof LoadException && failure.getMessage().contains("No load spec")) {
-        throw noLoader(recipe.file());
+        throw Unloadable.explain(recipe.file());
       }
+      failIfUncompiled(e);
       throw Kind.GHIDRA_ERROR.because(
           "Ghidra's loader failed, so the file may be damaged or cut off: %s",
           failure.getMessage());
@@ -91,15 +105,6 @@ public final class Loading implements AutoCloseable {
   @Override
   public void close() {
     program.release(this);
-  }
-
-  private static Failure noLoader(File file) throws IOException {
-    try (InputStream input = new FileInputStream(file)) {
-      return Kind.BAD_ARGUMENT.because(
-          "no Ghidra loader recognises this file (%d bytes, starting `%s`); for a raw image give"
-              + " `processor`, such as `ARM:LE:32:Cortex`",
-          file.length(), HexFormat.of().formatHex(input.readNBytes(BYTES_SHOWN)));
-    }
   }
 
   private static CompilerSpec target(Args args) {
@@ -129,7 +134,8 @@ public final class Loading implements AutoCloseable {
     LanguageService languages = DefaultLanguageService.getLanguageService();
     try {
       return languages.getLanguage(new LanguageID(id));
-    } catch (LanguageNotFoundException | IllegalArgumentException e) {
+    } catch (LanguageNotFoundException | IllegalArgumentException | SleighException e) {
+      failIfUncompiled(e);
       List<String> nearest =
           languages.getLanguageDescriptions(false).stream()
               .map(description -> description.getLanguageID().getIdAsString())
@@ -137,6 +143,15 @@ public final class Loading implements AutoCloseable {
               .limit(SUGGESTIONS)
               .toList();
       throw Kind.BAD_ARGUMENT.because("unknown processor `%s`; the nearest are %s", id, nearest);
+    }
+  }
+
+  private static void failIfUncompiled(Exception cause) {
+    if (cause instanceof SleighException || cause.getCause() instanceof SleighException) {
+      throw Kind.GHIDRA_ERROR.because(
+          "Ghidra's description of this processor has to be compiled, which the sandbox does not"
+              + " allow; `ghidra-guard doctor` says how: %s",
+          Failure.reason(cause));
     }
   }
 

@@ -27,14 +27,14 @@ final class Placing {
     if (!isRaw(program)) {
       throw Kind.BAD_ARGUMENT.because(
           "`base_address` is for raw images and ELF files; this is %s, which loads at %s",
-          program.getExecutableFormat(), program.getImageBase());
+          program.getExecutableFormat(), start(program));
     }
     return movesWhole(program, base) ? null : recipe.with("-baseAddr", base.toString(true));
   }
 
   /** Moves a raw image into place, and marks the code that it names. */
   static void finish(Program program, Request request) throws Exception {
-    if (!isRaw(program)) {
+    if (!isRaw(program) && !HexRecords.made(program)) {
       return;
     }
     Address base = base(program, request.args());
@@ -43,8 +43,11 @@ final class Placing {
       if (base != null && movesWhole(program, base)) {
         program.setImageBase(base, true);
       }
+      if (HexRecords.made(program)) {
+        HexRecords.joinBlocks(program.getMemory());
+      }
       if (VectorTable.isExpected(program)) {
-        VectorTable.follow(program, request);
+        VectorTable.follow(program, start(program), request);
       }
     } catch (AddressOverflowException e) {
       throw Kind.BAD_ARGUMENT.because("the image does not fit in memory from %s", base);
@@ -71,6 +74,12 @@ final class Placing {
       return null;
     }
     Address base = Lookup.on(program).anywhere(args.text("base_address"));
-    return base.equals(program.getImageBase()) ? null : base;
+    return base.equals(program.getImageBase()) || base.equals(start(program)) ? null : base;
+  }
+
+  /** Records have addresses of their own, and leave the image base at 0. */
+  private static Address start(Program program) {
+    Address first = program.getMemory().getLoadedAndInitializedAddressSet().getMinAddress();
+    return HexRecords.made(program) && first != null ? first : program.getImageBase();
   }
 }

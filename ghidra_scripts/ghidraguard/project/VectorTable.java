@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.StreamSupport;
 
-/** The table at the start of a raw Cortex-M image, which is all that says where its code is. */
+/** The table at the start of a Cortex-M image, which is all that says where its code is. */
 final class VectorTable {
   /** The stack pointer, 15 exceptions and the most interrupts that the architecture allows. */
   private static final int MAX_ENTRIES = 512;
@@ -30,19 +30,23 @@ final class VectorTable {
   }
 
   /** Makes a function of each handler, or warns that the image seems to belong elsewhere. */
-  static void follow(Program program, Request request) throws Exception {
-    MemoryBlock image = program.getMemory().getBlock(program.getImageBase());
+  static void follow(Program program, Address start, Request request) throws Exception {
+    MemoryBlock image = program.getMemory().getBlock(start);
     if (image == null || image.getSize() < 2 * ENTRY_BYTES) {
       return;
     }
     Map<Address, Address> handlers = handlers(program, image);
     Address reset = image.getStart().add(ENTRY_BYTES);
     if (!handlers.containsKey(reset)) {
-      warnIfMisplaced(program.getMemory().getInt(reset), image, request);
+      if (!HexRecords.made(program)) {
+        warnIfMisplaced(program.getMemory().getInt(reset), image, request);
+      }
       return;
     }
     // Flash is constant, which lets the decompiler see through literal pools.
-    image.setWrite(image.getStart().getOffset() >= RAM_START);
+    for (MemoryBlock block : program.getMemory().getBlocks()) {
+      block.setWrite(block.getStart().getOffset() >= RAM_START);
+    }
     // The language calls the slots entry points, which away from address 0 would be read as code.
     SymbolTable symbols = program.getSymbolTable();
     Address end = Collections.max(handlers.keySet()).add(ENTRY_BYTES - 1);
@@ -78,7 +82,7 @@ final class VectorTable {
       Address handler = slot.getNewAddress(word & ~1L);
       // Vendors keep checksums in the slots that the architecture reserves.
       boolean reserved = index >= 7 && index <= 10 || index == 13;
-      if ((word & 1) == 1 && image.contains(handler) && handler.compareTo(slot) > 0) {
+      if ((word & 1) == 1 && program.getMemory().contains(handler) && handler.compareTo(slot) > 0) {
         handlers.put(slot, handler);
         end = Math.min(end, handler.subtract(image.getStart()));
       } else if (word != 0 && !reserved) {

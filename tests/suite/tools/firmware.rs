@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::lab::{assert_has, at, column, fields, lab, rows, symbol, text, warning};
 
-const CORTEX: &str = "ARM:LE:32:Cortex";
+pub(super) const CORTEX: &str = "ARM:LE:32:Cortex";
 
 /// Linked at 0x08000000: a reset handler that writes to a UART, and a function that nothing calls.
-fn flash_image() -> Vec<u8> {
+pub(super) fn flash_image() -> Vec<u8> {
     let vectors = [0x1000, 0x2000, 0x0041, 0x0800];
     let reset = [0x4802, 0xf000, 0xf805, 0xe7fe, 0xbf00, 0xbf00, 0x0070, 0x0800];
     let write = [0x4a03, 0x7801, 0xb111, 0x6011, 0x3001, 0xe7fa, 0x4770, 0xbf00, 0x4000, 0x4000];

@@ -11,7 +11,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use crate::support::{Client, Refusal, World, fixture, stdout};
+use crate::support::{Client, Refusal, World, fixture, stderr, stdout};
 
 pub const PROJECT: &str = "headless-mcp";
 
@@ -147,6 +147,14 @@ impl Lab {
     #[track_caller]
     pub fn own(&self, fixture: &str, name: &str) -> Program<'_> {
         self.import(&self.copy(fixture, name))
+    }
+
+    /// Runs a shell's command in the workspace, to build an input.
+    #[track_caller]
+    pub fn run(&self, command: &str) {
+        let mut shell = Command::new("sh");
+        let output = shell.args(["-ec", command]).current_dir(&self.world.workspace).output();
+        assert!(output.as_ref().unwrap().status.success(), "{}", stderr(&output.unwrap()));
     }
 
     pub fn copy(&self, name: &str, path: &str) -> PathBuf {

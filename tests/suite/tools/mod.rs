@@ -5,6 +5,7 @@ mod edits;
 pub mod every_tool;
 mod firmware;
 mod graphs;
+mod hex_records;
 mod imports;
 pub mod lab;
 mod limits;
