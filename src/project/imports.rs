@@ -232,14 +232,13 @@ impl Importing {
     ) -> Result<Answer<ProgramInfo>, CallError> {
         let cx = &program.cx;
         let (source, stager, folder) = (self.source, cx.clone(), jvm.scratch.new_folder()?);
-        let (file, folder) =
-            blocking(move || Ok((source.stage(&stager, &folder)?, folder.lend()?))).await?;
+        let staged = blocking(move || source.stage(&stager, folder)).await?;
         let Loading { processor, cspec, base_address, max_cpu, analyzer_options, .. } = &self.how;
         let origins = self.origins(cx)?;
         let args = json!({
-            "path": folder.path().join(file),
+            "path": staged.path,
             "name": program.name,
-                    "stamp": Entry::stamp(&program.id, &program.name),
+            "stamp": Entry::stamp(&program.id, &program.name),
             "origin": origins.file.to_string_lossy(),
             "further_origins": origins.further_as_text(),
             "processor": given(processor),
@@ -249,7 +248,7 @@ impl Importing {
             "analyzer_options": analyzer_options,
             "replace": self.replaces,
         });
-        jvm.ask(cx.analysis_request("import", args)).await
+        staged.with_members(jvm.ask(cx.analysis_request("import", args)).await)
     }
 
     /// For a file that the resident JVM has died under: if it does so again, it dies alone.

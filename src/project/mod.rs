@@ -6,6 +6,7 @@
 mod activity;
 mod analyses;
 mod analysing;
+mod containers;
 mod context;
 pub mod corpus;
 mod crashes;

@@ -1,5 +1,6 @@
 //! Running permitted calls on the project.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use super::naming::Content;
 use super::shared::Project;
 use super::store::{Entry, IfAbsent};
 use super::task::Task;
-use super::{crashes, naming, ops, scripted};
+use super::{containers, crashes, naming, ops, scripted};
 use crate::engine::{Request, blocking};
 
 pub type Runner = for<'a> fn(&'a Context) -> BoxFuture<'a, Result<Encoded, CallError>>;
@@ -121,6 +122,10 @@ impl Inventory for Toolbox {
 
     fn program_name(&self, file: &Path) -> String {
         naming::program_name(file, self.terms.settings.chat_uploads_dir.as_deref())
+    }
+
+    fn member(&self, container: &File, name: &str) -> Result<Option<File>, CallError> {
+        containers::member(container, name)
     }
 
     async fn bundled_script(&self, name: &str) -> Result<Option<Vec<u8>>, CallError> {

@@ -1,5 +1,6 @@
 //! Our tools, as a guard has them: through the project's owner.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,9 +20,9 @@ use super::protocol::OwnSettings;
 use super::{Ask, Client, Link, spawn};
 use crate::config::settings::Settings;
 use crate::project::history::label;
-use crate::project::naming;
 use crate::project::naming::Content;
 use crate::project::store::ProjectFolder;
+use crate::project::{containers, naming};
 
 const LEAVING: Duration = Duration::from_secs(30);
 
@@ -169,6 +170,10 @@ impl Inventory for Attached {
 
     fn place(&self, name: &str, is_chosen: bool, file: &Input, programs: &[Program]) -> Placement {
         naming::place(name, is_chosen, Content::of(file), programs)
+    }
+
+    fn member(&self, container: &File, name: &str) -> Result<Option<File>, CallError> {
+        containers::member(container, name)
     }
 
     async fn bundled_script(&self, name: &str) -> Result<Option<Vec<u8>>, CallError> {

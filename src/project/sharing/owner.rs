@@ -255,6 +255,10 @@ impl Inventory for Owner {
         self.own_toolbox().program_name(file)
     }
 
+    fn member(&self, container: &File, name: &str) -> Result<Option<File>, CallError> {
+        self.own_toolbox().member(container, name)
+    }
+
     async fn bundled_script(&self, name: &str) -> Result<Option<Vec<u8>>, CallError> {
         self.own_toolbox().bundled_script(name).await
     }

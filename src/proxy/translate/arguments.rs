@@ -100,6 +100,9 @@ mod tests {
             let declared = tool.params.iter().map(|param| param.name.as_str());
             unknown.extend(declared.filter(|declared| !known.contains(declared)));
         }
-        assert_eq!(unknown, ["atomic", "base_address", "dry_run", "name", "wait_s"].into());
+        assert_eq!(
+            unknown,
+            ["atomic", "base_address", "dry_run", "member", "name", "wait_s"].into()
+        );
     }
 }

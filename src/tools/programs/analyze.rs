@@ -1,7 +1,7 @@
 //! Importing files, and analysing a program again.
 
 use guard::catalog::Spares;
-use guard::catalog::args::{FileArg, FilesArg, NewName, Recursive, Replace};
+use guard::catalog::args::{FileArg, FilesArg, MemberArg, NewName, Recursive, Replace};
 use guard::error::CallError;
 use guard::{Edit, ProgramArg};
 use schemars::JsonSchema;
@@ -33,6 +33,8 @@ pub struct AnalyzeBinary {
     analyzer_options: Options,
     /// The program's name, if not the file's.
     name: Option<NewName>,
+    /// A file in a zip, static library or universal Mach-O.
+    member: Option<MemberArg>,
 }
 
 impl Tool for AnalyzeBinary {
@@ -42,6 +44,9 @@ impl Tool for AnalyzeBinary {
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         self.name.iter().try_for_each(|NewName(name)| naming::check(name))?;
+        if let Some(MemberArg(member)) = &self.member {
+            Source::Input(0).expect_member(cx, member).await?;
+        }
         let mut loading = self.loading;
         loading.analyzer_options = self.analyzer_options;
         cx.import(Source::Input(0), loading, self.force.0).await

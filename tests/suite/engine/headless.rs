@@ -35,7 +35,7 @@ pub fn analyze_headless(world: &World, args: &[&str]) -> String {
 }
 
 /// The Ghidra and the JDK that `setup` recorded.
-fn installation(world: &World) -> (PathBuf, PathBuf) {
+pub fn installation(world: &World) -> (PathBuf, PathBuf) {
     let command = world.command(&[]);
     let cache = command.get_envs().find(|(name, _)| *name == "GHIDRA_GUARD_CACHE");
     let record = Path::new(cache.unwrap().1.unwrap()).join("installation.json");

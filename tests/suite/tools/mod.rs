@@ -1,6 +1,7 @@
 //! The tools, on real Ghidra. Expected values come from the fixtures' sources and from binutils.
 
 mod compact;
+mod containers;
 mod edits;
 pub mod every_tool;
 mod firmware;

@@ -73,6 +73,8 @@ roles! {
     FileArg(String): String, File, Some(Effect::Import);
     /// The same for several files, or folders of them.
     FilesArg(OneOr<String>): OneOrMoreStrings, FilesOrFolders, Some(Effect::Import);
+    /// A member of that file. The permit has it open in the file's place, if there is one.
+    MemberArg(String): String, Member, None;
     /// A host file to write.
     DestinationArg(String): String, Destination, Some(Effect::Export);
     ScriptName(String): String, ScriptName, Some(Effect::Script);

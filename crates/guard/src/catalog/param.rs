@@ -21,6 +21,8 @@ pub enum Role {
     File,
     /// Host files to read, or folders of them.
     FilesOrFolders,
+    /// What to read in place of the `File`, which is a container.
+    Member,
     /// A host file to write.
     Destination,
     /// Strings that a script, an analyzer or an unknown tool may take for paths.

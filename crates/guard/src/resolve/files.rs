@@ -101,14 +101,22 @@ impl Lookup {
 
     fn add_file(&mut self, mut act: Act, path: PathBuf, found: &Metadata) -> Result<(), CallError> {
         if act.program == Fact::Open {
-            act.program = Fact::Known(self.program_name(&path));
+            act.program = Fact::Known(self.program_name(&self.namesake(&path)));
         }
         let replaced = self.replaced_program(&act);
         let is_repeat = self.opened.contains(&path);
-        let Some((act, mut input)) = self.open(act, &replaced, path, found)? else { return Ok(()) };
+        let Some((mut act, mut input)) = self.open(act, &replaced, path, found)? else {
+            return Ok(());
+        };
+        let containers = self.enter(&mut act, &mut input)?;
         let name = act.program.known().filter(|_| !is_repeat);
         input.placement = name.and_then(|name| self.place(name, &input, self.replace.is_some()));
-        let acts = self.as_placed(act.clone(), &mut input)?.into_iter().chain(replaced).collect();
+        let mut acts = [self.as_placed(act.clone(), &mut input)?, replaced].concat();
+        for (act, mut container) in containers {
+            container.placement = input.placement.clone();
+            acts.extend(self.as_placed(act, &mut container)?);
+            input.inherited.append(&mut container.inherited);
+        }
         if self.admit(acts) && self.opened.insert(input.path.clone()) {
             if self.opened.len() > MAX_FILES {
                 let message = format!("one call imports at most {MAX_FILES} files; name fewer");
@@ -120,7 +128,9 @@ impl Lookup {
             self.plan(&input);
             let program = input.placement.as_ref().map(|placement| placement.name().to_owned());
             let act = Act { program: program.map_or(act.program, Fact::Known), ..act };
-            input.neighbours = self.neighbours(&act, &input.path);
+            if input.member.is_empty() {
+                input.neighbours = self.neighbours(&act, &input.path);
+            }
             self.reach.inputs.push(input);
         }
         Ok(())

@@ -24,6 +24,8 @@ pub struct Input {
     /// Like `path`, but a link in a folder keeps its place there.
     #[serde(serialize_with = "lossy")]
     pub listed_as: PathBuf,
+    /// The names that lead from `path` to this file, if it is a member of a container.
+    pub member: Vec<String>,
     pub size: u64,
     pub sha256: String,
     /// Ghidra knows a program's file by this.
@@ -79,6 +81,7 @@ impl Input {
             Self {
                 listed_as: path.clone(),
                 path,
+                member: Vec::new(),
                 size,
                 sha256,
                 md5: hex::encode(md5.finalize()),

@@ -1,5 +1,6 @@
 //! What resolving needs to know about the server behind the guard.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
@@ -74,6 +75,11 @@ pub trait Inventory: Send + Sync {
         _programs: &[Program],
     ) -> Placement {
         Placement::New(name.to_owned())
+    }
+
+    /// A copy of what `container` holds under `name`, which is then judged like any file.
+    fn member(&self, _container: &File, _name: &str) -> Result<Option<File>, CallError> {
+        Ok(None)
     }
 
     /// The source of one of Ghidra's own scripts.
