@@ -5,7 +5,7 @@ use std::fs;
 use md5::{Digest, Md5};
 use serde_json::{Value, json};
 
-use super::lab::{assert_has, column, fields, lab, rows, text};
+use super::lab::{assert_has, column, eventually, fields, lab, rows, text};
 use crate::support::fixture;
 
 fn md5_of(name: &str) -> String {
@@ -206,4 +206,29 @@ fn analysis_options_are_checked_applied_and_kept() {
     assert_eq!(option(), json!(["boolean", true, true]));
     assert!(program.has_function("kept_name"));
     lab().program("absent").fails("reanalyze", json!({}), "not_found");
+}
+
+#[test]
+fn namesakes_in_a_batch_keep_their_programs_however_often_it_is_polled() {
+    lab().copy("forwarder.dll", "polled/a/rival");
+    lab().copy("impl.dll", "polled/a/rival.dll");
+    lab().copy("impl.dll", "polled/b/rival");
+    lab().copy("forwarder.dll", "polled/c/rival");
+    let args = json!({"paths": "polled", "recursive": true, "wait_s": 0});
+    let batch = eventually("the batch ends", || {
+        let reply = lab().client.call("analyze_binaries", args.clone());
+        if reply.is_ok() {
+            return Some(reply.ok());
+        }
+        reply.fails("busy");
+        None
+    });
+    assert_eq!(batch["failures"], json!([]));
+
+    let tagged = format!("rival_{}", &md5_of("impl.dll")[..8]);
+    let mut programs = rows(&lab().programs()).to_vec();
+    programs.retain(|name| text(name).starts_with("rival"));
+    assert_eq!(json!(programs), json!(["rival", tagged, format!("{tagged}.dll")]));
+    assert!(lab().program("rival").has_function("forwarder_version"));
+    assert!(lab().program(&tagged).has_function("vault_open"));
 }
