@@ -5,6 +5,7 @@ import ghidra.app.script.GhidraScriptUtil;
 import ghidra.framework.options.Options;
 import ghidra.program.model.listing.Program;
 import ghidra.util.SystemUtilities;
+import ghidraguard.text.UnicodeStrings;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Request;
 import java.lang.reflect.Field;
@@ -16,6 +17,7 @@ import java.util.function.Consumer;
 /** Ghidra's auto-analysis. */
 final class Analysis {
   private static final String RESOURCE_ANALYZER = "WindowsResourceReference";
+  private static final String STRING_ANALYZER = "ASCII Strings";
 
   /** The {@code max_cpu} of each running analysis. They share one pool, so the lowest holds. */
   private static final List<Integer> THREAD_LIMITS = new ArrayList<>();
@@ -26,7 +28,7 @@ final class Analysis {
    * Analyses with the request's options. At the deadline it stops and marks the program; on any
    * failure the caller must throw the program away.
    */
-  static void run(Program program, Request request) throws ReflectiveOperationException {
+  static void run(Program program, Request request) throws Exception {
     Args args = request.args();
     long maxCpu = args.has("max_cpu") ? args.integer("max_cpu") : 0;
     int usual = SystemUtilities.getDefaultThreadPoolSize();
@@ -40,6 +42,9 @@ final class Analysis {
       prepareAnalyzers(program, manager);
       manager.reAnalyzeAll(null);
       manager.startAnalysis(request.monitor());
+      if (program.getOptions(Program.ANALYSIS_PROPERTIES).getBoolean(STRING_ANALYZER, true)) {
+        UnicodeStrings.define(program, request.monitor());
+      }
 
       boolean complete = !request.monitor().isCancelled();
       if (!request.timedOut()) {

@@ -18,5 +18,6 @@ pub mod scripts;
 mod searching;
 pub mod staleness;
 mod types;
+mod unicode;
 mod uploads;
 mod user_tools;
