@@ -1,7 +1,7 @@
 package ghidraguard;
 
-import ghidra.GhidraApplicationLayout;
 import ghidra.GhidraJarApplicationLayout;
+import ghidra.app.util.demangler.gnu.GnuDemanglerOptions;
 import ghidra.framework.Application;
 import ghidra.framework.ApplicationConfiguration;
 import ghidra.framework.HeadlessGhidraApplicationConfiguration;
@@ -9,7 +9,6 @@ import ghidra.util.Msg;
 import ghidraguard.wire.Log;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.Proxy;
 import java.net.ProxySelector;
 import java.net.SocketAddress;
@@ -31,20 +30,21 @@ final class Startup {
     Msg.setErrorLogger(Log.INSTANCE);
     ProxySelector.setDefault(new NoNetwork());
 
+    // Threads do not wait for this cache's lock, so of two analyses one could lose its prototypes.
+    System.setProperty("pdb.cache.enabled", "false");
     ApplicationConfiguration configuration = new HeadlessGhidraApplicationConfiguration();
     configuration.setInitializeLogging(false);
     try {
-      boolean singleJar = Startup.class.getResource("/_Root/Ghidra/application.properties") != null;
-      Application.initializeApplication(
-          singleJar ? new GhidraJarApplicationLayout() : new GhidraApplicationLayout(),
-          configuration);
-      if (singleJar) {
-        makeExecutable("Decompiler", "decompile");
-        makeExecutable("DemanglerGnu", "demangler_gnu_v2_24");
-        makeExecutable("DemanglerGnu", "demangler_gnu_v2_33_1");
+      if (Startup.class.getResource("/_Root/Ghidra/application.properties") == null) {
+        Install.initialize(configuration);
+        return;
       }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      Application.initializeApplication(new GhidraJarApplicationLayout(), configuration);
+      makeExecutable("Decompiler", "decompile");
+      makeExecutable("DemanglerGnu", GnuDemanglerOptions.GNU_DEMANGLER_V2_24);
+      makeExecutable("DemanglerGnu", GnuDemanglerOptions.GNU_DEMANGLER_DEFAULT);
+    } catch (IOException | ReflectiveOperationException e) {
+      throw new IllegalStateException(e);
     }
   }
 

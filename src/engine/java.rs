@@ -22,6 +22,10 @@ pub(super) fn command(
     java.env("LC_ALL", "C.UTF-8").args(["-XX:-UsePerfData", "-XX:+UseSerialGC"]);
     // Its own warnings would otherwise land among the frames.
     java.args(["-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr"]);
+    if installation.jdk.major >= 24 {
+        // Ghidra's libraries do both, and the warnings would end up in a script's output.
+        java.args(["--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"]);
+    }
     java.arg("-cp").arg(class_path(installation, classes)?);
     Ok(java)
 }
@@ -29,6 +33,7 @@ pub(super) fn command(
 pub(super) fn readable(installation: &Installation) -> Vec<PathBuf> {
     let mut folders = installation.jdk.folders();
     folders.push(installation.ghidra.path.clone());
+    folders.extend(installation.ghidra.extensions.clone());
     folders
 }
 

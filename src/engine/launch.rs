@@ -1,5 +1,6 @@
 //! Starting a confined JVM. No caller's text is on its command line.
 
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use guard::error::CallError;
 use policy::sandbox::{Access, Rules};
 use tokio::sync::{OnceCell, watch};
 
-use super::install::{Ghidra, Installation};
+use super::install::{Ghidra, Installation, Layout};
 use super::{Jvm, Scratch, blocking, classes, install, java};
 use crate::config::settings::Settings;
 
@@ -23,6 +24,21 @@ const LONG_LIVED: [&str; 4] = [
 ];
 /// Java would start with a 64th of the machine's memory, and fill that with garbage.
 const FIRST_HEAP_MB: u64 = 96;
+
+/// Where Ghidra writes.
+const OWN_FOLDERS: [&str; 3] = ["user.home", "java.io.tmpdir", "application.cachedir"];
+/// What Ghidra's `launch.properties` sets, as far as it bears on work without a window.
+const GHIDRAS_OWN: [&str; 7] = [
+    "-Dfile.encoding=UTF-8",
+    "-Duser.language=en",
+    "-Duser.country=US",
+    "-Duser.variant=",
+    "-Djavax.xml.accessExternalDTD=",
+    "-Djavax.xml.accessExternalSchema=",
+    "-Djavax.xml.accessExternalStylesheet=",
+];
+/// Ghidra takes a jar with one of these in its path for a library, and uses none of its loaders.
+const IGNORED_PLACES: [&str; 3] = ["caches", "externallibraries", "flatrepo"];
 
 pub struct Launcher {
     pub(super) settings: Arc<Settings>,
@@ -110,10 +126,28 @@ impl Launcher {
             self.settings.decompile_timeout.as_secs()
         ));
         java.arg(format!("-Dghidraguard.deadlock_s={}", self.settings.deadlock_after.as_secs()));
-        java.args(["user.home", "java.io.tmpdir"].map(|key| format!("-D{key}={}", home.display())));
-        java.args(["-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "ghidraguard.Engine"]);
+        java.args(OWN_FOLDERS.map(|key| format!("-D{key}={}", home.display())));
+        java.args(GHIDRAS_OWN).args(places(&installation.ghidra, &home)?);
+        java.args(["-Djava.awt.headless=true", "ghidraguard.Engine"]);
         Jvm::spawn(java, scratch)
     }
+}
+
+/// Tells the engine where to find the user's extensions and, by way of links if need be, the jars.
+fn places(ghidra: &Ghidra, home: &Path) -> Result<Vec<String>, CallError> {
+    let extensions = ghidra.extensions.iter().map(|folder| folder.display());
+    let mut options = Vec::from_iter(extensions.map(|it| format!("-Dghidraguard.extensions={it}")));
+    let path = ghidra.path.to_string_lossy().to_lowercase();
+    if ghidra.layout == Layout::Folder && IGNORED_PLACES.iter().any(|word| path.contains(word)) {
+        let link = home.join("install");
+        symlink(&ghidra.path, &link).map_err(|error| CallError::failed("link to Ghidra", error))?;
+        let linked = ghidra.class_path().into_iter().map(|jar| {
+            jar.strip_prefix(&ghidra.path).map_or(jar.clone(), |inside| link.join(inside))
+        });
+        let linked = Vec::from_iter(linked.map(|jar| jar.display().to_string()));
+        options.push(format!("-Dghidraguard.search_path={}", linked.join(":")));
+    }
+    Ok(options)
 }
 
 fn heap(most_mb: Option<u64>) -> [String; 3] {

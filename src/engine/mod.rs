@@ -17,10 +17,11 @@ mod process;
 pub mod python;
 pub mod sandbox;
 mod scratch;
+mod trial;
 
-pub use archive::CRACKME;
 pub use blocking::blocking;
 pub use jvm::{Answer, GRACE, Jvm, Request};
 pub use launch::Launcher;
 pub use process::CRASHED;
 pub use scratch::{Held, Lent, Scratch};
+pub use trial::{CRACKME, Trial};

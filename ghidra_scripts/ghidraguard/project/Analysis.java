@@ -41,7 +41,7 @@ final class Analysis {
       AnalysisOptions.apply(program, args.object("analyzer_options"));
       prepareAnalyzers(program, manager);
       manager.reAnalyzeAll(null);
-      manager.startAnalysis(request.monitor());
+      AnalyzerFailures.analyseAndWarn(manager, request);
       if (program.getOptions(Program.ANALYSIS_PROPERTIES).getBoolean(STRING_ANALYZER, true)) {
         UnicodeStrings.define(program, request.monitor());
       }

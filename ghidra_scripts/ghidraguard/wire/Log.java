@@ -3,12 +3,25 @@ package ghidraguard.wire;
 import ghidra.app.script.ScriptMessage;
 import ghidra.util.ErrorLogger;
 import ghidraguard.compat.Compat;
+import java.util.function.BiConsumer;
 
 /** Ghidra's log, written to {@link System#err} so that a script's run can capture it. */
 public final class Log implements ErrorLogger {
   public static final Log INSTANCE = new Log();
 
+  private static final ThreadLocal<BiConsumer<String, Throwable>> WATCHER = new ThreadLocal<>();
+
   private Log() {}
+
+  /** Runs {@code work}, and shows {@code watcher} the exceptions that it logs on this thread. */
+  public static void watchingErrors(BiConsumer<String, Throwable> watcher, Runnable work) {
+    WATCHER.set(watcher);
+    try {
+      work.run();
+    } finally {
+      WATCHER.remove();
+    }
+  }
 
   @Override
   public void trace(Object source, Object message) {}
@@ -50,6 +63,9 @@ public final class Log implements ErrorLogger {
   @Override
   public void error(Object source, Object message, Throwable thrown) {
     write("ERROR", message, thrown);
+    if (WATCHER.get() != null) {
+      WATCHER.get().accept(String.valueOf(message), thrown);
+    }
   }
 
   private static void write(String level, Object message, Throwable thrown) {

@@ -47,6 +47,7 @@ pub struct Options {
 pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Failure> {
     let binary = options.binary.as_deref().map(absolute_file).transpose()?;
     let installation = setup::provide(&[], None, settings).await?;
+    installation.record(settings)?;
     setup::warn_of_shortfalls(&installation);
     let stage = Stage::set(&installation, settings)?;
 

@@ -3,20 +3,15 @@
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
-use guard::error::CallError;
 use policy::text::quoted;
 use rustix::fs::Access;
-use serde::de::IgnoredAny;
-use serde_json::json;
-use tokio::sync::watch;
 
 use super::{Finding, hooks};
 use crate::config::settings::Settings;
 use crate::engine::install::shortfall::Shortfall;
 use crate::engine::install::{Ghidra, Installation, NotFound, shortfall};
-use crate::engine::{Launcher, Request, Scratch, install, sandbox};
+use crate::engine::{install, sandbox};
 use crate::project::ProjectFolder;
 use crate::reports;
 
@@ -36,7 +31,7 @@ pub(super) async fn run_all(
     let is_required = rules.as_ref().is_some_and(|rules| rules.required);
     report("sandbox", sandbox(sandbox::unavailable(), is_required))?;
     match rules.filter(|_| has_jdk) {
-        Some(rules) => report("engine", engine(settings, rules).await)?,
+        Some(rules) => report("engine", super::engine::check(settings, rules).await)?,
         None => report("engine", Finding::skipped())?,
     }
 
@@ -49,7 +44,9 @@ fn ghidra(settings: &Settings) -> (Finding, Option<Ghidra>) {
     match install::find_ghidra(settings) {
         Ok((ghidra, origin)) => {
             let detail = format!("{} at {}, {origin}", ghidra.version, ghidra.path.display());
-            (working(detail, shortfall::old_jar(&ghidra)), Some(ghidra))
+            let shortfall =
+                shortfall::old_jar(&ghidra).or(shortfall::uncompiled_processors(&ghidra));
+            (working(detail, shortfall), Some(ghidra))
         }
         Err(missing) => (not_found(&missing), None),
     }
@@ -106,27 +103,6 @@ fn sandbox(unavailable: Option<&str>, is_required: bool) -> Finding {
         Finding::failed(format!("the policy requires one, and there is none: {why}"), fix)
     } else {
         Finding::warning(format!("Ghidra and scripts run unconfined: {why}"), fix)
-    }
-}
-
-/// Compiles the engine if need be, and starts it as a call would.
-async fn engine(settings: &Arc<Settings>, rules: sandbox::Rules) -> Finding {
-    let started = Instant::now();
-    let launcher = Launcher::new(Arc::clone(settings), watch::channel(rules.clone()).1);
-    let greeted = async {
-        let scratch = Scratch::new()?;
-        let jvm = launcher.throwaway(Arc::clone(&scratch), &scratch.home(), &rules).await?;
-        let answer = jvm.ask::<IgnoredAny>(Request::housekeeping("hello", json!({}))).await;
-        jvm.kill(CallError::cancelled()).await;
-        answer
-    };
-    match greeted.await {
-        Ok(_) => Finding::ok(format!("started in {:.1} s", started.elapsed().as_secs_f64())),
-        Err(error) => Finding::failed(
-            error,
-            "add a folder that the JDK could not read to the policy's `[sandbox] read`, set \
-             JAVA_HOME to another JDK, or reinstall with `ghidra-guard setup --from release`",
-        ),
     }
 }
 

@@ -1,6 +1,7 @@
 //! `doctor`: everything that `serve` depends on, checked, with the fix for each fault.
 
 mod checks;
+mod engine;
 mod finding;
 mod hooks;
 

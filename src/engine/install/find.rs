@@ -11,12 +11,12 @@ use guard::store;
 use guard::store::Stored;
 use serde::{Deserialize, Serialize};
 
-use super::probe::{anywhere, shown};
-use super::{Ghidra, Jdk};
+use super::probe::{anywhere, children, shown};
+use super::{Ghidra, Jdk, Layout};
 use crate::config::settings::Settings;
 
 /// Where people and package managers put Ghidra. The first place that has one gives its newest.
-const PLACES: [&str; 8] = [
+const PLACES: [&str; 11] = [
     "/ghidra",
     "~/bin/ghidra_*",
     "/opt/ghidra*",
@@ -25,6 +25,9 @@ const PLACES: [&str; 8] = [
     "/opt/homebrew/opt/ghidra/libexec",
     "/usr/local/opt/ghidra/libexec",
     "/Applications/ghidra_*",
+    "/home/linuxbrew/.linuxbrew/opt/ghidra/libexec",
+    "~/.local/share/flatpak/app/org.ghidra_sre.Ghidra/current/active/files/lib/ghidra",
+    "/var/lib/flatpak/app/org.ghidra_sre.Ghidra/current/active/files/lib/ghidra",
 ];
 
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -148,6 +151,27 @@ pub fn find(settings: &Settings) -> Result<Installation, CallError> {
 
 /// The one that the setting names, else the one that `setup` chose, else one in a usual place.
 pub fn find_ghidra(settings: &Settings) -> Result<(Ghidra, Origin), NotFound> {
+    let (mut ghidra, origin) = choose_ghidra(settings)?;
+    ghidra.extensions = extensions_of(&ghidra, settings);
+    Ok((ghidra, origin))
+}
+
+/// Ghidra keeps them among its settings, whose place depends on its version and on the system.
+fn extensions_of(ghidra: &Ghidra, settings: &Settings) -> Option<PathBuf> {
+    let name = &ghidra.full_name;
+    let in_config = settings.config_dir.with_file_name("ghidra").join(name).join("Extensions");
+    let at_home = [
+        "Library/ghidra/",
+        ".var/app/org.ghidra_sre.Ghidra/config/ghidra/",
+        // Before Ghidra 11.1.
+        ".ghidra/.",
+    ]
+    .map(|start| Some(settings.user_home.as_ref()?.join(format!("{start}{name}/Extensions"))));
+    let mut places = [in_config].into_iter().chain(at_home.into_iter().flatten());
+    places.find(|place| ghidra.layout == Layout::Folder && !children(place).is_empty())
+}
+
+fn choose_ghidra(settings: &Settings) -> Result<(Ghidra, Origin), NotFound> {
     if let Some(path) = &settings.ghidra_install_dir {
         let wrong = |why| NotFound::WrongSetting { path: path.clone(), why };
         return Ok((Ghidra::open(path).map_err(wrong)?, Origin::Setting));

@@ -24,6 +24,10 @@ pub struct Ghidra {
     /// The major versions of Java that it runs on.
     pub(super) java: RangeInclusive<u32>,
     native_decompiler: bool,
+    /// What its folder of settings is called, such as `ghidra_12.1.3_PUBLIC`.
+    pub(super) full_name: String,
+    /// The folder of the extensions that the user has installed from Ghidra's window.
+    pub extensions: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -107,7 +111,10 @@ impl Ghidra {
         }
         let oldest = number("application.java.min").unwrap_or(17);
         let java = oldest..=number("application.java.max").unwrap_or(u32::MAX);
-        Ok(Self { path, layout, version, java, native_decompiler })
+        let [stated, release] = ["application.version", "application.release.name"]
+            .map(|key| property(&properties, key).unwrap_or_default());
+        let full_name = format!("ghidra_{stated}_{}", release.to_uppercase());
+        Ok(Self { path, layout, version, java, native_decompiler, full_name, extensions: None })
     }
 
     /// Everything that a JVM needs on its class path to run this Ghidra.
@@ -125,12 +132,19 @@ impl Ghidra {
             "Ghidra/*/*/lib/*",
         ];
         let mut jars = Vec::new();
-        for file in files.iter().flat_map(|pattern| below(&self.path, pattern)) {
+        let own = files.iter().flat_map(|pattern| below(&self.path, pattern));
+        for file in own.chain(self.in_extensions("lib/*")) {
             if file.extension().is_some_and(|end| end == "jar") && !jars.contains(&file) {
                 jars.push(file);
             }
         }
         jars
+    }
+
+    /// What `pattern` finds in each of the user's extensions. One that was removed has no manifest.
+    pub(super) fn in_extensions(&self, pattern: &str) -> Vec<PathBuf> {
+        let manifests = self.extensions.iter().flat_map(|all| below(all, "*/Module.manifest"));
+        manifests.flat_map(|manifest| below(&manifest.with_file_name(""), pattern)).collect()
     }
 
     /// Whether it has the decompiler's program for this system.
@@ -150,7 +164,8 @@ impl Ghidra {
         }
         match self.layout {
             Layout::Folder => {
-                let folders = below(&self.path, "Ghidra/*/*/ghidra_scripts");
+                let mut folders = below(&self.path, "Ghidra/*/*/ghidra_scripts");
+                folders.extend(self.in_extensions("ghidra_scripts"));
                 let mut scripts = folders.iter().map(|folder| folder.join(name));
                 scripts.find(|script| script.is_file()).map(fs::read).transpose()
             }

@@ -9,18 +9,27 @@ use walkdir::WalkDir;
 use super::probe::{anywhere, numbers, property};
 
 /// Where package and version managers put JDKs.
-const PLACES: [&str; 11] = [
+const PLACES: [&str; 19] = [
     "/usr/lib/jvm/*",
     "/usr/lib64/jvm/*",
     "/usr/java/*",
     "/opt/java/*",
     "/Library/Java/JavaVirtualMachines/*/Contents/Home",
+    "~/Library/Java/JavaVirtualMachines/*/Contents/Home",
     "/opt/homebrew/opt/openjdk*",
     "/usr/local/opt/openjdk*",
+    "/home/linuxbrew/.linuxbrew/opt/openjdk*",
+    "~/.linuxbrew/opt/openjdk*",
     "~/.sdkman/candidates/java/*",
     "~/.jdks/*",
     "~/.asdf/installs/java/*",
     "~/.local/share/mise/installs/java/*",
+    // Flatpak's, from inside a flatpak and from outside.
+    "/usr/lib/sdk/openjdk*/jvm/*",
+    "~/.local/share/flatpak/app/org.ghidra_sre.Ghidra/current/active/files/jdk",
+    "/var/lib/flatpak/app/org.ghidra_sre.Ghidra/current/active/files/jdk",
+    "~/.local/share/flatpak/runtime/org.freedesktop.Sdk.Extension.openjdk*/*/*/active/files/jvm/*",
+    "/var/lib/flatpak/runtime/org.freedesktop.Sdk.Extension.openjdk*/*/*/active/files/jvm/*",
 ];
 
 #[derive(Clone, Debug, Eq, PartialEq)]

@@ -4,10 +4,12 @@ mod crashes;
 #[cfg(target_os = "linux")]
 mod full_disk;
 pub mod headless;
+mod installs;
 mod interop;
 mod limits;
 mod long_work;
 mod packages;
+mod plain_ghidra;
 pub mod processes;
 mod repair;
 #[cfg(target_os = "linux")]

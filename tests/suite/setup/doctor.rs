@@ -33,6 +33,7 @@ fn a_sound_machine_passes_and_is_left_as_it_was() {
     for name in ["decompiler", "policy", "engine", "project", "log"] {
         assert_eq!((&checks[name]["status"], &checks[name]["fix"]), (&json!("ok"), &Value::Null));
     }
+    assert_says(&checks["engine"]["detail"], "decompiled");
     assert!(!world.workspace.join("projects").exists() && !world.root.join("state").exists());
 }
 

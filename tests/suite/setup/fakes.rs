@@ -65,12 +65,13 @@ pub fn jdk(world: &World, folder: &str, version: &str) -> PathBuf {
 }
 
 /// A machine with JDK 21 and an empty cache, on which no download can leave the machine and `mvn`
-/// is whatever the test writes with [`program`].
+/// is whatever the test writes with [`program`]. `setup` accepts a Ghidra that does not run.
 pub fn machine() -> World {
     let world = World::without_ghidra();
     jdk(&world, "home/.jdks/21", "21.0.1");
     let (cache, bin) = (world.root.join("cache"), world.root.join("bin"));
     let mirror = Mirror::answering("404 Not Found", 0, Vec::new());
+    let world = world.env("GHIDRA_GUARD_NO_VERIFY", "1");
     world.env("GHIDRA_GUARD_CACHE", cache).env("PATH", bin).env("GHIDRA_GUARD_MIRROR", mirror.url)
 }
 

@@ -120,3 +120,31 @@ fn a_damaged_record_is_mended_and_a_newer_one_is_left_alone() {
     said(&world.run(&["setup"]), 1, &["from a newer ghidra-guard"]);
     assert_eq!(fs::read_to_string(record).unwrap(), "{\"v\": 2}");
 }
+
+#[test]
+fn a_jdk_is_found_where_macos_linuxbrew_and_flatpak_put_one() {
+    let flatpak = ".local/share/flatpak/runtime/org.freedesktop.Sdk.Extension.openjdk95";
+    for place in [
+        "Library/Java/JavaVirtualMachines/temurin-95/Contents/Home",
+        ".linuxbrew/opt/openjdk@95",
+        &format!("{flatpak}/x86_64/25.08/active/files/jvm/openjdk-95"),
+    ] {
+        let world = fakes::machine();
+        fakes::ghidra_folder(&world, "ws/ghidra", "12.2", 95);
+        fakes::jdk(&world, &format!("home/{place}"), "95");
+        said(&world.run(&["setup", "--from", "ghidra"]), 0, &["JDK 95 at"]);
+    }
+}
+
+#[test]
+fn a_ghidra_that_does_not_work_fails_the_setup_and_is_not_chosen() {
+    let world = fakes::machine();
+    fakes::ghidra_folder(&world, "ws/earlier", "12.0", 17);
+    fakes::ghidra_folder(&world, "ws/hollow", "12.1", 17);
+    said(&world.run(&["setup", "--from", "earlier"]), 0, &["warning: this Ghidra does not work"]);
+
+    let mut setup = world.command(&["setup", "--from", "hollow"]);
+    setup.env_remove("GHIDRA_GUARD_NO_VERIFY");
+    said(&setup.output().unwrap(), 1, &["does not work", "compile the engine"]);
+    said(&world.run(&["setup"]), 0, &["Ghidra 12.0 at"]);
+}

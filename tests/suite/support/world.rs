@@ -30,7 +30,7 @@ fn cache_with_ghidra() -> &'static Path {
         let root = Path::new(env!("CARGO_TARGET_TMPDIR"));
         let cache = root.join(if own { "cache-own" } else { "cache-maven" });
         let mut setup = Command::new(COMMAND);
-        setup.arg("setup").env("GHIDRA_GUARD_CACHE", &cache);
+        setup.args(["setup", "--no-verify"]).env("GHIDRA_GUARD_CACHE", &cache);
         setup.env("GHIDRA_GUARD_HOME", root.join("state"));
         if !own {
             setup.args(["--from", "maven"]);

@@ -1,23 +1,24 @@
 //! `setup`: find or install Ghidra, and register the server with a client.
 
+mod preparing;
+
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::{FalseyValueParser, OsStringValueParser, TypedValueParser};
 use guard::error::CallError;
-use policy::sandbox::Rules;
 use policy::text::{visible, visible_lines};
-use tokio::sync::watch;
 
 use super::Failure;
 use super::clients::hooks::Hooks;
 use super::clients::{self, Client, Registration};
 use crate::config::settings::Settings;
-use crate::engine::install::shortfall::{Shortfall, no_decompiler, no_scripts, old_jar};
+use crate::engine::install;
+use crate::engine::install::shortfall::{
+    Shortfall, no_decompiler, no_scripts, old_jar, uncompiled_processors,
+};
 use crate::engine::install::{Installation, NotFound, Source};
-use crate::engine::{Launcher, install};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -37,6 +38,9 @@ pub struct Options {
     /// The SHA-256 that the file must have, in place of the built-in one
     #[arg(long, value_name = "HEX", requires = "from", value_parser = sha256)]
     sha256: Option<String>,
+    /// Go on even if Ghidra fails to analyse a small program
+    #[arg(long, env = "GHIDRA_GUARD_NO_VERIFY", value_parser = FalseyValueParser::new())]
+    no_verify: bool,
     /// Add the server to this client's settings; repeatable
     #[arg(long, value_name = "NAME")]
     client: Vec<Client>,
@@ -79,9 +83,8 @@ pub(super) async fn run(options: Options, settings: &Settings) -> Result<(), Fai
         eprintln!("warning: GHIDRA_INSTALL_DIR wins over this Ghidra for as long as it is set");
     }
 
-    if let Err(error) = prepare(&installation, settings).await {
-        eprintln!("warning: Ghidra will start more slowly: {}", visible_lines(&error.message));
-    }
+    preparing::prepare(&installation, settings, !options.no_verify).await?;
+    installation.record(settings)?;
 
     let registration = Registration::of_this_program(&options.name)?;
     if options.client.is_empty() {
@@ -138,28 +141,14 @@ async fn install_hook(hooks: &Hooks, server: &Registration, folder: &Path) -> Re
     Ok(())
 }
 
-async fn prepare(installation: &Installation, settings: &Settings) -> Result<(), CallError> {
-    let chosen = Settings {
-        ghidra_install_dir: Some(installation.ghidra.path.clone()),
-        java_home: Some(installation.jdk.home.clone()),
-        ..settings.clone()
-    };
-    let launcher = Launcher::new(Arc::new(chosen), watch::channel(Rules::default()).1);
-    if launcher.has_sound_archive().await? {
-        return Ok(());
-    }
-    eprintln!("Preparing Ghidra for fast starts, once");
-    launcher.make_archive().await
-}
-
-/// Installs from the first of `sources` that works, and records the result. Without sources it
-/// takes the Ghidra that is here, or else tries the release and the jar.
+/// Installs from the first of `sources` that works. Without sources it takes the Ghidra that is
+/// here, or else tries the release and the jar.
 pub(super) async fn provide(
     sources: &[Source],
     sha256: Option<&str>,
     settings: &Settings,
 ) -> Result<Installation, Failure> {
-    let installation = match (sources, install::find_ghidra(settings)) {
+    Ok(match (sources, install::find_ghidra(settings)) {
         ([], Ok((ghidra, _))) => {
             let jdk = install::find_jdk(&ghidra, settings).map_err(CallError::from)?;
             Installation { ghidra, jdk }
@@ -171,9 +160,7 @@ pub(super) async fn provide(
             return Err(Failure::Usage(CallError::from(wrong).message));
         }
         (sources, _) => install_first(sources, sha256, settings).await?,
-    };
-    installation.record(settings)?;
-    Ok(installation)
+    })
 }
 
 async fn install_first(
@@ -200,7 +187,12 @@ async fn install_first(
 
 pub(super) fn warn_of_shortfalls(installation: &Installation) {
     let ghidra = &installation.ghidra;
-    let shortfalls = [old_jar(ghidra), no_decompiler(ghidra), no_scripts(installation)];
+    let shortfalls = [
+        old_jar(ghidra),
+        no_decompiler(ghidra),
+        no_scripts(installation),
+        uncompiled_processors(ghidra),
+    ];
     for Shortfall { what, fix } in shortfalls.into_iter().flatten() {
         eprintln!("warning: {what}; {fix}");
     }
