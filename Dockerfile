@@ -5,11 +5,17 @@ WORKDIR /source
 COPY . .
 RUN cargo build --locked --release
 
-FROM rust:1.95-bookworm AS ghidra
+FROM eclipse-temurin:21-jdk-noble AS ghidra
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install --yes --no-install-recommends g++ make unzip \
+    && rm -rf /var/lib/apt/lists/*
 ADD --checksum=sha256:93a5d11a9ad510622acaaf908c556a7b9b764d338e78a7567f3689bf5081fd54 \
     https://github.com/NationalSecurityAgency/ghidra/releases/download/Ghidra_12.1.3_build/ghidra_12.1.3_PUBLIC_20260817.zip \
     /ghidra.zip
 RUN unzip -q /ghidra.zip -d /unpacked && mv /unpacked/ghidra_* /ghidra
+# The release has a decompiler for x86-64 alone, and under emulation there would be no sandbox.
+WORKDIR /ghidra/support/gradle
+RUN [ "$(uname -m)" = x86_64 ] || ./gradlew --no-daemon buildNatives
 
 FROM eclipse-temurin:21-jdk-noble
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /data guard \

@@ -5,8 +5,6 @@ name: ghidra-guard
 services:
   guard:
     build: ..
-    # Ghidra's release has no decompiler for Linux on Arm.
-    platform: linux/amd64
     environment:
       GHIDRA_GUARD_HEAP_MB: ${GHIDRA_GUARD_HEAP_MB:-4096}
       GHMCP_ALLOWED_HOSTS: guard,${GHMCP_ALLOWED_HOSTS:-}
@@ -30,6 +28,8 @@ services:
   agent:
     profiles: [agent]
     image: ${AGENT_IMAGE:-debian:bookworm-slim}
+    # The owner of ./samples. Without capabilities, not even root could write another's folder.
+    user: ${AGENT_USER:-1000:1000}
     environment:
       GHIDRA_MCP_URL: http://guard:1351/mcp
       GHIDRA_MCP_TOKEN: ${AGENT_TOKEN:-}

@@ -2,12 +2,15 @@
 //! 6.12, signalling any process outside its own sandbox.
 
 use std::error::Error;
+use std::os::fd::IntoRawFd;
+use std::path::Path;
 
 use landlock::{
     ABI, Access as _, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
     RulesetCreatedAttr, RulesetStatus, Scope, path_beneath_rules,
 };
 use policy::sandbox::Access;
+use rustix::fs::{Mode, OFlags};
 
 /// An older kernel enforces as much of it as it knows.
 const NEWEST: ABI = ABI::V9;
@@ -53,6 +56,7 @@ pub(super) fn unavailable() -> Option<&'static str> {
 pub(super) fn restrict(access: &Access) -> Result<(), Box<dyn Error>> {
     use AccessFs::{MakeBlock, MakeChar, MakeFifo, MakeSock, MakeSym, ResolveUnix};
 
+    access.read.iter().chain(&access.write).for_each(|path| hold_open_on_9p(path));
     let read = AccessFs::from_read(NEWEST);
     // The guard reads what a child leaves behind, so that is only ever files and folders.
     let write = AccessFs::from_all(NEWEST)
@@ -70,5 +74,14 @@ pub(super) fn restrict(access: &Access) -> Result<(), Box<dyn Error>> {
     match status.ruleset {
         RulesetStatus::NotEnforced => Err("Landlock did not take the rules".into()),
         _ => Ok(()),
+    }
+}
+
+/// A rule hangs on an inode. 9P, which WSL uses for Windows' drives, makes a new one each time that
+/// it finds a file which nobody has open. So the child inherits a handle that gives no access.
+fn hold_open_on_9p(path: &Path) {
+    const V9FS_MAGIC: rustix::fs::FsWord = 0x0102_1997;
+    if rustix::fs::statfs(path).is_ok_and(|mount| mount.f_type == V9FS_MAGIC) {
+        let _ = rustix::fs::open(path, OFlags::PATH, Mode::empty()).map(IntoRawFd::into_raw_fd);
     }
 }

@@ -6,7 +6,8 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use policy::text::quoted;
-use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags, openat, renameat_with, unlinkat};
+use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags, linkat, openat, renameat_with, unlinkat};
+use rustix::io::Errno;
 
 use super::walk;
 use crate::call::new_id;
@@ -37,14 +38,22 @@ impl Destination {
     /// The file appears whole or not at all. Returns its size.
     pub fn write(&self, mut content: impl Read) -> Result<u64, CallError> {
         let Self { path, folder, may_replace } = self;
-        let (part, name) = (format!(".ghidra-guard-{}", new_id()?), Path::new(path).file_name());
+        let part = format!(".ghidra-guard-{}", new_id()?);
+        let name = Path::new(path).file_name().unwrap_or_default();
         let mut write = || -> io::Result<u64> {
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
             let mut file = File::from(openat(folder, &part, flags, Mode::from_raw_mode(0o644))?);
             let size = io::copy(&mut content, &mut file)?;
             file.sync_all()?;
             let how = if *may_replace { RenameFlags::empty() } else { RenameFlags::NOREPLACE };
-            renameat_with(folder, &part, folder, name.unwrap_or_default(), how)?;
+            match renameat_with(folder, &part, folder, name, how) {
+                // NFS and WSL's drives lack the flag. A link never replaces a file either.
+                Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if !may_replace => {
+                    linkat(folder, &part, folder, name, AtFlags::empty())?;
+                    unlinkat(folder, &part, AtFlags::empty())?;
+                }
+                renamed => renamed?,
+            }
             Ok(size)
         };
         write().map_err(|error| {
