@@ -18,8 +18,8 @@ use crate::tools;
 /// It checks policies against our tools, the user's own, and those of the shipped profiles.
 pub fn loader(settings: Arc<Settings>) -> Loader {
     let is_profiled = |name: &str| Profile::shipped().any(|profile| profile.effect(name).is_some());
-    let ours = [tools::toolset().declared.as_slice(), tools::code::tools()].concat();
-    Loader::new(settings, &ours, is_profiled, recognise)
+    Loader::new(settings, &tools::toolset().declared, is_profiled, recognise)
+        .with_spare_tools(tools::code::tools())
 }
 
 pub fn rulebook(settings: &Arc<Settings>) -> Result<Rulebook, Fault> {

@@ -67,6 +67,13 @@ impl Loader {
         }
     }
 
+    /// Tools of ours that give way to a user's own of the same name.
+    pub fn with_spare_tools(mut self, spare: &[Arc<Tool>]) -> Self {
+        let free = spare.iter().filter(|tool| self.tool(&tool.name).is_none());
+        self.tools.extend(free.cloned().collect::<Vec<_>>());
+        self
+    }
+
     /// One of ours, or of the user's own.
     pub fn tool(&self, name: &str) -> Option<Arc<Tool>> {
         self.tools.iter().find(|tool| tool.name == name).cloned()

@@ -57,3 +57,15 @@ fn another_servers_run_code_is_not_taken_for_ours() {
     assert_eq!(hooked("ghidra-guard"), "");
     assert_has(&hooked("ghidra"), "\"ask\"");
 }
+
+#[test]
+fn a_users_own_tool_keeps_its_name_and_its_rules() {
+    let world = world_with("[[deny]]\nname = 'long'\ntool = 'run_code'\nargs.steps = 9");
+    world.write("home/ghidra_scripts/Steps.java", "");
+    let declaration = "version = 1\nname = 'run_code'\ndescription = 'Runs it.'\nscript = 'Steps.java'\n\
+                       [[param]]\nname = 'steps'\ntype = 'integer'\ndescription = 'How many.'";
+    world.write("home/ghidra_scripts/run_code.tool.toml", declaration);
+    let client = world.serve(&["--tools", "code"]);
+    client.call("run_code", json!({"program": "fw", "steps": 9})).fails("denied").saying("`long`");
+    assert!(client.tools().len() > 40);
+}
