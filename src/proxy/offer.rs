@@ -10,6 +10,7 @@ use super::profile::Profile;
 use super::profile::describe::Describer;
 use super::server::{Offer, State};
 use super::{Change, Pins, Upstream, translate};
+use crate::tools::code;
 
 /// OpenAI's limit, less what a client puts in front, such as `mcp__ghidra__`.
 const MAX_NAME_CHARS: usize = 64 - 13;
@@ -85,7 +86,12 @@ impl Upstream {
             Some(ours) => {
                 ours.iter().filter_map(|name| describer.translated(name)).map(Arc::new).collect()
             }
-            None => definitions.iter().map(|tool| Arc::new(describer.tool(tool))).collect(),
+            None => {
+                // Another guard's code would make its calls behind this one's back. Ours stands in.
+                let is_code = |name: &str| profile.has_our_tools && code::tool(name).is_some();
+                let theirs = definitions.iter().filter(|tool| !is_code(&tool.name));
+                theirs.map(|tool| Arc::new(describer.tool(tool))).collect()
+            }
         };
         let offer = Offer {
             server,

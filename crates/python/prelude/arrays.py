@@ -16,7 +16,15 @@ def make_bytes(source=0, encoding=None, errors="strict"):
         return StrMethods.encode(source, encoding, errors)
     if isinstance(source, (int, bytes)):
         return bytes(source)
-    return _native_bytes(list(source))
+    items = list(source)
+    # The interpreter cannot pause for Rust in a callback, as of `reduce`, where most are short.
+    return packed(items) if len(items) <= 16 else _native_bytes(items)
+
+
+def packed(items):
+    if not all([0 <= item < 256 for item in items]):
+        raise ValueError("bytes must be in range(0, 256)")
+    return bytes.fromhex("".join([f"{counted(item):02x}" for item in items]))
 
 
 def own_bytearray(source=0, encoding=None, errors="strict"):
@@ -41,9 +49,7 @@ def frozen(value):
 
 
 def array_text(array):
-    # The interpreter cannot pause for `_native_bytes` while it prints.
-    data = bytes.fromhex("".join([f"{byte:02x}" if 0 <= byte < 256 else "?" for byte in array]))
-    return f"bytearray({data!r})"
+    return f"bytearray({packed(array)!r})"
 
 
 class Shown:
@@ -59,7 +65,18 @@ def shown(value):
 
 
 def as_result(value):
-    return replacing_arrays(value, array_text)
+    """The value in the types that can leave the interpreter."""
+    if value is None or isinstance(value, (str, int, float, bytes)):
+        return value
+    if is_array(value):
+        return array_text(value)
+    if isinstance(value, dict):
+        return {key: as_result(item) for key, item in value.items()}
+    try:
+        items = iter(value)
+    except TypeError:
+        return repr(value)
+    return [as_result(item) for item in items]
 
 
 class ArrayMethods:

@@ -83,30 +83,8 @@ def maker(kind):
     return make_bytes if kind is bytes else make_str if kind is str else kind
 
 
-def first(generate, is_wanted):
-    """A list of the first wanted item. `generate` offers each, and is stopped at that one."""
-    found = []
-
-    def offer(item):
-        if is_wanted(item):
-            found.append(item)
-            raise SystemExit
-
-    try:
-        generate(offer)
-    except SystemExit:
-        if not found:
-            raise
-    return found
-
-
-def lazy_any(generate):
-    return bool(first(generate, bool))
-
-
-def lazy_all(generate):
-    return not first(generate, lambda item: not item)
-
-
-def lazy_next(generate, *default):
-    return next(iter(first(generate, lambda item: True)), *default)
+def own_round(number, ndigits=None):
+    if ndigits is None:
+        return round(number)
+    is_decimal = type(number) is float and ndigits >= 0
+    return float(f"{number:.{ndigits}f}") if is_decimal else round(number, ndigits)

@@ -92,12 +92,40 @@ class ListMethods:
         refill(items, own_sorted(items, key, reverse))
 
 
+class SetMethods:
+    def union(items, *others):
+        return {item for some in [items, *others] for item in some}
+
+    def update(items, *others):
+        for other in others:
+            items.update(other)
+
+    def intersection(items, *others):
+        items = items.copy()
+        for other in others:
+            items = items.intersection(other)
+        return items
+
+    def intersection_update(items, *others):
+        refill(items, SetMethods.intersection(items, *others))
+
+    def difference_update(items, *others):
+        for other in others:
+            subtract_in_place(items, other)
+
+
 class ArrayType:
     def fromhex(_, text):
         return own_bytearray(bytes.fromhex(text))
 
 
-METHODS = {int: IntMethods, bytes: BytesMethods, str: StrMethods, list: ListMethods}
+METHODS = {
+    int: IntMethods,
+    bytes: BytesMethods,
+    str: StrMethods,
+    list: ListMethods,
+    set: SetMethods,
+}
 OF_TYPES = ("from_bytes", "maketrans")
 
 
@@ -121,7 +149,7 @@ def owner(value, name):
             methods = ArrayMethods
         elif value is own_bytearray:
             methods = ArrayType
-        elif value is int or value is bytes or value is str:
+        elif value is int or value is bytes or value is str or value is set:
             methods = METHODS[value]
             if name not in OF_TYPES and hasattr(methods, name):
                 return methods

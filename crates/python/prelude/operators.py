@@ -25,11 +25,15 @@ def modulo(left, right):
 
 
 def is_in(item, whole):
-    if type(whole) is bytes or is_array(whole):
-        return as_needle(item) in frozen(whole)
-    if type(whole) in (list, tuple) and (type(item) is bytes or is_array(item)):
-        return frozen(item) in frozen(whole)
-    return item in whole
+    return (as_needle(item) if type(whole) is bytes else item) in whole
+
+
+def is_in_with_arrays(item, whole):
+    if is_array(whole):
+        return is_in(item, frozen(whole))
+    if not isinstance(whole, (bytes, dict, set)) and (type(item) is bytes or is_array(item)):
+        return frozen(item) in [frozen(other) if type(other) is deque else other for other in whole]
+    return is_in(item, whole)
 
 
 def refill(whole, items):

@@ -11,8 +11,10 @@ const MODULES: &str = "There are base64, binascii, collections, dataclasses, fun
     hashlib, itertools, json, math, operator, re, string, struct and zlib. There are no files, \
     network, clock or random numbers.";
 
+const BOUND: &str = "A builtin method can only be called. Wrap it in a `lambda`.";
+
 /// A part of an error's text, and what to write instead.
-const ADVICE: [(&str, &str); 21] = [
+const ADVICE: &[(&str, &str)] = &[
     ("yield", "Append to a list, and return that."),
     ("pattern matching", "Use `if` and `elif`."),
     ("class inheritance", "Write the class without a base. Raise `ValueError` or the like."),
@@ -33,7 +35,18 @@ const ADVICE: [(&str, &str); 21] = [
     ("C ssize_t", "A `range` ends below 2**63. Loop over offsets, and add the base."),
     ("is not an iterator", "Generators are lists here. Call `iter` on it first."),
     ("argument 'default'", "Convert such values first, or return the data as it is."),
-    ("external function", "Call the tool in a plain loop, and use its results here."),
+    ("external function", "That cannot be called from this callback. Use a plain loop."),
+    ("instances of 'set' and 'set'", "Use `a.issubset(b)`."),
+    ("'dict' object has no attribute 'get'", BOUND),
+    ("'list' object has no attribute 'append'", BOUND),
+    ("'set' object has no attribute 'add'", BOUND),
+    ("'int' object cannot be", "`math` takes integers of up to 63 bits."),
+    ("real number, not int", "`math` takes integers of up to 63 bits."),
+    ("module 'sys'", "Leave that out. To stop early, `return` a result."),
+    ("'file' argument", "Leave `file` out."),
+    ("unknown encoding", "There are ascii, latin-1, utf-8, utf-16 and utf-32."),
+    ("'field'", "Write a class with `__init__`."),
+    ("Internal error in monty: exceptions", "Give an exception one string."),
 ];
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -72,12 +85,15 @@ impl Failure {
         if code.contains("bytearray") && !code.contains("deque") {
             summary = summary.replace("collections.deque", "bytearray");
         }
-        let is_about_data = matches!(
-            error.exc_type(),
-            ExcType::KeyError | ExcType::ValueError | ExcType::RuntimeError
-        );
+        let is_about_data = !summary.contains("Internal error in monty")
+            && matches!(
+                error.exc_type(),
+                ExcType::KeyError | ExcType::ValueError | ExcType::RuntimeError
+            );
         let advice = ADVICE.iter().find(|(sign, _)| !is_about_data && summary.contains(sign));
-        lines.push(summary.replace("The monty syntax parser does not yet support", "there are no"));
+        lines.push(
+            summary.replace("The monty syntax parser does not yet support", "this Python lacks"),
+        );
         lines.extend(advice.map(|(_, advice)| (*advice).to_owned()));
 
         let cause = match error.exc_type() {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-const ALWAYS: [&str; 5] = [
+const ALWAYS: [&str; 6] = [
     include_str!("../prelude/arrays.py"),
     include_str!("../prelude/builtins.py"),
+    include_str!("../prelude/loops.py"),
     include_str!("../prelude/methods.py"),
     include_str!("../prelude/operators.py"),
     include_str!("../prelude/percent.py"),
@@ -24,12 +25,12 @@ const MODULES: [(&str, &str); 8] = [
 
 /// Builtins that the code gets from the prelude, where each is called `own_NAME`.
 const SUPPLIED: &str = "ToolError bytearray callable filter format isinstance map max min pow \
-                        sorted sum";
+                        round sorted sum";
 
 /// The interpreter's builtins that the prelude uses. It takes them as defaults of arguments, so
 /// that code which assigns to `len` or `bytes` does not change it.
 const USED: &str = "abs all any bool bytes chr dict enumerate float getattr hasattr int isinstance \
-                    iter len list max min next ord pow range repr reversed set setattr slice sorted str \
+                    iter len list max min next ord pow range repr round set setattr sorted str \
                     sum tuple type zip";
 
 /// What some code needs of the prelude, as its name there and in the code.

@@ -59,6 +59,7 @@ fn nested(value: MontyObject, purpose: Purpose, depth: usize) -> Outcome<Value> 
         other => other,
     };
     match (purpose, &unlike_json) {
+        (Purpose::Result, MontyObject::Repr(text)) => Ok(text.as_str().into()),
         (Purpose::Result, _) => Ok(unlike_json.py_repr().into()),
         (Purpose::Argument, MontyObject::Bytes(_)) => {
             refuse("a tool takes no bytes; pass `.hex()` or `.decode()` of them".into())

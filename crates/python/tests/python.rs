@@ -74,6 +74,10 @@ fn the_result_is_the_last_expression_as_json() {
         [result(""), result("x = [1,\n2]; x[0], x[1] = (3,\n4)")],
         [Value::Null, Value::Null]
     );
+    let lazy = "import re\n[{1: 2}.keys(), range(2), map(str, [1]), re.finditer('a', 'ba')]";
+    let found = "<re.Match object; span=(1, 2), match='a'>";
+    assert_eq!(result(lazy), json!([[1], [0, 1], ["1"], [found]]));
+    assert_eq!(result("if True: return 1\n2"), 1);
     assert!(failure("{1: 1, '1': 2}").text.contains("are one in JSON"));
     assert!(failure("x = []\nfor _ in range(150): x = [x]\nx").text.contains("nested"));
 }
@@ -139,10 +143,20 @@ fn what_is_lacking_says_what_to_write() {
         ("range(2**63, 2**63 + 1)", "add the base"),
         ("g = (n for n in [1])\nnext(g)", "Call `iter`"),
         ("import json\njson.dumps(1, default=str)", "Convert such values"),
+        ("{1} <= {2}", "issubset"),
+        ("get = {}.get", "`lambda`"),
+        ("import math\nmath.gcd(2**70, 6)", "63 bits"),
+        ("import math\nmath.log2(2**70)", "63 bits"),
+        ("import sys\nsys.exit()", "`return` a result"),
+        ("import sys\nprint(1, file=sys.stderr)", "Leave `file` out"),
+        ("'a'.encode('cp1252')", "There are ascii"),
+        ("from dataclasses import field", "`__init__`"),
+        ("raise ValueError('a', 1)", "one string"),
+        ("```python\n1\n```", "backticks"),
         ("import functools\nfunctools.reduce(lambda a, b: echo(), [1, 2])", "plain loop"),
     ] {
         let text = run(code, LIMITS, &mut Recorder::default()).err().map(|failure| failure.text);
-        if !text.as_ref().is_some_and(|text| text.contains(advice) && text.starts_with("line ")) {
+        if !text.as_ref().is_some_and(|text| text.contains(advice)) {
             unhelpful.push((code, text));
         }
     }

@@ -55,6 +55,9 @@ pub(super) async fn run(
             if calls > 0 {
                 error.message += &format!("\nCalls made: {calls}. What they changed stays.");
             }
+            for Warning { message, .. } in warnings {
+                error.message += &format!("\nWarning: {message}");
+            }
             if !stdout.is_empty() {
                 error.message += &format!("\nIt printed:\n{stdout}");
             }

@@ -46,6 +46,7 @@ fn code_its_depth_its_output_and_its_result_are_limited() {
     let cut = run(&client, "for n in range(30): print('é' * 999)\n7").ok();
     assert!(warning(&cut, "truncated").is_some() && text(&cut["stdout"]).len() <= 20_000);
     assert_eq!(cut["result"], 7);
+    run(&client, "print('x' * 30_000)\n1 / 0").fails("bad_argument").saying("only the first 20000");
     run(&client, "'a' * (16 << 20)").fails("too_large").saying("16 MiB");
 }
 

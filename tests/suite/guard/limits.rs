@@ -291,7 +291,15 @@ fn a_dialog_shows_up_to_20_000_characters_of_a_question() {
             "set_comment",
             json!({"program": "p", "address": "a", "comment": "é".repeat(chars)}),
         );
-        dialogs.try_recv().unwrap().split_once("\n\n").unwrap().1.to_owned()
+        let message = dialogs.try_recv().unwrap();
+        message
+            .split_once("\nghidra-guard, question ")
+            .unwrap()
+            .1
+            .split_once('\n')
+            .unwrap()
+            .1
+            .to_owned()
     };
     let room = 20_000 - (text(1).chars().count() - 1);
     let whole = text(room);

@@ -108,8 +108,8 @@ fn the_same_calls_are_refused_in_the_same_words() {
     let surfaces = Surface::over_http(&daemon);
     stdio.call("upload_binary", &upload_args("taken")).unwrap();
 
-    // Each connection has its own question.
-    let ids = Regex::new("[0-9a-f]{16}").unwrap();
+    // Each connection has its own question, and its own way to an approver.
+    let ids = Regex::new("[0-9a-f]{16}| for ten minutes.*").unwrap();
     let refusal = |outcome: Outcome| {
         let (kind, message) = outcome.unwrap_err();
         (kind, ids.replace_all(&message, "*").into_owned())

@@ -120,8 +120,13 @@ impl Scripted {
     }
 }
 
+/// Without the two for code, which come last.
 fn names(client: &Client) -> Vec<String> {
-    client.tools().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
+    let tools = client.tools();
+    let mut names =
+        Vec::from_iter(tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()));
+    assert_eq!(names.split_off(names.len() - 2), ["run_code", "describe_tools"]);
+    names
 }
 
 /// The upstream's, and the client's.

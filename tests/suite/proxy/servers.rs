@@ -30,6 +30,8 @@ fn our_own_engine_works_behind_a_second_guard() {
         Client::start(world.command(&[&flags[..], &command].concat()), Era::Stateless, None);
     assert_eq!(client.tools(), world.serve(&[]).tools());
 
+    let secret = json!({"code": "analyze_binary(binary_path='.env')"});
+    client.call("run_code", secret).fails("denied").saying("secret-paths");
     let imported = client.call("analyze_binary", json!({"binary_path": "crackme"})).ok();
     assert_eq!(imported["info"]["executable_path"], json!(world.workspace.join("crackme")));
     client

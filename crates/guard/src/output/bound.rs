@@ -44,12 +44,26 @@ struct Cut {
     is_page: bool,
 }
 
-/// Measures in bytes, which keeps within both limits.
-pub(super) fn cut(value: &mut Value, room: Room, args: &Args) -> Option<Warning> {
-    let mut cuts = Vec::new();
-    if let Value::Object(fields) = value {
-        fit_object(fields, room.chars.min(room.bytes).saturating_sub(WARNING_BYTES), &mut cuts);
+struct Cutter {
+    /// Bytes keep within both limits, but are wasteful where only characters count.
+    width: fn(char) -> usize,
+    cuts: Vec<Cut>,
+}
+
+impl Cutter {
+    fn size(&self, value: &Value) -> usize {
+        value.to_string().chars().map(self.width).sum()
     }
+}
+
+pub(super) fn cut(value: &mut Value, room: Room, args: &Args) -> Option<Warning> {
+    let counts_bytes = room.bytes / char::MAX.len_utf8() < room.chars;
+    let width = if counts_bytes { char::len_utf8 } else { |_| 1 };
+    let mut cutter = Cutter { width, cuts: Vec::new() };
+    if let Value::Object(fields) = value {
+        fit_object(fields, room.chars.min(room.bytes).saturating_sub(WARNING_BYTES), &mut cutter);
+    }
+    let cuts = cutter.cuts;
     let sentences: Vec<_> = cuts.iter().take(MOST_CUTS_NAMED).map(|cut| cut.advice(args)).collect();
     let message = format!("the result was too long, so {}", sentences.join("; and "));
     (!cuts.is_empty()).then(|| Warning::new("truncated", message))
@@ -73,35 +87,31 @@ impl Cut {
     }
 }
 
-fn size(value: &Value) -> usize {
-    value.to_string().len()
-}
-
 /// Shrinks the largest fields first. Large ones share the room, so that none is left empty.
-fn fit_object(fields: &mut Map<String, Value>, room: usize, cuts: &mut Vec<Cut>) {
+fn fit_object(fields: &mut Map<String, Value>, room: usize, cutter: &mut Cutter) {
     let mut sizes: Vec<_> =
-        fields.iter().map(|(name, value)| (size(value), name.clone())).collect();
+        fields.iter().map(|(name, value)| (cutter.size(value), name.clone())).collect();
     sizes.sort();
     // Each name has two quotes, a colon and a comma, and `false` may become `true`.
     let mut left = room.saturating_sub(fields.keys().map(|name| name.len() + 4).sum::<usize>() + 2);
     for (done, (needed, name)) in sizes.iter().enumerate() {
-        let share = (left / (sizes.len() - done)).max(MIN_FIELD_BYTES);
+        let share = (left / (sizes.len() - done)).max(MIN_FIELD_SIZE);
         if *needed > share {
-            fit_field(fields, name, share, cuts);
+            fit_field(fields, name, share, cutter);
         }
-        left = left.saturating_sub(fields.get(name).map_or(0, size));
+        left = left.saturating_sub(fields.get(name).map_or(0, |field| cutter.size(field)));
     }
 }
 
 /// Names, addresses and the like are never cut.
-const MIN_FIELD_BYTES: usize = 100;
+const MIN_FIELD_SIZE: usize = 100;
 
-fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cuts: &mut Vec<Cut>) {
+fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cutter: &mut Cutter) {
     let (kept, of, is_text) = match fields.get_mut(name) {
-        Some(Value::Object(inner)) => return fit_object(inner, room, cuts),
+        Some(Value::Object(inner)) => return fit_object(inner, room, cutter),
         Some(Value::Array(rows)) => {
             let of = rows.len();
-            fit_rows(rows, room, cuts);
+            fit_rows(rows, room, cutter);
             if rows.len() == of {
                 return;
             }
@@ -109,7 +119,7 @@ fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cuts: &mu
         }
         Some(Value::String(text)) => {
             let of = text.lines().count();
-            (fit_text(text, room), of, true)
+            (fit_text(text, room, cutter.width), of, true)
         }
         _ => return,
     };
@@ -121,20 +131,20 @@ fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cuts: &mu
             *value = true.into();
         }
     }
-    cuts.push(Cut { field: name.to_owned(), kept, of, is_text, is_page });
+    cutter.cuts.push(Cut { field: name.to_owned(), kept, of, is_text, is_page });
 }
 
 /// Keeps the rows that fit, or else as much of the first as does.
-fn fit_rows(rows: &mut Vec<Value>, room: usize, cuts: &mut Vec<Cut>) {
+fn fit_rows(rows: &mut Vec<Value>, room: usize, cutter: &mut Cutter) {
     let mut used = 1;
     let fitting = rows.iter().take_while(|row| {
-        used += size(row) + 1;
+        used += cutter.size(row) + 1;
         used <= room
     });
     let fitting = fitting.count();
     match rows.first_mut() {
         Some(Value::Object(first)) if fitting == 0 => {
-            fit_object(first, room.saturating_sub(2), cuts);
+            fit_object(first, room.saturating_sub(2), cutter);
             rows.truncate(1);
         }
         _ => rows.truncate(fitting),
@@ -142,13 +152,13 @@ fn fit_rows(rows: &mut Vec<Value>, room: usize, cuts: &mut Vec<Cut>) {
 }
 
 /// Keeps the lines that fit, or else as much of the first as does. Returns how many are whole.
-fn fit_text(text: &mut String, room: usize) -> usize {
+fn fit_text(text: &mut String, room: usize, width: fn(char) -> usize) -> usize {
     let mut used = 2;
     let mut fitting = text.char_indices().skip_while(|(_, c)| {
         used += match c {
             '"' | '\\' | '\n' | '\r' | '\t' => 2,
             '\0'..' ' => 6,
-            _ => c.len_utf8(),
+            _ => width(*c),
         };
         used <= room
     });

@@ -1,11 +1,10 @@
 //! Edits of the source, which keep the numbers of its lines.
 
-use std::collections::BTreeSet;
-
 use ruff_python_ast::Expr;
 use ruff_python_ast::visitor::Visitor;
 use ruff_text_size::{Ranged, TextRange};
 
+use super::survey::Survey;
 use crate::failure::Failure;
 use crate::prelude::Needs;
 
@@ -15,12 +14,7 @@ pub(super) struct Lowering<'a> {
     pub(super) edits: Vec<(TextRange, String)>,
     pub(super) needs: Needs,
     pub(super) refusal: Option<Failure>,
-    /// Only code that names `bytearray` can have one, so no other pays for it.
-    pub(super) has_arrays: bool,
-    /// The same for the matches of `re`.
-    pub(super) has_matches: bool,
-    /// The names of `base64`, `binascii` and what was imported from them.
-    pub(super) codecs: BTreeSet<&'a str>,
+    pub(super) survey: Survey<'a>,
 }
 
 impl<'a> Lowering<'a> {
@@ -53,8 +47,8 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn pass_arrays_through(&mut self, helper: &str, expr: &'a Expr) {
         match expr {
-            _ if !self.has_arrays || expr.is_literal_expr() => self.visit_expr(expr),
-            Expr::Starred(starred) => self.visit_expr(&starred.value),
+            _ if !self.survey.has_arrays || expr.is_literal_expr() => self.visit_expr(expr),
+            Expr::Starred(starred) => self.pass_through(helper, &starred.value),
             _ => self.pass_through(helper, expr),
         }
     }

@@ -1,18 +1,18 @@
 //! The lowering of operators, methods and calls.
 
-use ruff_python_ast::helpers::any_over_expr;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{
-    CmpOp, Expr, ExprAttribute, ExprBinOp, ExprCall, ExprCompare, ExprGenerator, ExprSlice,
-    ExprSubscript, Operator,
+    CmpOp, Expr, ExprAttribute, ExprBinOp, ExprCall, ExprCompare, ExprSlice, ExprSubscript,
+    Operator,
 };
-use ruff_text_size::{Ranged, TextRange};
+use ruff_text_size::Ranged;
 
 use super::edits::Lowering;
 
 /// Attributes that `prelude/methods.py` has for some type.
-const SUPPLIED: &str = "bit_count bit_length count decode encode find from_bytes from_iterable \
-    fromhex index isprintable kind maketrans message rfind rindex sort to_bytes translate";
+const SUPPLIED: &str = "bit_count bit_length count decode difference_update encode find from_bytes \
+    from_iterable fromhex index intersection intersection_update isprintable kind maketrans \
+    message rfind rindex sort to_bytes translate union update";
 
 /// Further methods that a `bytearray` has, or may be given to.
 const OF_ARRAYS: &str = "append center endswith extend hex isalnum isalpha isascii isdigit islower \
@@ -41,7 +41,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn is_supplied(&self, ExprAttribute { attr, ctx, .. }: &ExprAttribute) -> bool {
-        ctx.is_load() && (is_among(SUPPLIED, attr) || self.has_arrays && is_among(OF_ARRAYS, attr))
+        ctx.is_load()
+            && (is_among(SUPPLIED, attr) || self.survey.has_arrays && is_among(OF_ARRAYS, attr))
     }
 
     fn operation(&mut self, ExprBinOp { range, left, op, right, .. }: &'a ExprBinOp) {
@@ -49,7 +50,7 @@ impl<'a> Lowering<'a> {
         let has_truth = left.is_compare_expr() || right.is_compare_expr();
         let helper = match op {
             Operator::Mod => "modulo",
-            Operator::Add if has_truth || self.has_arrays && !has_number => "add",
+            Operator::Add if has_truth || self.survey.has_arrays && !has_number => "add",
             Operator::Sub if has_truth => "subtract",
             _ => return [left, right].into_iter().for_each(|side| self.visit_expr(side)),
         };
@@ -63,7 +64,8 @@ impl<'a> Lowering<'a> {
             ([op @ (CmpOp::In | CmpOp::NotIn)], [right]) if !left.is_string_literal_expr() => {
                 let sides = [self.lowered(left), self.lowered(right)];
                 let negation = if *op == CmpOp::NotIn { "not " } else { "" };
-                let text = self.call("is_in", &sides);
+                let helper = if self.survey.has_arrays { "is_in_with_arrays" } else { "is_in" };
+                let text = self.call(helper, &sides);
                 self.replace(*range, &format!("{negation}{text}"));
             }
             _ => {
@@ -82,13 +84,13 @@ impl<'a> Lowering<'a> {
 
     fn subscript(&mut self, ExprSubscript { range, value, slice, .. }: &'a ExprSubscript) {
         match &**slice {
-            Expr::Slice(bounds) if self.has_arrays => {
+            Expr::Slice(bounds) if self.survey.has_arrays => {
                 let arguments = [self.lowered(value), self.bounds(bounds)];
                 let text = self.call("get_slice", &arguments);
                 self.replace(*range, &text);
             }
             index => {
-                match self.has_matches && !index.is_slice_expr() {
+                match self.survey.has_matches && !index.is_slice_expr() {
                     true => self.pass_through("indexable", value),
                     false => self.visit_expr(value),
                 }
@@ -114,24 +116,27 @@ impl<'a> Lowering<'a> {
             _ => (None, ""),
         };
         let function = if owner.is_none() { name } else { "" };
-        if let Some(text) = self.search(function, call) {
+        let extended = owner.filter(|_| name == "extend");
+        if let Some(text) = self.search(function, call).or_else(|| self.extension(extended?, call))
+        {
             return self.replace(call.range(), &text);
         }
         match function {
             "bytes" => self.pass_through("maker", func),
-            "str" | "type" if self.has_arrays || arguments.len() > 1 => {
+            "str" | "type" if self.survey.has_arrays || arguments.len() > 1 => {
                 self.pass_through("maker", func);
             }
             _ => self.visit_expr(func),
         }
 
         let root = owner.and_then(Expr::as_name_expr).map_or(function, |root| &root.id);
-        let takes_bytes = self.codecs.contains(root)
+        let takes_bytes = self.survey.codecs.contains(root)
             || owner.is_some() && name != "append" && name != "extend" && is_among(OF_ARRAYS, name);
         for (index, argument) in arguments.args.iter().enumerate() {
             match function {
                 "map" | "filter" if index == 0 => self.as_function(argument),
                 "print" | "repr" => self.pass_arrays_through("shown", argument),
+                _ if name == "format" => self.pass_arrays_through("shown", argument),
                 _ if takes_bytes => self.pass_arrays_through("frozen", argument),
                 _ => self.visit_expr(argument),
             }
@@ -165,27 +170,5 @@ impl<'a> Lowering<'a> {
     /// Without parentheses, which would take the method from its call.
     fn lowered_method(&mut self, expr: &'a Expr) -> String {
         self.after(expr.range(), |this| this.visit_expr(expr))
-    }
-
-    /// A generator is a list to the interpreter. In `any`, `all` and `next` it has to stop early
-    /// all the same, or it would go on calling tools.
-    fn search(&mut self, function: &str, call: &'a ExprCall) -> Option<String> {
-        let (generator @ Expr::Generator(ExprGenerator { elt, generators, .. }), default) =
-            call.arguments.args.split_first()?
-        else {
-            return None;
-        };
-        // Its name would be bound inside the function that is made here.
-        if !is_among("all any next", function) || any_over_expr(generator, Expr::is_named_expr) {
-            return None;
-        }
-        let clauses = TextRange::new(generators.first()?.start(), generators.last()?.end());
-        let item = self.lowered(elt);
-        let clauses = self.after(clauses, |this| {
-            generators.iter().for_each(|clause| this.visit_comprehension(clause));
-        });
-        let mut arguments = vec![format!("lambda _offer: [_offer({item}) {clauses}]")];
-        arguments.extend(default.iter().map(|default| self.lowered(default)));
-        Some(self.call(&format!("lazy_{function}"), &arguments))
     }
 }

@@ -3,13 +3,17 @@
 
 mod edits;
 mod expressions;
+mod generators;
 mod statements;
+mod survey;
 
+use ruff_python_ast::helpers::any_over_expr;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Expr, InterpolatedStringElement, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
 use self::edits::{Lowering, spliced};
+use self::survey::Survey;
 use crate::failure::Failure;
 
 pub(crate) struct Lowered {
@@ -18,13 +22,18 @@ pub(crate) struct Lowered {
 }
 
 pub(crate) fn lower(code: &str) -> Result<Lowered, Failure> {
+    if code.trim_start().starts_with("```") {
+        return Err(Failure::at(code, 0, "SyntaxError: remove the lines of backticks"));
+    }
     let module = ruff_python_parser::parse_module(code).map_err(|fault| {
         Failure::at(code, fault.location.start().into(), &format!("SyntaxError: {}", fault.error))
     })?;
-    let mut lowering =
-        Lowering { source: code, has_arrays: code.contains("bytearray"), ..Lowering::default() };
+    let mut survey = Survey::default();
+    survey.visit_body(module.suite());
+    let mut lowering = Lowering { source: code, survey, ..Lowering::default() };
     match module.suite().split_last() {
-        Some((Stmt::Expr(result), earlier)) if lowering.has_arrays => {
+        // What is made of literals alone needs no prelude.
+        Some((Stmt::Expr(result), earlier)) if any_over_expr(&result.value, Expr::is_name_expr) => {
             lowering.visit_body(earlier);
             lowering.pass_through("as_result", &result.value);
         }
@@ -39,6 +48,12 @@ pub(crate) fn lower(code: &str) -> Result<Lowered, Failure> {
 
 impl<'a> Visitor<'a> for Lowering<'a> {
     fn visit_stmt(&mut self, stmt: &'a Stmt) {
+        if let Stmt::For(each) = stmt
+            && self.looping_over(&each.iter).is_some()
+        {
+            self.visit_body(&each.body);
+            return self.visit_body(&each.orelse);
+        }
         match self.statement(stmt) {
             Some(text) => self.replace_statement(stmt.range(), text),
             None => visitor::walk_stmt(self, stmt),

@@ -8,13 +8,12 @@ use ruff_python_ast::{
 use ruff_text_size::Ranged;
 
 use super::edits::Lowering;
+use super::survey::names;
 use crate::failure::Failure;
 
 /// The interpreter takes any other special method, and then never calls it.
 const SPECIAL_METHODS: [&str; 10] =
     ["contains", "enter", "eq", "exit", "hash", "init", "iter", "next", "repr", "str"];
-
-const CODECS: [&str; 2] = ["base64", "binascii"];
 
 impl<'a> Lowering<'a> {
     /// None if only its parts may need lowering.
@@ -39,7 +38,6 @@ impl<'a> Lowering<'a> {
 
     fn import(&mut self, alias: &'a Alias) -> String {
         let (module, local) = names(alias);
-        self.note_import(module, local);
         match self.needs.module(module) {
             Some(supplied) => format!("{local} = {supplied}"),
             None => format!("import {}", self.written(alias)),
@@ -48,18 +46,12 @@ impl<'a> Lowering<'a> {
 
     fn import_from(&mut self, import: &'a StmtImportFrom) -> Option<Vec<String>> {
         let module = import.module.as_ref()?.as_str();
-        import.names.iter().for_each(|alias| self.note_import(module, names(alias).1));
         if import.names.iter().any(|alias| alias.name.as_str() == "*") {
             self.refuse(import, "there is no `import *`. Name what you need.");
         }
         let supplied = self.needs.module(module)?;
         let binding = |(name, local)| format!("{local} = {supplied}.{name}");
         Some(import.names.iter().map(names).map(binding).collect())
-    }
-
-    fn note_import(&mut self, module: &str, local: &'a str) {
-        self.has_matches |= module == "re";
-        self.codecs.extend(CODECS.contains(&module).then_some(local));
     }
 
     /// The interpreter assigns to no slice, and unpacks only into names.
@@ -71,8 +63,11 @@ impl<'a> Lowering<'a> {
         if !assignment.targets.iter().any(needs_help) {
             return None;
         }
-        let mut parts = vec![format!("_value = {}", self.lowered(&assignment.value))];
-        assignment.targets.iter().for_each(|target| self.assign(target, "_value", &mut parts));
+        let mut parts = vec![format!("_prelude_value = {}", self.lowered(&assignment.value))];
+        assignment
+            .targets
+            .iter()
+            .for_each(|target| self.assign(target, "_prelude_value", &mut parts));
         Some(parts)
     }
 
@@ -118,7 +113,10 @@ impl<'a> Lowering<'a> {
             Expr::Subscript(item) if item.slice.is_slice_expr() => return None,
             Expr::Subscript(item) => {
                 let (whole, key) = (self.lowered(&item.value), self.lowered(&item.slice));
-                (format!("_whole = {whole}; _key = {key}; "), "_whole[_key]")
+                (
+                    format!("_prelude_whole = {whole}; _prelude_key = {key}; "),
+                    "_prelude_whole[_prelude_key]",
+                )
             }
             target if any_over_expr(target, Expr::is_call_expr) => return None,
             target => (String::new(), self.written(target)),
@@ -150,11 +148,6 @@ impl<'a> Lowering<'a> {
         let error = format!("NotImplementedError: {why}");
         self.refusal.get_or_insert_with(|| Failure::at(self.source, node.start().into(), &error));
     }
-}
-
-/// What is imported, and as what.
-fn names(alias: &Alias) -> (&str, &str) {
-    (&alias.name, alias.asname.as_ref().unwrap_or(&alias.name))
 }
 
 fn unpacked(target: &Expr) -> Option<&[Expr]> {

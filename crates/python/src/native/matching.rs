@@ -10,13 +10,16 @@ use monty_types::{ExcType, MontyObject};
 use super::syntax::{self, as_char};
 use crate::values::{Outcome, raise};
 
+/// Like `match`, but never empty.
+const LONGER: &str = "longer";
+
 #[derive(Default)]
 pub(super) struct Patterns(Vec<Pattern>);
 
 struct Pattern {
     source: String,
     is_bytes: bool,
-    /// By anchor: `search`, `match` or `fullmatch`.
+    /// By anchor: `search`, `match`, `fullmatch` or [`LONGER`].
     compiled: HashMap<String, Regex>,
 }
 
@@ -55,7 +58,7 @@ impl Patterns {
             let why = "the pattern and the subject must both be str, or both bytes";
             return Err(raise(ExcType::TypeError, why));
         }
-        let (regex, text) = (pattern.anchored(anchor)?, &*subject.text);
+        let text = &*subject.text;
         // Python counts characters, and in ASCII those are bytes.
         let starts: Option<Vec<_>> =
             (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at).collect());
@@ -63,9 +66,23 @@ impl Patterns {
         let skipped = usize::try_from(start).unwrap_or(0);
         let mut at = text.char_indices().nth(skipped).map_or(text.len(), |(at, _)| at);
 
-        let (mut matches, mut done) = (Vec::new(), 0);
+        let (mut matches, mut done, mut was_empty) = (Vec::new(), 0, false);
         while at <= text.len() && (most == 0 || (matches.len() as i64) < most) {
-            let Some(found) = regex.captures_from_pos(text, at).map_err(malformed)? else { break };
+            // After an empty match comes a longer one in the same place, if there is one.
+            let regex = match was_empty {
+                true => pattern.anchored(LONGER).ok(),
+                false => Some(pattern.anchored(anchor)?),
+            };
+            let found = regex.map(|regex| regex.captures_from_pos(text, at)).transpose();
+            let found = match found.map_err(malformed)?.flatten() {
+                Some(found) => found,
+                None if was_empty => {
+                    let next = text.get(at..).and_then(|rest| rest.chars().next());
+                    (at, was_empty) = (at + next.map_or(1, char::len_utf8), false);
+                    continue;
+                }
+                None => break,
+            };
             let Some(whole) = found.get(0) else { break };
             let (texts, spans) = (0..found.len())
                 .map(|number| match found.get(number) {
@@ -79,9 +96,7 @@ impl Patterns {
             let before = subject.part(done, whole.start());
             let (texts, spans) = (MontyObject::Tuple(texts), MontyObject::Tuple(spans));
             matches.push(MontyObject::Tuple(vec![before, texts, spans]));
-            done = whole.end();
-            let next = text.get(done..).and_then(|rest| rest.chars().next());
-            at = done + if whole.start() == done { next.map_or(1, char::len_utf8) } else { 0 };
+            (done, at, was_empty) = (whole.end(), whole.end(), whole.start() == whole.end());
         }
         Ok(pair(MontyObject::List(matches), subject.part(done, text.len())))
     }
@@ -94,12 +109,13 @@ impl Pattern {
             Entry::Vacant(vacancy) => vacancy,
         };
         let source = match anchor {
-            "match" => format!(r"\G{}", self.source),
+            "match" | LONGER => format!(r"\G{}", self.source),
             "fullmatch" => format!(r"\G{}\z", self.source),
             _ => self.source.clone(),
         };
         // The code's time is the limit.
-        let regex = RegexBuilder::new(&source).backtrack_limit(usize::MAX).build();
+        let mut builder = RegexBuilder::new(&source);
+        let regex = builder.backtrack_limit(usize::MAX).find_not_empty(anchor == LONGER).build();
         Ok(vacancy.insert(regex.map_err(malformed)?))
     }
 }
