@@ -5,6 +5,7 @@ import com.google.gson.annotations.SerializedName;
 import ghidra.app.plugin.core.analysis.AutoAnalysisManager;
 import ghidra.framework.options.Options;
 import ghidra.program.model.listing.Program;
+import ghidraguard.read.Nearest;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
@@ -98,7 +99,8 @@ public final class AnalysisOptions {
 
   private static Object convert(Options options, String name, JsonPrimitive value) {
     if (!options.contains(name)) {
-      throw Kind.BAD_ARGUMENT.because("unknown analysis option: %s", name);
+      throw Kind.BAD_ARGUMENT.because(
+          "unknown analysis option: %s%s", name, Nearest.hint(name, options.getOptionNames()));
     }
     String text = value.getAsString();
     Failure mismatch =

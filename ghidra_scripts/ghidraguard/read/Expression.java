@@ -199,7 +199,10 @@ final class Expression {
     Lookup.Target target = lookup.plainTarget(name);
     Address address = target == null ? lookup.parseAddress(name) : target.address();
     if (address == null) {
-      throw fault(Kind.NOT_FOUND, at, "`" + name + "` is no address, function or symbol");
+      throw fault(
+          Kind.NOT_FOUND,
+          at,
+          "`" + name + "` is no address, function or symbol" + lookup.nearestSymbols(name));
     }
     if (!address.isMemoryAddress()) {
       throw fault(Kind.BAD_ARGUMENT, at, "`" + name + "` is not in memory");

@@ -9,11 +9,13 @@ import ghidra.program.model.address.AddressSpace;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.FunctionManager;
 import ghidra.program.model.listing.Program;
+import ghidra.program.model.symbol.Namespace;
 import ghidra.program.model.symbol.Symbol;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
 import java.math.BigInteger;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -84,7 +86,38 @@ public final class Lookup {
           "no function starts at `%s`; it lies inside `%s` at %s",
           text, around.getName(), around.getEntryPoint());
     }
-    return Kind.NOT_FOUND.because("function not found: `%s`; see list_functions", text);
+    if (Names.symbols(program, text).stream().anyMatch(Symbol::isExternal)
+        || address != null && address.isExternalAddress()) {
+      return Kind.NOT_FOUND.because(
+          "function not found: `%s` is an import, whose code is not in this program; list_xrefs_to"
+              + " shows its uses",
+          text);
+    }
+    List<String> known = new ArrayList<>();
+    functions
+        .getFunctions(true)
+        .forEach(function -> known.add(spelled(function.getSymbol(), text)));
+    return Kind.NOT_FOUND.because(
+        "function not found: `%s`%s; see list_functions",
+        text, address == null ? Nearest.hint(text, known) : "");
+  }
+
+  /** Names the symbols that are near a name. See {@link Nearest}. */
+  String nearestSymbols(String text) {
+    List<String> known = new ArrayList<>();
+    if (parseAddress(text) == null) {
+      for (Symbol symbol : program.getSymbolTable().getDefinedSymbols()) {
+        if (symbol.getAddress().isMemoryAddress() || symbol.getAddress().isExternalAddress()) {
+          known.add(spelled(symbol, text));
+        }
+      }
+    }
+    return Nearest.hint(text, known);
+  }
+
+  /** Returns a symbol's name, qualified if {@code like} is. */
+  private static String spelled(Symbol symbol, String like) {
+    return symbol.getName(like.contains(Namespace.DELIMITER));
   }
 
   /** Finds an address in memory, a function or any other symbol. */
@@ -95,7 +128,8 @@ public final class Lookup {
     }
     if (!Expression.looksLikeOne(text)) {
       throw Kind.NOT_FOUND.because(
-          "cannot resolve `%s`: it is no address in memory, function or symbol", text);
+          "cannot resolve `%s`: it is no address in memory, function or symbol%s",
+          text, nearestSymbols(text));
     }
     Address address = evaluate(text, null);
     if (!isMapped(address) && !isKnown(address)) {

@@ -40,14 +40,34 @@ public final class TypeNames {
     }
     DataType type = byPath(types, text);
     if (type == null) {
-      throw Kind.NOT_FOUND.because("no type at `%s`; see list_types", text);
+      throw Kind.NOT_FOUND.because("no type at `%s`%s; see list_types", text, nearest(types, text));
     }
     return type;
   }
 
   /** Drops the C keywords that Ghidra's types do not record and its parsers refuse. */
-  public static String withoutQualifiers(String text) {
+  private static String withoutQualifiers(String text) {
     return IGNORED_WORDS.matcher(text).replaceAll("").strip();
+  }
+
+  /** Names the types that are near a name or, for a path, their paths. See {@link Nearest}. */
+  public static String nearest(DataTypeManager types, String text) {
+    boolean isPath = text.startsWith("/");
+    List<String> known = new ArrayList<>();
+    for (DataTypeManager each : List.of(types, BuiltInDataTypeManager.getDataTypeManager())) {
+      each.getAllDataTypes()
+          .forEachRemaining(
+              type -> {
+                if (!(type instanceof Pointer || type instanceof Array)) {
+                  known.add(isPath ? type.getPathName() : type.getName());
+                }
+              });
+    }
+    return Nearest.hint(withoutSuffixes(text), known);
+  }
+
+  private static String withoutSuffixes(String text) {
+    return text.replaceFirst("\\s*[*\\[].*", "");
   }
 
   /** Looks through typedefs. */
@@ -91,7 +111,7 @@ public final class TypeNames {
       return whole;
     }
     String plain = withoutQualifiers(text);
-    DataType element = byName(types, plain.replaceFirst("\\s*[*\\[].*", ""));
+    DataType element = byName(types, withoutSuffixes(plain));
     try {
       DataTypeParser parser =
           new DataTypeParser(
@@ -105,14 +125,14 @@ public final class TypeNames {
       }
     } catch (InvalidDataTypeException | CancelledException | IllegalArgumentException e) {
       throw Kind.BAD_ARGUMENT.because(
-          "unknown type `%s` (%s); see list_types, or add it with define_type",
-          text, Failure.reason(e));
+          "unknown type `%s`%s: %s; see list_types, or add it with define_type",
+          text, element == null ? nearest(types, plain) : "", Failure.reason(e));
     }
     throw Kind.BAD_ARGUMENT.because("unknown type `%s`", text);
   }
 
   /** Returns the program's type of that name, or null. Namesakes have to agree. */
-  private static DataType byName(DataTypeManager types, String name) {
+  public static DataType byName(DataTypeManager types, String name) {
     List<DataType> found = new ArrayList<>();
     types.findDataTypes(name, found);
     found.removeIf(

@@ -107,6 +107,18 @@ impl Program<'_> {
         let batch = self.ok("apply_edits", json!({"edits": edits}));
         assert_eq!(batch["failed"], 0, "{batch:#}");
     }
+
+    /// The row of one edit, which may fail.
+    #[track_caller]
+    pub fn attempt(&self, edit: Value) -> Value {
+        self.ok("apply_edits", json!({"edits": [edit]}))["results"][0].take()
+    }
+
+    /// What `get_type` says of a type, or null.
+    #[track_caller]
+    pub fn described(&self, name: &str) -> Value {
+        self.ok("get_type", json!({"name": name}))["results"][0]["type"].take()
+    }
 }
 
 /// One server for all tests that neither stop it nor ask about every program.
@@ -155,6 +167,17 @@ impl Lab {
         let mut shell = Command::new("sh");
         let output = shell.args(["-ec", command]).current_dir(&self.world.workspace).output();
         assert!(output.as_ref().unwrap().status.success(), "{}", stderr(&output.unwrap()));
+    }
+
+    /// What `cc` makes of `source`, under this name in the workspace.
+    #[track_caller]
+    pub fn compile(&self, name: &str, source: &str, flags: &[&str]) -> PathBuf {
+        let source = self.world.write(&format!("ws/{name}.c"), source);
+        let made = self.world.workspace.join(name);
+        let output =
+            Command::new("cc").args(flags).arg(source).arg("-o").arg(&made).output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+        made
     }
 
     pub fn copy(&self, name: &str, path: &str) -> PathBuf {

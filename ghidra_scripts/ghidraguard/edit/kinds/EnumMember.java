@@ -3,6 +3,7 @@ package ghidraguard.edit.kinds;
 import ghidra.program.model.data.Enum;
 import ghidraguard.edit.Edit;
 import ghidraguard.edit.Recording;
+import ghidraguard.read.Nearest;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
@@ -35,7 +36,9 @@ public final class EnumMember extends Edit.BySnapshot {
       }
       case "remove" -> {
         if (!List.of(constants.getNames()).contains(name)) {
-          throw Kind.NOT_FOUND.because("`%s` has no member `%s`", constants.getPathName(), name);
+          throw Kind.NOT_FOUND.because(
+              "`%s` has no member `%s`%s",
+              constants.getPathName(), name, Nearest.hint(name, List.of(constants.getNames())));
         }
         constants.remove(name);
         return String.format("removed `%s` from `%s`", name, constants.getPathName());
