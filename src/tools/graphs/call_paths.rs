@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use guard::error::CallError;
 use guard::{ProgramArg, Read};
+use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +52,8 @@ impl Tool for FindCallPaths {
         if end == End::GaveUp {
             let advice = "lower `max_depth` or `max_paths`, or choose functions that are closer";
             cx.warn("search_incomplete", format!("there are too many paths to follow; {advice}"));
+        } else if paths.is_empty() {
+            cx.warn("no_path", why_none(graph, ends));
         }
         let step = |index: &usize| {
             let node = graph.node(*index);
@@ -128,6 +131,29 @@ fn search(
         }
     }
     (paths, End::GaveUp)
+}
+
+/// For a search that has looked everywhere within its depth.
+fn why_none(graph: &Graph, (source, target): (usize, usize)) -> String {
+    let [from, to] = [source, target].map(|end| quoted(&graph.node(end).name));
+    if source == target {
+        return format!("`source` and `target` are both {from}; `gen_callgraph` shows recursion");
+    } else if let Some(calls) = distances_to(graph, target).get(&source) {
+        return format!("the shortest path has {calls} calls; raise `max_depth` to that");
+    }
+    let cause = if distances_to(graph, source).contains_key(&target) {
+        format!("calls lead only the other way, from {to} to {from}")
+    } else if graph.node(target).callers.is_empty() {
+        format!("no function calls {to}")
+    } else if graph.node(source).callees.is_empty() {
+        format!("{from} calls no function")
+    } else {
+        format!("no chain of calls leads from {from} to {to}, at any depth")
+    };
+    format!(
+        "{cause}; calls through pointers that analysis could not resolve are not followed, and \
+         `list_xrefs_to` shows where a function's address is taken"
+    )
 }
 
 /// The fewest calls from each function that reaches `target`.
