@@ -6,6 +6,7 @@ import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Reference;
 import ghidraguard.project.Context;
 import ghidraguard.read.FunctionNames;
+import ghidraguard.read.Import;
 import ghidraguard.read.Listings;
 import ghidraguard.read.Lookup;
 import ghidraguard.read.Rows;
@@ -60,6 +61,10 @@ public final class Xrefs implements ReadOp {
   }
 
   private static List<Reference> to(Program program, Lookup.Target target) {
+    Import imported = Import.at(program, target.address());
+    if (imported != null) {
+      return imported.references();
+    }
     List<Reference> references = new ArrayList<>();
     program.getReferenceManager().getReferencesTo(target.address()).forEach(references::add);
     return references;

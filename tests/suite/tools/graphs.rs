@@ -60,13 +60,41 @@ fn an_address_with_its_space_is_accepted_back() {
 }
 
 #[test]
-fn every_address_and_name_of_an_import_is_accepted_back() {
-    let program = lab().shared("hello32.exe");
-    let import = program.ok("list_symbols", json!({}))["symbols"][0].take();
-    assert_eq!(fields(&import, ["name", "namespace"]), json!(["puts", "MSVCRT.DLL"]));
-    let found = program.ok("list_xrefs_to", json!({"target": [import["address"], "puts"]}));
-    for row in rows(&found["results"]) {
-        assert_eq!(calls(row, "from_function"), json!(["greet"]), "{row:#}");
+fn every_address_that_is_printed_for_an_import_has_the_references_of_its_name() {
+    for (file, name, user) in [
+        ("hello32.exe", "puts", "greet"),
+        ("app.exe", "vault_open", "entry"),
+        ("sample", "malloc", "copy_text"),
+        ("hello-aarch64", "puts", "greet"),
+        ("hello-macho", "_puts", "_greet"),
+    ] {
+        let program = lab().shared(file);
+        let to = |target: &Value| {
+            program.ok("list_xrefs_to", json!({"target": target}))["results"][0].take()
+        };
+        let by_name = to(&json!(name));
+        assert!(rows(&calls(&by_name, "from_function")).contains(&json!(user)), "{by_name:#}");
+
+        let pattern = format!("^(PTR_)?{name}(_[0-9a-f]+)?$");
+        let symbols = |kind| {
+            program.ok("list_symbols", json!({"kind": kind, "pattern": pattern}))["symbols"].take()
+        };
+        let args = json!({"pattern": pattern, "include_thunks": true, "include_external": true});
+        let functions = program.ok("list_functions", args)["functions"].take();
+        let chain = lab().ok("resolve_symbol", json!({"name": name, "programs": file}));
+        let printed = [
+            column(&symbols("import"), "address"),
+            column(&symbols("function"), "address"),
+            column(&symbols("data"), "address"),
+            column(&symbols("label"), "address"),
+            column(&functions, "address"),
+            column(&chain["results"][0]["layers"], "address"),
+            column(&by_name["xrefs"], "to_address"),
+        ];
+        assert!(!rows(&printed[0]).is_empty());
+        for address in printed.iter().flat_map(rows).filter(|address| !address.is_null()) {
+            assert_eq!(to(address)["xrefs"], by_name["xrefs"], "{file} {address}");
+        }
     }
 }
 
@@ -139,6 +167,26 @@ fn call_paths_are_found_depth_first_within_their_bounds() {
     let to_import = paths(json!({"source": "copy_text", "target": "malloc"}));
     assert_eq!(to_import, json!([[["copy_text", "malloc"]], false]));
     sample.fails("find_call_paths", json!({"source": "main", "target": "nothing"}), "not_found");
+}
+
+#[test]
+fn a_search_without_a_path_says_why() {
+    let sample = lab().shared("sample");
+    let why = |source: &str, target: &str| {
+        let args = json!({"source": source, "target": target, "max_depth": 2});
+        warning(&sample.ok("find_call_paths", args), "no_path").map(str::to_owned)
+    };
+    assert_eq!(why("diamond", "leaf"), None);
+    for (source, target, cause) in [
+        ("chain_a", "leaf", "the shortest path has 3 calls"),
+        ("leaf", "diamond", "only the other way"),
+        ("main", "never_called", "no function calls `never_called`"),
+        ("leaf", "is_odd", "`leaf` calls no function"),
+        ("left", "right", "at any depth"),
+        ("factorial", "factorial", "are both `factorial`"),
+    ] {
+        assert_has(&why(source, target).unwrap(), cause);
+    }
 }
 
 #[test]
