@@ -3,7 +3,7 @@ package ghidraguard.project;
 import ghidra.app.util.exporter.CppExporter;
 import ghidra.app.util.exporter.Exporter;
 import ghidra.app.util.exporter.ExporterException;
-import ghidra.app.util.exporter.OriginalFileExporter;
+import ghidra.program.model.mem.MemoryAccessException;
 import ghidra.util.exception.VersionException;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
@@ -36,25 +36,20 @@ public final class Exports {
 
   /** Writes the decompiled code of every function, after the types that it uses. */
   public static Void code(Context context) throws IOException, ExporterException {
-    return export(new CppExporter(), context);
-  }
-
-  /** Writes the file that was imported, with the bytes that have been patched since. */
-  public static Void patched(Context context) throws IOException, ExporterException {
-    if (context.program().getMemory().getAllFileBytes().isEmpty()) {
-      throw Kind.BAD_ARGUMENT.because("this program does not hold the file that it came from");
-    }
-    return export(new OriginalFileExporter(), context);
-  }
-
-  private static Void export(Exporter exporter, Context context)
-      throws IOException, ExporterException {
+    Exporter exporter = new CppExporter();
     File file = new File(context.args().text("path"));
     boolean isWhole = exporter.export(file, context.program(), null, context.monitor());
     context.request().checkRunning();
     if (!isWhole) {
       throw Kind.GHIDRA_ERROR.because("the export failed: %s", exporter.getMessageLog());
     }
+    return null;
+  }
+
+  /** Writes the file that was imported, with the bytes that have been patched since. */
+  public static Void patched(Context context) throws IOException, MemoryAccessException {
+    new PatchedFile(context.program(), context.request())
+        .write(new File(context.args().text("path")));
     return null;
   }
 }

@@ -11,6 +11,7 @@ mod imports;
 pub mod lab;
 mod limits;
 mod overviews;
+mod patches;
 mod programs;
 mod read_ahead;
 mod reading;

@@ -7,10 +7,12 @@ import ghidra.program.model.lang.RegisterValue;
 import ghidra.program.model.listing.Instruction;
 import ghidra.program.model.listing.Listing;
 import ghidra.program.model.mem.MemoryAccessException;
+import ghidra.util.exception.UsrException;
 import ghidraguard.edit.Edit;
 import ghidraguard.edit.Facts;
 import ghidraguard.edit.Recording;
 import ghidraguard.project.Code;
+import ghidraguard.project.Patches;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
 import java.util.HexFormat;
@@ -28,7 +30,7 @@ public final class PatchBytes extends Edit.BySnapshot {
   }
 
   @Override
-  protected String apply(Args edit) throws MemoryAccessException {
+  protected String apply(Args edit) throws UsrException {
     Address start = lookup.inMemory(edit.text("address"));
     byte[] bytes = bytes(edit.text("hex"));
     AddressSet range = new AddressSet(start, lookup.last(start, bytes.length));
@@ -49,6 +51,7 @@ public final class PatchBytes extends Edit.BySnapshot {
     RegisterValue mode =
         code.isEmpty() ? null : Code.mode(listing.getInstructionAt(code.getMinAddress()));
     code.forEach(part -> listing.clearCodeUnits(part.getMinAddress(), part.getMaxAddress(), false));
+    Patches.note(program, range);
     program.getMemory().setBytes(start, bytes);
     for (Address address : code.getAddresses(true)) {
       if (listing.getUndefinedDataAt(address) != null) {
