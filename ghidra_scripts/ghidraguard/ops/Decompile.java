@@ -1,9 +1,9 @@
 package ghidraguard.ops;
 
+import ghidra.app.decompiler.DecompiledFunction;
 import ghidra.program.model.listing.Function;
 import ghidraguard.project.Context;
 import ghidraguard.read.FunctionNames;
-import ghidraguard.read.FunctionSummary;
 import ghidraguard.read.Lookup;
 import ghidraguard.read.Names;
 import ghidraguard.read.Rows;
@@ -30,19 +30,28 @@ public final class Decompile implements ReadOp {
         context.args().texts("functions"),
         target -> {
           Function function = lookup.function(target);
+          DecompiledFunction code = context.decompiled(function);
           return new Row(
               target,
               function.getName(),
               Names.namespace(function.getSymbol()),
               names.label(function),
               function.getEntryPoint().toString(),
-              FunctionSummary.signature(function),
-              context.code(function),
+              signature(code),
+              code.getC(),
               null,
               null);
         },
         (target, failure) ->
             new Row(
                 target, null, null, null, null, null, null, failure.getMessage(), failure.kind()));
+  }
+
+  /** Returns the head of the C on one line. The stored one lacks what the decompiler infers. */
+  private static String signature(DecompiledFunction code) {
+    return code.getSignature()
+        .replaceAll("(?<=[(,])\\s+|\\s*\\R\\s*(?=[(),])|;\\s*$", "")
+        .replaceAll("\\s+", " ")
+        .strip();
   }
 }

@@ -60,7 +60,7 @@ impl Tool for DescribeFunction {
             namespace,
             address,
             size,
-            signature,
+            signature: code.signature.unwrap_or(signature),
             c: code.c,
         })
     }
