@@ -4,6 +4,7 @@ import ghidra.program.model.address.Address;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.Undefined;
 import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.Instruction;
 import ghidra.program.model.pcode.HighVariable;
 import ghidra.program.model.pcode.LocalSymbolMap;
 import ghidra.program.model.pcode.PcodeOp;
@@ -15,6 +16,7 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
+import java.util.Iterator;
 import java.util.NavigableMap;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -72,10 +74,10 @@ public final class FieldAccesses {
       case PcodeOp.INT_ADD, PcodeOp.PTRSUB -> constant(use, 1).ifPresent(advance);
       case PcodeOp.PTRADD ->
           constant(use, 1).ifPresent(index -> advance.accept(index * use.getInput(2).getOffset()));
-      case PcodeOp.LOAD -> note(from.offset(), use.getOutput());
+      case PcodeOp.LOAD -> noteLoad(from.offset(), use);
       case PcodeOp.STORE -> {
         if (slot == 1) {
-          note(from.offset(), use.getInput(2));
+          note(from.offset(), use.getInput(2), use.getInput(2).getSize());
         }
       }
       case PcodeOp.CALL -> {
@@ -106,10 +108,37 @@ public final class FieldAccesses {
     }
   }
 
-  private void note(long offset, Varnode value) {
+  /**
+   * A newer decompiler widens a load to the type that it guesses for the pointer, and then cuts or
+   * masks the value. The instruction tells how much is really read.
+   */
+  private void noteLoad(long offset, PcodeOp load) {
+    Varnode value = load.getOutput();
+    Instruction instruction =
+        context.program().getListing().getInstructionAt(load.getSeqnum().getTarget());
+    int width =
+        Stream.of(instruction == null ? new PcodeOp[0] : instruction.getPcode())
+            .filter(op -> op.getOpcode() == PcodeOp.LOAD)
+            .mapToInt(op -> op.getOutput().getSize())
+            .max()
+            .orElse(value.getSize());
+    Iterator<PcodeOp> uses = value.getDescendants();
+    if (width >= value.getSize() || !uses.hasNext()) {
+      note(offset, value, value.getSize());
+      return;
+    }
+    PcodeOp use = uses.next();
+    long mask = use.getOpcode() == PcodeOp.INT_AND ? constant(use, 1).orElse(1) : 1;
+    int below = Long.numberOfTrailingZeros(mask) / Byte.SIZE / width * width;
+    boolean isBigEndian = context.program().getLanguage().isBigEndian();
+    Varnode cut = use.getOpcode() == PcodeOp.SUBPIECE ? use.getOutput() : value;
+    note(offset + (isBigEndian ? value.getSize() - width - below : below), cut, width);
+  }
+
+  private void note(long offset, Varnode value, int width) {
     DataType type = value.getHigh() == null ? null : value.getHigh().getDataType();
-    if (type == null || type.getLength() != value.getSize() || type == DataType.DEFAULT) {
-      type = Undefined.getUndefinedDataType(value.getSize());
+    if (type == null || type.getLength() != width || type == DataType.DEFAULT) {
+      type = Undefined.getUndefinedDataType(width);
     }
     fields.merge((int) offset, type, (old, seen) -> Undefined.isUndefined(old) ? seen : old);
   }

@@ -4,12 +4,8 @@ use serde_json::{Value, json};
 
 use super::lab::{Program, assert_has, column, fields, lab, rows};
 
-fn described(program: &Program, name: &str) -> Value {
-    program.ok("get_type", json!({"name": name}))["results"][0]["type"].take()
-}
-
 fn failure(program: &Program, edit: Value) -> Value {
-    program.ok("apply_edits", json!({"edits": [edit]}))["results"][0]["error_kind"].take()
+    program.attempt(edit)["error_kind"].take()
 }
 
 #[test]
@@ -51,7 +47,7 @@ fn a_struct_is_defined_changed_applied_and_deleted() {
         field("comment", json!({"name": "id", "comment": "unique"})),
         field("clear", json!({"name": "spare"})),
     ]));
-    let members = described(&program, "account")["fields"].take();
+    let members = program.described("account")["fields"].take();
     assert_eq!(column(&members, "name"), json!(["id", "balance", "owner"]));
     assert_eq!(column(&members, "type"), json!(["int", "int", "char *"]));
     assert_eq!(members[0]["comment"], "unique");
@@ -80,9 +76,9 @@ fn enums_grow_and_structs_are_inferred_from_their_use() {
         member("remove", "RED"),
         {"kind": "fill_struct", "function": "fill_packet", "variable": "param_1", "name": "packet"},
     ]));
-    assert_eq!(column(&described(&program, "colour")["members"], "name"), json!(["GREEN", "BLUE"]));
+    assert_eq!(column(&program.described("colour")["members"], "name"), json!(["GREEN", "BLUE"]));
     assert_eq!(failure(&program, member("remove", "RED")), "not_found");
-    let packet = described(&program, "packet")["fields"].take();
+    let packet = program.described("packet")["fields"].take();
     assert_eq!(column(&packet, "offset"), json!([0, 4, 6, 8, 16]));
     assert_eq!(column(&packet, "size"), json!([4, 2, 1, 8, 4]));
     assert_has(&program.c("fill_packet"), "packet *param_1");
@@ -91,5 +87,23 @@ fn enums_grow_and_structs_are_inferred_from_their_use() {
     program.edit(json!([redefine("rename")]));
     assert_eq!(program.ok("list_types", json!({"pattern": "^/colour"}))["total"], 2);
     program.edit(json!([redefine("replace")]));
-    assert_eq!(column(&described(&program, "/colour")["members"], "name"), json!(["BLACK"]));
+    assert_eq!(column(&program.described("/colour")["members"], "name"), json!(["BLACK"]));
+}
+
+#[test]
+fn each_inferred_field_is_as_wide_as_its_access() {
+    let source = "struct record { int a; short b; short c; char d; };
+        int sum(struct record *r) { return r->a + r->b + r->c + r->d; }
+        struct flags { unsigned a; unsigned short b; unsigned short c; unsigned char d; };
+        unsigned mix(struct flags *f) { return (f->a * f->b) ^ (f->c * f->d); }";
+    let program = lab().import(&lab().compile("widths.o", source, &["-c", "-O1"]));
+    for function in ["sum", "mix"] {
+        let name = format!("of_{function}");
+        program.edit(json!([
+            {"kind": "fill_struct", "function": function, "variable": "param_1", "name": name},
+        ]));
+        let found = program.described(&name)["fields"].take();
+        assert_eq!(column(&found, "offset"), json!([0, 4, 6, 8]), "{function}");
+        assert_eq!(column(&found, "size"), json!([4, 2, 2, 1]), "{function}");
+    }
 }
