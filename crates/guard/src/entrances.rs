@@ -54,11 +54,13 @@ impl Guard {
     ) -> Result<Way<'a>, CallError> {
         let malformed = |error: &_| self.record_malformed(&visit.caller, Some(&tool.name), error);
         let is_recursive = visit.caller.parent.is_some() && tool.has_role(Role::Python);
-        let args = if is_recursive { Err(refusal::recursive()) } else { tool.check(args) };
-        let args = args.inspect_err(malformed)?;
+        let checked =
+            if is_recursive { Err(refusal::recursive()) } else { tool.check_and_warn(args) };
+        let (args, ignored) = checked.inspect_err(malformed)?;
         let (policy, who) = (self.policy().await, visit.caller.who.clone());
         let call = Checked { policy, who, tool: Arc::clone(tool), args };
-        Ok(Way::new(self, backend, visit, new_id()?, call, Source::Caller(body)))
+        Ok(Way::new(self, backend, visit, new_id()?, call, Source::Caller(body))
+            .warning_of(ignored))
     }
 }
 

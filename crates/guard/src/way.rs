@@ -48,6 +48,8 @@ pub(crate) struct Way<'a> {
     /// What its caller had done when it was last judged.
     past: Past,
     tab: Tab,
+    /// Of what checking has dropped from its arguments.
+    ignored: Option<Warning>,
 }
 
 pub(crate) enum Source {
@@ -85,12 +87,17 @@ impl<'a> Way<'a> {
             recorded: None,
             past: Past::new(),
             tab: Tab::default(),
+            ignored: None,
         }
     }
 
     /// An approval that the call already has, which counts here if it was for the same question.
     pub(crate) fn approved_by(self, approval: Option<Box<Question>>) -> Self {
         Self { approval, ..self }
+    }
+
+    pub(crate) fn warning_of(self, ignored: Option<Warning>) -> Self {
+        Self { ignored, ..self }
     }
 
     /// Takes the call to its end. `finish` makes the result, and says how large it is.
@@ -143,6 +150,7 @@ impl<'a> Way<'a> {
                 Err(error) => return Err(error),
                 Ok(mut reply) => {
                     reply.warnings.append(&mut warnings);
+                    reply.warnings.extend(self.ignored.take());
                     let Self { id, visit, call, .. } = &*self;
                     let restore = Event::restore(id, &visit.caller, &call.tool, &reply.value);
                     restore.filter(|_| is_ours).inspect(|event| self.guard.record_or_report(event));

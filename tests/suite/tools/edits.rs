@@ -2,9 +2,9 @@
 
 use std::thread;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::lab::{assert_has, at, column, fields, lab};
+use super::lab::{assert_has, at, column, fields, lab, text, warning};
 
 #[test]
 fn each_single_edit_shows_in_the_next_answer() {
@@ -86,4 +86,62 @@ fn a_reader_never_sees_an_older_name_than_the_last_acknowledged_one() {
             });
         }
     });
+}
+
+#[test]
+fn an_unknown_key_of_an_edit_is_named_in_a_warning() {
+    let sample = lab().shared("sample");
+    let warned = |edits: Value| {
+        let batch = sample.ok("apply_edits", json!({"edits": edits, "dry_run": true}));
+        assert_eq!(batch["failed"], 0);
+        warning(&batch, "unknown_key").map(str::to_owned)
+    };
+    let plain = json!({"kind": "set_comment", "target": "leaf", "comment": "x", "new_name": "", "clear": false});
+    let slip =
+        json!({"kind": "set_comment", "address": "leaf", "comment": "x", "comment_typ": "eol"});
+    assert_eq!(warned(json!([plain])), None);
+    for edits in [json!([plain, slip]), json!(json!([plain, slip]).to_string())] {
+        let message = warned(edits).unwrap();
+        assert_has(&message, "`comment_typ` in edit 1 was ignored");
+        assert_has(&message, "did you mean `comment_type`?");
+    }
+    assert!(warned(json!(vec![slip; 23])).unwrap().ends_with("; and 3 more"));
+}
+
+#[test]
+fn a_name_that_is_not_found_comes_with_the_nearest_ones() {
+    let program = lab().shared("sample-dwarf");
+    let error = |edit: Value| {
+        let batch = program.ok("apply_edits", json!({"edits": [edit], "dry_run": true}));
+        text(&batch["results"][0]["error"]).to_owned()
+    };
+    for (edit, meant) in [
+        (json!({"kind": "rename_function", "target": "daimond", "new_name": "x"}), "diamond"),
+        (
+            json!({"kind": "rename_function", "target": "checksum", "new_name": "x"}),
+            "crc32_checksum",
+        ),
+        (json!({"kind": "rename_data", "address": "countr", "new_name": "x"}), "counter"),
+        (json!({"kind": "rename_data", "address": "countr+4", "new_name": "x"}), "counter"),
+        (
+            json!({"kind": "rename_variable", "function": "account_balance", "variable": "indx", "new_name": "x"}),
+            "index",
+        ),
+        (json!({"kind": "apply_type", "address": "scratch", "type": "acount *"}), "account"),
+        (
+            json!({"kind": "struct_field", "struct": "account", "action": "clear", "name": "balanse"}),
+            "balance",
+        ),
+        (
+            json!({"kind": "enum_member", "enum": "colour", "action": "remove", "name": "green"}),
+            "GREEN",
+        ),
+    ] {
+        assert_has(&error(edit), &format!("(nearest: `{meant}`"));
+    }
+    let far = error(json!({"kind": "rename_function", "target": "zzqqzz", "new_name": "x"}));
+    assert!(!far.contains("nearest"), "{far}");
+    program
+        .fails("decompile_function", json!({"function": "lef"}), "not_found")
+        .saying("`leaf`, `left`");
 }

@@ -8,6 +8,7 @@ use policy::text::{is_arithmetic, nearest, quoted};
 use serde_json::{Value, json};
 
 use super::{Form, Need, Param, Role, Shape, Tool, habits};
+use crate::call::Warning;
 use crate::error::{CallError, ErrorKind};
 use crate::json;
 
@@ -41,18 +42,27 @@ impl Problem {
 
 impl Tool {
     /// The arguments coerced to their types, with defaults filled in and nulls left out.
-    pub fn check(&self, mut given: Args) -> Result<Args, CallError> {
+    pub fn check(&self, given: Args) -> Result<Args, CallError> {
+        self.check_and_warn(given).map(|(checked, _)| checked)
+    }
+
+    /// The same, with a warning of what was dropped.
+    pub(crate) fn check_and_warn(
+        &self,
+        mut given: Args,
+    ) -> Result<(Args, Option<Warning>), CallError> {
         // Another server may have its own meaning for any name or value.
         if matches!(self.form, Form::Ours) && !self.open_ended {
             habits::allow_for(&self.params, &mut given);
         }
+        let ignored = self.ignored_keys(&given);
         let (mut checked, mut problems) = take_declared(&self.params, &mut given);
         if self.open_ended {
             checked.extend(given);
         } else {
             problems.extend(given.keys().map(|name| (name.clone(), self.undeclared(name))));
         }
-        if problems.is_empty() { Ok(checked) } else { Err(report(&problems)) }
+        if problems.is_empty() { Ok((checked, ignored)) } else { Err(report(&problems)) }
     }
 
     fn undeclared(&self, name: &str) -> Problem {

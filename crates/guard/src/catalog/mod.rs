@@ -6,6 +6,7 @@ mod declared;
 mod derive;
 mod foreign;
 mod habits;
+mod ignored;
 mod param;
 mod scripted;
 
