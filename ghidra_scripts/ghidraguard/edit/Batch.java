@@ -8,6 +8,7 @@ import ghidraguard.wire.ByName;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -15,6 +16,7 @@ import java.util.Set;
 public final class Batch {
   private final Context context;
   private final Variables variables;
+  private final Set<String> ownTypes;
   private final List<Step> steps = new ArrayList<>();
 
   /** What became of one edit. */
@@ -26,6 +28,7 @@ public final class Batch {
   Batch(Context context) {
     this.context = context;
     variables = new Variables(context);
+    ownTypes = new HashSet<>(context.args().texts("own_types"));
   }
 
   /** Returns a row for each edit. One that fails leaves nothing behind, and the others stand. */
@@ -48,16 +51,14 @@ public final class Batch {
     return new Draft(new Outcome(rows, keep ? batch.steps : List.of()), keep);
   }
 
-  /** Makes the edits that may replace a type, to learn what each would. Give this a copy. */
+  /** Makes the edits that can bear on types, to learn what each would replace. Give this a copy. */
   public static Object replacedTypes(Context context) {
     Batch batch = new Batch(context);
     List<String> replaced = new ArrayList<>();
     for (Args edit : context.args().objects("edits")) {
       Edit kind = batch.kindOf(edit);
-      replaced.add(
-          kind instanceof Edit.Replacing replacing && batch.attempt(0, kind, edit, true).ok()
-              ? replacing.replaced()
-              : null);
+      boolean isMade = kind instanceof Edit.BySnapshot && batch.attempt(0, kind, edit, true).ok();
+      replaced.add(isMade && kind instanceof Edit.Replacing edited ? edited.replaced() : null);
       context.request().checkRunning();
     }
     return replaced;
@@ -72,6 +73,7 @@ public final class Batch {
       kind.program = context.program();
       kind.lookup = Lookup.on(context.program());
       kind.variables = variables;
+      kind.ownTypes = ownTypes;
     }
     return kind;
   }

@@ -5,6 +5,7 @@ import ghidraguard.project.Context;
 import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
+import java.util.Set;
 
 /**
  * One edit. The kind {@code two_words} is the class {@code kinds.TwoWords}, of which each edit gets
@@ -15,11 +16,15 @@ public abstract class Edit {
   protected Program program;
   protected Lookup lookup;
   protected Variables variables;
+
+  /** The paths of the types that only the caller has worked on. Replacing one is no delete. */
+  protected Set<String> ownTypes;
+
   boolean mayDelete;
 
   /** An edit that may replace a type, which shows only by making it. */
   public interface Replacing {
-    /** Returns the path of a type that {@code apply} replaced, or null. */
+    /** Returns the path of a type that {@code apply} replaced and was not the caller's, or null. */
     String replaced();
   }
 

@@ -15,6 +15,7 @@ import ghidra.program.model.listing.Variable;
 import ghidra.program.model.listing.VariableStorage;
 import ghidra.program.model.symbol.SourceType;
 import ghidra.util.exception.UsrException;
+import ghidraguard.c.StandardTypes;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;

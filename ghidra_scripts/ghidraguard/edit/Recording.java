@@ -20,6 +20,8 @@ public final class Recording {
   /** The decompiler prints such a name as it is. */
   private static final Pattern PLAIN_NAME = Pattern.compile("\\w{1,100}");
 
+  private static final String TYPE = "type";
+
   private final Program program;
   private final Lookup lookup;
   private final String base;
@@ -103,8 +105,14 @@ public final class Recording {
     watch("function", original(function).getEntryPoint());
   }
 
+  /** Also watches the function's class, which is what types its {@code this}. */
+  public void watchVariables(Function function) {
+    watchSymbol(original(function).getEntryPoint());
+    watchFunction(function);
+  }
+
   public void watchType(String path) {
-    watch("type", path, ShownFacts.type(program, path));
+    watch(TYPE, path, ShownFacts.type(program, path));
   }
 
   /** Watches the type that a field names, behind any typedef. */
@@ -129,6 +137,9 @@ public final class Recording {
     if (watch.facts() instanceof Facts.Writable facts) {
       // Unchanged, but needed to make the edit again if the one that made them is undone.
       fields.addAll(fields.stream().map(facts::support).filter(Objects::nonNull).toList());
+    } else if (watch.subject().equals(TYPE)) {
+      // A definition does not show all of a type, and whose it is depends on who has touched it.
+      fields.addAll(after.keySet());
     }
     for (String field : fields) {
       changes.add(

@@ -23,7 +23,8 @@ final class ShownFacts {
     return () -> {
       Map<String, JsonElement> facts = new TreeMap<>();
       DataType type = program.getDataTypeManager().getDataType(path);
-      Facts.put(facts, "definition", type == null ? null : definition(type));
+      Facts.put(
+          facts, "definition", type == null || type.isNotYetDefined() ? null : definition(type));
       return facts;
     };
   }

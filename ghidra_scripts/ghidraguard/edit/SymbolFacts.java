@@ -4,6 +4,7 @@ import com.google.gson.JsonElement;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
+import ghidra.program.model.symbol.Namespace;
 import ghidra.program.model.symbol.SourceType;
 import ghidra.program.model.symbol.Symbol;
 import ghidra.program.model.symbol.SymbolTable;
@@ -62,8 +63,20 @@ record SymbolFacts(Program program, Address address) implements Facts.Writable {
     }
     String namespace = Facts.text(wanted, "namespace");
     if (!Objects.equals(namespace, Facts.text(read(), "namespace"))) {
-      symbol.setNamespace(Symbols.namespace(program, Objects.requireNonNullElse(namespace, "")));
+      move(symbol, Objects.requireNonNullElse(namespace, ""));
     }
+  }
+
+  /** A method's class that went with its last member comes back as a class. */
+  private void move(Symbol symbol, String path) throws UsrException {
+    Namespace former = symbol.getParentNamespace();
+    Namespace next = Symbols.namespace(program, path);
+    boolean isMethod = symbol.getObject() instanceof Function function && Symbols.hasThis(function);
+    boolean isNew =
+        !program.getSymbolTable().getSymbols(next).hasNext()
+            && next.getSymbol().getSource() == SourceType.USER_DEFINED;
+    symbol.setNamespace(isMethod && isNew ? Classes.asClass(next) : next);
+    Symbols.removeIfEmpty(former);
   }
 
   private void removeLabel(Symbol label, Map<String, JsonElement> wanted) {
@@ -71,7 +84,9 @@ record SymbolFacts(Program program, Address address) implements Facts.Writable {
       throw Kind.BUSY.because("the label at %s has since been moved into a namespace", address);
     }
     if (label != null && !label.isDynamic()) {
+      Namespace former = label.getParentNamespace();
       label.delete();
+      Symbols.removeIfEmpty(former);
     }
   }
 }

@@ -3,6 +3,7 @@ package ghidraguard.edit;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.lang.PrototypeModel;
+import ghidra.program.model.listing.AutoParameterType;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Parameter;
 import ghidra.program.model.listing.Variable;
@@ -13,6 +14,7 @@ import ghidra.util.exception.InvalidInputException;
 import ghidra.util.exception.UsrException;
 import ghidraguard.project.Context;
 import ghidraguard.read.Lookup;
+import ghidraguard.read.Nearest;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
 import java.util.HashMap;
@@ -93,6 +95,9 @@ public final class Variables {
       HighFunctionDBUtil.updateDBVariable(symbol, newName, type, SourceType.USER_DEFINED);
     } else if (newName != null) {
       variable.setName(newName, SourceType.USER_DEFINED);
+    } else if (variable instanceof Parameter parameter
+        && parameter.getAutoParameterType() == AutoParameterType.THIS) {
+      Classes.typeThis(function, type);
     } else if (variable instanceof Parameter) {
       settleConvention(function);
       variable.setDataType(type, SourceType.USER_DEFINED);
@@ -124,9 +129,12 @@ public final class Variables {
     return found.orElseThrow(
         () ->
             Kind.NOT_FOUND.because(
-                "no variable named `%s` in `%s`, which has %s; for a global use rename_data or"
+                "no variable named `%s`%s in `%s`, which has %s; for a global use rename_data or"
                     + " apply_type",
-                given, function.getName(), now.keySet().stream().limit(NAMES_SHOWN).toList()));
+                given,
+                Nearest.hint(given, now.keySet()),
+                function.getName(),
+                now.keySet().stream().limit(NAMES_SHOWN).toList()));
   }
 
   private String currentName(Function function, String given) {

@@ -1,7 +1,9 @@
 package ghidraguard.ops;
 
+import ghidra.program.model.data.BitFieldDataType;
 import ghidra.program.model.data.Composite;
 import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.DataTypeComponent;
 import ghidra.program.model.data.Enum;
 import ghidra.program.model.data.TypeDef;
 import ghidraguard.project.Context;
@@ -14,7 +16,15 @@ import java.util.stream.Stream;
 
 /** Describes each of the requested types. */
 public final class Type implements ReadOp {
-  record Member(int offset, int size, String type, String name, String comment, boolean bitfield) {}
+  record Member(
+      int offset,
+      int size,
+      String type,
+      String name,
+      String comment,
+      boolean bitfield,
+      Integer bitOffset,
+      Integer bitSize) {}
 
   record Constant(String name, long value) {}
 
@@ -58,17 +68,20 @@ public final class Type implements ReadOp {
   }
 
   private static List<Member> fields(Composite composite) {
-    return Stream.of(composite.getDefinedComponents())
-        .map(
-            field ->
-                new Member(
-                    field.getOffset(),
-                    field.getLength(),
-                    field.getDataType().getName(),
-                    field.getFieldName(),
-                    field.getComment(),
-                    field.isBitFieldComponent()))
-        .toList();
+    return Stream.of(composite.getDefinedComponents()).map(Type::field).toList();
+  }
+
+  private static Member field(DataTypeComponent field) {
+    BitFieldDataType bits = field.getDataType() instanceof BitFieldDataType it ? it : null;
+    return new Member(
+        field.getOffset(),
+        field.getLength(),
+        field.getDataType().getName(),
+        field.getFieldName(),
+        field.getComment(),
+        bits != null,
+        bits == null ? null : bits.getBitOffset(),
+        bits == null ? null : bits.getBitSize());
   }
 
   private static List<Constant> members(Enum constants) {

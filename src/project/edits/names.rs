@@ -11,7 +11,7 @@ use crate::project::undo::Undo;
 #[derive(Deserialize, JsonSchema, Serialize)]
 pub struct RenameFunction {
     target: Function,
-    /// The new name.
+    /// The new name. `Class::name` also moves it there.
     new_name: Text,
 }
 

@@ -137,6 +137,8 @@ pub struct TypeField {
     pub name: Option<String>,
     pub comment: Option<String>,
     pub bitfield: bool,
+    pub bit_offset: Option<u32>,
+    pub bit_size: Option<u32>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

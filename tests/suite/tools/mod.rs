@@ -1,14 +1,17 @@
 //! The tools, on real Ghidra. Expected values come from the fixtures' sources and from binutils.
 
+mod classes;
 mod compact;
 mod containers;
 mod edits;
 pub mod every_tool;
 mod firmware;
 mod graphs;
+mod headers;
 mod hex_records;
 mod imports;
 pub mod lab;
+mod layouts;
 mod limits;
 mod overviews;
 mod patches;

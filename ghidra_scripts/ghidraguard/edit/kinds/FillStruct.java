@@ -4,18 +4,18 @@ import ghidra.program.model.data.CategoryPath;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeComponent;
 import ghidra.program.model.data.DataTypeManager;
-import ghidra.program.model.data.Pointer;
+import ghidra.program.model.data.DataTypePath;
 import ghidra.program.model.data.Structure;
 import ghidra.program.model.data.StructureDataType;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.pcode.HighSymbol;
 import ghidra.util.exception.UsrException;
 import ghidraguard.edit.Batch;
+import ghidraguard.edit.Classes;
 import ghidraguard.edit.Edit;
 import ghidraguard.edit.FieldAccesses;
 import ghidraguard.edit.Recording;
 import ghidraguard.edit.Replay;
-import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
@@ -24,9 +24,12 @@ import java.util.Map;
 
 /** Infers a struct from how a pointer is used, and makes the variable point to it. */
 public final class FillStruct extends Edit.BySnapshot {
+  private Recording recording;
+
   @Override
   protected void record(Recording recording, Args edit) {
-    recording.watchFunction(recording.function("function"));
+    this.recording = recording;
+    recording.watchVariables(recording.function("function"));
   }
 
   @Override
@@ -42,14 +45,23 @@ public final class FillStruct extends Edit.BySnapshot {
     }
 
     DataTypeManager types = program.getDataTypeManager();
-    Structure existing = pointee(symbol.getDataType(), types);
-    Structure struct = existing != null ? existing : create(types);
-    if (edit.has("name")) {
+    Structure existing = Classes.pointee(symbol.getDataType());
+    Structure struct = existing != null ? (Structure) types.resolve(existing, null) : create(types);
+    recording.watchType(struct.getPathName());
+    boolean isOwn = ownTypes.contains(struct.getPathName()) || struct.isNotYetDefined();
+    if (edit.has("name") && !edit.text("name").equals(struct.getName())) {
+      recording.watchType(new DataTypePath(struct.getCategoryPath(), edit.text("name")).getPath());
       name(struct, edit.text("name"));
     }
     accesses.forEach((offset, type) -> addIfFree(struct, offset, type));
-    if (existing == null) {
+    // A `this` follows its class's name, which the struct may no longer have.
+    if (existing == null || variable.equals("this")) {
       variables.retype(function, variable, types.getPointer(struct));
+    }
+    if (isOwn) {
+      ownTypes.add(struct.getPathName());
+    } else {
+      ownTypes.remove(struct.getPathName());
     }
     return String.format(
         "`%s` points to `%s` (%d bytes, %d fields)",
@@ -68,13 +80,6 @@ public final class FillStruct extends Edit.BySnapshot {
     return differs ? "it would now have another result: " + row.detail() : row.error();
   }
 
-  private static Structure pointee(DataType type, DataTypeManager types) {
-    return TypeNames.base(type) instanceof Pointer pointer
-            && TypeNames.base(pointer.getDataType()) instanceof Structure struct
-        ? (Structure) types.resolve(struct, null)
-        : null;
-  }
-
   private static Structure create(DataTypeManager types) {
     CategoryPath category = new CategoryPath("/auto_structs");
     String name = "astruct";
@@ -87,7 +92,7 @@ public final class FillStruct extends Edit.BySnapshot {
   private static void name(Structure struct, String name) throws UsrException {
     List<DataType> namesakes = new ArrayList<>();
     struct.getDataTypeManager().findDataTypes(name, namesakes);
-    if (!name.equals(struct.getName()) && !namesakes.isEmpty()) {
+    if (!namesakes.isEmpty()) {
       throw Kind.BAD_ARGUMENT.because(
           "`%s` already exists; choose another name, or extend it by first giving the variable"
               + " that type",

@@ -1,5 +1,6 @@
 package ghidraguard.edit.kinds;
 
+import ghidra.program.model.symbol.Namespace;
 import ghidra.program.model.symbol.SourceType;
 import ghidra.program.model.symbol.Symbol;
 import ghidra.program.model.symbol.SymbolTable;
@@ -23,10 +24,10 @@ public final class RenameData extends Edit.ByValues {
     String name = edit.text("new_name");
     SymbolTable symbols = program.getSymbolTable();
     Symbol symbol = symbols.getPrimarySymbol(target.address());
-    if (symbol != null) {
+    if (symbol != null && !(symbol.isDynamic() && name.contains(Namespace.DELIMITER))) {
       return Symbols.rename(symbol, name);
     }
-    symbols.createLabel(target.address(), name, SourceType.USER_DEFINED);
+    Symbols.rename(symbols.createLabel(target.address(), name, SourceType.USER_DEFINED), name);
     return String.format("created label `%s` at %s", name, target.address());
   }
 }

@@ -1,23 +1,19 @@
 package ghidraguard.edit.kinds;
 
 import ghidra.app.cmd.function.ApplyFunctionSignatureCmd;
-import ghidra.app.util.parser.FunctionSignatureParser;
 import ghidra.program.model.data.FunctionDefinitionDataType;
-import ghidra.program.model.lang.PrototypeModel;
+import ghidra.program.model.data.ParameterDefinition;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.symbol.SourceType;
-import ghidra.util.exception.InvalidInputException;
 import ghidra.util.exception.UsrException;
+import ghidraguard.c.Prototype;
+import ghidraguard.edit.Classes;
 import ghidraguard.edit.Edit;
 import ghidraguard.edit.Recording;
-import ghidraguard.edit.StandardTypes;
+import ghidraguard.edit.Symbols;
 import ghidraguard.edit.Variables;
-import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
-import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Sets a function's signature from C text. */
 public final class SetPrototype extends Edit.ByValues {
@@ -29,26 +25,29 @@ public final class SetPrototype extends Edit.ByValues {
   }
 
   @Override
-  protected String apply(Args edit) throws InvalidInputException {
+  protected String apply(Args edit) throws UsrException {
     Function function = lookup.function(edit.text("target"));
-    String text = TypeNames.withoutQualifiers(edit.text("prototype")).replaceFirst("\\s*;$", "");
-    StandardTypes.declareUsed(program, text);
-
-    // Ghidra's parser refuses convention keywords, and its command forgets the old convention.
-    String convention = function.getCallingConventionName();
-    for (PrototypeModel model : program.getCompilerSpec().getCallingConventions()) {
-      Matcher keyword =
-          Pattern.compile("\\b" + Pattern.quote(model.getName()) + "\\s+(?=[^(]+\\()")
-              .matcher(text);
-      if (keyword.find()) {
-        convention = model.getName();
-        text = keyword.replaceFirst("");
-      }
+    Prototype prototype = Prototype.read(edit.text("prototype"), program, context.request());
+    FunctionDefinitionDataType signature = prototype.signature();
+    String name = prototype.name();
+    boolean isNewName =
+        name != null && !name.equals(function.getName()) && !name.equals(function.getName(true));
+    if (isNewName && function.getSymbol().getSource() == SourceType.DEFAULT) {
+      Symbols.rename(function.getSymbol(), name);
     }
-
-    FunctionDefinitionDataType signature = parse(function, text);
-    function.setCallingConvention(convention);
+    signature.setName(function.getName());
+    if (prototype.convention() != null) {
+      function.setCallingConvention(prototype.convention());
+    }
     Variables.settleConvention(function);
+
+    ParameterDefinition[] parameters = signature.getArguments();
+    if (Symbols.hasThis(function)
+        && parameters.length > 0
+        && "this".equals(parameters[0].getName())
+        && Classes.pointee(parameters[0].getDataType()) != null) {
+      Classes.typeThis(function, parameters[0].getDataType());
+    }
     ApplyFunctionSignatureCmd command =
         new ApplyFunctionSignatureCmd(function.getEntryPoint(), signature, SourceType.USER_DEFINED);
     if (!command.applyTo(program, context.monitor())) {
@@ -57,16 +56,5 @@ public final class SetPrototype extends Edit.ByValues {
     return String.format(
         "set the prototype at %s to `%s`",
         function.getEntryPoint(), function.getSignature().getPrototypeString());
-  }
-
-  private static FunctionDefinitionDataType parse(Function function, String text) {
-    // The parser takes brackets or a star that touch a name for a part of it.
-    String spaced = text.replaceAll("(\\w+)\\s*\\[\\d*]", "*$1").replaceAll("\\*(?=\\w)", "* ");
-    try {
-      return new FunctionSignatureParser(function.getProgram().getDataTypeManager(), null)
-          .parse(function.getSignature(), spaced);
-    } catch (UsrException | ghidra.app.util.cparser.C.ParseException | IllegalArgumentException e) {
-      throw Kind.BAD_ARGUMENT.because("cannot parse the prototype: %s", Failure.reason(e));
-    }
   }
 }

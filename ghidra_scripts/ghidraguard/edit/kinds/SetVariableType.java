@@ -3,7 +3,7 @@ package ghidraguard.edit.kinds;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.listing.Function;
 import ghidra.util.exception.UsrException;
-import ghidraguard.edit.StandardTypes;
+import ghidraguard.c.StandardTypes;
 import ghidraguard.edit.VariableEdit;
 import ghidraguard.wire.Args;
 

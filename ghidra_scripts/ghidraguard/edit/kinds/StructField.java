@@ -4,13 +4,16 @@ import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeComponent;
 import ghidra.program.model.data.Structure;
 import ghidra.util.exception.DuplicateNameException;
+import ghidraguard.c.StandardTypes;
 import ghidraguard.edit.Edit;
 import ghidraguard.edit.Recording;
-import ghidraguard.edit.StandardTypes;
+import ghidraguard.read.Nearest;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 
 /** Adds, changes or clears a field of a struct. */
@@ -100,16 +103,21 @@ public final class StructField extends Edit.BySnapshot {
   private static DataTypeComponent field(Structure struct, Args edit) {
     boolean byOffset = edit.has("offset");
     String wanted = edit.text(byOffset ? "offset" : "name");
+    List<String> names = new ArrayList<>();
     for (DataTypeComponent field : struct.getDefinedComponents()) {
       String name =
           Objects.requireNonNullElse(field.getFieldName(), "" + field.getDefaultFieldName());
       if (byOffset ? field.getOffset() == offset(edit) : name.equals(wanted)) {
         return field;
       }
+      names.add(name);
     }
     throw Kind.NOT_FOUND.because(
-        "`%s` has no field %s `%s`; see get_type",
-        struct.getPathName(), byOffset ? "that starts at offset" : "named", wanted);
+        "`%s` has no field %s `%s`%s; see get_type",
+        struct.getPathName(),
+        byOffset ? "that starts at offset" : "named",
+        wanted,
+        byOffset ? "" : Nearest.hint(wanted, names));
   }
 
   private static int offset(Args edit) {

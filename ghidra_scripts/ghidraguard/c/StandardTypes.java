@@ -1,6 +1,5 @@
-package ghidraguard.edit;
+package ghidraguard.c;
 
-import ghidra.program.model.data.AbstractIntegerDataType;
 import ghidra.program.model.data.CategoryPath;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeManager;
@@ -15,7 +14,8 @@ import java.util.regex.Pattern;
 /** Supplies {@code uint32_t} and its kin, which C programmers expect and most programs lack. */
 public final class StandardTypes {
   private static final Pattern NAME =
-      Pattern.compile("\\b(?:u?int(8|16|32|64|ptr)_t|s?size_t|ptrdiff_t)\\b");
+      Pattern.compile(
+          "\\b(?:u?int(?:_least)?(8|16|32|64)_t|u?int(?:ptr|max)_t|s?size_t|ptrdiff_t)\\b");
 
   private StandardTypes() {}
 
@@ -29,25 +29,28 @@ public final class StandardTypes {
 
   /** Adds a typedef for each standard name that the text uses and the program does not have. */
   public static void declareUsed(Program program, String text) {
-    DataTypeManager types = program.getDataTypeManager();
-    Matcher used = NAME.matcher(text);
-    while (used.find()) {
-      String name = used.group();
+    for (Matcher used = NAME.matcher(text); used.find(); ) {
       List<DataType> known = new ArrayList<>();
-      types.findDataTypes(name, known);
-      boolean beingDefined = text.substring(used.end()).matches("\\s*;\\s*");
-      if (known.isEmpty() && !beingDefined) {
-        String bits = used.group(1);
-        int size =
-            bits == null || bits.equals("ptr")
-                ? program.getDefaultPointerSize()
-                : Integer.parseInt(bits) / Byte.SIZE;
-        DataType integer =
-            name.startsWith("u") || name.equals("size_t")
-                ? AbstractIntegerDataType.getUnsignedDataType(size, types)
-                : AbstractIntegerDataType.getSignedDataType(size, types);
-        types.addDataType(new TypedefDataType(CategoryPath.ROOT, name, integer, types), null);
+      program.getDataTypeManager().findDataTypes(used.group(), known);
+      if (known.isEmpty()) {
+        declare(program, used.group());
       }
     }
+  }
+
+  /** Adds the typedef of that name. Returns null if the name is no standard one. */
+  static DataType declare(Program program, String name) {
+    Matcher standard = NAME.matcher(name);
+    if (!standard.matches()) {
+      return null;
+    }
+    int size = name.contains("max") ? Long.BYTES : program.getDefaultPointerSize();
+    if (standard.group(1) != null) {
+      size = Integer.parseInt(standard.group(1)) / Byte.SIZE;
+    }
+    DataTypeManager types = program.getDataTypeManager();
+    DataType integer =
+        Primitives.sized(size, !name.startsWith("u") && !name.equals("size_t"), types);
+    return types.addDataType(new TypedefDataType(CategoryPath.ROOT, name, integer, types), null);
   }
 }
