@@ -1,5 +1,7 @@
 //! Making edits. Ghidra has saved an edit before it answers.
 
+use std::collections::BTreeSet;
+
 use guard::error::{CallError, ErrorKind};
 use guard::resolve::Replaceable;
 use guard::{Edit, ProgramArg};
@@ -8,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::context::Context;
-use super::history::Step;
+use super::history::{Step, own_types};
 use super::recording::{Recording, Written};
 use super::undo::Undo;
 use super::writer::Writer;
@@ -53,7 +55,17 @@ impl Context {
         let recording = Recording::of_edits(&writer, undo.unwrap_or(Undo::Exact)).await?;
         let may_delete =
             (0..edits.len()).filter(|index| self.permit.may_replace(&Replaceable::ByEdit(*index)));
-        let args = json!({"edits": edits, "may_delete": Vec::from_iter(may_delete), "atomic": atomic, "dry_run": dry_run});
+        let own_types = match edits.iter().any(edits::Edit::asks_to_replace) {
+            true => {
+                let (ledger, caller) = (self.ledger(&writer.id), self.permit.caller());
+                own_types(ledger, caller, writer.revision().await?).await?
+            }
+            false => BTreeSet::new(),
+        };
+        let args = json!({
+            "edits": edits, "may_delete": Vec::from_iter(may_delete), "own_types": own_types,
+            "atomic": atomic, "dry_run": dry_run,
+        });
         let Written { result: Outcome { mut rows, steps }, before, after } =
             writer.change("edit", args).await?;
         if steps.is_empty() {

@@ -9,13 +9,13 @@ use futures::future::BoxFuture;
 use guard::call::{Encoded, Reply, Work};
 use guard::catalog::Tool;
 use guard::error::{CallError, ErrorKind};
-use guard::resolve::{Identity, Input, Inventory, Placement};
+use guard::resolve::{Identity, Input, Inventory, Placement, Rehearsal};
 use guard::{Backend, Permit, resolve};
 use policy::text::quoted;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::context::{Context, Terms};
-use super::history::label;
+use super::history::{Ledger, label, own_types};
 use super::naming::Content;
 use super::shared::Project;
 use super::store::{Entry, IfAbsent};
@@ -135,21 +135,28 @@ impl Inventory for Toolbox {
         blocking(move || ghidra.bundled_script(&name).map_err(failed)).await
     }
 
-    async fn replaces_type(&self, program: &str, edit: &Value) -> Result<bool, CallError> {
+    async fn replaces_types(&self, rehearsal: &Rehearsal) -> Result<Vec<bool>, CallError> {
+        let Rehearsal { program, caller, edits } = rehearsal;
         let (Project { resident, analyses, .. }, settings) = (&*self.project, &self.terms.settings);
         analyses.refuse_if_running(program)?;
-        if !resident.programs().await?.iter().any(|entry| entry.name == program) {
-            return Ok(false);
-        }
+        let programs = self.programs().await?;
+        let Some(found) = programs.iter().find(|found| found.name == *program) else {
+            return Ok(vec![false; edits.len()]);
+        };
         let session = resident.session(IfAbsent::Fail).await?;
-        let args = json!({"program": program, "edits": [edit]});
-        let request = Request::new(
-            &ops::reading("replaced_types"),
-            args,
-            &Work::default(),
-            settings.query_timeout,
-        );
+        let request = |op: &str, args| {
+            Request::new(
+                op,
+                ops::on_program(program, args),
+                &Work::default(),
+                settings.query_timeout,
+            )
+        };
+        let revision = session.jvm.ask(request("revision", json!({}))).await?.value;
+        let ledger = Ledger::new(resident.folder.history(&found.identity.id));
+        let args = json!({"edits": edits, "own_types": own_types(ledger, caller, revision).await?});
+        let request = request(&ops::reading("replaced_types"), args);
         let replaced: Vec<Option<String>> = session.jvm.ask(request).await?.value;
-        Ok(replaced.iter().any(Option::is_some))
+        Ok(replaced.iter().map(Option::is_some).collect())
     }
 }

@@ -179,7 +179,8 @@ impl<'a> Way<'a> {
         let mut judged = self.clear(judged).await?;
         if let Some(backend) = self.backend.filter(|_| !judged.resolved.doubts.is_empty()) {
             self.guard.log.sync().await.map_err(refusal::unlogged)?;
-            let found = judged.resolved.settle_doubts(backend.as_ref()).await?;
+            let (call, caller) = (&self.call, &self.visit.caller);
+            let found = judged.resolved.settle_doubts(backend.as_ref(), call, caller).await?;
             if !found.is_empty() {
                 self.found.extend(found);
                 judged = self.clear(self.decide(judged.resolved)).await?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use guard::Backend;
 use guard::approval::describe_act;
+use guard::call::{Caller, Transport};
 use guard::catalog::{OWN_SERVER, Tool};
 use guard::memory::Memory;
 use guard::resolve::{Checked, resolve};
@@ -42,7 +43,8 @@ pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Fa
     let call = Arc::new(Checked { policy: loaded.policy, who: settings.who.clone(), tool, args });
     let mut resolved =
         resolve(&call, None, &Arc::new(settings.site()), Some(toolbox.clone())).await;
-    let settled = resolved.settle_doubts(toolbox.as_ref()).await;
+    let caller = Caller::new(&call.who, Transport::Cli);
+    let settled = resolved.settle_doubts(toolbox.as_ref(), &call, &caller).await;
     let (acts, reach) = (resolved.acts, settled.and(resolved.reach));
     toolbox.shut_down().await;
 

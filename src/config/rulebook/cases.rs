@@ -8,9 +8,10 @@ use std::time::Duration;
 use std::{fs, io};
 
 use async_trait::async_trait;
+use guard::call::{Caller, Transport};
 use guard::error::CallError;
 use guard::json::each_string_mut;
-use guard::resolve::{Inventory, Outline, Program, Site, real_path, resolve};
+use guard::resolve::{Inventory, Outline, Program, Rehearsal, Site, real_path, resolve};
 use guard::stamps::Stamps;
 use policy::syntax::{Fault, Test, TestCall};
 use policy::text::quoted;
@@ -106,7 +107,8 @@ async fn outcome(
     let resolved = async |call: &TestCall| {
         let checked = Arc::new(self_test::checked(call, policy, &loader.tools, loader.recognise)?);
         let mut resolved = resolve(&checked, None, site, Some(project.clone())).await;
-        resolved.settle_doubts(project.as_ref()).await?;
+        let caller = Caller::new(&checked.who, Transport::Cli);
+        resolved.settle_doubts(project.as_ref(), &checked, &caller).await?;
         let acts = Outline::assuming_origins(resolved.acts, &call.origins, site);
         Ok::<_, CallError>((checked, acts, resolved.reach))
     };
@@ -217,9 +219,12 @@ impl Inventory for Project {
         Ok(self.programs.clone())
     }
 
-    async fn replaces_type(&self, _program: &str, edit: &Value) -> Result<bool, CallError> {
-        let declaration = edit.get("c").and_then(Value::as_str).unwrap_or_default();
-        let mut words = declaration.split(|c: char| !c.is_alphanumeric() && c != '_');
-        Ok(words.any(|word| self.types.iter().any(|name| name == word)))
+    async fn replaces_types(&self, rehearsal: &Rehearsal) -> Result<Vec<bool>, CallError> {
+        let replaces = |edit: &Value| {
+            let declaration = edit.get("c").and_then(Value::as_str).unwrap_or_default();
+            let mut words = declaration.split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.any(|word| self.types.iter().any(|name| name == word))
+        };
+        Ok(rehearsal.edits.iter().map(replaces).collect())
     }
 }

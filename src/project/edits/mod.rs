@@ -62,6 +62,12 @@ edits! {
     code::AddMemoryBlock,
 }
 
+impl Edit {
+    pub(super) fn asks_to_replace(&self) -> bool {
+        matches!(self, Self::DefineType(definition) if definition.on_conflict == "replace")
+    }
+}
+
 fn declare<K: Kind>() -> EditKind {
     EditKind::of::<K>(K::SINGLE_TOOL, K::REMOVES)
 }

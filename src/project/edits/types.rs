@@ -8,17 +8,17 @@ use serde::{Deserialize, Serialize};
 use super::kind::{Address, Function, Kind, Text, Type, Variable};
 use crate::project::undo::Undo;
 
-/// Defines a struct, union, enum or typedef.
+/// Defines structs, unions, enums and typedefs.
 #[derive(Deserialize, JsonSchema, Serialize)]
 pub struct DefineType {
-    /// One C declaration, without preprocessor lines.
+    /// C declarations, or a whole header. `#include` reads no file.
     c: Text,
     /// The folder of types to put it in.
     #[schemars(extend("default" = "/"))]
     category: String,
-    /// If the name is taken. Replacing counts as a delete.
+    /// If a name is taken. Replacing is a delete, unless only you have worked on the type.
     #[schemars(extend("enum" = ["error", "replace", "rename"], "default" = "error"))]
-    on_conflict: String,
+    pub(super) on_conflict: String,
 }
 
 impl Kind for DefineType {

@@ -6,9 +6,11 @@
 
 pub(super) mod label;
 mod ledger;
+mod ownership;
 mod plan;
 mod record;
 
 pub(super) use ledger::{Ledger, Snapshot};
+pub(super) use ownership::own_types;
 pub use plan::{At, History, Plan};
 pub use record::{Base, Record, Step, undo_of};

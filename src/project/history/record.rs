@@ -125,7 +125,7 @@ impl Step {
         undo_of(self.kind())
     }
 
-    /// The others are only there to make the edit again.
+    /// The others are there to make the edit again, or to tell that it has touched a type.
     pub fn real_changes(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(|change| change.before != change.after)
     }

@@ -8,12 +8,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use guard::call::{Caller, Reply, Work};
 use guard::error::CallError;
-use guard::resolve::{Identity, Input, Inventory, Placement, Program};
+use guard::resolve::{Identity, Input, Inventory, Placement, Program, Rehearsal};
 use guard::{Backend, Permit};
 use parking_lot::Mutex;
 use policy::sandbox::Rules;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use tokio::sync::watch;
 
 use super::protocol::OwnSettings;
@@ -180,7 +179,7 @@ impl Inventory for Attached {
         self.ask(Ask::BundledScript(name.to_owned())).await
     }
 
-    async fn replaces_type(&self, program: &str, edit: &Value) -> Result<bool, CallError> {
-        self.ask(Ask::ReplacesType { program: program.to_owned(), edit: edit.clone() }).await
+    async fn replaces_types(&self, rehearsal: &Rehearsal) -> Result<Vec<bool>, CallError> {
+        self.ask(Ask::ReplacesTypes(rehearsal.clone())).await
     }
 }

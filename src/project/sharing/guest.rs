@@ -210,11 +210,11 @@ impl Guest {
                 reply(programs.ok_or_else(CallError::cancelled)??)
             }
             Ask::BundledScript(name) => reply(toolbox()?.bundled_script(&name).await?),
-            Ask::ReplacesType { program, edit } => {
+            Ask::ReplacesTypes(rehearsal) => {
                 let toolbox = toolbox()?;
                 reply(
                     work.cancel
-                        .run_until_cancelled(toolbox.replaces_type(&program, &edit))
+                        .run_until_cancelled(toolbox.replaces_types(&rehearsal))
                         .await
                         .ok_or_else(CallError::cancelled)??,
                 )

@@ -9,12 +9,11 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use guard::call::{Reply, Work};
 use guard::error::{CallError, ErrorKind};
-use guard::resolve::{Identity, Input, Inventory, Placement, Program};
+use guard::resolve::{Identity, Input, Inventory, Placement, Program, Rehearsal};
 use guard::{Backend, Guard, Permit};
 use parking_lot::Mutex;
 use policy::sandbox::Rules;
 use policy::text::quoted;
-use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -263,7 +262,7 @@ impl Inventory for Owner {
         self.own_toolbox().bundled_script(name).await
     }
 
-    async fn replaces_type(&self, program: &str, edit: &Value) -> Result<bool, CallError> {
-        self.own_toolbox().replaces_type(program, edit).await
+    async fn replaces_types(&self, rehearsal: &Rehearsal) -> Result<Vec<bool>, CallError> {
+        self.own_toolbox().replaces_types(rehearsal).await
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use guard::Forwarded;
 use guard::call::{Progress, Reply};
 use guard::error::CallError;
-use guard::resolve::{Program, real_path};
+use guard::resolve::{Program, Rehearsal, real_path};
 use policy::sandbox::Rules;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,7 +23,7 @@ pub struct Version {
 
 impl Version {
     pub fn ours() -> Self {
-        Self { protocol: 2, release: env!("CARGO_PKG_VERSION").to_owned() }
+        Self { protocol: 3, release: env!("CARGO_PKG_VERSION").to_owned() }
     }
 }
 
@@ -143,10 +143,7 @@ pub enum Ask {
     Run(Box<Forwarded>),
     Programs,
     BundledScript(String),
-    ReplacesType {
-        program: String,
-        edit: Value,
-    },
+    ReplacesTypes(Rehearsal),
     WarmUp,
     Introduce {
         client: Option<String>,

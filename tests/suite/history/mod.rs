@@ -1,6 +1,7 @@
 //! The history of a program, and taking calls back.
 
 mod identity;
+mod ownership;
 mod properties;
 
 use serde_json::{Value, json};

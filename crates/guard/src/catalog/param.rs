@@ -137,7 +137,8 @@ pub struct EditKind {
 pub enum Removes {
     Nothing,
     Always,
-    /// It defines a type, and with `on_conflict = "replace"` removes one that has the name.
+    /// It defines a type, and with `on_conflict = "replace"` removes one that has the name, unless
+    /// that is the caller's own.
     OnConflict,
 }
 

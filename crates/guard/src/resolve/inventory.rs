@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::input::{Input, Placement};
+use crate::call::Caller;
 use crate::error::CallError;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -42,6 +43,14 @@ impl Program {
         let identity = Identity { id: String::new(), origins: Vec::from_iter(origin) };
         Self { name, identity, hashes: Hashes::default() }
     }
+}
+
+/// Edits to try in order on a copy of a program.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Rehearsal {
+    pub program: String,
+    pub caller: Caller,
+    pub edits: Vec<Value>,
 }
 
 /// Asked only about calls that nothing else has denied. No method changes anything.
@@ -87,9 +96,9 @@ pub trait Inventory: Send + Sync {
         Ok(None)
     }
 
-    /// Whether `edit` names a type that `program` already has. This has Ghidra parse the caller's
-    /// text, so the guard asks only once the rest of the call is allowed and logged.
-    async fn replaces_type(&self, _program: &str, _edit: &Value) -> Result<bool, CallError> {
-        Ok(true)
+    /// For each edit, whether it would replace a type that is not the caller's own. This has Ghidra
+    /// parse the caller's text, so the guard asks only once the rest of the call is allowed and logged.
+    async fn replaces_types(&self, rehearsal: &Rehearsal) -> Result<Vec<bool>, CallError> {
+        Ok(vec![true; rehearsal.edits.len()])
     }
 }

@@ -82,7 +82,7 @@ impl Lookup {
         let is_about_programs = |(act, pending): &(Act, Pending)| match pending {
             Pending::Origin | Pending::EveryProgram => true,
             Pending::File { .. } | Pending::Upload(_) => imports_here && !act.program.is_absent(),
-            Pending::Nothing | Pending::TypeInTheWay { .. } => false,
+            Pending::Nothing | Pending::TypeInTheWay(_) => false,
         };
         if let Some(inventory) = &self.inventory
             && !self.is_denied
@@ -114,14 +114,10 @@ impl Lookup {
                     let body = body.map_err(|error| CallError::failed("read the upload", error))?;
                     self = self.blocking(move |this| this.add_upload(act, named, body)).await?;
                 }
-                Pending::TypeInTheWay { edit, follows_definition } => {
-                    // The type may not exist yet, but will by the time this edit runs.
-                    let may_come = follows_definition && !self.denies(std::slice::from_ref(&act));
-                    match self.inventory {
-                        Some(_) if !may_come => doubts.push(Doubt { delete: act, edit }),
-                        _ => _ = self.admit(vec![act]),
-                    }
+                Pending::TypeInTheWay(index) if self.inventory.is_some() => {
+                    doubts.push(Doubt { delete: act, index });
                 }
+                Pending::TypeInTheWay(_) => _ = self.admit(vec![act]),
             }
         }
         let listing = self.call.tool.lists_files;

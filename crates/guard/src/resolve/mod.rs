@@ -34,7 +34,7 @@ pub(crate) use checked::any_request;
 pub use checked::{Checked, Site};
 pub use destination::Destination;
 pub use input::{Input, Placement, Script, Upload};
-pub use inventory::{Hashes, Identity, Inventory, Program};
+pub use inventory::{Hashes, Identity, Inventory, Program, Rehearsal};
 pub use members::INTO_MEMBER;
 pub use outline::Outline;
 use policy::Verdict;

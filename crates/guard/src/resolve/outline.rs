@@ -38,11 +38,8 @@ pub(super) enum Pending {
         takes_folders: bool,
     },
     Upload(Named),
-    /// Whether this `define_type` edit would replace anything. If not, the act is dropped.
-    TypeInTheWay {
-        edit: Value,
-        follows_definition: bool,
-    },
+    /// Whether the edit with this index would replace someone else's type. If not, the act is dropped.
+    TypeInTheWay(usize),
 }
 
 impl Outline {
@@ -85,7 +82,7 @@ impl Outline {
 
     /// The acts that the call is sure to have.
     pub fn acts(&self) -> Vec<Act> {
-        let sure = self.steps.iter().filter(|(_, p)| !matches!(p, Pending::TypeInTheWay { .. }));
+        let sure = self.steps.iter().filter(|(_, p)| !matches!(p, Pending::TypeInTheWay(_)));
         sure.map(|(act, _)| act.clone()).collect()
     }
 
@@ -279,7 +276,6 @@ impl Outline {
     }
 
     fn add_edits(&mut self, call: &Given<'_>, own: &Act) {
-        let mut follows_definition = false;
         for (argument, edits) in call.values(Role::Edits) {
             for (index, edit) in json::items(edits).iter().enumerate() {
                 let field = |name| edit.get(name).and_then(Value::as_str).unwrap_or_default();
@@ -290,16 +286,11 @@ impl Outline {
                     continue;
                 };
                 match kind.removes {
-                    Removes::Nothing => {}
                     Removes::Always => self.steps.push((delete(), Pending::Nothing)),
-                    Removes::OnConflict => {
-                        if field("on_conflict") == "replace" {
-                            let pending =
-                                Pending::TypeInTheWay { edit: edit.clone(), follows_definition };
-                            self.steps.push((delete(), pending));
-                        }
-                        follows_definition = true;
+                    Removes::OnConflict if field("on_conflict") == "replace" => {
+                        self.steps.push((delete(), Pending::TypeInTheWay(index)));
                     }
+                    Removes::OnConflict | Removes::Nothing => {}
                 }
                 if let Some(tool) = kind.single_tool {
                     let fields =

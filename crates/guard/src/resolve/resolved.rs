@@ -2,8 +2,12 @@
 
 use policy::Act;
 
-use super::{Inventory, Reach};
+use super::given::Given;
+use super::{Checked, Inventory, Reach, Rehearsal};
+use crate::call::Caller;
+use crate::catalog::Role;
 use crate::error::CallError;
+use crate::json;
 
 #[derive(Debug)]
 pub struct Resolved {
@@ -13,11 +17,13 @@ pub struct Resolved {
     pub reach: Result<Reach, CallError>,
 }
 
-/// A `delete` that the call has only if its edit replaces a type, which Ghidra alone can tell.
+/// A `delete` that the call has only if its edit replaces someone else's type, which Ghidra alone
+/// can tell.
 #[derive(Debug)]
 pub struct Doubt {
     pub delete: Act,
-    pub(super) edit: serde_json::Value,
+    /// The edit's place in its batch.
+    pub(super) index: usize,
 }
 
 impl Resolved {
@@ -29,14 +35,22 @@ impl Resolved {
     pub async fn settle_doubts(
         &mut self,
         inventory: &dyn Inventory,
+        Checked { tool, args, .. }: &Checked,
+        caller: &Caller,
     ) -> Result<Vec<Act>, CallError> {
-        let mut deletes = Vec::new();
-        for Doubt { delete, edit } in std::mem::take(&mut self.doubts) {
-            let program = delete.program.known().map_or("", String::as_str);
-            if inventory.replaces_type(program, &edit).await? {
-                deletes.push(delete);
-            }
-        }
+        let doubts = std::mem::take(&mut self.doubts);
+        let Some(last) = doubts.last() else { return Ok(Vec::new()) };
+        // The earlier edits may define what a later one uses or replaces.
+        let given = Given { tool, args };
+        let edits = given.values(Role::Edits).flat_map(|(_, edits)| json::items(edits));
+        let rehearsal = Rehearsal {
+            program: last.delete.program.known().cloned().unwrap_or_default(),
+            caller: caller.clone(),
+            edits: edits.take(last.index + 1).cloned().collect(),
+        };
+        let replaces = inventory.replaces_types(&rehearsal).await?;
+        let proven = doubts.into_iter().filter(|doubt| replaces.get(doubt.index) != Some(&false));
+        let deletes: Vec<_> = proven.map(|doubt| doubt.delete).collect();
         self.acts.extend_from_slice(&deletes);
         Ok(deletes)
     }

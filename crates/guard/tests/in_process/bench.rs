@@ -13,7 +13,9 @@ use ghidra_guard_core::call::{Call, Caller, Reply, Transport, Work};
 use ghidra_guard_core::catalog::args::{DestinationArg, FileArg, ProgramsArg, Replace};
 use ghidra_guard_core::catalog::{EditKind, Param, Removes, Role, Shape, Tool};
 use ghidra_guard_core::error::CallError;
-use ghidra_guard_core::resolve::{Identity, Input, Inventory, Placement, Program, Site, real_path};
+use ghidra_guard_core::resolve::{
+    Identity, Input, Inventory, Placement, Program, Rehearsal, Site, real_path,
+};
 use ghidra_guard_core::*;
 use parking_lot::Mutex;
 use policy::syntax::{Document, Source};
@@ -138,9 +140,9 @@ impl Inventory for Fake {
         }
     }
 
-    async fn replaces_type(&self, _: &str, edit: &Value) -> Result<bool, CallError> {
+    async fn replaces_types(&self, rehearsal: &Rehearsal) -> Result<Vec<bool>, CallError> {
         self.parsed.lock().push(self.story());
-        Ok(edit["c"] == "old")
+        Ok(rehearsal.edits.iter().map(|edit| edit["c"] == "old").collect())
     }
 }
 
