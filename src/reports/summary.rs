@@ -25,11 +25,22 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(event: &Event) -> Self {
+    /// An approved call reads as ask, waiting, approved. Exports keep to the words of [`Self::of`],
+    /// which programs match.
+    pub fn for_people(event: &Event) -> Self {
         match event {
             Event::Decision(decision) if decision.grant.is_some() => {
                 Self { label: "approved".into(), ..Self::of_decision(decision) }
             }
+            Event::Outcome(outcome) if outcome.kind == Some(ErrorKind::ApprovalRequired) => {
+                Self::new("waiting", "", "", "for an answer")
+            }
+            _ => Self::of(event),
+        }
+    }
+
+    pub fn of(event: &Event) -> Self {
+        match event {
             Event::Decision(decision) => Self::of_decision(decision),
             Event::Approval(a) => {
                 let said = match a.answer.as_str() {
@@ -43,7 +54,6 @@ impl Summary {
             }
             Event::Outcome(o) => match o.kind {
                 None => Self::new("ok", "", "", &format!("after {:.0} ms", o.ms)),
-                Some(ErrorKind::ApprovalRequired) => Self::new("waiting", "", "", "for an answer"),
                 Some(kind) => Self::new("failed", "", "", &format!("{kind} after {:.0} ms", o.ms)),
             },
             Event::Policy(p) => {

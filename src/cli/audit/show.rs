@@ -90,7 +90,7 @@ impl Listing {
     /// With whether it is about an inner call. None for an outcome that its decision foretold, for
     /// a call that is folded, and for the same policy again.
     fn summary(&mut self, event: &Event, sieve: &Sieve) -> Option<(Summary, bool)> {
-        let mut summary = Summary::of(event);
+        let mut summary = Summary::for_people(event);
         let is_inner = match event {
             Event::Outcome(outcome) => {
                 match self.running.pop(&outcome.call).filter(|_| !outcome.ok)? {

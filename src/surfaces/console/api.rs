@@ -178,7 +178,7 @@ fn row(line: &Line<'_>) -> Option<Value> {
         "approver": approver,
         "kind": kind,
         "ms": ms,
-        "summary": Summary::of(&event),
+        "summary": Summary::for_people(&event),
         "record": inert_json(prefix(&format!("{whole:#}"), MAX_RECORD_CHARS)),
     }))
 }

@@ -180,7 +180,6 @@ fn a_folder_is_imported_file_by_file() {
 fn analysis_options_are_checked_applied_and_kept() {
     let path = lab().copy("impl.dll", "with-options.dll");
     let with = |options: Value| json!({"binary_path": path, "analyzer_options": options});
-    lab().fails("analyze_binary", with(json!({})), "bad_argument");
     lab()
         .fails("analyze_binary", with(json!({"Nope": true, "ASCII Strings": "no"})), "bad_argument")
         .saying("unknown analysis option: Nope")

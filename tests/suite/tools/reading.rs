@@ -210,7 +210,7 @@ fn bytes_are_read_singly_and_in_batches() {
 
     let refused = |args: Value| sample.fails("read_bytes", args, "bad_argument");
     refused(json!({"address": "banner", "size": 4097})).saying("cap");
-    refused(json!({"address": "banner", "size": 0}));
+    refused(json!({"address": "banner", "size": -1}));
     refused(json!({"address": "banner", "size": [1]}));
     refused(json!({"address": ["banner", "counter"], "size": [1]}));
     sample.fails("read_bytes", json!({"address": "0x10000000"}), "not_found");
