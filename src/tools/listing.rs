@@ -10,11 +10,13 @@ use super::schema::{Dialect, Schemas, signature};
 
 /// Arguments whose name, type and default say enough, with the server's instructions.
 const PLAIN: &str = "\
-    action address analyze analyzers_only calling_convention category comment content_base64 \
-    count depth dry_run edits enum filename function include_bytes include_external \
-    include_thunks inline kind limit max max_cpu max_depth max_nodes max_paths min min_length \
-    mnemonic name new_name no_return offset paths pattern permissions program recursive \
-    script_args source stage start_line struct target text variable volatile who";
+    action address analyze analyzers_only binary_path call calling_convention category clear \
+    code comment contains content_base64 count cspec depth dry_run edits end enum filename \
+    function include_bytes include_external include_thunks inline keep kind limit max max_cpu \
+    max_depth max_nodes max_paths min min_length mnemonic name name_contains names new_name \
+    no_return offset other overwrite path paths pattern permissions program programs recursive \
+    refresh script_args script_name source stage start start_line struct target text thumb \
+    variable volatile who";
 
 pub struct Listing {
     dialect: Dialect,
