@@ -290,6 +290,9 @@ fn a_place_is_taken_under_any_of_its_names_unless_there_is_a_choice() {
         let given = json!({"program": "p", name: "f", "new_name": "g"});
         assert_eq!(check("rename_function", given).unwrap(), declared);
     }
+    let padded =
+        json!({"program": "p", "target": "f", "function": "", "address": null, "new_name": "g"});
+    assert_eq!(check("rename_function", padded).unwrap(), declared);
     for (one, other) in [("function", "address"), ("function", "target")] {
         let two = json!({"program": "p", one: "f", other: "h", "new_name": "g"});
         refused("rename_function", two, ErrorKind::InvalidArguments, "`function` is not an");

@@ -44,7 +44,10 @@ fn it_solves_the_crackme_under_the_guard_and_leaves_nothing_behind() {
         "$ ghidra-guard audit show", "delete_program", "$ ghidra-guard audit verify",
         "claude mcp add",
     ]);
-    assert!(transcript.ends_with(" serve\n") && !transcript.contains('\x1b'), "{transcript}");
+    assert!(
+        transcript.ends_with(" serve --compact --tools core\n") && !transcript.contains('\x1b'),
+        "{transcript}"
+    );
     assert!(is_empty(&temporary) && is_empty(&world.workspace));
     assert!(!project.exists() && !world.root.join("state").exists());
 }

@@ -110,7 +110,13 @@ fn add_to_toml(root: &mut Item, server: &Registration, patience: Duration) -> Re
     if !entry.is_empty() && !old.is_some_and(|old| server.may_replace(old)) {
         return Err(name_taken(server));
     }
-    entry.insert("command", value(&server.command));
+    // In place, so that the comments around it stay.
+    let command = entry.entry("command").or_insert(value(&server.command));
+    if let Some(command) = command.as_value_mut() {
+        let decor = command.decor().clone();
+        *command = server.command.as_str().into();
+        *command.decor_mut() = decor;
+    }
     entry.entry("args").or_insert(value(Array::from_iter(Registration::ARGUMENTS.iter().copied())));
     let seconds = i64::try_from(patience.as_secs()).unwrap_or(i64::MAX);
     entry.entry("tool_timeout_sec").or_insert(value(seconds));

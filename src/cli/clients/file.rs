@@ -1,5 +1,6 @@
 //! Reading a client's settings, and editing them so that the rest of the file stays as it is.
 
+use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
 use std::{fs, io};
 
@@ -40,7 +41,12 @@ pub(super) fn edit_toml(
         let mut document: DocumentMut =
             text.parse().map_err(|error| format!("it is not TOML: {error}"))?;
         edit(document.as_item_mut())?;
-        Ok(document.to_string())
+        let new = document.to_string();
+        Ok(if text.contains("\r\n") {
+            new.replace("\r\n", "\n").replace('\n', "\r\n")
+        } else {
+            new
+        })
     })
 }
 
@@ -74,11 +80,14 @@ pub(super) fn named(file: &Path) -> String {
 }
 
 fn parse_json(text: &str) -> Result<CstRootNode, String> {
-    CstRootNode::parse(text, &ParseOptions::default())
-        .map_err(|error| format!("it is not JSON: {error}"))
+    CstRootNode::parse(
+        text,
+        &ParseOptions { allow_missing_commas: false, ..ParseOptions::default() },
+    )
+    .map_err(|error| format!("it is not JSON: {error}"))
 }
 
-/// Replaces the file's text in one step. A link stays a link, and the file keeps its mode.
+/// Replaces the file's text in one step. A link stays a link, and the file keeps its mode and owner.
 fn edit_text(file: &Path, edit: impl FnOnce(&str) -> Result<String, String>) -> Result<(), String> {
     let written = match file.canonicalize() {
         Ok(file) => {
@@ -86,6 +95,8 @@ fn edit_text(file: &Path, edit: impl FnOnce(&str) -> Result<String, String>) -> 
             let new = edit(old.trim_start_matches('\u{feff}'))?;
             fs::metadata(&file).and_then(|before| {
                 store::replace(&file, new.as_bytes())?;
+                // Only root can give a file away, and only root has taken it.
+                _ = chown(&file, Some(before.uid()), Some(before.gid()));
                 fs::set_permissions(&file, before.permissions())
             })
         }

@@ -23,16 +23,20 @@ pub struct ToolUse {
     mcp_context: Option<McpContext>,
 }
 
-/// The name under which `setup` registers us.
-const OUR_SERVER: &str = env!("CARGO_PKG_NAME");
-
 #[derive(Debug, Deserialize)]
 struct McpContext {
     server_name: String,
     tool_name: String,
 }
 
+/// The tool that `doctor` pretends to call. It is denied, and is not logged.
+pub const PROBE: &str = "ghidra-guard-probe";
+
 impl ToolUse {
+    pub(super) fn is_probe(&self) -> bool {
+        self.tool_name == PROBE
+    }
+
     /// False wherever the tool's name could also be that of another server's tool.
     pub fn goes_to(&self, server: &str) -> bool {
         if let Some(context) = &self.mcp_context {
@@ -99,12 +103,10 @@ impl ToolUse {
 
 /// Our tool of that name if it takes these arguments, else that of a shipped profile.
 fn described(server: &str, name: &str, args: &Args) -> Tool {
-    // Another server's `run_code` may have the whole machine.
-    let own = tools::own_tool(name).or(tools::code::tool(name).filter(|_| server == OUR_SERVER));
+    let own = tools::own_tool(name);
     let fits = |tool: &Tool| args.keys().all(|key| tool.param(key).is_some());
     let mut tool = match (own, recognise(server, name, args)) {
-        // Ours refuses an argument that it does not know.
-        (Some(own), _) if fits(own) || server == OUR_SERVER => Tool::clone(own),
+        (Some(own), _) if fits(own) => Tool::clone(own),
         (_, Some(profiled)) if own.is_none() || !profiled.has_role(Role::Guessed) => profiled,
         // Servers drop an argument that they do not know, so one must not hide what the rest do.
         (Some(own), _) => {

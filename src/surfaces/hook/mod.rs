@@ -9,7 +9,7 @@ mod shell;
 
 use std::sync::Arc;
 
-pub use event::ToolUse;
+pub use event::{PROBE, ToolUse};
 use guard::Visit;
 use guard::approval::Nobody;
 use guard::call::{Call, Caller, Transport, Work};
@@ -37,6 +37,9 @@ pub async fn answer(
     settings: &Settings,
     rulebook: Rulebook,
 ) -> Result<Option<Value>, CallError> {
+    if used.is_probe() {
+        return Ok(Some(reply(client, "deny", PROBE)));
+    }
     let (mut tool, mut args, folder) = used.into_call(ghidra_servers);
     // Relative paths start where the agent is, but the workspace stays where it was.
     let working_dir = folder.map_or(settings.working_dir.clone(), |f| settings.working_dir.join(f));

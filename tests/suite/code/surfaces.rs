@@ -48,14 +48,15 @@ fn another_servers_run_code_is_not_taken_for_ours() {
 
     let world = world_with("");
     let hooked = |server: &str| {
-        let used = json!({"tool_name": format!("mcp__{server}__run_code"), "tool_input": {"code": "1", "wait_for_previous": true}});
+        let used =
+            json!({"tool_name": format!("mcp__{server}__run_code"), "tool_input": {"code": "1"}});
         stdout(&run_with_input(
-            world.command(&["hook", "--client", "claude-code"]),
+            world.command(&["hook", "--guarded", "ghidra", "--client", "claude-code"]),
             &used.to_string(),
         ))
     };
-    assert_eq!(hooked("ghidra-guard"), "");
-    assert_has(&hooked("ghidra"), "\"ask\"");
+    assert_eq!(hooked("ghidra"), "");
+    assert_has(&hooked("other-ghidra"), "\"ask\"");
 }
 
 #[test]

@@ -23,7 +23,8 @@ fn settings(world: &World, file: &str) -> Value {
     serde_json::from_str(&read(world, file)).unwrap()
 }
 
-fn with_hook(event: &str, hook: Value) -> String {
+fn with_hook(event: &str, mut hook: Value) -> String {
+    hook.as_object_mut().unwrap().entry("type").or_insert(json!("command"));
     json!({"hooks": {event: [{"hooks": [hook]}]}}).to_string()
 }
 
@@ -90,7 +91,9 @@ fn other_hooks_and_the_users_flags_stay() {
     let world = machine();
     let other = json!({"matcher": "Bash", "hooks": [{"command": "lint hook --client x"}]});
     let old = "A='b c' '/old place/ghidra-guard' hook --client=claude --policy \"$HOME/p.toml\"";
-    let ours = json!({"matcher": "Read", "hooks": [{"command": old, "timeout": 30}]});
+    let ours =
+        json!({"matcher": "Read", "hooks": [{"type": "command", "command": old, "timeout": 30}]});
+    world.write("home/p.toml", "version = 1\nextends = 'default'");
     world.write(CLAUDE, json!({"hooks": {"PreToolUse": [other, ours]}}).to_string());
     assert_finds(&world, "claude-code", "failed", "does not start");
 
@@ -129,11 +132,47 @@ fn a_hook_whose_answer_goes_unheeded_is_not_live() {
     for (hook, status, part) in [
         (json!({"command": command("claude-code"), "async": false}), "ok", "is live"),
         (json!({"command": command("claude-code"), "async": true}), "failed", "`async`"),
+        (json!({"command": command("claude-code"), "type": "prompt"}), "failed", "as a command"),
+        (json!({"command": command("claude-code"), "timeout": 0.5}), "failed", "`timeout`"),
+        (json!({"command": command("claude-code"), "if": "Bash(git *)"}), "warning", "`if`"),
+        (json!({"command": command("claude-code >/dev/null")}), "failed", "prints nothing"),
+        (json!({"command": command("claude-code --polcy strict")}), "failed", "--polcy"),
+        (json!({"command": command("claude-code --policy gone.toml")}), "failed", "gone.toml"),
         (json!({"command": command("gemini")}), "failed", "--client claude-code"),
     ] {
         world.write(CLAUDE, with_hook("PreToolUse", hook));
         assert_finds(&world, "claude-code", status, part);
     }
+}
+
+#[test]
+fn a_hook_in_a_longer_line_of_shell_stays_live() {
+    let world = machine();
+    let hook = format!("{} hook --client claude-code", program());
+    for line in [
+        format!("cd . && {hook}"),
+        format!("{hook};"),
+        format!("{hook} # mine"),
+        format!("# {hook}"),
+    ] {
+        world.write(CLAUDE, with_hook("PreToolUse", json!({"command": line})));
+        said(&set_up(&world, "claude"), 0, &[]);
+        assert_finds(&world, "claude-code", "ok", "is live");
+        assert!(!read(&world, CLAUDE).contains(" cd ."), "variables go before the program");
+    }
+    assert!(world.log().is_empty());
+    world.write(CLAUDE, format!("// mine\n{}", read(&world, CLAUDE)));
+    assert_finds(&world, "claude-code", "warning", "not plain JSON");
+}
+
+#[test]
+fn codex_keeps_its_comments_and_line_ends() {
+    let world = machine();
+    let old = "[mcp_servers.ghidra]\r\n# pinned\r\ncommand = '/old/ghidra-guard' # why\r\n";
+    world.write(CODEX_CONFIG, old);
+    said(&world.run(&["setup", "--client", "codex"]), 0, &[]);
+    let new = format!("# pinned\r\ncommand = \"{}\" # why\r\n", program());
+    assert!(read(&world, CODEX_CONFIG).contains(&new), "{}", read(&world, CODEX_CONFIG));
 }
 
 #[test]

@@ -60,8 +60,10 @@ pub(super) fn as_integer(value: &Value) -> Option<i64> {
 /// Only where one name is declared and one other is given, so that nothing is guessed.
 fn rename_place(params: &[Param], given: &mut Args) {
     let declared = PLACES.into_iter().filter(|name| params.iter().any(|param| param.name == *name));
+    let Some(declared) = only(declared) else { return };
+    given.retain(|name, value| name == declared || !PLACES.contains(&&**name) || !is_empty(value));
     let filled = PLACES.into_iter().filter(|name| given.get(*name).is_some_and(|v| !is_empty(v)));
-    if let (Some(declared), Some(filled)) = (only(declared), only(filled))
+    if let Some(filled) = only(filled)
         && let Some(place) = given.shift_remove(filled)
     {
         given.insert(declared.to_owned(), place);

@@ -1,5 +1,6 @@
 //! What keeps Claude Code from running a hook.
 
+use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
@@ -14,6 +15,11 @@ const MANAGED: &str = if cfg!(target_os = "macos") {
 };
 
 pub(super) fn check(user: &Path, folder: &Path) -> Result<(), Obstacle> {
+    let text = fs::read_to_string(user).unwrap_or_default();
+    if serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).is_err() {
+        let what = format!("{} is not plain JSON", file::named(user));
+        return Err(Obstacle::possible(what, "remove its comments and trailing commas"));
+    }
     let project = folder.join(".claude");
     let (local, shared) = (project.join("settings.local.json"), project.join("settings.json"));
     let managed = Path::new(MANAGED);

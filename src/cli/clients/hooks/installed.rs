@@ -1,12 +1,16 @@
 //! The hook's entry in a client's settings. All three clients give it the same shape.
 
+use std::time::Duration;
+
 use jsonc_parser::cst::{CstNode, CstObject};
 use jsonc_parser::json;
+use regex::Regex;
 use serde_json::Value;
 
 use super::super::file;
 use super::super::registration::Registration;
 use super::command::HookCommand;
+use super::obstacle::Obstacle;
 
 const EVERY_TOOL: &str = ".*";
 
@@ -17,7 +21,39 @@ pub struct Installed {
     /// The command exactly as the file has it.
     pub(super) text: String,
     pub(super) name: Option<String>,
-    pub(super) is_async: bool,
+    fields: Value,
+}
+
+impl Installed {
+    /// What in its entry keeps a client from running it, or from waiting for its answer.
+    pub(super) fn check_fields(&self, timeout_unit: Duration) -> Result<(), Obstacle> {
+        let field = |key| self.fields.get(key).filter(|value| **value != false);
+        if field("type").is_none_or(|kind| kind != "command") {
+            return Err(Obstacle::certain(
+                "it is not marked as a command",
+                r#"add `"type": "command"`"#,
+            ));
+        }
+        if let Some(key) = ["async", "asyncRewake"].into_iter().find(|key| field(key).is_some()) {
+            let fix = format!("remove its `{key}`");
+            return Err(Obstacle::certain("the client does not wait for it", fix));
+        }
+        let seconds =
+            field("timeout").and_then(Value::as_f64).map(|n| n * timeout_unit.as_secs_f64());
+        if seconds.is_some_and(|seconds| seconds < 1.0) {
+            let what = "it has under a second, and then the client runs the call";
+            return Err(Obstacle::certain(what, "remove its `timeout`"));
+        }
+        if field("if").is_some() {
+            return Err(Obstacle::possible("it has a condition", "remove its `if`"));
+        }
+        match self.matcher.as_deref().map(Regex::new) {
+            Some(Err(_)) => {
+                Err(Obstacle::possible("its `matcher` is no pattern", "make that `.*`"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 pub(super) fn find(settings: &Value, event: &str, server: &Registration) -> Option<Installed> {
@@ -29,7 +65,7 @@ pub(super) fn find(settings: &Value, event: &str, server: &Registration) -> Opti
                 text: text(hook, "command")?,
                 name: text(hook, "name"),
                 matcher: text(group, "matcher").filter(|m| !["", "*", EVERY_TOOL].contains(&&**m)),
-                is_async: hook.get("async") == Some(&Value::Bool(true)),
+                fields: hook.clone(),
             })
         })
     })

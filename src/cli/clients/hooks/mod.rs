@@ -9,6 +9,7 @@ mod installed;
 mod obstacle;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use self::installed::Installed;
 pub use self::obstacle::Obstacle;
@@ -63,16 +64,16 @@ impl Hooks {
     /// Whether the client, started in `folder`, runs the hook and heeds it.
     pub async fn check(&self, hook: &Installed, folder: &Path) -> Result<(), Obstacle> {
         let set_up = format!("run `ghidra-guard setup --client {} --hook`", self.name);
-        if !hook.command.starts().await {
-            return Err(Obstacle::certain("its command does not start", set_up));
+        if let Err(said) = command::probe(&hook.text).await {
+            let what = format!("its command does not start, or gives no answer ({said})");
+            return Err(Obstacle::certain(what, format!("correct it, or {set_up}")));
         }
         if hook.command.format() != Some(self.format) {
             let fix = format!("give its command `--client {}`", self.name);
             return Err(Obstacle::certain("it does not answer in this client's format", fix));
         }
-        if hook.is_async {
-            return Err(Obstacle::certain("the client does not wait for it", "remove its `async`"));
-        }
+        let is_gemini = self.format == hook::Client::GeminiCli;
+        hook.check_fields(Duration::from_millis(if is_gemini { 1 } else { 1000 }))?;
         match self.format {
             hook::Client::ClaudeCode => claude_code::check(&self.file, folder),
             hook::Client::Codex => codex::check(hook, &self.file, folder, &set_up).await,
