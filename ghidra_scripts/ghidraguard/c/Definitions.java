@@ -1,15 +1,18 @@
 package ghidraguard.c;
 
 import ghidra.program.model.data.AbstractIntegerDataType;
+import ghidra.program.model.data.Array;
 import ghidra.program.model.data.BuiltInDataType;
 import ghidra.program.model.data.CategoryPath;
 import ghidra.program.model.data.Composite;
 import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.DataTypeComponent;
 import ghidra.program.model.data.DataTypeConflictHandler;
 import ghidra.program.model.data.DataTypeDependencyException;
 import ghidra.program.model.data.DataTypeManager;
 import ghidra.program.model.data.DataTypePath;
 import ghidra.program.model.data.Enum;
+import ghidra.program.model.data.Structure;
 import ghidra.program.model.data.TypeDef;
 import ghidra.program.model.data.Union;
 import ghidra.util.InvalidNameException;
@@ -17,6 +20,7 @@ import ghidra.util.exception.DuplicateNameException;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -97,6 +101,35 @@ public final class Definitions {
     }
   }
 
+  /** Returns the structs whose fields Ghidra does not move, and that hold a replaced type. */
+  public List<String> fixedHolders() {
+    List<String> holders = new ArrayList<>();
+    if (outcomes.containsValue(Outcome.REPLACED)) {
+      Iterable<Structure> structs = types::getAllStructures;
+      for (Structure struct : structs) {
+        boolean isFixed = !struct.isPackingEnabled() && !outcomes.containsKey(struct.getPathName());
+        if (isFixed && Stream.of(struct.getDefinedComponents()).anyMatch(this::isReplaced)) {
+          holders.add(struct.getPathName());
+        }
+      }
+    }
+    return holders;
+  }
+
+  private boolean isReplaced(DataTypeComponent field) {
+    DataType type = field.getDataType();
+    while (outcomes.get(type.getPathName()) != Outcome.REPLACED) {
+      if (type instanceof Array array) {
+        type = array.getDataType();
+      } else if (type instanceof TypeDef alias) {
+        type = alias.getDataType();
+      } else {
+        return false;
+      }
+    }
+    return true;
+  }
+
   CategoryPath category() {
     return category;
   }
@@ -138,6 +171,7 @@ public final class Definitions {
 
   /** Stores an enum, a typedef or a signature, and returns it as it is stored. */
   DataType add(Token name, DataType type) {
+    checkNotBuiltIn(name, type);
     DataType old = types.getDataType(category, name.text());
     if (old == null || !isSame(old, type)) {
       return store(name, type, old);
@@ -146,6 +180,21 @@ public final class Definitions {
       outcomes.putIfAbsent(old.getPathName(), Outcome.UNCHANGED);
     }
     return old;
+  }
+
+  /**
+   * Ghidra's own type would keep the name, and give later edits another layout. Names such as
+   * {@code undefined3} are from headers that Ghidra wrote, where they do mean its own.
+   */
+  private void checkNotBuiltIn(Token name, DataType type) {
+    DataType own = Primitives.builtIn(name.text(), types);
+    boolean clashes = own != null && category.isRoot() && onConflict != OnConflict.RENAME;
+    if (clashes && own.getLength() != type.getLength() && !name.text().matches(".*\\d")) {
+      throw name.fault(
+          "%s is one of Ghidra's own types, with another size; start the text with `#define %s"
+              + " my_%s`",
+          name, name.text(), name.text());
+    }
   }
 
   /** {@code old} is the type that has the name, or null. */

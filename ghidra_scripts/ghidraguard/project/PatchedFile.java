@@ -29,7 +29,10 @@ final class PatchedFile {
 
   PatchedFile(Program program, Request request) throws MemoryAccessException {
     if (program.getMemory().getAllFileBytes().isEmpty()) {
-      throw Kind.BAD_ARGUMENT.because("this program does not hold the file that it came from");
+      throw Kind.BAD_ARGUMENT.because(
+          "this program does not hold the file that it came from, as Ghidra keeps none for the"
+              + " format `%s`; take the patched bytes with `read_bytes`, or export a `gzf`",
+          program.getExecutableFormat());
     }
     this.program = program;
     this.request = request;

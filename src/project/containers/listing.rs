@@ -44,7 +44,7 @@ impl Listing {
         let total = members.len();
         members.truncate(MOST_SHOWN);
         for member in &mut members {
-            member.name = [within, &[member.name.clone()]].concat().join(INTO_MEMBER);
+            member.name = [within, std::slice::from_ref(&member.name)].concat().join(INTO_MEMBER);
         }
         let shown = members.iter().map(|it| format!("{} ({} bytes)", quoted(&it.name), it.size));
         if total > 0 {

@@ -148,6 +148,7 @@ fn a_member_is_judged_by_its_content_and_its_name() {
         ("id_rsa_parser.dll", &program),
     ];
     world.write("ws/app.jar", zip(&members));
+    world.write("ws/twice.a", library(&[(".env", b"x"), (".env", b"y")]));
     world.write("ws/fat", universal(&[(7, key)]));
     world.write("ws/.aws/app.jar", zip(&members));
     world.write("elsewhere.zip", zip(&[("../ws/a.dll", &program)]));
@@ -158,6 +159,7 @@ fn a_member_is_judged_by_its_content_and_its_name() {
         ("app.jar", "libx.a!/util.o", "secret-content"),
         ("fat", "i386", "secret-content"),
         ("app.jar", "conf/.env", "secret-paths"),
+        ("twice.a", ".env#2", "secret-paths"),
         ("app.jar", "store.jks", "secret-paths"),
         ("app.jar", ".ssh/../tool", "secret-paths"),
         (".aws/app.jar", "id_rsa_parser.dll", "secret-paths"),

@@ -35,6 +35,31 @@ fn attributes_and_values_decide_sizes() {
     assert_eq!(program.described("w")["members"][0]["value"], 1u64 << 32);
 }
 
+#[test]
+fn a_type_cannot_take_the_name_of_one_of_ghidras_with_another_size() {
+    let program = program();
+    for c in ["typedef unsigned int word;", "typedef int bool;", "typedef enum { NO, YES } bool;"] {
+        assert_has(text(&program.attempt(define(c))["error"]), "one of Ghidra's own");
+    }
+    let own = "#define word my_word\ntypedef unsigned int word;\ntypedef unsigned char byte;\n\
+               typedef int wchar_t;\ntypedef unsigned int undefined3;";
+    program.edit(json!([define(own), define("struct worded { my_word w; byte b; };")]));
+    assert_eq!(program.described("worded")["size"], 8);
+}
+
+#[test]
+fn replacing_a_type_names_the_structs_that_cannot_follow() {
+    let program = program();
+    let holders = "struct held { int a; }; struct follows { struct held m; int k; };\n\
+                   struct stays { struct held m[2]; char q __attribute__((aligned(16))); };";
+    program.edit(json!([define(holders)]));
+    let grown =
+        json!({"kind": "define_type", "c": "struct held { int a[3]; };", "on_conflict": "replace"});
+    let replaced = program.ok("apply_edits", json!({"edits": [grown]}));
+    assert_has(warning(&replaced, "fixed_offsets").unwrap(), "of /stays have");
+    assert_eq!(program.described("follows")["size"], 16);
+}
+
 const HEADER: &str = r#"/* A protocol's header.
  * It isn't long. */
 #ifndef WIRE_H

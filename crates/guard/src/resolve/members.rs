@@ -52,8 +52,10 @@ impl Lookup {
                 .map_err(|error| CallError::failed("read the member", error))?;
             found.member = [file.member.as_slice(), &[name.to_owned()]].concat();
 
-            // Rules see it as a file below its container, whatever `..` its name holds.
-            let parts = Path::new(name).components();
+            // Rules see it as a file below its container, whatever `..` its name holds, and
+            // without the number that tells it from an earlier member of its name.
+            let numbered = name.rsplit_once('#').filter(|(_, nth)| nth.parse::<usize>().is_ok());
+            let parts = Path::new(numbered.map_or(name, |(own, _)| own)).components();
             inside.extend(parts.filter(|part| matches!(part, Component::Normal(_))));
             let path = Locator::as_written(&self.site.places).locate_path(&inside).path;
             let outer = act.path.known().map_or("", |outer| &outer.given);

@@ -44,6 +44,16 @@ public final class DefineType extends Edit.BySnapshot implements Edit.Replacing 
     if (firstReplaced != null) {
       checkMayDelete("replacing `" + firstReplaced + "`");
     }
+    var holders = definitions.fixedHolders();
+    if (!holders.isEmpty()) {
+      context
+          .request()
+          .warn(
+              "fixed_offsets",
+              "the fields of %s have fixed offsets, and have not moved; if the size of the replaced"
+                  + " type has changed, define those again",
+              String.join(", ", holders));
+    }
     ownTypes.addAll(definitions.paths(Outcome.DEFINED));
     return definitions.summary();
   }
