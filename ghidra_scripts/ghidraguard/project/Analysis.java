@@ -1,6 +1,7 @@
 package ghidraguard.project;
 
 import ghidra.app.plugin.core.analysis.AutoAnalysisManager;
+import ghidra.app.plugin.core.string.NGramUtils;
 import ghidra.app.script.GhidraScriptUtil;
 import ghidra.framework.options.Options;
 import ghidra.program.model.listing.Program;
@@ -8,6 +9,7 @@ import ghidra.util.SystemUtilities;
 import ghidraguard.text.UnicodeStrings;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Request;
+import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -40,6 +42,7 @@ final class Analysis {
       AutoAnalysisManager manager = AutoAnalysisManager.getAnalysisManager(program);
       AnalysisOptions.apply(program, args.object("analyzer_options"));
       prepareAnalyzers(program, manager);
+      loadStringModel();
       manager.reAnalyzeAll(null);
       AnalyzerFailures.analyseAndWarn(manager, request);
       if (program.getOptions(Program.ANALYSIS_PROPERTIES).getBoolean(STRING_ANALYZER, true)) {
@@ -73,6 +76,18 @@ final class Analysis {
       options.setBoolean(RESOURCE_ANALYZER, false);
       manager.initializeOptions();
       options.setBoolean(RESOURCE_ANALYZER, true);
+    }
+  }
+
+  /**
+   * Ghidra keeps the model in static fields, without a lock. An analysis that scores strings while
+   * another loads it takes any bytes for text. Once it is loaded, this does nothing.
+   */
+  private static synchronized void loadStringModel() {
+    try {
+      NGramUtils.startNewSession("StringModel.sng", false);
+    } catch (IOException missing) {
+      // The analyzer finds the same, and its failure becomes a warning.
     }
   }
 
