@@ -132,7 +132,10 @@ fn a_pin_holds_and_a_changed_tool_is_withheld() {
         let client = Client::start(proxy_command(&server, &[]), Era::Legacy, None);
         client.call("run", json!({})).ok();
         client.call("look", json!({})).fails("denied").saying("pins accept");
-        assert_eq!(column(&client.tools().into(), "name"), json!(["run", "run_code", "describe_tools"]));
+        assert_eq!(
+            column(&client.tools().into(), "name"),
+            json!(["run", "run_code", "describe_tools"])
+        );
         assert_eq!(server.calls(), ["run"]);
     }
 }

@@ -79,7 +79,7 @@ impl HookCommand {
         let mut words = words.iter().flat_map(|word| word.splitn(2, '='));
         let mut values = Vec::new();
         while words.any(|word| word == flag) {
-            values.extend(words.next().map(String::from));
+            values.extend(words.next().map(|value| value.trim_end_matches(OPERATORS).to_owned()));
         }
         values
     }
