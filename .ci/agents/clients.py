@@ -14,7 +14,7 @@ class ClaudeCode:
     name = "claude-code"
     dialect = Anthropic()
     prefix = "mcp__ghidra__"
-    chars_added_to_a_tool = 50
+    chars_added_to_a_tool = 0
     settings = "home/.claude.json"
     has_hook = True
     shows_questions = True
@@ -57,7 +57,7 @@ class Codex:
     name = "codex"
     dialect = OpenAi()
     prefix = "mcp__ghidra__"
-    chars_added_to_a_tool = 50
+    chars_added_to_a_tool = 0
     settings = "home/.codex/config.toml"
     has_hook = True
     shows_questions = True
@@ -105,7 +105,7 @@ class Gemini:
     dialect = Google()
     prefix = "mcp_ghidra_"
     # It puts `wait_for_previous` into each schema, and is shown every form of an argument.
-    chars_added_to_a_tool = 350
+    chars_added_to_a_tool = 260
     settings = "gemini/.gemini/settings.json"
     has_hook = True
     shows_questions = False
@@ -139,7 +139,7 @@ class Opencode:
     name = "opencode"
     dialect = Anthropic()
     prefix = "ghidra_"
-    chars_added_to_a_tool = 50
+    chars_added_to_a_tool = 0
     settings = "home/.config/opencode/opencode.json"
     has_hook = False
     shows_questions = False
