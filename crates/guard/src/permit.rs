@@ -7,11 +7,10 @@ use async_trait::async_trait;
 use policy::text::quoted;
 use policy::{Act, Args};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use crate::approval::Question;
 use crate::call::{Caller, Delivery, Encoded, Parent, Reply, Work};
-use crate::catalog::{Role, Tool};
+use crate::catalog::Tool;
 use crate::error::CallError;
 use crate::grant::{Access, Grant};
 use crate::resolve::{Destination, Inventory, Reach, Replaceable};
@@ -65,8 +64,7 @@ impl Permit {
 
     /// Who makes the calls of this call's code: the same caller, with nothing more allowed.
     pub fn inner_caller(&self) -> Result<Caller, CallError> {
-        let mut code = self.tool.with_role(Role::Python).filter_map(|p| self.args.get(&p.name));
-        let code = code.next().and_then(Value::as_str);
+        let code = self.tool.python(&self.args);
         let code = code.ok_or_else(|| CallError::denied("denied: this call has no code"))?.into();
         let parent = Some(Parent { call: self.call.clone(), code });
         Ok(Caller { parent, delivery: Delivery::default(), ..self.caller.clone() })

@@ -50,7 +50,7 @@ impl Wording<'_> {
                 script.map_or_else(|| vec!["The guard cannot see its code.".into()], source),
             );
         }
-        if let Some(code) = self.python() {
+        if let Some(code) = call.tool.python(&call.args) {
             lines.push("\nThe code can only call tools, and each call is judged:".to_owned());
             lines.extend(barred(code));
         }
@@ -67,10 +67,6 @@ impl Wording<'_> {
         let (who, tool) = (quoted(&self.caller.who), quoted(&tool.name));
         let how = if self.caller.parent.is_some() { " from its code" } else { "" };
         format!("{who} asks to call {tool}{}{how}", server.unwrap_or_default())
-    }
-
-    fn python(&self) -> Option<&str> {
-        self.call.args.get(&self.call.tool.with_role(Role::Python).next()?.name)?.as_str()
     }
 
     pub(super) fn argument(&self, name: &str, value: &Value) -> String {

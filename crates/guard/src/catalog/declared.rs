@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use policy::Effect;
+use policy::{Args, Effect};
 use regex::Regex;
 use schemars::Schema;
 
@@ -126,6 +126,11 @@ impl Tool {
     /// Whether its arguments and result are as we declared them, and not as a user or a server did.
     pub fn is_built_in(&self) -> bool {
         matches!(self.form, Form::Ours) && self.returns.is_some()
+    }
+
+    /// The code among a call's arguments, if this tool runs any.
+    pub(crate) fn python<'a>(&self, args: &'a Args) -> Option<&'a str> {
+        args.get(&self.with_role(Role::Python).next()?.name)?.as_str()
     }
 
     /// What code returns is its caller's own, nulls too.

@@ -144,7 +144,7 @@ impl Outline {
             // What another server has under that name, we cannot see.
             (None, _) => (name.clone(), Fact::Absent),
         };
-        let python = call.strings(Role::Python).next().map(|(_, code)| Sha256::digest(code));
+        let python = tool.python(args).map(Sha256::digest);
         let sha256 = python.map_or(sha256, |hash| Fact::Known(hex::encode(hash)));
         let replace = call.switch(Role::Replace, true);
         let mut outline = Self {
