@@ -81,8 +81,8 @@ pub struct Restore {
 pub struct Export {
     #[command(flatten)]
     pub on: OnProgram,
-    /// `gzf` opens in Ghidra; `c` is all the code; `patched` is the file with its patches
-    #[arg(long, value_parser = ["gzf", "c", "patched"], default_value = "gzf")]
+    /// `gzf` opens in Ghidra; `c` is all the code; `patched` is the file with its patches; `report` is Markdown
+    #[arg(long, value_parser = ["gzf", "c", "patched", "report"], default_value = "gzf")]
     format: String,
     /// The file to write [default: PROGRAM.FORMAT]
     #[arg(long, short, value_name = "FILE")]

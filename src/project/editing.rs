@@ -24,6 +24,9 @@ pub struct EditResult {
     pub detail: Option<String>,
     pub error: Option<String>,
     pub error_kind: Option<ErrorKind>,
+    /// The entry of the function that it was made in.
+    #[serde(default, skip_serializing)]
+    pub function: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]

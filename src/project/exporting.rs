@@ -3,18 +3,17 @@
 use guard::error::CallError;
 use guard::resolve::Destination;
 use guard::{Export, ProgramArg};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::context::Context;
 use crate::engine::blocking;
 
-#[derive(Clone, Copy, Deserialize, JsonSchema, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    Gzf,
+/// What an exported file holds.
+pub enum Content {
+    Packed,
     C,
     Patched,
+    /// Made from the same program, earlier in the call.
+    Text(String),
 }
 
 impl Context {
@@ -22,15 +21,16 @@ impl Context {
     pub async fn export(
         &self,
         program: &ProgramArg<Export>,
-        format: Format,
+        content: Content,
         to: Destination,
     ) -> Result<u64, CallError> {
-        let op = match format {
-            Format::Gzf => "pack",
-            Format::C => "read.export_c",
-            Format::Patched => "read.export_file",
-        };
         let (program, meaning) = self.read(&self.grant(program)?).await?;
+        let op = match content {
+            Content::Packed => "pack",
+            Content::C => "read.export_c",
+            Content::Patched => "read.export_file",
+            Content::Text(text) => return blocking(move || to.write(text.as_bytes())).await,
+        };
         let file = program.written_by(op).await;
         self.project.meanings.confirm(&meaning)?;
         blocking(move || to.write(file?)).await

@@ -43,7 +43,7 @@ pub use analyses::{AnalysisResult, Options};
 pub use analysing::Patience;
 pub use context::{Budget, Context};
 pub use editing::{EditResult, Manner};
-pub use exporting::Format;
+pub use exporting::Content;
 pub use imports::{AnalysisBatchResult, Loading};
 pub use program::{Program, ProgramFailure, Shared, failure, row_result};
 pub use recording::NO_SNAPSHOT;

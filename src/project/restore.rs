@@ -139,7 +139,15 @@ impl Restorer {
             .history
             .standing()
             .filter(|(_, record, _)| record.can_be_undone() && is_wanted(record));
-        let mut targets: BTreeSet<_> = wanted.map(|(at, ..)| at).collect();
+        let targets = wanted.map(|(at, ..)| at).collect();
+        self.take_back_steps(targets).await
+    }
+
+    /// They have to be standing, and of records that can be undone.
+    pub async fn take_back_steps(
+        self,
+        mut targets: BTreeSet<At>,
+    ) -> Result<RestoreResult, CallError> {
         let mut conflicts = self.history.spare_overwritten(&mut targets);
         let is_for_real = !self.dry_run && !targets.is_empty();
         let recording = match is_for_real {

@@ -15,7 +15,7 @@ const PLAIN: &str = "\
     function include_bytes include_external include_thunks inline keep kind limit max max_cpu \
     max_depth max_nodes max_paths min min_length mnemonic name name_contains names new_name \
     no_return offset other overwrite path paths pattern permissions program programs recursive \
-    refresh script_args script_name source stage start start_line struct target text thumb \
+    ref_type refresh script_args script_name source stage start start_line struct target text thumb \
     variable volatile who";
 
 pub struct Listing {

@@ -19,9 +19,15 @@ public final class Batch {
   private final Set<String> ownTypes;
   private final List<Step> steps = new ArrayList<>();
 
-  /** What became of one edit. */
+  /** What became of one edit, and the entry of the function that it was made in, if any. */
   public record Row(
-      int index, String kind, boolean ok, String detail, String error, String errorKind) {}
+      int index,
+      String kind,
+      boolean ok,
+      String detail,
+      String function,
+      String error,
+      String errorKind) {}
 
   record Outcome(List<Row> rows, List<Step> steps) {}
 
@@ -90,12 +96,12 @@ public final class Batch {
       kind.mayDelete = mayDelete;
       Recording recording = new Recording(kind, edit);
       String detail = kind.apply(edit);
-      steps.add(recording.finish(detail));
+      steps.add(recording.finish(index, detail));
       commit = true;
-      return new Row(index, name, true, detail, null, null);
+      return new Row(index, name, true, detail, recording.editedFunction(), null, null);
     } catch (Exception e) {
       Failure failure = context.request().explain(e);
-      return new Row(index, name, false, null, failure.getMessage(), failure.kind());
+      return new Row(index, name, false, null, null, failure.getMessage(), failure.kind());
     } finally {
       context.program().endTransaction(transaction, commit);
     }

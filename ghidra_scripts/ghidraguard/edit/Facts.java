@@ -32,6 +32,7 @@ public interface Facts {
     return switch (subject) {
       case "symbol" -> new SymbolFacts(program, address);
       case "comment" -> new CommentFacts(program.getListing(), address);
+      case "equate" -> new EquateFacts(program.getEquateTable(), address);
       case "function" -> new FunctionFacts(program, address);
       default -> throw Kind.BAD_ARGUMENT.because("a change to a %s needs a snapshot", subject);
     };

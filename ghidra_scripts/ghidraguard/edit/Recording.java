@@ -27,6 +27,7 @@ public final class Recording {
   private final String base;
   private final List<Watch> watches = new ArrayList<>();
   private Args edit;
+  private Address place;
 
   /** The edit shows only in this function's C, and where that is named. Null if not so. */
   private Function confinedTo;
@@ -45,7 +46,7 @@ public final class Recording {
     noteNames();
   }
 
-  Step finish(String detail) {
+  Step finish(int index, String detail) {
     List<Step.Change> changes = new ArrayList<>();
     watches.forEach(watch -> compare(watch, changes));
     noteNames();
@@ -53,7 +54,14 @@ public final class Recording {
         confinedTo != null
             && !confinedTo.isInline()
             && mentions.stream().allMatch(PLAIN_NAME.asMatchPredicate());
-    return new Step(edit.json(), detail, base, changes, isKnown ? mentions : null);
+    return new Step(index, edit.json(), detail, base, changes, isKnown ? mentions : null);
+  }
+
+  /** Returns the entry of the function that holds the first place that was pinned, or null. */
+  String editedFunction() {
+    Function function =
+        place == null ? null : program.getFunctionManager().getFunctionContaining(place);
+    return function == null ? null : function.getEntryPoint().toString();
   }
 
   /** Records an address in place of a field's text: a name may be gone when the step is redone. */
@@ -62,6 +70,7 @@ public final class Recording {
       throw new IllegalArgumentException(field + " would not move with the image");
     }
     edit = edit.with(field, address);
+    place = place == null ? address : place;
     return address;
   }
 
@@ -99,6 +108,10 @@ public final class Recording {
 
   public void watchComments(Address address) {
     watch("comment", address);
+  }
+
+  public void watchEquates(Address address) {
+    watch("equate", address);
   }
 
   public void watchFunction(Function function) {

@@ -8,12 +8,18 @@ import java.util.Set;
 /**
  * An edit that was made, with all that it takes to undo it or make it again.
  *
+ * @param index its place in its batch, where failed edits count too
  * @param edit the edit, with addresses in place of names and expressions
  * @param base the image base at the time, since every address moves with it
  * @param mentions words of which a function's C has one if the edit can affect it; null if unknown
  */
 record Step(
-    JsonObject edit, String detail, String base, List<Change> changes, Set<String> mentions) {
+    int index,
+    JsonObject edit,
+    String detail,
+    String base,
+    List<Change> changes,
+    Set<String> mentions) {
   /** One field of the {@link Facts} about a place. Null stands for none. */
   record Change(
       String subject, String place, String field, JsonElement before, JsonElement after) {}

@@ -1,5 +1,6 @@
 package ghidraguard.project;
 
+import ghidra.app.decompiler.DecompileResults;
 import ghidra.app.decompiler.DecompiledFunction;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
@@ -36,6 +37,11 @@ public record Context(Request request, Program program, Decompilers decompilers)
 
   /** Returns a function's variables and data flow, which cost more than its C. */
   public HighFunction syntaxTree(Function function) {
-    return decompilers.decompile(function, true, request).getHighFunction();
+    return markup(function).getHighFunction();
+  }
+
+  /** Returns a function's syntax tree together with its C, whose tokens lead into the tree. */
+  public DecompileResults markup(Function function) {
+    return decompilers.decompile(function, true, request);
   }
 }

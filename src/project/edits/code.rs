@@ -102,3 +102,33 @@ impl Kind for AddMemoryBlock {
     const UNDO: Undo = Undo::Replay;
     const REMOVES: Removes = Removes::Nothing;
 }
+
+/// Adds a reference that analysis has missed, such as where a call through a pointer goes.
+#[derive(Deserialize, JsonSchema, Serialize)]
+pub struct AddReference {
+    address: Address,
+    target: Address,
+    /// By default `call` or `jump` from an indirect one, and else `data`.
+    #[schemars(extend("enum" = ["call", "jump", "read", "write", "data"]))]
+    ref_type: Option<String>,
+}
+
+impl Kind for AddReference {
+    const UNDO: Undo = Undo::Replay;
+    const REMOVES: Removes = Removes::Nothing;
+}
+
+/// Shows a constant of an instruction by a name in the C. An empty name clears it.
+#[derive(Deserialize, JsonSchema, Serialize)]
+pub struct SetEquate {
+    address: Address,
+    /// The constant's name.
+    name: String,
+    /// Which constant, if the instruction has several.
+    value: Option<Number>,
+}
+
+impl Kind for SetEquate {
+    const UNDO: Undo = Undo::Exact;
+    const REMOVES: Removes = Removes::Nothing;
+}

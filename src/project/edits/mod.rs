@@ -60,6 +60,8 @@ edits! {
     code::PatchBytes,
     code::SetImageBase,
     code::AddMemoryBlock,
+    code::AddReference,
+    code::SetEquate,
 }
 
 impl Edit {

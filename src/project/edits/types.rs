@@ -76,7 +76,7 @@ pub struct EnumMember {
     action: Text,
     /// The member's name.
     name: Text,
-    /// The value of a new enum member.
+    /// Of a new enum member, or of the constant to name.
     value: Option<i64>,
 }
 

@@ -42,6 +42,9 @@ pub struct Base {
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Step {
+    /// Its edit's `index` in the batch. Earlier releases did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
     /// As the engine can make it again. For what is no edit, only a `kind`.
     pub edit: Value,
     pub detail: String,
@@ -109,12 +112,18 @@ impl Step {
     /// Something done to the program as a whole.
     pub fn whole(kind: &str, detail: String) -> Self {
         Self {
+            index: None,
             edit: json!({"kind": kind}),
             detail,
             base: None,
             changes: Vec::new(),
             mentions: None,
         }
+    }
+
+    /// What callers know the `nth` step of a record by.
+    pub fn number(&self, nth: usize) -> usize {
+        self.index.unwrap_or(nth)
     }
 
     pub fn kind(&self) -> &str {

@@ -102,7 +102,17 @@ mod tests {
         }
         assert_eq!(
             unknown,
-            ["atomic", "base_address", "dry_run", "member", "name", "wait_s"].into()
+            [
+                "addresses",
+                "atomic",
+                "base_address",
+                "dry_run",
+                "member",
+                "name",
+                "return_code",
+                "wait_s"
+            ]
+            .into()
         );
     }
 }

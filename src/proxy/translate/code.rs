@@ -69,6 +69,7 @@ async fn decompile(
         c: from_line(&function.name, &c, start_line)?,
         name: function.name,
         namespace: function.namespace,
+        lines: None,
     })
 }
 

@@ -24,13 +24,14 @@ pub async fn apply_edits(cx: &Context<'_>) -> Result<Value, CallError> {
     }
     let applied = results.iter().filter(|row| row.ok).count();
     let (program, failed) = (program.name().to_owned(), results.len() - applied);
-    Ok(json!(EditBatchResult { program, applied, failed, results }))
+    Ok(json!(EditBatchResult { program, applied, failed, results, code: None }))
 }
 
 /// A tool whose arguments are the fields of one edit of this `kind`.
 pub async fn apply_one(cx: &Context<'_>, kind: &str) -> Result<Value, CallError> {
     let mut edit = cx.permit.args().clone();
     edit.remove("program");
+    edit.remove("return_code");
     edit.insert("kind".to_owned(), kind.into());
     let detail = apply(&*named::program(cx).await?, &edit.into()).await?;
     Ok(json!(result(0, kind, Ok(detail))))
@@ -48,6 +49,7 @@ fn result(index: usize, kind: &str, outcome: Result<String, CallError>) -> EditR
         kind: kind.to_owned(),
         ok: error.is_none(),
         detail,
+        function: None,
         error_kind: error.as_ref().map(|error| error.kind),
         error: error.map(|error| error.message),
     }

@@ -1,5 +1,6 @@
 //! Changing a program.
 
+mod code;
 pub mod edits;
 pub mod script;
 

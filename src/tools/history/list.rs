@@ -36,6 +36,7 @@ impl Tool for ListHistory {
             history.records.iter().enumerate().rev().filter(|(_, record)| is_wanted(record))
         {
             let steps = record.steps.iter().enumerate().map(|(index, step)| HistoryStep {
+                step: step.number(index),
                 kind: step.kind().to_owned(),
                 detail: step.detail.clone(),
                 undone_by: undone.get(&(nth, index)).map(|&call| call.to_owned()),
@@ -112,6 +113,9 @@ pub struct HistoryCall {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct HistoryStep {
+    /// As `undo` takes it.
+    #[serde(default)]
+    pub step: usize,
     pub kind: String,
     pub detail: String,
     /// The call that has taken it back.

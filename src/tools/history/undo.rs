@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::list::Selection;
-use crate::project::history::Record;
+use crate::project::history::{self, At, Record};
 use crate::project::{Context, RestoreResult};
+use crate::tools::args::count;
 use crate::tools::tool::Tool;
 
 /// Takes back your own last call or run of code that changed a program; again for the one before.
@@ -19,6 +20,9 @@ pub struct Undo {
     program: ProgramArg<History<Edit>>,
     /// An earlier call of yours, from `list_history`.
     call: Option<String>,
+    /// Only the edit with this `index` in its batch.
+    #[schemars(range(min = 0))]
+    step: Option<i64>,
     /// Say what would happen, and change nothing.
     dry_run: bool,
 }
@@ -46,8 +50,14 @@ impl Tool for Undo {
              `ghidra-guard restore`",
             ));
         };
-        let result =
-            restorer.take_back(|record| record.belongs_to(&call) && is_own(record)).await?;
+        let is_wanted = |record: &Record| record.belongs_to(&call) && is_own(record);
+        let result = match self.step {
+            Some(number) => {
+                let step = step_of(restorer.history(), is_wanted, count(number))?;
+                restorer.take_back_steps([step].into()).await?
+            }
+            None => restorer.take_back(is_wanted).await?,
+        };
         if !result.conflicts.is_empty() {
             cx.warn(
                 "conflicts",
@@ -56,6 +66,28 @@ impl Tool for Undo {
         }
         Ok(result)
     }
+}
+
+/// The standing step with this number, of the one record that `is_wanted`.
+fn step_of(
+    history: &history::History,
+    is_wanted: impl Fn(&Record) -> bool,
+    number: usize,
+) -> Result<At, CallError> {
+    let steps = history.standing().filter(|(_, record, _)| is_wanted(record));
+    let (places, numbers): (Vec<_>, Vec<_>) =
+        steps.map(|(at, _, step)| (at, step.number(at.1))).unzip();
+    if places.first().map(|at| at.0) != places.last().map(|at| at.0) {
+        return Err(CallError::bad_argument(
+            "that run of code made several calls; for `step`, give one of them as `call`",
+        ));
+    }
+    let found = places.into_iter().zip(&numbers).find(|(_, it)| **it == number);
+    found.map(|(at, _)| at).ok_or_else(|| {
+        CallError::not_found(format!(
+            "that call has no step {number} to undo; those that stand are {numbers:?}"
+        ))
+    })
 }
 
 /// Takes back one call, or a caller's calls since some time.

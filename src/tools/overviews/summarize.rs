@@ -12,8 +12,8 @@ use serde_json::json;
 
 use super::notable;
 use super::notable::{NotableGroup, NotableString};
-use crate::project::Context;
 use crate::project::tables::{FunctionSummary, StringHit, SymbolEntry};
+use crate::project::{Context, Program};
 use crate::tools::args::count;
 use crate::tools::graphs::graph::{Graph, PathStep};
 use crate::tools::tool::Tool;
@@ -38,56 +38,60 @@ impl Tool for SummarizeProgram {
     type Output = ProgramSummary;
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
-        let (program, limit) = (cx.open(&self.program).await?, count(self.limit));
-        let symbols = |kind| program.table::<SymbolEntry>("symbols", json!({"kind": kind}));
-        let (info, functions, graph, strings, imports, exports, libraries) = tokio::try_join!(
-            program.info(),
-            program.functions(),
-            Graph::of(&program),
-            program.table::<StringHit>("strings", json!({})),
-            symbols("import"),
-            symbols("export"),
-            program.recall::<Vec<String>>("libraries", json!({})),
-        )?;
-        cx.compute(move |_| {
-            let (functions, graph, imports) = (&functions.value, &graph.value, &imports.value);
-            let own =
-                functions.iter().filter(|function| !function.is_thunk && !function.is_external);
-            let ranked =
-                |FunctionSummary { label, address, size, .. }: &FunctionSummary| RankedFunction {
-                    name: label.clone(),
-                    address: address.clone(),
-                    size: *size,
-                    callers: graph
-                        .node_at(address)
-                        .map_or(0, |node| graph.node(node).callers.len()),
-                };
-            let ranked: Vec<_> = own.map(ranked).collect();
-            let top = |key: fn(&RankedFunction) -> u64| {
-                let mut best: Vec<_> = ranked.iter().filter(|function| key(function) > 0).collect();
-                best.sort_by_key(|function| Reverse(key(function)));
-                best.into_iter().take(limit).cloned().collect()
-            };
-            Ok(ProgramSummary {
-                program: program.name(),
-                executable_format: info.executable_format,
-                language_id: info.language_id,
-                compiler_spec_id: info.compiler_spec_id,
-                image_base: info.image_base,
-                sha256: info.sha256,
-                function_count: ranked.len(),
-                string_count: strings.value.len(),
-                import_count: imports.len(),
-                libraries: libraries.value.clone(),
-                entry_points: entry_points(&ranked, &exports.value, limit),
-                notable_imports: notable::imports(imports, limit),
-                notable_strings: notable::strings(&strings.value, limit),
-                largest_functions: top(|function| function.size),
-                most_called_functions: top(|function| function.callers as u64),
-            })
-        })
-        .await
+        summarize(cx, cx.open(&self.program).await?, count(self.limit)).await
     }
+}
+
+pub async fn summarize(
+    cx: &Context,
+    program: Program,
+    limit: usize,
+) -> Result<ProgramSummary, CallError> {
+    let symbols = |kind| program.table::<SymbolEntry>("symbols", json!({"kind": kind}));
+    let (info, functions, graph, strings, imports, exports, libraries) = tokio::try_join!(
+        program.info(),
+        program.functions(),
+        Graph::of(&program),
+        program.table::<StringHit>("strings", json!({})),
+        symbols("import"),
+        symbols("export"),
+        program.recall::<Vec<String>>("libraries", json!({})),
+    )?;
+    cx.compute(move |_| {
+        let (functions, graph, imports) = (&functions.value, &graph.value, &imports.value);
+        let own = functions.iter().filter(|function| !function.is_thunk && !function.is_external);
+        let ranked =
+            |FunctionSummary { label, address, size, .. }: &FunctionSummary| RankedFunction {
+                name: label.clone(),
+                address: address.clone(),
+                size: *size,
+                callers: graph.node_at(address).map_or(0, |node| graph.node(node).callers.len()),
+            };
+        let ranked: Vec<_> = own.map(ranked).collect();
+        let top = |key: fn(&RankedFunction) -> u64| {
+            let mut best: Vec<_> = ranked.iter().filter(|function| key(function) > 0).collect();
+            best.sort_by_key(|function| Reverse(key(function)));
+            best.into_iter().take(limit).cloned().collect()
+        };
+        Ok(ProgramSummary {
+            program: program.name(),
+            executable_format: info.executable_format,
+            language_id: info.language_id,
+            compiler_spec_id: info.compiler_spec_id,
+            image_base: info.image_base,
+            sha256: info.sha256,
+            function_count: ranked.len(),
+            string_count: strings.value.len(),
+            import_count: imports.len(),
+            libraries: libraries.value.clone(),
+            entry_points: entry_points(&ranked, &exports.value, limit),
+            notable_imports: notable::imports(imports, limit),
+            notable_strings: notable::strings(&strings.value, limit),
+            largest_functions: top(|function| function.size),
+            most_called_functions: top(|function| function.callers as u64),
+        })
+    })
+    .await
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

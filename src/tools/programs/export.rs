@@ -6,7 +6,9 @@ use guard::{Export, ProgramArg};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::project::{Context, Format};
+use super::report::report;
+use crate::project::{Content, Context};
+use crate::tools::args::open_too;
 use crate::tools::tool::Tool;
 
 /// Writes a program to a file on the server's disk.
@@ -18,11 +20,20 @@ pub struct ExportProgram {
     /// The file to write, in a folder that exists.
     #[schemars(length(min = 1))]
     path: DestinationArg,
-    /// `gzf` opens in Ghidra; `c` is all the code; `patched` is the file with its patches.
+    /// `gzf` opens in Ghidra; `c` is all the code; `patched` is the file with its patches; `report` is Markdown, for a `*.report.md`.
     #[schemars(extend("default" = "gzf"))]
     format: Format,
     /// Replace a file that is there. Counts as a delete.
     overwrite: Replace,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Gzf,
+    C,
+    Patched,
+    Report,
 }
 
 impl Tool for ExportProgram {
@@ -31,7 +42,13 @@ impl Tool for ExportProgram {
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let destination = cx.permit().destination(&self.path.0, self.overwrite.0)?;
         let path = destination.path.clone();
-        let size = cx.export(&self.program, self.format, destination).await?;
+        let content = match self.format {
+            Format::Gzf => Content::Packed,
+            Format::C => Content::C,
+            Format::Patched => Content::Patched,
+            Format::Report => Content::Text(report(cx, open_too(cx).await?).await?),
+        };
+        let size = cx.export(&self.program, content, destination).await?;
         Ok(ExportResult { program: self.program.name().into(), format: self.format, path, size })
     }
 }

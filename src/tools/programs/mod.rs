@@ -6,6 +6,7 @@ pub mod delete;
 pub mod export;
 pub mod info;
 pub mod list;
+mod report;
 
 use super::tool::{Entry, entry};
 

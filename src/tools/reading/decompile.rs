@@ -25,6 +25,8 @@ pub struct DecompileFunction {
     function: OneOr<String>,
     #[serde(flatten)]
     from: FromLine,
+    /// Also give each line's address.
+    addresses: bool,
 }
 
 impl Tool for DecompileFunction {
@@ -32,18 +34,33 @@ impl Tool for DecompileFunction {
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let (program, start_line) = (&cx.open(&self.program).await?, self.from.start_line);
-        let targets = match self.function {
-            OneOr::One(target) => {
-                return decompile(program, &target, start_line).await.map(OneOrBatch::One);
+        let addresses = self.addresses;
+        let one = |target: String| async move {
+            let mut code = decompile(program, &target, start_line).await?;
+            if addresses {
+                code.lines = Some(lines(program, &code.address, start_line).await?);
             }
+            Ok::<_, CallError>(code)
+        };
+        let targets = match self.function {
+            OneOr::One(target) => return one(target).await.map(OneOrBatch::One),
             OneOr::Many(targets) => targets,
         };
         let row = |target: String| async move {
-            match decompile(program, &target, start_line).await {
-                Ok(Decompilation { name, address, signature, c, namespace, .. }) => {
+            match one(target.clone()).await {
+                Ok(Decompilation { name, address, signature, c, namespace, lines, .. }) => {
                     let (name, address, c) = (Some(name), Some(address), Some(c));
                     let row = DecompilationResult::default();
-                    DecompilationResult { target, name, address, signature, c, namespace, ..row }
+                    DecompilationResult {
+                        target,
+                        name,
+                        address,
+                        signature,
+                        c,
+                        namespace,
+                        lines,
+                        ..row
+                    }
                 }
                 Err(error) => {
                     let (error_kind, error) = (Some(error.kind), Some(error.message));
@@ -73,6 +90,8 @@ pub struct Decompilation {
     pub signature: Option<String>,
     pub c: String,
     pub namespace: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<Line>>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
@@ -94,6 +113,8 @@ pub struct DecompilationResult {
     pub error: Option<String>,
     pub error_kind: Option<ErrorKind>,
     pub namespace: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<Line>>,
 }
 
 pub async fn decompile(
@@ -121,7 +142,20 @@ pub async fn decompile(
         signature: row.signature.clone(),
         c: from_line(name, c, start_line)?,
         namespace: row.namespace.clone(),
+        lines: None,
     })
+}
+
+/// A line of C that does something, and the instruction that does it.
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct Line {
+    pub line: usize,
+    pub address: String,
+}
+
+async fn lines(program: &Program, function: &str, start_line: i64) -> Result<Vec<Line>, CallError> {
+    let lines = program.recall::<Vec<Line>>("lines", json!({"function": function})).await?;
+    Ok(lines.value.iter().filter(|line| line.line >= count(start_line)).cloned().collect())
 }
 
 /// The code of the function `name`, from `start_line` on.

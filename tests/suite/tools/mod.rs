@@ -1,5 +1,6 @@
 //! The tools, on real Ghidra. Expected values come from the fixtures' sources and from binutils.
 
+mod annotations;
 mod classes;
 mod compact;
 mod containers;

@@ -34,6 +34,8 @@ pub fn edits(round: usize) -> Vec<Value> {
         json!({"kind": "create_function", "address": at(["magic", "wide_text"][round % 2], 0), "name": new("made")}),
         json!({"kind": "disassemble", "address": at("chain_a", 0)}),
         json!({"kind": "add_memory_block", "name": new("ram"), "address": format!("0x{}0000000", round + 1), "size": 64}),
+        json!({"kind": "add_reference", "address": at("right", round as u64 * 8), "target": at("counter", 0)}),
+        json!({"kind": "set_equate", "address": at("left", 9), "name": new("BONUS")}),
     ]
 }
 

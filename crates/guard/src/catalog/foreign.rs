@@ -50,6 +50,10 @@ impl Also {
         Self { effect, when: None, is: Vec::new() }
     }
 
+    pub fn when_true(effect: Effect, argument: &str) -> Self {
+        Self { effect, when: Some(argument.to_owned()), is: vec![true.into()] }
+    }
+
     /// Servers are lax about case and quotes, so this is too.
     pub fn applies(&self, args: &Args) -> bool {
         let word = |value: &Value| {
