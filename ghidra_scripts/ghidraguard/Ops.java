@@ -1,6 +1,7 @@
 package ghidraguard;
 
 import ghidraguard.edit.Batch;
+import ghidraguard.edit.Recovering;
 import ghidraguard.edit.Restoring;
 import ghidraguard.ops.ReadOp;
 import ghidraguard.project.Exports;
@@ -20,7 +21,7 @@ final class Ops {
 
   private final Map<String, Op> table = new HashMap<>();
   private final Store store = new Store();
-  private final Programs programs = new Programs(store);
+  private final Programs programs = new Programs(store, Recovering::redo);
 
   Ops() {
     Imports imports = new Imports(store, programs);
@@ -30,12 +31,13 @@ final class Ops {
     table.put("import", imports::importFile);
     table.put("reanalyze", imports::reanalyze);
     table.put("delete", imports::delete);
-    action("preload", programs::preload);
     action("open_project", store::open);
     action("close_project", request -> programs.closeProject());
     table.put("revision", programs::revision);
     action("pack", request -> Exports.pack(programs, request));
     table.put("edit", request -> programs.write(request, Batch::apply));
+    table.put("recover", request -> programs.write(request, Recovering::apply));
+    action("save", programs::save);
     table.put("restore", request -> programs.write(request, Restoring::apply));
     table.put("unpack", request -> programs.rebuild(request, Restoring::apply));
     table.put("run_script", ScriptRun::run);

@@ -72,7 +72,6 @@ impl Surface {
             hide_denied: self.hide_denied,
             compact: self.compact,
             shown: self.tools,
-            warm_up: true,
             claim: None,
         };
         if self.http {

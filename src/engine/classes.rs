@@ -25,7 +25,7 @@ pub async fn compiled(
 ) -> Result<PathBuf, CallError> {
     let sources = sources_for(installation.ghidra.version.major);
     let engines = cache.join("engine");
-    let classes = engines.join(identity(installation, sources.iter().map(|file| file.contents())));
+    let classes = engines.join(name(installation));
     if classes.is_dir() {
         return Ok(classes);
     }
@@ -55,6 +55,12 @@ pub async fn compiled(
     fs::rename(building.join("classes"), &classes).map_err(failed)?;
     let _ = fs::remove_dir_all(building);
     Ok(classes)
+}
+
+/// Follows from this Ghidra and from the engine's sources.
+pub(super) fn name(installation: &Installation) -> String {
+    let sources = sources_for(installation.ghidra.version.major);
+    identity(installation, sources.iter().map(|file| file.contents()))
 }
 
 /// Where Ghidra's classes are archived. None of the engine's own are, so it outlasts an upgrade.

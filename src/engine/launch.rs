@@ -75,6 +75,11 @@ impl Launcher {
         self.ghidra().map(|ghidra| ghidra.version.to_string())
     }
 
+    /// Differs between any two engines whose answers might.
+    pub async fn engine_identity(&self) -> Result<Arc<str>, CallError> {
+        Ok(classes::name(self.installation().await?).into())
+    }
+
     pub fn rules(&self) -> watch::Ref<'_, Rules> {
         self.rules.borrow()
     }

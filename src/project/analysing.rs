@@ -55,9 +55,10 @@ impl Context {
             |cx| async move {
                 let program = Program::granted(&cx, &grant).await?;
                 let args = json!({"program": program.name, "analyzer_options": options});
-                let analysis = program.session.jvm.ask(cx.analysis_request("reanalyze", args));
+                let jvm = program.reader.jvm().await?;
+                let analysis = jvm.ask(cx.analysis_request("reanalyze", args));
                 let analysed = cx.run_analysis(&program, "reanalyze", analysis, options).await?;
-                cx.project.read_ahead.begin(&program.session, &program.name);
+                program.attend();
                 Ok(analysed)
             },
         )
@@ -197,11 +198,13 @@ impl Context {
         analysis: impl Future<Output = Result<Answer<ProgramInfo>, CallError>>,
         options_applied: Options,
     ) -> Result<AnalysisResult, CallError> {
+        self.project.idle.read_ahead.make_way(&program.name);
         let (started, recording) = (Instant::now(), Recording::of_whole(program, kind).await?);
         let (session, program) = (&program.session, program.name.as_str());
-        self.project.read_ahead.make_way(program);
+        session.cache.freeze(program);
         let answer = analysis.await;
         session.cache.forget(program);
+        session.cache.thaw(program);
         self.project.resident.folder.drop_foreign_cache(program);
         let listed = session.list_again().await;
         let info = self.accept(recording.attempt(answer).await?);

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::context::Context;
-use super::corpus;
 use super::recording::Recording;
 use super::writer::Writer;
 
@@ -26,7 +25,8 @@ impl Context {
         let Deleted { remaining } = recording.attempt(deleted).await?;
         recording.attempt(listed).await?;
         recording.finish_whole("deleted the program".into()).await?;
-        corpus::forget(self, program.name()).await?;
+        self.project.resident.folder.drop_foreign_cache(program.name());
+        session.cache.clear(program.name()).await;
         drop(writer);
         Ok(remaining == 0 && self.project.resident.remove_project(session).await?)
     }

@@ -1,20 +1,34 @@
-//! Making edits. Ghidra has saved an edit before it answers.
+//! Making edits. An edit is on disk before it is acknowledged: in the journal, or saved by Ghidra.
 
 use std::collections::BTreeSet;
 
+use guard::call::Work;
 use guard::error::{CallError, ErrorKind};
 use guard::resolve::Replaceable;
 use guard::{Edit, ProgramArg};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::context::Context;
-use super::history::{Step, own_types};
-use super::recording::{Recording, Written};
+use super::edits;
+use super::history::{Step, Written, own_types};
+use super::mending::{Reach, mend};
+use super::recording::Recording;
 use super::undo::Undo;
 use super::writer::Writer;
-use super::{corpus, edits};
+
+/// About what a step's record holds beside its edit.
+const BYTES_PER_STEP: usize = 1000;
+
+#[derive(Deserialize)]
+struct Outcome {
+    rows: Vec<EditResult>,
+    /// The edits that were kept.
+    steps: Vec<Step>,
+    /// For each of them. None for one that can have altered anything.
+    reaches: Vec<Option<Reach>>,
+}
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct EditResult {
@@ -45,23 +59,15 @@ impl Context {
         edits: &[edits::Edit],
         manner: Manner,
     ) -> Result<Vec<EditResult>, CallError> {
-        #[derive(Deserialize)]
-        struct Outcome {
-            rows: Vec<EditResult>,
-            /// The edits that were saved.
-            steps: Vec<Step>,
-        }
-
         let (Manner { atomic, dry_run }, writer) =
             (manner, Writer::of(self, &self.grant(program)?).await?);
         let undo = edits.iter().filter(|_| !dry_run).map(edits::Edit::undo).max();
-        let recording = Recording::of_edits(&writer, undo.unwrap_or(Undo::Exact)).await?;
         let may_delete =
             (0..edits.len()).filter(|index| self.permit.may_replace(&Replaceable::ByEdit(*index)));
         let own_types = match edits.iter().any(edits::Edit::asks_to_replace) {
             true => {
                 let (ledger, caller) = (self.ledger(&writer.id), self.permit.caller());
-                own_types(ledger, caller, writer.revision().await?).await?
+                own_types(ledger, caller, writer.reader.revision().await?).await?
             }
             false => BTreeSet::new(),
         };
@@ -69,15 +75,18 @@ impl Context {
             "edits": edits, "may_delete": Vec::from_iter(may_delete), "own_types": own_types,
             "atomic": atomic, "dry_run": dry_run,
         });
-        let Written { result: Outcome { mut rows, steps }, before, after } =
-            writer.change("edit", args).await?;
-        if steps.is_empty() {
-            writer.leave_unchanged();
-        } else {
-            let mentions: Option<Vec<_>> = steps.iter().map(|step| step.mentions.clone()).collect();
-            recording.finish(steps, before.clone(), after.clone()).await;
-            corpus::outlast(writer, mentions.map(|words| words.concat()), [before, after]);
-        }
+        let mut rows = match make(&writer, args, undo, edits.len()).await {
+            Ok((rows, is_mended)) => {
+                if is_mended {
+                    writer.leave_unchanged();
+                }
+                rows
+            }
+            Err(error) => {
+                writer.leave_if_unchanged().await;
+                return Err(error);
+            }
+        };
         if let Some(first) = rows.iter().position(|row| atomic && !row.ok) {
             for row in rows.iter_mut().filter(|row| row.ok) {
                 let error = Some(format!("not made, as edit {first} failed and `atomic` is set"));
@@ -90,4 +99,51 @@ impl Context {
         }
         Ok(rows)
     }
+}
+
+/// `undo` is what the hardest edit needs, or None if none is to be kept. Also says whether the kept
+/// answers are true.
+async fn make(
+    writer: &Writer,
+    mut args: Value,
+    undo: Option<Undo>,
+    count: usize,
+) -> Result<(Vec<EditResult>, bool), CallError> {
+    let (jvm, journal) = (writer.reader.jvm().await?, &writer.session.journal);
+    writer.reader.learn_revision().await?;
+    let mut recording = Recording::of_edits(writer, undo.unwrap_or(Undo::Exact)).await?;
+    // Only values that are set can be set again with no doubt of the outcome.
+    let pass = match undo.filter(|undo| *undo <= Undo::Inverse) {
+        Some(_) => {
+            let bytes = args.to_string().len() + count * BYTES_PER_STEP;
+            journal.admit(&writer.name, &writer.cx.ledger(&writer.id), bytes).await?
+        }
+        None => None,
+    };
+    args.as_object_mut().map(|args| args.insert("is_journaled".into(), pass.is_some().into()));
+    let Written { result: Outcome { rows, steps, reaches }, before, after, is_unsaved } =
+        writer.change("edit", args).await?;
+    if steps.is_empty() {
+        return Ok((rows, true));
+    }
+    recording.record.journaled = is_unsaved;
+    let mending = async {
+        let reaches = reaches.into_iter().collect::<Option<_>>()?;
+        mend(
+            &writer.reader.ahead(Work::default()),
+            [before.as_deref()?, after.as_deref()?],
+            reaches,
+        )
+        .await
+    };
+    let (is_recorded, mended) =
+        tokio::join!(recording.finish(steps, before.clone(), after.clone()), mending);
+    if !is_unsaved {
+        journal.note_saved(&writer.name);
+    } else if !is_recorded && let Err(error) = journal.conclude(&jvm, &writer.name).await {
+        // It is on no disk, and goes with the JVM.
+        jvm.kill(error.clone()).await;
+        return Err(CallError::failed("keep the edit, as the project's disk may be full", error));
+    }
+    Ok((rows, mended.is_some()))
 }

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use super::analyses::{AnalysisResult, Options};
 use super::analysing::{Patience, Waiting, check_options};
 use super::context::Context;
-use super::history::label;
+use super::label;
 use super::naming::Content;
 use super::packing::Parcel;
 use super::program::{Program, ProgramFailure, failure};
@@ -203,14 +203,14 @@ impl Importing {
             if is_suspect {
                 return self.import_apart(&program).await;
             }
-            let answer = self.import_in(&program.session.jvm, &program).await;
+            let answer = self.import_in(&*program.reader.jvm().await?, &program).await;
             crashes.note(|| sha256.clone(), &answer);
             answer
         };
         let options = self.how.analyzer_options.clone();
         let imported = cx.run_analysis(&program, "import", analysis, options).await?;
         if !is_suspect {
-            cx.project.read_ahead.begin(&program.session, name);
+            program.attend();
         }
         Ok(imported)
     }
@@ -301,7 +301,7 @@ impl Importing {
             identity::expect(&self.grant, Some(&there))?;
         }
         let program = Program::at(cx, session, self.grant.name(), there.id);
-        cx.project.read_ahead.begin_once(&program.session, &program.name);
+        program.attend();
         let name = quoted(&program.name);
         if self.how.analyzer_options.is_some() {
             return Err(CallError::bad_argument(format!(

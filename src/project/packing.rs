@@ -69,10 +69,11 @@ impl Program {
         at_least: Duration,
         op: &str,
     ) -> Result<File, CallError> {
-        let parcel = Parcel::empty(&self.session.jvm.scratch)?;
-        let mut request = self.request(op, json!({"path": parcel.path()}));
+        let jvm = self.reader.jvm().await?;
+        let parcel = Parcel::empty(&jvm.scratch)?;
+        let mut request = self.reader.request(op, json!({"path": parcel.path()}));
         request.timeout = request.timeout.max(at_least);
-        self.cx.accept::<IgnoredAny>(self.session.jvm.ask(request).await?);
+        self.cx.accept::<IgnoredAny>(jvm.ask(request).await?);
         parcel.open()
     }
 
@@ -84,7 +85,8 @@ impl Program {
         origins: Option<&Origins>,
         replace: bool,
     ) -> Result<(), CallError> {
-        let parcel = Parcel::holding(packed, &self.session.jvm.scratch).await?;
+        let jvm = self.session.ghidra.jvm().await?;
+        let parcel = Parcel::holding(packed, &jvm.scratch).await?;
         let args = json!({
             "program": self.name,
             "path": parcel.path(),
@@ -93,8 +95,7 @@ impl Program {
             "further_origins": origins.map(Origins::further_as_text),
             "replace": replace,
         });
-        let unpacked =
-            self.session.jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
+        let unpacked = jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
         let listed = self.session.list_again().await;
         unpacked.and(listed).map(drop)
     }

@@ -1,7 +1,6 @@
 //! Reading a program, or each of several.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use guard::error::{CallError, ErrorKind};
 use guard::{Grant, ProgramArg, Read};
@@ -11,15 +10,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::code::{Code, decompile};
 use super::context::Context;
+use super::decompiled::Decompiled;
 use super::identity::Meaning;
-use super::store::{IfAbsent, Key, Session};
+use super::reader::{Reader, Shape, Shared};
+use super::store::{IfAbsent, Session};
 use super::tables::{FunctionSummary, ProgramInfo};
-use super::{identity, ops};
+use super::{identity, lookup, ops};
 use crate::engine::{Answer, Request};
-
-/// An answer that the cache shares between calls.
-pub type Shared<T> = Arc<Answer<T>>;
 
 /// A program that exists and is not being analysed. Nothing public here can change it. All requests
 /// through it share one deadline.
@@ -30,7 +29,7 @@ pub struct Program {
     /// Its identity's, or the one that an import is about to give it.
     pub(super) id: String,
     pub(super) session: Arc<Session>,
-    since: Instant,
+    pub(super) reader: Reader,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
@@ -56,7 +55,7 @@ impl Context {
         self.project.analyses.refuse_if_running(grant.name())?;
         let meaning = self.unless_cancelled(self.project.meanings.now(grant.name())).await?;
         let program = Program::granted(self, grant).await?;
-        self.project.read_ahead.begin_once(&program.session, &program.name);
+        program.attend();
         Ok((program, meaning))
     }
 
@@ -140,21 +139,23 @@ impl Program {
         let found = session.as_ref().and_then(|session| session.identity(grant.name()));
         identity::expect(grant, found.as_ref())?;
         let (session, found) = session.zip(found).ok_or_else(|| unknown(grant.name()))?;
+        cx.pass_on(session.journal.take_loss(grant.name()).as_slice());
         Ok(Self::at(cx, session, grant.name(), found.id))
     }
 
     /// Where the program of this name is or will be.
     pub(super) fn at(cx: &Context, session: Arc<Session>, name: &str, id: String) -> Self {
-        Self { cx: cx.clone(), name: name.to_owned(), id, session, since: Instant::now() }
+        let reader = Reader::for_call(&session, name, &cx.work, cx.settings().query_timeout);
+        Self { cx: cx.clone(), name: name.to_owned(), id, session, reader }
+    }
+
+    /// Has its index filled and its edits saved, once there is time.
+    pub(super) fn attend(&self) {
+        self.cx.project.idle.attend(&self.session, &self.reader);
     }
 
     pub fn name(&self) -> String {
         self.name.clone()
-    }
-
-    pub(super) fn request(&self, op: &str, args: Value) -> Request {
-        let time_left = self.cx.settings().query_timeout.saturating_sub(self.since.elapsed());
-        Request::new(op, ops::on_program(&self.name, args), &self.cx.work, time_left)
     }
 
     /// Runs the class in `ghidra_scripts/ghidraguard/ops` that `op` names.
@@ -170,12 +171,22 @@ impl Program {
         self.cached(ops::question(op, &args), self.answer(op, args)).await
     }
 
-    /// The same, for an op that answers in rows.
+    /// The same, for an op that answers in rows. A table is stored, so that it needs no Ghidra after
+    /// a restart either.
     pub async fn table<Row>(&self, op: &str, args: Value) -> Result<Shared<Vec<Row>>, CallError>
     where
         Row: DeserializeOwned + Send + Sync + 'static,
     {
-        self.cached(ops::question(op, &args), self.rows(op, args)).await
+        Ok(self.passed_on(self.reader.table(op, args).await?))
+    }
+
+    /// The table of an op without arguments, if that is at hand without Ghidra.
+    pub async fn kept_table<T>(&self, op: &str) -> Result<Option<Shared<T>>, CallError>
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+    {
+        let table = self.reader.kept(ops::question(op, &json!({}))).await?;
+        Ok(table.map(|table| self.passed_on(table)))
     }
 
     /// Every function by address, with the external ones last.
@@ -185,11 +196,37 @@ impl Program {
 
     /// The function that a caller means by `name`.
     pub async fn function(&self, name: &str) -> Result<Shared<FunctionSummary>, CallError> {
-        self.recall("function", json!({"function": name})).await
+        match self.known_function(name).await? {
+            Some(value) => Ok(Arc::new(Answer { value, warnings: Vec::new(), bytes: 0 })),
+            None => self.recall("function", json!({"function": name})).await,
+        }
+    }
+
+    /// The same, if that can be told without Ghidra.
+    pub async fn known_function(&self, name: &str) -> Result<Option<FunctionSummary>, CallError> {
+        let table = self.kept_table::<Vec<FunctionSummary>>("functions").await?;
+        Ok(table.and_then(|table| lookup::function(&table.value, name).cloned()))
+    }
+
+    /// The C of a function that has code of its own.
+    pub async fn code(&self, function: &FunctionSummary) -> Result<Arc<Decompiled>, CallError> {
+        match Code::of(&self.reader).await?.value.get(&function.address).flatten() {
+            Some(decompiled) => Ok(decompiled),
+            None => decompile(&self.reader, &function.address).await?,
+        }
     }
 
     pub async fn info(&self) -> Result<ProgramInfo, CallError> {
-        Ok(self.recall::<ProgramInfo>("info", json!({})).await?.value.clone())
+        Ok(self.fact::<ProgramInfo>("info").await?.value.clone())
+    }
+
+    /// Like [`Self::table`], for an op that takes no arguments and answers in one piece.
+    pub async fn fact<T>(&self, op: &str) -> Result<Shared<T>, CallError>
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+    {
+        let find = self.reader.indexed(op, json!({}), Shape::Whole);
+        self.cached(ops::question(op, &json!({})), find).await
     }
 
     /// An answer as it came, for [`Self::cached`].
@@ -198,15 +235,16 @@ impl Program {
         op: &str,
         args: Value,
     ) -> Result<Answer<T>, CallError> {
-        self.session.jvm.ask(self.request(&ops::reading(op), args)).await
+        self.reader.ask(&ops::reading(op), args).await
     }
 
-    pub async fn rows<Row: DeserializeOwned>(
+    /// A table that is stored, but not held in memory.
+    pub async fn rows<Row: DeserializeOwned + Send + 'static>(
         &self,
         op: &str,
         args: Value,
     ) -> Result<Answer<Vec<Row>>, CallError> {
-        self.session.jvm.table(self.request(&ops::reading(op), args)).await
+        self.reader.indexed(op, args, Shape::Rows).await
     }
 
     /// Hands each part of a table to `on_rows` as it arrives, with its size in bytes.
@@ -216,7 +254,7 @@ impl Program {
         args: Value,
         on_rows: impl FnMut(Vec<Row>, usize) -> Result<(), CallError>,
     ) -> Result<Answer<()>, CallError> {
-        self.session.jvm.stream(self.request(&ops::reading(op), args), on_rows).await
+        self.reader.jvm().await?.stream(self.reader.request(&ops::reading(op), args), on_rows).await
     }
 
     /// The kept answer to `question`, or else the one that `find` gives. Errors are not kept.
@@ -235,36 +273,18 @@ impl Program {
         find: impl Future<Output = Result<Answer<T>, CallError>>,
         is_kept: impl FnOnce(&T) -> bool,
     ) -> Result<Shared<T>, CallError> {
-        let (cache, key) = (&self.session.cache, self.key(question));
-        let answer = match cache.get(&key) {
-            Some(answer) => answer,
-            None => {
-                let _turn = self.cx.unless_cancelled(cache.turn_to_ask(&key)).await?;
-                match cache.get(&key) {
-                    Some(answer) => answer,
-                    None => match find.await? {
-                        found if is_kept(&found.value) => cache.put(key, found),
-                        found => Arc::new(found),
-                    },
-                }
-            }
-        };
+        Ok(self.passed_on(self.reader.cached_if(question, find, is_kept).await?))
+    }
+
+    /// Its warnings become the call's.
+    fn passed_on<T>(&self, answer: Shared<T>) -> Shared<T> {
         self.cx.pass_on(&answer.warnings);
-        Ok(answer)
+        answer
     }
 
-    pub(super) fn key(&self, question: impl Into<String>) -> Key {
-        self.session.cache.key(&self.name, question)
-    }
-
-    /// Changes with every save. None while the project has no such program.
-    pub(super) async fn revision(&self) -> Result<Option<String>, CallError> {
-        Ok(self.session.jvm.ask(self.request("revision", json!({}))).await?.value)
-    }
-
-    /// The same, for a change that has been made, which neither deadline nor cancel may hide.
+    /// The revision after a change that has been made, which neither deadline nor cancel may hide.
     pub(super) async fn final_revision(&self) -> Result<Option<String>, CallError> {
         let request = Request::housekeeping("revision", json!({"program": self.name}));
-        Ok(self.session.jvm.ask(request).await?.value)
+        Ok(self.session.ghidra.jvm().await?.ask(request).await?.value)
     }
 }

@@ -1,112 +1,140 @@
-//! Fetching a program's most used tables while the agent thinks.
+//! Filling the stored index while the agent thinks. It never starts Ghidra.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use guard::call::Work;
+use guard::error::CallError;
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tokio::sync::Notify;
 use tokio_util::sync::DropGuard;
 
 use super::activity::Activity;
-use super::ops;
-use super::store::{Cache, Session};
+use super::code::{Code, decompile};
+use super::reader::{Reader, Shape};
+use super::store::Key;
 use super::tables::{FunctionSummary, StringHit, SymbolEntry};
-use crate::engine::{Jvm, Request};
+use crate::engine::Answer;
 
 /// Longer than the gaps in a burst of calls, and shorter than a model's turn.
 const QUIET: Duration = Duration::from_millis(200);
-/// A larger table is not worth its memory until someone asks for it.
-const MOST_BYTES: usize = 16 << 20;
+/// The tables that are stored without being held in memory.
+const STORED_ONLY: [&str; 2] = ["references", "fingerprints"];
 
-/// Of one program at a time, so that none is opened for this alone.
-#[derive(Clone)]
+/// Of one program at a time, the latest that a call has used first.
 pub struct ReadAhead {
-    state: Arc<Mutex<State>>,
+    state: Mutex<State>,
+    has_work: Notify,
     activity: Arc<Activity>,
+    /// How many functions to decompile at once.
+    cores: usize,
 }
 
 #[derive(Default)]
 struct State {
-    /// Calls get a program one try, so that they do not keep meeting a Ghidra that it brings down.
-    tried: HashSet<String>,
-    running: Option<(String, DropGuard)>,
-}
-
-/// It has no hold on the project, which may close at any time.
-struct Reader {
-    all: ReadAhead,
-    program: String,
-    jvm: Arc<Jvm>,
-    cache: Arc<Cache>,
-    work: Work,
+    waiting: Vec<Reader>,
+    reading: Option<(String, DropGuard)>,
+    /// The state of each program that has been read to its end.
+    done: HashMap<String, Key>,
+    /// Ghidra has died under these, so calls would keep meeting a Ghidra that this brings down.
+    deadly: HashSet<String>,
 }
 
 impl ReadAhead {
-    pub fn new(activity: Arc<Activity>) -> Self {
-        Self { state: Arc::default(), activity }
+    pub fn new(activity: Arc<Activity>, cores: usize) -> Self {
+        Self { state: Mutex::default(), has_work: Notify::new(), activity, cores }
     }
 
-    /// For a program that a call is about to read.
-    pub fn begin_once(&self, session: &Session, program: &str) {
-        if !self.state.lock().tried.contains(program) {
-            self.begin(session, program);
-        }
-    }
-
-    /// For a program that has just been analysed.
-    pub fn begin(&self, session: &Session, program: &str) {
-        let running = session.in_background(|work| {
-            let (jvm, cache) = (Arc::clone(&session.jvm), Arc::clone(&session.cache));
-            Reader { all: self.clone(), program: program.to_owned(), jvm, cache, work }.run()
-        });
+    /// For a program that a call uses.
+    pub fn attend(&self, reader: &Reader) {
         let mut state = self.state.lock();
-        state.tried.insert(program.to_owned());
-        state.running = Some((program.to_owned(), running));
+        state.waiting.retain(|waiting| waiting.name != reader.name);
+        state.waiting.push(reader.ahead(Work::default()));
+        self.has_work.notify_one();
     }
 
-    /// A change would have to wait for it, and would then make its tables stale.
+    /// A change would have to wait for it, and would then make its answers stale.
     pub fn make_way(&self, program: &str) {
-        self.state.lock().running.take_if(|(reading, _)| reading == program);
-    }
-}
-
-impl Reader {
-    async fn run(self) -> Option<()> {
-        if self.rest().await.is_none() {
-            self.all.state.lock().tried.remove(&self.program);
-            return None;
-        }
-        self.fetch::<StringHit>("strings", json!({})).await?;
-        self.fetch::<SymbolEntry>("symbols", json!({"kind": "import"})).await?;
-        self.fetch::<FunctionSummary>("functions", json!({})).await
+        self.state.lock().reading.take_if(|(reading, _)| reading == program);
     }
 
-    /// None once it is to stop.
-    async fn rest(&self) -> Option<()> {
-        self.work.cancel.run_until_cancelled(self.all.activity.has_rested(QUIET)).await
+    /// For a project that has just been opened.
+    pub fn begin_anew(&self) {
+        let state = &mut *self.state.lock();
+        (state.waiting, state.done) = Default::default();
     }
 
-    /// A call that wants the table meanwhile asks for itself, and meets any failure for itself.
-    async fn fetch<Row>(&self, op: &'static str, mut args: Value) -> Option<()>
-    where
-        Row: DeserializeOwned + Send + Sync + 'static,
-    {
-        self.rest().await?;
-        let key = self.cache.key(&self.program, ops::question(op, &args));
-        if self.cache.get::<Vec<Row>>(&key).is_none() {
-            args.as_object_mut()?.insert("most_bytes".to_owned(), MOST_BYTES.into());
-            let request = Request::in_background(
-                &ops::reading(op),
-                ops::on_program(&self.program, args),
-                &self.work,
-            );
-            if let Ok(table) = self.jvm.table::<Row>(request).await {
-                self.cache.put(key, table);
+    /// Runs until `work` is cancelled.
+    pub async fn run(self: Arc<Self>, work: Work) {
+        while let Some(reader) = work.cancel.run_until_cancelled(self.next()).await {
+            let cancel = work.cancel.child_token();
+            let reader = reader.ahead(Work { cancel: cancel.clone(), on_progress: None });
+            let (name, begun) = (reader.name.clone(), reader.key(""));
+            self.state.lock().reading = Some((name.clone(), cancel.clone().drop_guard()));
+            // A call that wants what failed here asks for itself, and meets the failure there.
+            let _ = self.read(&reader).await;
+            let state = &mut *self.state.lock();
+            if reader.running_jvm().is_some_and(|jvm| !jvm.is_alive()) {
+                state.deadly.insert(name);
+            } else if !cancel.is_cancelled() {
+                state.done.insert(name, begun);
+            } else if !work.cancel.is_cancelled() && state.waiting.iter().all(|it| it.name != name)
+            {
+                state.waiting.push(reader);
             }
         }
-        Some(())
+    }
+
+    async fn next(&self) -> Reader {
+        loop {
+            self.activity.has_rested(QUIET).await;
+            let next = {
+                let State { waiting, done, deadly, .. } = &mut *self.state.lock();
+                waiting.retain(|it| {
+                    !deadly.contains(&it.name) && done.get(&it.name) != Some(&it.key(""))
+                });
+                waiting.pop_if(|it| it.running_jvm().is_some_and(|jvm| jvm.is_alive()))
+            };
+            match next {
+                Some(reader) => return reader,
+                None => self.has_work.notified().await,
+            }
+        }
+    }
+
+    async fn read(&self, reader: &Reader) -> Result<(), CallError> {
+        let rest = || reader.unless_cancelled(self.activity.has_rested(QUIET));
+        let _ = reader.table::<StringHit>("strings", json!({})).await;
+        rest().await?;
+        let _ = reader.table::<SymbolEntry>("symbols", json!({"kind": "import"})).await;
+        rest().await?;
+        let table = reader.table::<FunctionSummary>("functions", json!({})).await?;
+        for op in STORED_ONLY {
+            rest().await?;
+            // A note of it stays in memory, so that it is not looked for again after each edit.
+            let store = async {
+                reader.indexed::<IgnoredAny>(op, json!({}), Shape::Rows).await?;
+                Ok(Answer { value: (), warnings: Vec::new(), bytes: 0 })
+            };
+            let _ = reader.cached_if(format!("{op} is stored"), store, |_| true).await;
+        }
+        if self.cores == 0 {
+            return Ok(());
+        }
+        let one = |address: String| async move {
+            rest().await?;
+            decompile(reader, &address).await.map(drop)
+        };
+        let code = Code::of(reader).await?;
+        let missing =
+            table.value.iter().filter(|it| it.has_code() && code.value.get(&it.address).is_none());
+        let missing = Vec::from_iter(missing.map(|it| it.address.clone()));
+        // An edit would have to copy the table while this holds it.
+        drop((table, code));
+        stream::iter(missing).map(one).buffer_unordered(self.cores).try_collect().await
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use guard::error::{CallError, ErrorKind};
 use policy::text::quoted;
-use serde::Deserialize;
 
 use super::context::Context;
-use super::history::{Base, Ledger, Record, Snapshot, Step, label, undo_of};
+use super::history::{Base, Ledger, Record, Snapshot, Step, undo_of};
+use super::label;
 use super::program::Program;
 use super::store::{IfAbsent, Session};
 use super::undo::Undo;
@@ -19,14 +19,6 @@ const MOST_STEPS_BETWEEN_SNAPSHOTS: usize = 1000;
 
 /// The detail of an error that says that nothing was changed, for want of a snapshot.
 pub const NO_SNAPSHOT: &str = "no_snapshot";
-
-/// What an op that saves a program answers.
-#[derive(Deserialize)]
-pub struct Written<T> {
-    pub result: T,
-    pub before: Option<String>,
-    pub after: Option<String>,
-}
 
 /// A change under way, by the program's only writer.
 pub struct Recording {
@@ -63,7 +55,9 @@ impl Context {
         let is_there =
             |session: &Arc<Session>| session.identity(name).is_some_and(|it| it.id == id);
         let after = match session.filter(is_there) {
-            Some(session) => Program::at(self, session, name, id.to_owned()).revision().await?,
+            Some(session) => {
+                Program::at(self, session, name, id.to_owned()).reader.revision().await?
+            }
             None => None,
         };
         // A save by another tool changes only the end of a revision, and replaces nothing.
@@ -98,6 +92,7 @@ impl Recording {
 
     /// Before a change to the program as a whole, such as an `import` or a `script`.
     pub async fn of_whole(program: &Program, kind: &'static str) -> Result<Self, CallError> {
+        program.session.journal.conclude(&*program.reader.jvm().await?, &program.name).await?;
         Self::begin(program, undo_of(kind), Some(kind)).await
     }
 
@@ -122,7 +117,7 @@ impl Recording {
             ledger,
         };
         if undo > Undo::Exact && program.session.has(&program.name) {
-            recording.record.before = program.revision().await?;
+            recording.record.before = program.reader.revision().await?;
             let is_covered = undo < Undo::Opaque
                 && recording.base().is_some_and(|base| {
                     base.steps < MOST_STEPS_BETWEEN_SNAPSHOTS
@@ -195,28 +190,38 @@ impl Recording {
         }
     }
 
-    /// The change is saved by now, so a history that cannot be written is only a warning.
-    pub async fn finish(mut self, steps: Vec<Step>, before: Option<String>, after: Option<String>) {
+    /// The change is made by now, so a history that cannot be written is only a warning. Says
+    /// whether it was written.
+    pub async fn finish(
+        mut self,
+        steps: Vec<Step>,
+        before: Option<String>,
+        after: Option<String>,
+    ) -> bool {
         self.record.before = before;
         let can_be_replayed = steps.iter().all(|step| step.undo() < Undo::Opaque);
         let base = self
             .base()
             .filter(|_| can_be_replayed)
             .map(|base| Base { steps: base.steps + steps.len(), ..base });
-        let Self { program, ledger, snapshot, is_intended, record, .. } = self;
+        let Self { program, ledger, snapshot, is_intended, record, whole, .. } = self;
         snapshot.into_iter().for_each(Snapshot::keep);
         let record = Record { steps, after, base, ..record };
         let append = move || match is_intended {
             true => ledger.conclude(&record, true).map_err(unwritable),
             false => ledger.append(&record).map_err(unwritable),
         };
-        if let Err(error) = blocking(append).await.and(keep_label(&program)) {
+        let appended = blocking(append).await;
+        let is_recorded = appended.is_ok();
+        // Edits leave the label as it was when they began.
+        if let Err(error) = appended.and(whole.map_or(Ok(()), |_| keep_label(&program))) {
             let name = quoted(&program.name);
             program.cx.warn(
                 "not_in_history",
                 format!("{name} has changed, but that cannot be undone: {error}"),
             );
         }
+        is_recorded
     }
 
     /// For a change to the program as a whole.

@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::context::Context;
-use super::history::{At, History, Ledger, Plan, Record, Step, label};
+use super::history::{At, History, Ledger, Plan, Record, Step, Written};
 use super::identity;
+use super::label;
 use super::packing::Parcel;
 use super::program::{Program, unknown};
-use super::recording::{Recording, Written, unreadable};
+use super::recording::{Recording, unreadable};
 use super::shared::Project;
 use super::store::{Entry, IfAbsent, Turn};
 use super::undo::Undo;
@@ -121,7 +122,7 @@ impl Context {
             true => Some(self.project.meanings.change(name).await),
             false => None,
         };
-        let revision = writer.revision().await?;
+        let revision = writer.reader.revision().await?;
         Ok(Restorer { writer, ledger, history, revision, dry_run, _changing: changing })
     }
 }
@@ -241,7 +242,8 @@ impl Restorer {
         };
         let snapshot = match plan.from.and_then(|nth| self.history.records.get(nth)) {
             Some(record) => Some(
-                Parcel::holding(self.snapshot(record)?, &self.writer.session.jvm.scratch).await?,
+                Parcel::holding(self.snapshot(record)?, &self.writer.reader.jvm().await?.scratch)
+                    .await?,
             ),
             None => None,
         };

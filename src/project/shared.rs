@@ -12,7 +12,7 @@ use super::activity::Activity;
 use super::analyses::Analyses;
 use super::crashes::Crashes;
 use super::identity::Meanings;
-use super::read_ahead::ReadAhead;
+use super::idle::Idle;
 use super::store::{Entry, Resident, Turns, Witness};
 use crate::config::settings::Settings;
 use crate::engine::{Launcher, sandbox};
@@ -24,13 +24,11 @@ pub struct Project {
     pub resident: Arc<Resident>,
     pub analyses: Arc<Analyses>,
     /// Whoever changes a program takes its turn here first.
-    pub writers: Turns<String>,
-    /// Whoever writes or removes a program's decompiled code on disk does.
-    pub storing: Turns<String>,
+    pub writers: Arc<Turns<String>>,
     pub meanings: Meanings,
     pub activity: Arc<Activity>,
     pub crashes: Crashes,
-    pub read_ahead: ReadAhead,
+    pub idle: Arc<Idle>,
     pub tasks: TaskTracker,
     pub closing: CancellationToken,
 }
@@ -39,24 +37,19 @@ impl Project {
     pub fn new(settings: Arc<Settings>, rules: watch::Receiver<sandbox::Rules>) -> Self {
         let (launcher, analyses) = (Launcher::new(Arc::clone(&settings), rules), Arc::default());
         let activity = Arc::new(Activity::beside(Arc::clone(&analyses)));
+        let writers = Arc::default();
+        let idle = Idle::new(Arc::clone(&activity), Arc::clone(&writers), settings.ahead_cores);
         Self {
             resident: Resident::new(settings, launcher),
             analyses,
-            writers: Turns::default(),
-            storing: Turns::default(),
+            writers,
             meanings: Meanings::default(),
-            read_ahead: ReadAhead::new(Arc::clone(&activity)),
+            idle: Arc::new(idle),
             activity,
             crashes: Crashes::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }
-    }
-
-    /// Starts Ghidra in the background if there is a project. Creates and locks nothing.
-    pub fn warm_up(&self) {
-        let resident = Arc::clone(&self.resident);
-        tokio::spawn(async move { resident.warm_up().await });
     }
 
     /// The programs, for a guard to keep while the witness holds.

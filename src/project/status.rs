@@ -42,7 +42,7 @@ impl Project {
     }
 
     pub async fn status(&self) -> EngineStatus {
-        let (jvm, holds_project) = self.resident.jvm().unzip();
+        let (jvm, kept_answers) = (self.resident.jvm(), self.resident.kept_answers());
         let ask = async {
             let request = Request::in_background("status", json!({}), &Work::default());
             Some(jvm.as_ref()?.ask(request).await.ok()?.value)
@@ -51,10 +51,10 @@ impl Project {
         EngineStatus {
             state: self.state().to_owned(),
             ghidra: self.resident.launcher.ghidra_version(),
-            holds_project: holds_project == Some(true),
+            holds_project: kept_answers.is_some(),
             jvm_pid: jvm.and_then(|jvm| jvm.id()),
             jvm: told,
-            kept_answers: self.resident.kept_answers(),
+            kept_answers,
             calls: self.activity.calls(),
             jobs: self.analyses.jobs(),
         }

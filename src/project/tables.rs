@@ -43,6 +43,16 @@ pub struct FunctionSummary {
     /// The name, qualified if others share it.
     #[serde(default, skip_serializing)]
     pub label: String,
+    /// For a thunk: the entry of the function that it leads to in the end.
+    #[serde(default, skip_serializing)]
+    #[schemars(skip)]
+    pub destination: Option<String>,
+}
+
+impl FunctionSummary {
+    pub fn has_code(&self) -> bool {
+        !self.is_thunk && !self.is_external
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

@@ -15,7 +15,8 @@ use policy::text::quoted;
 use serde_json::json;
 
 use super::context::{Context, Terms};
-use super::history::{Ledger, label, own_types};
+use super::history::{Ledger, own_types};
+use super::label;
 use super::naming::Content;
 use super::shared::Project;
 use super::store::{Entry, IfAbsent};
@@ -144,6 +145,7 @@ impl Inventory for Toolbox {
             return Ok(vec![false; edits.len()]);
         };
         let session = resident.session(IfAbsent::Fail).await?;
+        let jvm = session.ghidra.jvm().await?;
         let request = |op: &str, args| {
             Request::new(
                 op,
@@ -152,11 +154,11 @@ impl Inventory for Toolbox {
                 settings.query_timeout,
             )
         };
-        let revision = session.jvm.ask(request("revision", json!({}))).await?.value;
+        let revision = jvm.ask(request("revision", json!({}))).await?.value;
         let ledger = Ledger::new(resident.folder.history(&found.identity.id));
         let args = json!({"edits": edits, "own_types": own_types(ledger, caller, revision).await?});
         let request = request(&ops::reading("replaced_types"), args);
-        let replaced: Vec<Option<String>> = session.jvm.ask(request).await?.value;
+        let replaced: Vec<Option<String>> = jvm.ask(request).await?.value;
         Ok(replaced.iter().map(Option::is_some).collect())
     }
 }

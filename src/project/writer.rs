@@ -27,6 +27,7 @@ impl Writer {
     }
 
     pub fn holding(program: Program, turn: Turn) -> Self {
+        program.attend();
         Self { program, changed: true, _turn: turn }
     }
 
@@ -38,19 +39,30 @@ impl Writer {
 
     /// Runs an op that changes the project.
     pub async fn change<T: DeserializeOwned>(&self, op: &str, args: Value) -> Result<T, CallError> {
-        Ok(self.cx.accept(self.session.jvm.ask(self.request(op, args)).await?))
+        self.reader.jvm().await?;
+        self.session.cache.freeze(&self.name);
+        Ok(self.cx.accept(self.reader.ask(op, args).await?))
     }
 
     /// For when the kept answers are known to be true.
     pub fn leave_unchanged(mut self) {
         self.changed = false;
     }
+
+    /// For after a failure, which as a rule has changed nothing.
+    pub async fn leave_if_unchanged(self) {
+        let known = self.session.cache.revision(&self.name);
+        let is_running = self.reader.running_jvm().is_some();
+        if !is_running || known.is_some() && self.final_revision().await.ok() == Some(known) {
+            self.leave_unchanged();
+        }
+    }
 }
 
 pub async fn turn_to_write(cx: &Context, name: &str) -> Result<Turn, CallError> {
     cx.project.analyses.refuse_if_running(name)?;
     cx.project.analyses.forget(name);
-    cx.project.read_ahead.make_way(name);
+    cx.project.idle.read_ahead.make_way(name);
     let turn = cx.project.writers.take(name.to_owned());
     let turn = tokio::time::timeout(cx.settings().query_timeout, turn);
     cx.unless_cancelled(turn).await?.map_err(|_| {
@@ -70,7 +82,8 @@ impl Deref for Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         if self.changed {
-            self.program.session.cache.forget(&self.program.name);
+            self.session.cache.forget(&self.name);
         }
+        self.session.cache.thaw(&self.name);
     }
 }

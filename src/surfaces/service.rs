@@ -51,8 +51,6 @@ pub struct Options {
     pub hide_denied: bool,
     pub compact: bool,
     pub shown: Shown,
-    /// Whether to start Ghidra in the background instead of at the first call that needs it.
-    pub warm_up: bool,
 }
 
 impl Service {
@@ -75,32 +73,26 @@ impl Service {
             |config| Upstream::start(Clone::clone(config), &settings, &guard, changes.clone());
         let upstreams =
             settings.upstreams.iter().map(start).collect::<Result<_, _>>().map_err(Fault::new)?;
-        let engine: Option<Arc<dyn Backend>> = match options.claim {
-            _ if !has_engine => None,
-            Some(claim) => {
-                let owner = Owner::start(
-                    claim,
-                    Arc::clone(&settings),
-                    tools::toolset(),
-                    Some(Arc::clone(&guard)),
-                );
-                let owner = owner
-                    .map_err(|error| Fault::new(format!("cannot share the project: {error}")))?;
-                owner.warm_up();
-                Some(owner)
-            }
-            None => {
-                let attached = Arc::new(Attached::new(
+        let engine: Option<Arc<dyn Backend>> =
+            match options.claim {
+                _ if !has_engine => None,
+                Some(claim) => {
+                    let owner = Owner::start(
+                        claim,
+                        Arc::clone(&settings),
+                        tools::toolset(),
+                        Some(Arc::clone(&guard)),
+                    );
+                    Some(owner.map_err(|error| {
+                        Fault::new(format!("cannot share the project: {error}"))
+                    })?)
+                }
+                None => Some(Arc::new(Attached::new(
                     Arc::clone(&settings),
                     guard.watch_policy(),
                     guard.policy_files(),
-                ));
-                if options.warm_up {
-                    attached.warm_up();
-                }
-                Some(attached)
-            }
-        };
+                ))),
+            };
         if options.hide_denied || options.shown != Shown::All {
             let (mut policy, changes) = (guard.watch_policy(), changes.clone());
             tokio::spawn(async move {

@@ -18,6 +18,7 @@ public final class Batch {
   private final Variables variables;
   private final Set<String> ownTypes;
   private final List<Step> steps = new ArrayList<>();
+  private final List<Reach.Report> reaches = new ArrayList<>();
 
   /** What became of one edit, and the entry of the function that it was made in, if any. */
   public record Row(
@@ -29,7 +30,7 @@ public final class Batch {
       String error,
       String errorKind) {}
 
-  record Outcome(List<Row> rows, List<Step> steps) {}
+  record Outcome(List<Row> rows, List<Step> steps, List<Reach.Report> reaches) {}
 
   Batch(Context context) {
     this.context = context;
@@ -54,7 +55,13 @@ public final class Batch {
     }
     boolean isSpoiled = context.args().flag("atomic") && batch.steps.size() < rows.size();
     boolean keep = !isSpoiled && !context.args().flag("dry_run");
-    return new Draft(new Outcome(rows, keep ? batch.steps : List.of()), keep);
+    List<Step> kept = keep ? batch.steps : List.of();
+    boolean mayWait = kept.isEmpty() || context.args().flag("is_journaled");
+    return new Draft(
+        new Outcome(rows, kept, batch.reaches),
+        keep,
+        mayWait ? kept.stream().map(Args::of).toList() : null,
+        null);
   }
 
   /** Makes the edits that can bear on types, to learn what each would replace. Give this a copy. */
@@ -96,7 +103,9 @@ public final class Batch {
       kind.mayDelete = mayDelete;
       Recording recording = new Recording(kind, edit);
       String detail = kind.apply(edit);
-      steps.add(recording.finish(index, detail));
+      Step step = recording.finish(index, detail);
+      reaches.add(recording.reach(step));
+      steps.add(step);
       commit = true;
       return new Row(index, name, true, detail, recording.editedFunction(), null, null);
     } catch (Exception e) {

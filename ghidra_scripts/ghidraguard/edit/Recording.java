@@ -13,26 +13,18 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.regex.Pattern;
 
 /** Looks at the places that an edit is about, before and after it is made. */
 public final class Recording {
-  /** The decompiler prints such a name as it is. */
-  private static final Pattern PLAIN_NAME = Pattern.compile("\\w{1,100}");
-
   private static final String TYPE = "type";
 
   private final Program program;
   private final Lookup lookup;
   private final String base;
   private final List<Watch> watches = new ArrayList<>();
+  private final Reach reach;
   private Args edit;
   private Address place;
-
-  /** The edit shows only in this function's C, and where that is named. Null if not so. */
-  private Function confinedTo;
-
-  private final Set<String> mentions = new TreeSet<>();
 
   private record Watch(
       String subject, String place, Facts facts, Map<String, JsonElement> before) {}
@@ -42,19 +34,17 @@ public final class Recording {
     lookup = kind.lookup;
     base = program.getImageBase().toString();
     this.edit = edit;
+    reach = new Reach(program);
+    if (!(kind instanceof Edit.ByValues)) {
+      reach.giveUp();
+    }
     kind.record(this, edit);
-    noteNames();
   }
 
   Step finish(int index, String detail) {
     List<Step.Change> changes = new ArrayList<>();
     watches.forEach(watch -> compare(watch, changes));
-    noteNames();
-    boolean isKnown =
-        confinedTo != null
-            && !confinedTo.isInline()
-            && mentions.stream().allMatch(PLAIN_NAME.asMatchPredicate());
-    return new Step(index, edit.json(), detail, base, changes, isKnown ? mentions : null);
+    return new Step(index, edit.json(), detail, base, changes);
   }
 
   /** Returns the entry of the function that holds the first place that was pinned, or null. */
@@ -62,6 +52,11 @@ public final class Recording {
     Function function =
         place == null ? null : program.getFunctionManager().getFunctionContaining(place);
     return function == null ? null : function.getEntryPoint().toString();
+  }
+
+  /** Returns what the finished step can have altered, or null if that can be anything. */
+  Reach.Report reach(Step step) {
+    return reach.after(step.changes());
   }
 
   /** Records an address in place of a field's text: a name may be gone when the step is redone. */
@@ -96,12 +91,6 @@ public final class Recording {
     }
   }
 
-  /** Says that the edit shows only in this function's C, and where it is named. May be null. */
-  public Function confine(Function function) {
-    confinedTo = function;
-    return function;
-  }
-
   public void watchSymbol(Address address) {
     watch("symbol", address);
   }
@@ -134,6 +123,7 @@ public final class Recording {
   }
 
   private void watch(String subject, Address address) {
+    reach.watch(subject, address);
     watch(subject, address.toString(), Facts.writable(program, subject, address));
   }
 
@@ -158,17 +148,6 @@ public final class Recording {
       changes.add(
           new Step.Change(
               watch.subject(), watch.place(), field, watch.before().get(field), after.get(field)));
-    }
-  }
-
-  private void noteNames() {
-    if (confinedTo != null) {
-      Function target = original(confinedTo);
-      mentions.add(target.getName());
-      Address[] thunks = target.getFunctionThunkAddresses(true);
-      for (Address thunk : thunks == null ? new Address[0] : thunks) {
-        mentions.add(program.getFunctionManager().getFunctionAt(thunk).getName());
-      }
     }
   }
 

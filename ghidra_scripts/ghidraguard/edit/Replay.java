@@ -8,6 +8,7 @@ import ghidra.util.exception.UsrException;
 import ghidraguard.project.Context;
 import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
+import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -64,6 +65,21 @@ public final class Replay {
     return batch.attempt(0, kind, edit, true);
   }
 
+  /** Returns what has become of a value that the step expects to find, or null if they all stand. */
+  String overtaken() {
+    try {
+      for (Args change : step.objects("changes")) {
+        if (!change.value("before").equals(change.value("after"))) {
+          Address place = moved(change.text("place"));
+          checkUntouched(change, Facts.writable(program, change.text("subject"), place).read());
+        }
+      }
+      return null;
+    } catch (Failure failure) {
+      return failure.getMessage();
+    }
+  }
+
   /** Sets what the step changed to the old values. Returns why not, or null. */
   public String setBefore() {
     return set(true);
@@ -111,11 +127,10 @@ public final class Replay {
       JsonElement value = change.value(backwards ? "before" : "after");
       if (change.value("before").equals(change.value("after"))) {
         supports.put(field, backwards ? found : value);
-      } else if (backwards && !found.equals(change.value("after")) && !found.equals(value)) {
-        throw Kind.BUSY.because(
-            "the %s of the %s at %s has since become %s",
-            field, change.text("subject"), change.text("place"), found);
       } else {
+        if (backwards) {
+          checkUntouched(change, now);
+        }
         wanted.put(field, value);
       }
     }
@@ -127,6 +142,16 @@ public final class Replay {
       }
     }
     return wanted;
+  }
+
+  /** Fails unless a field has the value from before or after its change. */
+  private static void checkUntouched(Args change, Map<String, JsonElement> now) {
+    JsonElement found = now.getOrDefault(change.text("field"), JsonNull.INSTANCE);
+    if (!found.equals(change.value("before")) && !found.equals(change.value("after"))) {
+      throw Kind.BUSY.because(
+          "the %s of the %s at %s has since become %s",
+          change.text("field"), change.text("subject"), change.text("place"), found);
+    }
   }
 
   /** Returns where an address of a step lies now, should the image have moved. */

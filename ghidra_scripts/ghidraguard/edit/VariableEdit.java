@@ -11,7 +11,7 @@ public abstract class VariableEdit extends Edit.ByValues {
 
   @Override
   protected final void record(Recording recording, Args edit) {
-    recording.watchVariables(recording.confine(recording.function("function")));
+    recording.watchVariables(recording.function("function"));
   }
 
   /** The decompiler numbers its variables afresh, so the edit's name for one may not hold. */

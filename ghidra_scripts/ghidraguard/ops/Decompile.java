@@ -1,5 +1,10 @@
 package ghidraguard.ops;
 
+import ghidra.app.decompiler.ClangFuncNameToken;
+import ghidra.app.decompiler.ClangNode;
+import ghidra.app.decompiler.ClangToken;
+import ghidra.app.decompiler.ClangVariableToken;
+import ghidra.app.decompiler.DecompileResults;
 import ghidra.app.decompiler.DecompiledFunction;
 import ghidra.program.model.listing.Function;
 import ghidraguard.project.Context;
@@ -7,6 +12,10 @@ import ghidraguard.read.FunctionNames;
 import ghidraguard.read.Lookup;
 import ghidraguard.read.Names;
 import ghidraguard.read.Rows;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** Decompiles the functions that the request names. */
 public final class Decompile implements ReadOp {
@@ -18,6 +27,7 @@ public final class Decompile implements ReadOp {
       String address,
       String signature,
       String c,
+      Map<String, Integer> symbols,
       String error,
       String errorKind) {}
 
@@ -30,7 +40,8 @@ public final class Decompile implements ReadOp {
         context.args().texts("functions"),
         target -> {
           Function function = lookup.function(target);
-          DecompiledFunction code = context.decompiled(function);
+          DecompileResults results = context.decompiled(function);
+          DecompiledFunction code = results.getDecompiledFunction();
           return new Row(
               target,
               function.getName(),
@@ -39,12 +50,28 @@ public final class Decompile implements ReadOp {
               function.getEntryPoint().toString(),
               signature(code),
               code.getC(),
+              symbols(results),
               null,
               null);
         },
         (target, failure) ->
             new Row(
-                target, null, null, null, null, null, null, failure.getMessage(), failure.kind()));
+                target, null, null, null, null, null, null, null, failure.getMessage(), failure.kind()));
+  }
+
+  /** Counts the tokens that stand for a function or a global, which a rename can replace. */
+  private static Map<String, Integer> symbols(DecompileResults results) {
+    List<ClangNode> tokens = new ArrayList<>();
+    results.getCCodeMarkup().flatten(tokens);
+    Map<String, Integer> counts = new TreeMap<>();
+    for (ClangNode token : tokens) {
+      if (token instanceof ClangFuncNameToken
+          || token instanceof ClangVariableToken variable
+              && variable.getSyntaxType() == ClangToken.GLOBAL_COLOR) {
+        counts.merge(token.toString(), 1, Integer::sum);
+      }
+    }
+    return counts;
   }
 
   /** Returns the head of the C on one line. The stored one lacks what the decompiler infers. */

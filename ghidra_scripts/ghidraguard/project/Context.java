@@ -1,7 +1,6 @@
 package ghidraguard.project;
 
 import ghidra.app.decompiler.DecompileResults;
-import ghidra.app.decompiler.DecompiledFunction;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.pcode.HighFunction;
@@ -27,12 +26,12 @@ public record Context(Request request, Program program, Decompilers decompilers)
 
   /** Returns a function's C, or fails with the decompiler's reason. */
   public String code(Function function) {
-    return decompiled(function).getC();
+    return decompiled(function).getDecompiledFunction().getC();
   }
 
-  /** Returns a function's C together with its signature. */
-  public DecompiledFunction decompiled(Function function) {
-    return decompilers.decompile(function, false, request).getDecompiledFunction();
+  /** Returns a function's C as tokens. */
+  public DecompileResults decompiled(Function function) {
+    return decompilers.decompile(function, false, request);
   }
 
   /** Returns a function's variables and data flow, which cost more than its C. */

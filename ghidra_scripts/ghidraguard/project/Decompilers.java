@@ -24,6 +24,9 @@ public final class Decompilers {
   private static final int SECONDS_PER_FUNCTION =
       (int) Math.min(Long.getLong("ghidraguard.decompile_s", 60), Integer.MAX_VALUE / 1000);
 
+  /** Ghidra's most. With a statement on one line, a rename moves nothing else in the C. */
+  private static final int LINE_WIDTH = 10_000;
+
   private static final long POLL_MILLIS = 20;
 
   private final Semaphore turns = new Semaphore(MAX_PROCESSES, true);
@@ -89,7 +92,7 @@ public final class Decompilers {
 
   private DecompileResults run(Function function, boolean withTree, Request request) {
     Program program = function.getProgram();
-    DecompInterface decompiler = borrow(program);
+    DecompInterface decompiler = borrow(program, request.args().flag("is_ahead"));
     boolean healthy = false;
     try {
       if (decompiler.getProgram() == null) {
@@ -113,6 +116,7 @@ public final class Decompilers {
   private static void start(DecompInterface decompiler, Program program) {
     DecompileOptions options = new DecompileOptions();
     options.grabFromProgram(program);
+    options.setMaxWidth(LINE_WIDTH);
     decompiler.setOptions(options);
     decompiler.toggleSyntaxTree(false);
     if (!decompiler.openProgram(program)) {
@@ -121,10 +125,12 @@ public final class Decompilers {
     }
   }
 
-  private synchronized DecompInterface borrow(Program program) {
+  /** Work ahead of time leaves one process to the callers, as giving way to them costs it its own. */
+  private synchronized DecompInterface borrow(Program program, boolean isAhead) {
     lent++;
+    int toLeave = isAhead ? 1 : 0;
     for (DecompInterface decompiler : idle) {
-      if (decompiler.getProgram() == program) {
+      if (decompiler.getProgram() == program && toLeave-- == 0) {
         idle.remove(decompiler);
         return decompiler;
       }

@@ -2,15 +2,11 @@ package ghidraguard.project;
 
 import ghidra.framework.model.DomainFile;
 import ghidra.framework.model.DomainFolder;
-import ghidra.program.model.lang.CompilerSpecID;
-import ghidra.program.model.lang.LanguageID;
 import ghidra.program.model.listing.Program;
-import ghidra.program.util.DefaultLanguageService;
+import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
 import java.io.File;
-import java.io.IOException;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,10 +18,8 @@ public final class Programs {
   private static final int MAX_OPEN = Integer.getInteger("ghidraguard.openPrograms", 8);
 
   private final Store store;
+  private final Redo redo;
   private final Decompilers decompilers = new Decompilers();
-
-  /** Ghidra does not guard what {@link #preload} loads, so programs wait for it. */
-  private final Object preloading = new Object();
 
   /** By project path, least recently used first. */
   private final Map<String, Slot> slots = new LinkedHashMap<>(16, 0.75f, true);
@@ -42,8 +36,14 @@ public final class Programs {
     Draft run(Context context) throws Exception;
   }
 
-  /** A change's result, with the program's revisions on either side of it. */
-  public record Written(Object result, String before, String after) {}
+  /** Makes a recorded step again. */
+  public interface Redo {
+    /** Returns why it cannot, or null. */
+    String run(Context context, Args step);
+  }
+
+  /** A change's result, the program's revisions on either side of it, and whether it awaits a save. */
+  public record Written(Object result, String before, String after, boolean isUnsaved) {}
 
   interface SlotWork<T> {
     T run(Slot slot) throws Exception;
@@ -57,17 +57,9 @@ public final class Programs {
       long heapUsed,
       long heapMax) {}
 
-  public Programs(Store store) {
+  public Programs(Store store, Redo redo) {
     this.store = store;
-  }
-
-  /** Loads a processor's description, which is most of the time that its first program takes. */
-  public void preload(Request request) throws IOException {
-    LanguageID processor = new LanguageID(request.args().text("processor"));
-    CompilerSpecID cspec = new CompilerSpecID(request.args().text("cspec"));
-    synchronized (preloading) {
-      DefaultLanguageService.getLanguageService().getLanguage(processor).getCompilerSpecByID(cspec);
-    }
+    this.redo = redo;
   }
 
   /** Runs work that changes nothing. */
@@ -79,7 +71,7 @@ public final class Programs {
         slot -> run(work, request, slot.open(request)));
   }
 
-  /** Runs work alone, and either saves its changes or drops them all. */
+  /** Runs work alone, and either keeps its changes or drops them all. */
   public Written write(Request request, Change change) throws Exception {
     return exclusively(
         request,
@@ -87,19 +79,31 @@ public final class Programs {
         null,
         slot -> {
           String before = slot.revision();
-          boolean saved = false;
+          boolean isKept = false;
           try {
             Draft draft = (Draft) run(change::run, request, slot.open(request));
             if (draft.keep()) {
-              slot.save();
-              saved = true;
+              slot.keep(draft);
+              isKept = true;
             }
-            return new Written(draft.result(), before, slot.revision());
+            return slot.written(draft, before);
           } finally {
-            if (!saved) {
+            if (!isKept) {
               slot.close();
             }
           }
+        });
+  }
+
+  /** Saves the edits that the program's file lacks. Its revision stays as it is. */
+  public void save(Request request) throws Exception {
+    exclusively(
+        request,
+        request.args().text("program"),
+        null,
+        slot -> {
+          slot.saveEdits(request);
+          return null;
         });
   }
 
@@ -128,7 +132,7 @@ public final class Programs {
             slot.close();
             Handover.finish(written, slot.name());
           }
-          return new Written(draft.result(), before, slot.revision());
+          return slot.written(draft, before);
         });
   }
 
@@ -149,6 +153,7 @@ public final class Programs {
                   slot.file()
                       .getReadOnlyDomainObject(this, DomainFile.DEFAULT_VERSION, request.monitor());
           try {
+            slot.unsaved.catchUp(new Context(request, copy, decompilers));
             return run(work, request, copy);
           } finally {
             decompilers.forget(copy);
@@ -164,12 +169,15 @@ public final class Programs {
         request.args().text("program"),
         ReadWriteLock::readLock,
         slot -> {
+          if (slot.hasUnsaved()) {
+            throw Kind.GHIDRA_ERROR.because("cannot pack `%s`; the disk may be full", slot.name());
+          }
           slot.file().packFile(packed, request.monitor());
           return null;
         });
   }
 
-  /** Closes every program and releases the project's lock. */
+  /** Closes every program without saving, and releases the project's lock. */
   public synchronized void closeProject() {
     for (Slot slot : slots.values()) {
       if (slot.users > 0) {
@@ -219,10 +227,7 @@ public final class Programs {
       java.util.function.Function<ReadWriteLock, Lock> side,
       SlotWork<T> work)
       throws Exception {
-    Slot slot;
-    synchronized (preloading) {
-      slot = enter(isOpenAtTheTop(name) ? "/" + name : store.pathOf(name));
-    }
+    Slot slot = enter(isOpenAtTheTop(name) ? "/" + name : store.pathOf(name));
     try {
       Lock lock = side.apply(slot.lock);
       slot.acquire(lock, request);
@@ -243,21 +248,19 @@ public final class Programs {
   }
 
   private synchronized Slot enter(String path) {
-    Slot slot = slots.computeIfAbsent(path, unused -> new Slot(path, store, decompilers));
+    Slot slot =
+        slots.computeIfAbsent(path, unused -> new Slot(path, store, decompilers, new Unsaved(redo)));
     slot.users++;
     return slot;
   }
 
   private synchronized void leave(Slot left) {
     left.users--;
-    slots.values().removeIf(slot -> slot.users == 0 && !slot.isOpen());
-    Iterator<Slot> oldestFirst = slots.values().iterator();
-    while (slots.size() > MAX_OPEN && oldestFirst.hasNext()) {
-      Slot slot = oldestFirst.next();
-      if (slot.users == 0) {
-        slot.close();
-        oldestFirst.remove();
-      }
-    }
+    long surplus = slots.values().stream().filter(Slot::isOpen).count() - MAX_OPEN;
+    slots.values().stream()
+        .filter(slot -> slot.users == 0 && slot.isOpen())
+        .limit(Math.max(surplus, 0))
+        .forEach(Slot::close);
+    slots.values().removeIf(slot -> slot.users == 0 && !slot.isOpen() && !slot.hasUnsaved());
   }
 }

@@ -11,6 +11,7 @@ import ghidraguard.wire.Request;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
@@ -19,7 +20,7 @@ import java.util.stream.Collectors;
 public final class Store {
   private volatile Project project;
 
-  /** Reading a file's metadata opens its database, so it is kept for each revision. */
+  /** Reading a file's metadata opens its database, so it is kept until the file is written again. */
   private final Map<String, Map<String, String>> metadata = new ConcurrentHashMap<>();
 
   /** A program as its file describes it. */
@@ -35,7 +36,8 @@ public final class Store {
       String processor,
       String cspec,
       boolean complete,
-      String revision) {}
+      String revision,
+      String lastJournaled) {}
 
   /** Opens the project and takes its lock. */
   public synchronized void open(Request request) throws Exception {
@@ -65,8 +67,11 @@ public final class Store {
   /** Lists the programs by name. */
   public List<Entry> list() {
     List<Entry> entries = new ArrayList<>();
-    programsByName().forEach((name, file) -> entries.add(describe(name, file)));
-    metadata.keySet().retainAll(entries.stream().map(Entry::revision).collect(Collectors.toSet()));
+    Map<String, DomainFile> files = programsByName();
+    files.forEach((name, file) -> entries.add(describe(name, file)));
+    metadata
+        .keySet()
+        .retainAll(files.values().stream().map(Store::lastWritten).collect(Collectors.toSet()));
     return entries;
   }
 
@@ -115,7 +120,16 @@ public final class Store {
     return files(root()).size();
   }
 
-  static String revision(DomainFile file) {
+  /** Returns text that changes whenever what is in the file does. */
+  String revision(DomainFile file) {
+    return Objects.requireNonNullElse(Unsaved.revisionOf(file, metadata(file)), lastWritten(file));
+  }
+
+  private Map<String, String> metadata(DomainFile file) {
+    return metadata.computeIfAbsent(lastWritten(file), unused -> file.getMetadata());
+  }
+
+  private static String lastWritten(DomainFile file) {
     return file.getFileID() + "-" + file.getLastModifiedTime();
   }
 
@@ -139,8 +153,7 @@ public final class Store {
   }
 
   private Entry describe(String name, DomainFile file) {
-    String revision = revision(file);
-    Map<String, String> facts = metadata.computeIfAbsent(revision, unused -> file.getMetadata());
+    Map<String, String> facts = metadata(file);
     String md5 = facts.get("Executable MD5");
     return new Entry(
         name,
@@ -154,7 +167,8 @@ public final class Store {
         facts.getOrDefault("Language ID", "").split(" ", 2)[0],
         facts.get("Compiler ID"),
         !Boolean.parseBoolean(facts.get(Provenance.CUT_SHORT)),
-        revision);
+        revision(file),
+        Unsaved.lastSaved(facts));
   }
 
   private static boolean isProgram(DomainFile file) {

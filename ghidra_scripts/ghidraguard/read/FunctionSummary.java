@@ -12,7 +12,8 @@ public record FunctionSummary(
     String signature,
     String callingConvention,
     boolean isThunk,
-    boolean isExternal) {
+    boolean isExternal,
+    String destination) {
   /** Summarises a function. */
   public static FunctionSummary of(Function function, FunctionNames names) {
     return new FunctionSummary(
@@ -24,7 +25,8 @@ public record FunctionSummary(
         signature(function),
         function.getCallingConventionName(),
         function.isThunk(),
-        function.isExternal());
+        function.isExternal(),
+        function.isThunk() ? function.getThunkedFunction(true).getEntryPoint().toString() : null);
   }
 
   public static String signature(Function function) {

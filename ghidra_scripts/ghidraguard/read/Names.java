@@ -60,7 +60,7 @@ public final class Names {
   }
 
   /** Returns the symbols whose bare name ends the text, and those at an address that it spells. */
-  static List<Symbol> related(Program program, String text) {
+  public static List<Symbol> related(Program program, String text) {
     SymbolTable table = program.getSymbolTable();
     List<Symbol> found = new ArrayList<>();
     // Template arguments hold separators too, so any of them may be the one before the bare name.

@@ -23,6 +23,11 @@ public final class Args {
     values = element instanceof JsonObject object ? object : new JsonObject();
   }
 
+  /** Returns a record as it would come back from the caller. */
+  public static Args of(Object value) {
+    return new Args(Channel.JSON.toJsonTree(value));
+  }
+
   /** Tells whether the argument was given. */
   public boolean has(String name) {
     return values.has(name) && !values.get(name).isJsonNull();

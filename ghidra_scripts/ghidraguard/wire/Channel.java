@@ -16,7 +16,7 @@ import java.util.Map;
 
 /** The two pipes to the parent: a JSON object on each line. */
 public final class Channel {
-  private static final Gson JSON =
+  static final Gson JSON =
       new GsonBuilder()
           .serializeNulls()
           .disableHtmlEscaping()

@@ -97,6 +97,8 @@ pub struct Settings {
     pub decompile_timeout: Duration,
     /// `GHIDRA_GUARD_DEADLOCK_S`: how long blocked threads may stand still in an idle JVM.
     pub deadlock_after: Duration,
+    /// `GHIDRA_GUARD_AHEAD_CORES`: how many functions are decompiled at once while no call runs.
+    pub ahead_cores: usize,
     pub project_lock_wait: Duration,
     /// `GHIDRA_GUARD_RELEASE_S`: how long an idle project stays locked.
     pub release_after: Duration,
@@ -183,6 +185,7 @@ impl Settings {
             code_timeout: given.seconds("GHIDRA_GUARD_CODE_S", "code_s", 10)?,
             decompile_timeout: given.seconds("GHIDRA_GUARD_DECOMPILE_S", "decompile_s", 60)?,
             deadlock_after: given.seconds("GHIDRA_GUARD_DEADLOCK_S", "deadlock_s", 6)?,
+            ahead_cores: ahead_cores(given.number("GHIDRA_GUARD_AHEAD_CORES", "ahead_cores")?),
             project_lock_wait: given.seconds("PROJECT_LOCK_WAIT_S", "project_lock_wait_s", 10)?,
             release_after: given.seconds("GHIDRA_GUARD_RELEASE_S", "release_s", 60)?,
             idle_exit: given.seconds("GHIDRA_GUARD_IDLE_S", "idle_s", 600)?,
@@ -269,6 +272,12 @@ fn project_name(name: Option<String>) -> Result<String, String> {
         }
         name => Ok(name.unwrap_or("headless-mcp".into())),
     }
+}
+
+/// Half of the cores unless that is under two, or as many of them as are `wanted`.
+fn ahead_cores(wanted: Option<u64>) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, std::num::NonZeroUsize::get);
+    wanted.map_or((cores / 2).max(2), |wanted| wanted.try_into().unwrap_or(cores)).min(cores)
 }
 
 #[cfg(test)]

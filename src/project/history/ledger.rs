@@ -94,6 +94,9 @@ impl Ledger {
         let start = if last == [b'\n'] { "" } else { "\n" };
         file.write_all(format!("{start}{}\n", serde_json::to_string(record)?).as_bytes())?;
         file.sync_data()?;
+        if length == 0 {
+            self.sync_folders()?;
+        }
         if file.metadata()?.len() > MOST_LOG_BYTES {
             let all = fs::read(self.log())?;
             let older = all.get(..(length / 2) as usize).unwrap_or_default();
@@ -117,11 +120,50 @@ impl Ledger {
         let path = self.snapshot_path(call);
         store::replace_from(&path, packed)?;
         let snapshot = Snapshot(Some(path));
-        // The folders may be new too.
-        for folder in self.folder.ancestors().skip(1).take(2) {
-            File::open(folder)?.sync_all()?;
+        self.sync_folders().map(|()| snapshot)
+    }
+
+    /// For a new file, whose folders may be new too.
+    fn sync_folders(&self) -> io::Result<()> {
+        self.folder.ancestors().take(3).try_for_each(|folder| File::open(folder)?.sync_all())
+    }
+
+    /// While this file exists, the program may lack the edits of the last records.
+    pub fn journal_path(&self) -> PathBuf {
+        self.folder.join("unsaved")
+    }
+
+    pub fn has_journal(&self) -> bool {
+        self.journal_path().exists()
+    }
+
+    pub fn begin_journal(&self) -> io::Result<()> {
+        private_folder(&self.folder)?;
+        File::create(self.journal_path())?;
+        self.sync_folders()
+    }
+
+    pub fn end_journal(&self) -> io::Result<()> {
+        fs::remove_file(self.journal_path())
+    }
+
+    /// The last records, as far back as each builds on one that was journaled too. The program
+    /// has the edit that led to `last_saved`, and so all before it.
+    pub fn journal(&self, last_saved: Option<&str>) -> io::Result<Vec<Record>> {
+        let (mut records, mut unsaved) = (self.records()?, Vec::<Record>::new());
+        // The engine adds a sign to the revision of edits that it has merged with another tool's.
+        let leads_to = |record: &Record, revision: Option<&str>| {
+            record.after.as_ref().zip(revision).is_some_and(|(after, it)| it.starts_with(after))
+        };
+        while let Some(record) = records.pop_if(|record| {
+            record.journaled
+                && !leads_to(record, last_saved)
+                && unsaved.last().is_none_or(|next| leads_to(record, next.before.as_deref()))
+        }) {
+            unsaved.push(record);
         }
-        Ok(snapshot)
+        unsaved.reverse();
+        Ok(unsaved)
     }
 
     fn intent_path(&self) -> PathBuf {
@@ -224,6 +266,28 @@ mod tests {
         add("{\"v\":2}\n");
         assert!(ledger.records().unwrap_err().to_string().contains("newer ghidra-guard"));
         assert!(ledger.last().is_err());
+    }
+
+    #[test]
+    fn the_journal_ends_at_what_is_saved_at_a_gap_and_at_a_call_that_was_not_journaled() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::new(folder.path().join("p"));
+        let add = |call, before: &str, journaled| {
+            let (before, after) = (Some(before.to_owned()), Some(format!("r{call}")));
+            ledger.append(&Record { before, after, journaled, ..record(call, 0) }).unwrap();
+        };
+        let unsaved =
+            |last| Vec::from_iter(ledger.journal(last).unwrap().into_iter().map(|it| it.call));
+        add(1, "r0", true);
+        add(2, "r1", false);
+        assert!(unsaved(None).is_empty());
+        add(3, "r2", true);
+        add(4, "r3+", true);
+        assert_eq!(unsaved(Some("r1")), ["3", "4"]);
+        assert_eq!(unsaved(Some("r3+")), ["4"]);
+        assert!(unsaved(Some("r4")).is_empty());
+        add(5, "elsewhere", true);
+        assert_eq!(unsaved(None), ["5"]);
     }
 
     #[test]

@@ -4,7 +4,6 @@
 //! A name, a comment or a variable is simply set to its old value. Anything else is undone by going
 //! back to a snapshot and making the edits that are to stay again.
 
-pub(super) mod label;
 mod ledger;
 mod ownership;
 mod plan;
@@ -13,4 +12,5 @@ mod record;
 pub(super) use ledger::{Ledger, Snapshot};
 pub(super) use ownership::own_types;
 pub use plan::{At, History, Plan};
+pub(super) use record::Written;
 pub use record::{Base, Record, Step, undo_of};

@@ -23,6 +23,9 @@ pub struct Record {
     /// The program's revisions. A gap between two records is a change made with another tool.
     pub before: Option<String>,
     pub after: Option<String>,
+    /// Whether the call was acknowledged on this record alone, before Ghidra had saved it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub journaled: bool,
     pub steps: Vec<Step>,
     /// For a restore: each step that it took back, as its call and its number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -31,6 +34,16 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reverts: Option<String>,
     pub base: Option<Base>,
+}
+
+/// What an op that changes a program answers.
+#[derive(Deserialize)]
+pub struct Written<T> {
+    pub result: T,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// Whether the program's file lacks edits, of this op or of earlier ones.
+    pub is_unsaved: bool,
 }
 
 /// The snapshot from which nothing but edits has led to a record.
@@ -51,9 +64,6 @@ pub struct Step {
     /// The image base at the time.
     pub base: Option<String>,
     pub changes: Vec<Change>,
-    /// Words of which a function's C has one if the edit can affect it. None if that is not known.
-    #[serde(default, skip_serializing)]
-    pub mentions: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -80,6 +90,7 @@ impl Record {
             tool: tool.to_owned(),
             before: None,
             after: None,
+            journaled: false,
             steps: Vec::new(),
             undoes: Vec::new(),
             reverts: None,
@@ -117,7 +128,6 @@ impl Step {
             detail,
             base: None,
             changes: Vec::new(),
-            mentions: None,
         }
     }
 

@@ -18,7 +18,7 @@ use tokio::sync::watch;
 use super::protocol::OwnSettings;
 use super::{Ask, Client, Link, spawn};
 use crate::config::settings::Settings;
-use crate::project::history::label;
+use crate::project::label;
 use crate::project::naming::Content;
 use crate::project::store::ProjectFolder;
 use crate::project::{containers, naming};
@@ -55,15 +55,6 @@ impl Attached {
             client: client.into(),
             link: Mutex::default(),
             has_left: false.into(),
-        }
-    }
-
-    /// Has Ghidra started in the background, if there is a project.
-    pub fn warm_up(self: &Arc<Self>) {
-        if ProjectFolder::new(&self.settings).exists() {
-            // Whatever fails here fails again for the first call, which reports it.
-            let attached = Arc::clone(self);
-            tokio::spawn(async move { attached.ask::<()>(Ask::WarmUp).await });
         }
     }
 

@@ -219,7 +219,6 @@ impl Guest {
                         .ok_or_else(CallError::cancelled)??,
                 )
             }
-            Ask::WarmUp => toolbox().map(|_| project.warm_up()).and_then(reply),
             Ask::Introduce { client, harness } => {
                 if let Some(known) = owner.guests.lock().clients.get_mut(&self.number) {
                     (known.client, known.harness) = (client, harness);

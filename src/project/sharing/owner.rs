@@ -195,10 +195,6 @@ impl Owner {
         }
     }
 
-    pub fn warm_up(&self) {
-        self.project.warm_up();
-    }
-
     fn own_toolbox(&self) -> Toolbox {
         let sandbox = self.project.resident.launcher.rules().clone();
         Toolbox {

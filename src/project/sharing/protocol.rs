@@ -124,7 +124,8 @@ impl OwnSettings {
 
 fn shared(settings: &Settings) -> String {
     let Settings { cache, heap_mb, release_after, project_lock_wait, idle_exit, .. } = settings;
-    let in_the_jvm = (heap_mb, settings.decompile_timeout, settings.deadlock_after);
+    let in_the_jvm =
+        (heap_mb, settings.decompile_timeout, settings.deadlock_after, settings.ahead_cores);
     format!("{:?}", (cache, in_the_jvm, release_after, project_lock_wait, idle_exit))
 }
 
@@ -144,7 +145,6 @@ pub enum Ask {
     Programs,
     BundledScript(String),
     ReplacesTypes(Rehearsal),
-    WarmUp,
     Introduce {
         client: Option<String>,
         harness: Option<String>,

@@ -1,7 +1,7 @@
 //! The list of a project's programs, stored so that reading it needs no Ghidra.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::PathBuf;
 
@@ -32,8 +32,10 @@ pub struct Entry {
     pub origin: Option<PathBuf>,
     /// A list in JSON, since a program's options hold only text.
     further_origins: Option<String>,
-    pub processor: Option<String>,
-    pub cspec: Option<String>,
+    /// That of its file. Earlier releases did not store it.
+    pub revision: Option<String>,
+    /// The revision of the last edit from a journal that its file holds.
+    pub(super) last_journaled: Option<String>,
 }
 
 /// Where a program's bytes came from.
@@ -72,6 +74,10 @@ impl Entry {
     /// The name in it tells the program from a copy that is made in Ghidra's GUI.
     pub fn stamp(id: &str, name: &str) -> String {
         format!("{id} {name}")
+    }
+
+    pub(super) fn id(&self) -> &str {
+        &self.id
     }
 
     pub fn origins(&self) -> Origins {
@@ -134,14 +140,6 @@ impl Index {
                 Ok(index)
             }
         }
-    }
-
-    /// A program with the processor that most of them have.
-    pub fn typical(&self) -> Option<&Entry> {
-        let mut counts = HashMap::new();
-        self.programs.iter().max_by_key(|entry| {
-            *counts.entry((&entry.processor, &entry.cspec)).and_modify(|n| *n += 1).or_insert(1)
-        })
     }
 
     /// Also writes the plain list of names that ghidra-headless-mcp reads.

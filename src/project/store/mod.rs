@@ -1,19 +1,28 @@
-//! The project on disk, and while the resident JVM has it open. That JVM writes Ghidra's database.
+//! The project on disk, and while it is open. The resident JVM writes Ghidra's database.
 //! The locks, the index and all else in the project's folder are written from here.
 
+mod aspect;
 mod cache;
 mod folder;
+mod ghidra;
 mod index;
+mod journal;
 mod lease;
 mod lock;
 mod resident;
+mod running;
 mod session;
+mod shelf;
 mod turns;
 
-pub use cache::{Cache, Key};
+pub use aspect::Aspect;
+pub use cache::{Cache, Keeping, Key};
 pub use folder::ProjectFolder;
+pub use ghidra::Ghidra;
 pub use index::{Entry, Origins};
+pub use journal::Journal;
 pub use lease::Witness;
 pub use resident::{IfAbsent, Resident};
 pub use session::Session;
+pub use shelf::Row;
 pub use turns::{Turn, Turns};

@@ -1,22 +1,21 @@
-//! The resident JVM: when it starts, when it holds the project, and when it is replaced.
+//! When the project is open: taking its lock, and letting go of it.
 
 use std::fs;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use guard::error::{CallError, ErrorKind};
 use parking_lot::Mutex;
-use policy::sandbox::Rules;
-use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::ghidra::Ghidra;
 use super::index::Index;
 use super::lock::ProjectLock;
+use super::running::ResidentJvm;
 use super::{Cache, Entry, ProjectFolder, Session, Witness, lock};
 use crate::config::settings::Settings;
-use crate::engine::{Jvm, Launcher, Request};
+use crate::engine::{Jvm, Launcher};
 
 const LOCK_RETRY: Duration = Duration::from_millis(100);
 const IDLE_CHECK: Duration = Duration::from_millis(500);
@@ -28,76 +27,68 @@ pub enum IfAbsent {
 }
 
 pub struct Resident {
-    pub launcher: Launcher,
+    pub launcher: Arc<Launcher>,
+    jvm: Arc<ResidentJvm>,
     pub folder: ProjectFolder,
     settings: Arc<Settings>,
     /// All that a call needs while the project is open. Sessions are handed out from here alone,
     /// so one that has no other holder can be closed.
     open: Mutex<Option<Open>>,
-    /// Held through every slow change: starting, opening, closing.
+    /// Held through every slow change: opening and closing.
     state: tokio::sync::Mutex<State>,
-    starts: AtomicUsize,
     closing: CancellationToken,
 }
 
 struct Open {
     session: Arc<Session>,
-    rules: Rules,
     last_used: Instant,
+}
+
+#[derive(Eq, PartialEq)]
+enum Closed {
+    ForGood,
+    /// Its JVM ended before it could save them.
+    WithEditsUnsaved,
 }
 
 #[derive(Default)]
 struct State {
-    running: Option<Running>,
     lock: Option<ProjectLock>,
     /// The last session's cache, and the fingerprint of the project that it is true to.
     kept: Option<(String, Arc<Cache>)>,
 }
 
-/// A JVM, with what its sandbox was made for.
-struct Running {
-    jvm: Arc<Jvm>,
-    rules: Rules,
-    database: Option<(u64, u64)>,
-}
-
 impl Resident {
     pub fn new(settings: Arc<Settings>, launcher: Launcher) -> Arc<Self> {
+        let launcher = Arc::new(launcher);
         Arc::new(Self {
+            jvm: Arc::new(ResidentJvm::new(Arc::clone(&launcher))),
             launcher,
             folder: ProjectFolder::new(&settings),
             settings,
             open: Mutex::default(),
             state: tokio::sync::Mutex::default(),
-            starts: 0.into(),
             closing: CancellationToken::new(),
         })
     }
 
     /// How many resident JVMs this process has started.
     pub fn starts(&self) -> usize {
-        self.starts.load(Ordering::Relaxed)
+        self.jvm.starts()
     }
 
     /// `stopped`, `starting`, `ready` or `stuck`. Never waits.
     pub fn state(&self) -> &'static str {
-        if let Some(open) = self.open.lock().as_ref().filter(|open| open.session.jvm.is_alive()) {
-            return open.session.jvm.state();
-        }
-        match self.state.try_lock().as_deref() {
-            Err(_) => "starting",
-            Ok(State { running: Some(running), .. }) if running.jvm.is_alive() => {
-                running.jvm.state()
-            }
-            Ok(_) => "stopped",
-        }
+        let is_starting = match &*self.open.lock() {
+            Some(open) => open.session.ghidra.is_starting(),
+            None => self.state.try_lock().is_err(),
+        };
+        if is_starting { "starting" } else { self.jvm().map_or("stopped", |jvm| jvm.state()) }
     }
 
-    /// The JVM if one is up, and whether it has the project. Never waits.
-    pub fn jvm(&self) -> Option<(Arc<Jvm>, bool)> {
-        let open = self.open.lock().as_ref().map(|open| (Arc::clone(&open.session.jvm), true));
-        let idle = || Some((Arc::clone(&self.state.try_lock().ok()?.running.as_ref()?.jvm), false));
-        open.or_else(idle).filter(|(jvm, _)| jvm.is_alive())
+    /// The JVM, if one is up. Never waits.
+    pub fn jvm(&self) -> Option<Arc<Jvm>> {
+        self.jvm.alive()
     }
 
     /// How many answers are kept about the open project. Never waits.
@@ -123,25 +114,10 @@ impl Resident {
         true
     }
 
-    /// Starts the JVM for a project that exists, but leaves the project to others for now.
-    pub async fn warm_up(&self) {
-        // Whatever fails here fails again for the first call, which reports it.
-        let warming = async {
-            let mut state = self.state.lock().await;
-            (self.folder.exists() && state.lock.is_none()).then_some(())?;
-            let (jvm, _) = self.ensure_running(&mut state).await.ok()?;
-            drop(state);
-            let index = Index::current(&self.folder).ok()??;
-            let Entry { processor, cspec, .. } = index.typical()?;
-            let args = json!({"processor": processor, "cspec": cspec});
-            jvm.ask::<()>(Request::housekeeping("preload", args)).await.ok()
-        };
-        self.closing.run_until_cancelled(warming).await;
-    }
-
     /// Every program, without Ghidra if the project has not changed since it was last listed.
     pub async fn programs(self: &Arc<Self>) -> Result<Arc<[Entry]>, CallError> {
-        if let Some(open) = self.open.lock().as_ref().filter(|open| open.session.jvm.is_alive()) {
+        if let Some(open) = self.open.lock().as_ref().filter(|open| !open.session.ghidra.has_died())
+        {
             return Ok(open.session.programs());
         }
         if !self.folder.exists() {
@@ -156,14 +132,7 @@ impl Resident {
     /// None unless the project is open, as other tools may then change it unseen.
     pub fn lease_programs(&self) -> Option<(Arc<[Entry]>, Witness)> {
         let open = self.open.lock();
-        open.as_ref().filter(|open| open.session.jvm.is_alive())?.session.lease_programs()
-    }
-
-    /// What is kept about the programs, whether or not the project is open.
-    pub async fn cache(&self) -> Option<Arc<Cache>> {
-        let state = self.state.lock().await;
-        let open = self.open.lock().as_ref().map(|open| Arc::clone(&open.session.cache));
-        open.or_else(|| state.kept.as_ref().map(|(_, cache)| Arc::clone(cache)))
+        open.as_ref().filter(|open| !open.session.ghidra.has_died())?.session.lease_programs()
     }
 
     /// The open project. A caller may give up on this: the opening goes on without it.
@@ -184,7 +153,7 @@ impl Resident {
     }
 
     fn is_usable(&self, open: &Open) -> bool {
-        open.session.jvm.is_alive() && open.rules == *self.launcher.rules()
+        !open.session.ghidra.has_died() && open.session.ghidra.rules == *self.launcher.rules()
     }
 
     async fn reopen(self: Arc<Self>, if_absent: IfAbsent) -> Result<Arc<Session>, CallError> {
@@ -195,33 +164,26 @@ impl Resident {
         }
         let unusable = self.open.lock().take();
         if let Some(open) = unusable {
-            self.release(&mut state, open.session).await;
+            self.close(&mut state, open.session).await;
         }
-        let opening = self.open_in(&mut state, if_absent, waiting_since);
-        let opened = self.closing.run_until_cancelled(opening).await;
-        let (session, rules) = match opened.unwrap_or_else(|| Err(shutting_down())) {
-            Ok(opened) => opened,
-            Err(error) => {
-                // The JVM may have the project half open, so it goes before the lock does.
-                if state.lock.is_some() {
-                    state.kill(error.clone()).await;
-                }
-                return Err(error);
-            }
+        let locking = self.lock(&mut state, if_absent, waiting_since);
+        let locked = self.closing.run_until_cancelled(locking).await;
+        let opened = match locked.unwrap_or_else(|| Err(shutting_down())) {
+            Ok(()) => self.open_locked(&mut state, self.closing.child_token()).await,
+            Err(error) => Err(error),
         };
-        let session = Arc::new(session);
-        *self.open.lock() =
-            Some(Open { session: Arc::clone(&session), rules, last_used: Instant::now() });
+        let session = Arc::new(opened.inspect_err(|_| state.lock = None)?);
+        *self.open.lock() = Some(Open { session: Arc::clone(&session), last_used: Instant::now() });
         tokio::spawn(Arc::clone(&self).release_when_idle(Arc::downgrade(&session)));
         Ok(session)
     }
 
-    async fn open_in(
+    async fn lock(
         &self,
         state: &mut State,
         if_absent: IfAbsent,
         waiting_since: Instant,
-    ) -> Result<(Session, Rules), CallError> {
+    ) -> Result<(), CallError> {
         let may_open = || match if_absent == IfAbsent::Create || self.folder.exists() {
             true => Ok(()),
             false => Err(CallError::not_found("there is no project yet; import a binary first")),
@@ -229,15 +191,33 @@ impl Resident {
         self.launcher.installation().await?;
         may_open()?;
         self.folder.create_location()?;
-        state.lock = Some(self.wait_for_lock(waiting_since).await?);
+        if state.lock.is_none() {
+            state.lock = Some(self.wait_for_lock(waiting_since).await?);
+        }
         may_open()?;
         let created = fs::create_dir_all(self.folder.database());
-        created.map_err(|error| self.folder.failed("create", error))?;
+        created.map_err(|error| self.folder.failed("create", error))
+    }
 
-        let (jvm, rules) = self.ensure_running(state).await?;
-        let kept = state.kept.take().filter(|(seen, _)| *seen == self.folder.fingerprint());
-        let cache = kept.map(|(_, cache)| cache).unwrap_or_default();
-        Ok((Session::open(jvm, self.folder.clone(), cache).await?, rules))
+    async fn open_locked(
+        &self,
+        state: &mut State,
+        closing: CancellationToken,
+    ) -> Result<Session, CallError> {
+        let (folder, rules) = (self.folder.clone(), self.launcher.rules().clone());
+        let cache = match state.kept.take().filter(|(seen, _)| *seen == folder.fingerprint()) {
+            Some((_, cache)) => cache,
+            None => Arc::new(Cache::new(folder.clone(), self.launcher.engine_identity().await?)),
+        };
+        let ghidra = Ghidra::new(Arc::clone(&self.jvm), folder.clone(), rules, closing.clone());
+        let opened = closing.run_until_cancelled(Session::open(Arc::clone(&ghidra), folder, cache));
+        let opened = opened.await.unwrap_or_else(|| Err(shutting_down()));
+        if let Err(error) = &opened {
+            // The JVM may have the project half open, so it goes before the lock does.
+            ghidra.start_no_more().await;
+            self.jvm.kill(error.clone()).await;
+        }
+        opened
     }
 
     async fn wait_for_lock(&self, since: Instant) -> Result<ProjectLock, CallError> {
@@ -251,22 +231,6 @@ impl Resident {
                 Err(error) => return Err(self.folder.failed("lock", error)),
             }
         }
-    }
-
-    async fn ensure_running(&self, state: &mut State) -> Result<(Arc<Jvm>, Rules), CallError> {
-        let (rules, database) = (self.launcher.rules().clone(), self.folder.database_identity());
-        if let Some(running) = &state.running
-            && running.jvm.is_alive()
-            && running.rules == rules
-            && running.database == database
-        {
-            return Ok((Arc::clone(&running.jvm), rules));
-        }
-        state.running = None;
-        let jvm = Arc::new(self.launcher.resident(&self.folder.database(), &rules).await?);
-        self.starts.fetch_add(1, Ordering::Relaxed);
-        state.running = Some(Running { jvm: Arc::clone(&jvm), rules: rules.clone(), database });
-        Ok((jvm, rules))
     }
 
     async fn release_when_idle(self: Arc<Self>, session: Weak<Session>) {
@@ -290,20 +254,39 @@ impl Resident {
         }
     }
 
-    /// Closes the project and unlocks it. If calls still use it, they end with their JVM.
+    /// Closes the project, and unlocks it once its files hold every edit.
     async fn release(&self, state: &mut State, session: Arc<Session>) {
+        if self.close(state, session).await == Closed::WithEditsUnsaved {
+            match self.open_locked(state, CancellationToken::new()).await {
+                Ok(session) => _ = self.close(state, Arc::new(session)).await,
+                Err(error) => tracing::warn!("some edits stay in their journal: {error}"),
+            }
+        }
+        state.lock = None;
+    }
+
+    /// If calls still use the project, they end with their JVM.
+    async fn close(&self, state: &mut State, session: Arc<Session>) -> Closed {
         session.end_lease();
+        session.ghidra.start_no_more().await;
         if Arc::strong_count(&session) == 1
             && let Ok(fingerprint) = session.close().await
         {
-            state.kept = Some((fingerprint, Arc::clone(&session.cache)));
-            state.lock = None;
-        } else if self.closing.is_cancelled() {
-            state.kill(shutting_down()).await;
-        } else {
-            let message = "Ghidra was restarted because its sandbox rules changed; call again";
-            state.kill(CallError::new(ErrorKind::GhidraError, message)).await;
+            session.cache.write_backlogs().await;
+            // What could not be saved will be made again, and the outcome of that is not known.
+            let is_all_saved = !session.journal.shut().await;
+            state.kept = is_all_saved.then(|| (fingerprint, Arc::clone(&session.cache)));
+            return Closed::ForGood;
         }
+        let message = "Ghidra was restarted because its sandbox rules changed; call again";
+        let because = match self.closing.is_cancelled() {
+            true => shutting_down(),
+            false => CallError::new(ErrorKind::GhidraError, message),
+        };
+        self.jvm.kill(because).await;
+        let may_lack_edits = session.journal.shut().await;
+        session.cache.write_backlogs().await;
+        if may_lack_edits { Closed::WithEditsUnsaved } else { Closed::ForGood }
     }
 
     /// Removes the project, which the caller found empty, unless another call is using it.
@@ -318,7 +301,7 @@ impl Resident {
             return Ok(false);
         }
         let lock = state.lock.take();
-        state.kill(CallError::cancelled()).await;
+        self.jvm.kill(CallError::cancelled()).await;
         self.folder.remove().map_err(|error| self.folder.failed("remove", error))?;
         drop(lock);
         Ok(true)
@@ -331,17 +314,7 @@ impl Resident {
         if let Some(open) = open {
             self.release(&mut state, open.session).await;
         }
-        state.kill(shutting_down()).await;
-    }
-}
-
-impl State {
-    /// Ends the JVM, and only then lets others have the project.
-    async fn kill(&mut self, because: CallError) {
-        if let Some(running) = self.running.take() {
-            running.jvm.kill(because).await;
-        }
-        self.lock = None;
+        self.jvm.kill(shutting_down()).await;
     }
 }
 
@@ -353,6 +326,8 @@ fn shutting_down() -> CallError {
 mod tests {
     use std::fs::File;
     use std::path::Path;
+
+    use policy::sandbox::Rules;
 
     use super::*;
 
@@ -393,8 +368,7 @@ mod tests {
         // It takes the cancel, and then answers nothing until another request comes.
         let script = r#"read -r _; read -r _; printf '{"id":1}\n{"id":2}\n'"#;
         let (jvm, work) = (Arc::new(Jvm::answering(script)), guard::call::Work::default());
-        let running = Running { jvm: Arc::clone(&jvm), rules: Rules::default(), database: None };
-        resident.state.lock().await.running = Some(running);
+        resident.jvm.adopt(Arc::clone(&jvm), &resident.folder).await;
         let ask = async |work| {
             let request =
                 crate::engine::Request::new("any", ().into(), work, Duration::from_hours(1));
@@ -420,13 +394,16 @@ mod tests {
         let resident = resident(root.path(), "release_s = 30");
         File::create(resident.folder.database().join("project.prp")).unwrap();
         let answers = r#"for n in 1 2 3 4; do echo '{"id":'$n',"ok":[]}'; read -r _; done"#;
-        let jvm = Arc::new(Jvm::answering(answers));
-        let session = Session::open(jvm, resident.folder.clone(), Arc::default()).await;
+        let (jvm, folder) = (Arc::clone(&resident.jvm), resident.folder.clone());
+        jvm.adopt(Arc::new(Jvm::answering(answers)), &folder).await;
+        let ghidra = Ghidra::new(jvm, folder.clone(), Rules::default(), CancellationToken::new());
+        let cache = Arc::new(Cache::new(folder.clone(), "us".into()));
+        let session = Session::open(ghidra, folder, cache).await;
         let session = Arc::new(session.unwrap());
 
         tokio::time::pause();
-        let (rules, last_used) = (Rules::default(), Instant::now());
-        *resident.open.lock() = Some(Open { session: Arc::clone(&session), rules, last_used });
+        let last_used = Instant::now();
+        *resident.open.lock() = Some(Open { session: Arc::clone(&session), last_used });
         tokio::spawn(Arc::clone(&resident).release_when_idle(Arc::downgrade(&session)));
         let is_open_after = async |seconds| {
             sleep(Duration::from_secs(seconds)).await;

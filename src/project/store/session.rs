@@ -6,21 +6,22 @@ use guard::call::Work;
 use guard::error::CallError;
 use guard::resolve::Identity;
 use parking_lot::Mutex;
-use serde::de::IgnoredAny;
 use serde_json::json;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::folder::VIEW_NAME;
+use super::ghidra::{Ghidra, close_project};
 use super::index::{Index, identify};
+use super::journal::Journal;
 use super::lease::{Lease, Witness};
 use super::{Cache, Entry, ProjectFolder};
-use crate::engine::{GRACE, Jvm, Lent, Request, blocking};
+use crate::engine::{GRACE, Request, blocking};
 
 /// The project stays open, and locked against other processes, while anyone holds this.
 pub struct Session {
-    pub jvm: Arc<Jvm>,
+    pub ghidra: Arc<Ghidra>,
     pub cache: Arc<Cache>,
+    pub journal: Arc<Journal>,
     folder: ProjectFolder,
     programs: Mutex<Arc<[Entry]>>,
     /// Lasts while `programs` stays as it is.
@@ -29,7 +30,6 @@ pub struct Session {
     stored: tokio::sync::Mutex<Index>,
     background: TaskTracker,
     closing: CancellationToken,
-    _view: Lent,
 }
 
 impl Drop for Session {
@@ -39,28 +39,30 @@ impl Drop for Session {
 }
 
 impl Session {
-    /// Opens the project, after creating it if need be. The caller holds its lock.
+    /// Opens the project, after creating it if need be. The caller holds its lock. Ghidra is left
+    /// out of it if the stored index says all there is to know.
     pub(super) async fn open(
-        jvm: Arc<Jvm>,
+        ghidra: Arc<Ghidra>,
         folder: ProjectFolder,
         cache: Arc<Cache>,
     ) -> Result<Self, CallError> {
-        if !folder.exists() {
-            let template = jvm.scratch.new_folder()?.lend()?;
-            open_project(&jvm, &template, true).await?;
-            close_project(&jvm).await?;
-            folder.adopt(&template.take_back()?).map_err(|error| folder.failed("create", error))?;
-        }
-        let view = jvm.scratch.new_folder()?;
-        folder.show_in(&view).map_err(|error| folder.failed("open", error))?;
-        let view = view.lend()?;
-        open_project(&jvm, &view, false).await?;
-
-        let stored = Index::current(&folder)?.unwrap_or_default().into();
-        let (programs, lease, background, closing) = Default::default();
+        let index = Index::current(&folder)?;
+        let says_all = |index: &Index| {
+            folder.exists()
+                && index.programs.iter().all(|entry| entry.revision.is_some())
+                && !Journal::is_owed(&folder, &index.programs)
+        };
+        let (needs_ghidra, index) =
+            (!index.as_ref().is_some_and(says_all), index.unwrap_or_default());
+        let (lease, background, closing) = Default::default();
+        let (programs, journal) = (index.programs.as_slice().into(), Journal::new(folder.clone()));
+        let (programs, journal, stored) = (Mutex::new(programs), Arc::new(journal), index.into());
         let session =
-            Self { jvm, cache, folder, programs, lease, stored, background, closing, _view: view };
-        session.list_again().await?;
+            Self { ghidra, cache, journal, folder, programs, lease, stored, background, closing };
+        if needs_ghidra {
+            session.list_again().await?;
+            session.journal.recover(&*session.ghidra.jvm().await?, &session.programs()).await?;
+        }
         Ok(session)
     }
 
@@ -88,16 +90,22 @@ impl Session {
         self.programs.lock().iter().find(|entry| entry.name == program).cloned()
     }
 
+    /// That of the program's file, when the programs were last listed.
+    pub fn revision(&self, program: &str) -> Option<String> {
+        self.programs.lock().iter().find(|entry| entry.name == program)?.revision.clone()
+    }
+
     pub fn identity(&self, program: &str) -> Option<Identity> {
         self.programs.lock().iter().find(|entry| entry.name == program).map(Entry::identity)
     }
 
     /// Asks Ghidra for the programs and stores the index. Returns the project's fingerprint.
     pub async fn list_again(&self) -> Result<String, CallError> {
+        let jvm = self.ghidra.jvm().await?;
         let mut stored = self.stored.lock().await;
         let fingerprint = self.folder.fingerprint();
         let listing = Request::housekeeping("programs", json!({}));
-        let listed = self.jvm.ask(listing).await.inspect_err(|_| self.end_lease());
+        let listed = jvm.ask(listing).await.inspect_err(|_| self.end_lease());
         let mut programs: Vec<Entry> = listed?.value;
         programs.sort_by(|a, b| a.name.cmp(&b.name));
         identify(&mut programs);
@@ -116,33 +124,26 @@ impl Session {
         Ok(fingerprint)
     }
 
-    /// Starts work that is cancelled when the result is dropped, or when the project closes.
-    pub fn in_background<F>(&self, start: impl FnOnce(Work) -> F) -> DropGuard
+    /// Starts work that is cancelled when the project closes.
+    pub fn in_background<F>(&self, start: impl FnOnce(Work) -> F)
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let cancel = self.closing.child_token();
-        self.background.spawn(start(Work { cancel: cancel.clone(), on_progress: None }));
-        cancel.drop_guard()
+        self.background.spawn(start(Work { cancel: self.closing.clone(), on_progress: None }));
     }
 
-    /// Returns the fingerprint of the project that the cache is true to.
+    /// Saves all. Returns the fingerprint of the project that the cache is true to.
     pub(super) async fn close(&self) -> Result<String, CallError> {
         self.closing.cancel();
         self.background.close();
         let stopped = tokio::time::timeout(GRACE, self.background.wait()).await;
         stopped.map_err(|error| CallError::failed("stop the work in the background", error))?;
+        let Some(jvm) = self.ghidra.running() else {
+            return Ok(self.stored.lock().await.fingerprint.clone());
+        };
+        self.journal.conclude_all(jvm).await;
         let fingerprint = self.list_again().await?;
-        close_project(&self.jvm).await?;
+        close_project(jvm).await?;
         Ok(fingerprint)
     }
-}
-
-async fn open_project(jvm: &Jvm, view: &Lent, create: bool) -> Result<(), CallError> {
-    let args = json!({"location": view.path(), "name": VIEW_NAME, "create": create});
-    jvm.ask::<IgnoredAny>(Request::housekeeping("open_project", args)).await.map(drop)
-}
-
-async fn close_project(jvm: &Jvm) -> Result<(), CallError> {
-    jvm.ask::<IgnoredAny>(Request::housekeeping("close_project", json!({}))).await.map(drop)
 }

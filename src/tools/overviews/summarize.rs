@@ -55,7 +55,7 @@ pub async fn summarize(
         program.table::<StringHit>("strings", json!({})),
         symbols("import"),
         symbols("export"),
-        program.recall::<Vec<String>>("libraries", json!({})),
+        program.fact::<Vec<String>>("libraries"),
     )?;
     cx.compute(move |_| {
         let (functions, graph, imports) = (&functions.value, &graph.value, &imports.value);

@@ -122,6 +122,18 @@ pub async fn decompile(
     target: &str,
     start_line: i64,
 ) -> Result<Decompilation, CallError> {
+    if let Some(function) = program.known_function(target).await?.filter(|it| it.has_code()) {
+        let code = program.code(&function).await?;
+        return Ok(Decompilation {
+            program: program.name(),
+            signature: Some(code.signature.clone()),
+            c: from_line(&function.name, &code.c, start_line)?,
+            name: function.name,
+            address: function.address,
+            namespace: function.namespace,
+            lines: None,
+        });
+    }
     let ask = async {
         let answer = program
             .answer::<[DecompilationResult; 1]>("decompile", json!({"functions": [target]}))

@@ -21,7 +21,7 @@ use crate::tools::tool::Tool;
 /// quick.
 ///
 /// It returns each matching function with its first matching line. The first search decompiles the
-/// whole program. A long call breaks its line before the `(`.
+/// whole program.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchCode {
     program: ProgramArg<Read>,
@@ -205,7 +205,7 @@ impl Search {
         let sieve = sieve(&self.query);
         for function in &corpus.functions {
             budget.check()?;
-            let sifted = sieve.as_ref().map(|sieve| sieve.find(&function.c));
+            let sifted = sieve.as_ref().map(|sieve| sieve.find(function.c()));
             if sifted == Some(None) {
                 continue;
             }
@@ -214,11 +214,11 @@ impl Search {
                     !found.is_empty() && !found.as_str().contains(['\n', '\r'])
                 });
                 left_out += usize::from(
-                    is_in_a_line || function.c.lines().any(|line| regex.is_match(line)),
+                    is_in_a_line || function.c().lines().any(|line| regex.is_match(line)),
                 );
                 continue;
             }
-            let Some(found) = first_match(&function.c, regex, self.context) else { continue };
+            let Some(found) = first_match(function.c(), regex, self.context) else { continue };
             let (function, address) = (function.label.clone(), function.address.clone());
             matches.push(CodeMatch { function, address, ..found });
         }
@@ -226,7 +226,8 @@ impl Search {
     }
 
     fn ranked(&self, Corpus { functions, ranking, .. }: &Corpus) -> Vec<CodeMatch> {
-        let ranking = ranking.get_or_init(|| Ranking::new(functions.iter().map(|f| &*f.c)));
+        let ranking =
+            ranking.get_or_init(|| Ranking::new(functions.iter().map(corpus::Function::c)));
         let scores = ranking.scores(&self.query).into_iter();
         let mut best: Vec<_> = scores.filter_map(|(at, s)| Some((s, functions.get(at)?))).collect();
         best.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.label.cmp(&b.1.label)));

@@ -10,7 +10,7 @@ import ghidraguard.wire.Args;
 public final class RenameFunction extends Edit.ByValues {
   @Override
   protected void record(Recording recording, Args edit) {
-    recording.watchSymbol(recording.confine(recording.function("target")).getEntryPoint());
+    recording.watchSymbol(recording.function("target").getEntryPoint());
   }
 
   @Override

@@ -13,9 +13,7 @@ import java.util.Locale;
 public final class SetComment extends Edit.ByValues {
   @Override
   protected void record(Recording recording, Args edit) {
-    Address address = commentAddress(recording.inMemory("address"));
-    recording.confine(program.getFunctionManager().getFunctionContaining(address));
-    recording.watchComments(address);
+    recording.watchComments(commentAddress(recording.inMemory("address")));
   }
 
   @Override

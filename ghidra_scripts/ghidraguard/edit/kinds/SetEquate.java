@@ -26,7 +26,6 @@ public final class SetEquate extends Edit.ByValues {
   @Override
   protected void record(Recording recording, Args edit) {
     Address address = recording.inMemory("address");
-    recording.confine(program.getFunctionManager().getFunctionContaining(address));
     recording.watchEquates(instruction(address).getAddress());
   }
 

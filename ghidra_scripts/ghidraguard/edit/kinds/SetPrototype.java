@@ -19,7 +19,7 @@ import ghidraguard.wire.Kind;
 public final class SetPrototype extends Edit.ByValues {
   @Override
   protected void record(Recording recording, Args edit) {
-    Function function = recording.confine(recording.function("target"));
+    Function function = recording.function("target");
     recording.watchSymbol(function.getEntryPoint());
     recording.watchFunction(function);
   }

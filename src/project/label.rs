@@ -11,8 +11,8 @@ use guard::resolve::Identity;
 use guard::store::{Stored, private_folder};
 use serde::{Deserialize, Serialize};
 
-use super::Ledger;
-use crate::project::store::{Entry, ProjectFolder};
+use super::history::Ledger;
+use super::store::{Entry, ProjectFolder};
 
 const FILE: &str = "program.json";
 
