@@ -22,6 +22,9 @@ pub enum Question<'a> {
     Literal(&'a str),
     Semantic(&'a str),
     Rename(&'a str, &'a str),
+    RenameVariable(&'a str, &'a str, &'a str),
+    Comment(&'a str, &'a str),
+    Prototype(&'a str, &'a str),
 }
 
 const PAGE: usize = 100;
@@ -53,6 +56,9 @@ fn ours(question: Question) -> (&'static str, Value, &'static str) {
         Literal(text) => ("search_code", json!({"query": text, "mode": "literal", "limit": HITS}), "/matches/0/line"),
         Semantic(text) => ("search_code", json!({"query": text, "mode": "semantic", "limit": HITS}), "/matches/0/function"),
         Rename(at, name) => ("rename_function", json!({"target": at, "new_name": name}), "/detail"),
+        RenameVariable(at, old, name) => ("rename_variable", json!({"function": at, "variable": old, "new_name": name}), "/detail"),
+        Comment(at, text) => ("set_comment", json!({"address": at, "comment": text, "comment_type": "plate"}), "/detail"),
+        Prototype(at, text) => ("set_function_prototype", json!({"target": at, "prototype": text}), "/detail"),
     }
 }
 
@@ -71,5 +77,8 @@ fn pyghidra(question: Question) -> (&'static str, Value, &'static str) {
         Literal(text) => ("search_code", search(text, "literal"), "/results/0/function_name"),
         Semantic(text) => ("search_code", search(text, "semantic"), "/results/0/function_name"),
         Rename(at, name) => ("rename_function", json!({"name_or_address": at, "new_name": name}), "/new_name"),
+        RenameVariable(at, old, name) => ("rename_variable", json!({"function_name_or_address": at, "variable_name": old, "new_name": name}), "/new_name"),
+        Comment(at, text) => ("set_comment", json!({"target": at, "comment": text, "comment_type": "plate"}), "/comment"),
+        Prototype(at, text) => ("set_function_prototype", json!({"function_name_or_address": at, "prototype": text}), "/new_prototype"),
     }
 }

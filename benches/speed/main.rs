@@ -9,6 +9,7 @@ mod headless;
 mod memory;
 mod overhead;
 mod plain_ghidra;
+mod rhythm;
 mod session;
 #[allow(dead_code, unused_imports, clippy::string_slice)]
 #[path = "../../tests/suite/support/mod.rs"]
@@ -37,9 +38,9 @@ fn main() {
         Some("code") => code::measure(),
         Some(_) => given.iter().for_each(|binary| measure(binary.as_ref())),
         None => {
+            BINARIES.iter().for_each(|binary| measure(binary.as_ref()));
             overhead::measure();
             code::measure();
-            BINARIES.iter().for_each(|binary| measure(binary.as_ref()));
         }
     }
 }
@@ -49,20 +50,28 @@ fn measure(binary: &Path) {
     let mut ours = session::Session::new(Dialect::Ours, &binary);
     ours.import();
     let subject = ours.subject();
-    ours.work_on(&subject);
-    println!("\n{}: {} functions", binary.display(), subject.functions);
-
-    let pyghidra = env::var_os("PYGHIDRA_MCP").map(|command| {
+    ours.read(&subject);
+    let mut theirs = env::var_os("PYGHIDRA_MCP").map(|command| {
         let mut theirs = session::Session::new(Dialect::Pyghidra(PathBuf::from(command)), &binary);
         theirs.import();
-        theirs.work_on(&subject);
-        theirs.figures
+        theirs.read(&subject);
+        theirs
     });
-    compare(&ours.figures, "pyghidra-mcp", pyghidra.as_deref());
+
+    let route = rhythm::route(&ours, &subject);
+    let mut servers = Vec::from_iter([&mut ours].into_iter().chain(&mut theirs));
+    servers.iter().for_each(|server| server.warm_up(&subject));
+    rhythm::measure(&mut servers, &route);
+    for server in servers {
+        server.edit(&subject);
+        server.figures.sort_by_key(|(name, _)| !name.starts_with("Loop"));
+    }
+    println!("\n{}: {} functions", binary.display(), subject.functions);
+    compare(&ours.figures, "pyghidra-mcp", theirs.as_ref().map(|theirs| &*theirs.figures));
 
     let plain = plain_ghidra::measure(&binary, &subject);
     ours.import_small_files();
-    let is_shared = |name: &str| plain.iter().any(|(theirs, _)| *theirs == name);
+    let is_shared = |name: &str| plain.iter().any(|(theirs, _)| theirs == name);
     ours.figures.retain(|(name, _)| is_shared(name));
     compare(&ours.figures, "analyzeHeadless", Some(&plain));
 }

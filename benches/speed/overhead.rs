@@ -58,7 +58,7 @@ pub fn measure() {
         }
         let direct = times[0].iter().copied().collect::<Samples>().at(0.5);
         for (figures, times) in added.iter_mut().zip(times) {
-            figures.push((name, times.iter().map(|time| time - direct).collect()));
+            figures.push((name.to_owned(), times.iter().map(|time| time - direct).collect()));
         }
     }
     compare(&added[1], "agentguard-mcp", added.get(2).map(Vec::as_slice));

@@ -46,13 +46,14 @@ pub fn measure(binary: &Path, subject: &Subject) -> Vec<Figure> {
     let imported = import(&[binary.to_owned()]);
     let queries: Vec<_> = (0..=QUERIES).map(|_| run(&query, "characters of C: ", 1)).collect();
     let queries = || queries[1..].iter().copied().collect();
-    vec![
+    let figures = [
         (IMPORT, [imported].into_iter().collect()),
         (DECOMPILE, queries()),
         (DECOMPILE_AGAIN, queries()),
         (SECOND_CLIENT, queries()),
         (SMALL_FILES, [small].into_iter().collect()),
-    ]
+    ];
+    figures.map(|(name, samples)| (name.to_owned(), samples)).into()
 }
 
 /// Ten programs that differ in a byte at their end.

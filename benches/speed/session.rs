@@ -1,4 +1,4 @@
-//! An agent's work on one binary, timed. Only one server runs at a time.
+//! An agent's work on one binary, timed. Only one server works at a time.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,13 +20,14 @@ pub const DECOMPILE_AGAIN: &str = "Decompile, again";
 pub const SMALL_FILES: &str = "Ten small files, warm";
 
 pub const SECOND_CLIENT: &str = "A second client's first answer";
+const FIRST_SEARCH: &str = "Code search, with no C kept";
 const SECOND_CLIENTS: usize = 5;
 const MOST_FUNCTIONS: usize = 200;
-const RESTARTS: usize = 3;
+const RESTARTS: usize = 2;
 const ROUNDS: usize = 20;
 const EDITS: usize = 20;
-const PATTERNS: [&str; 5] = ["str", "mem", "en", "er", "at"];
-const WORDS: [&str; 5] = ["strlen", "memcpy", "malloc", "free", "strcmp"];
+pub const PATTERNS: [&str; 5] = ["str", "mem", "en", "er", "at"];
+pub const WORDS: [&str; 5] = ["strlen", "memcpy", "malloc", "free", "strcmp"];
 const TOPICS: [&str; 3] = ["compare strings with strcmp", "malloc memory", "write error message"];
 /// A model's turn, which either server may use for work in the background.
 const THINKING: Duration = Duration::from_secs(3);
@@ -52,12 +53,15 @@ pub struct Session {
 
 impl Session {
     pub fn new(dialect: Dialect, binary: &Path) -> Self {
-        let (world, project) = (World::new(), TempDir::with_prefix("project").unwrap());
+        let (world, project) = (
+            World::new().env("GHIDRA_GUARD_AHEAD_CORES", ""),
+            TempDir::with_prefix("project").unwrap(),
+        );
         let (binary, program, figures) = (binary.to_owned(), String::new(), Vec::new());
         Self { dialect, binary, client: None, world, project, program, figures }
     }
 
-    /// Imports into an empty project, and searches the code as soon as the analysis is done.
+    /// Imports into an empty project, and then stays idle for as long as that took.
     pub fn import(&mut self) {
         let start = Instant::now();
         self.start();
@@ -75,10 +79,15 @@ impl Session {
                 })
             }
         };
-        self.record(IMPORT, [millis_since(start)]);
-        let (first_search, _) = timed(|| poll(|| self.attempt(Question::Literal(WORDS[0]))));
-        self.record("First code search", [first_search]);
-        poll(|| self.attempt(Question::Strings(PATTERNS[0])));
+        let (took, idle) = (start.elapsed(), Instant::now());
+        self.record(IMPORT, [took.as_secs_f64() * 1000.0]);
+        if matches!(self.dialect, Dialect::Pyghidra(_)) {
+            // It gets all the time that its indexes take, as they would slow its other answers.
+            poll(|| self.attempt(Question::Literal(WORDS[0])));
+            self.record(FIRST_SEARCH, [millis_since(idle)]);
+            poll(|| self.attempt(Question::Strings(PATTERNS[0])));
+        }
+        thread::sleep(took.saturating_sub(idle.elapsed()));
     }
 
     /// Only our server can say.
@@ -95,20 +104,42 @@ impl Session {
         Subject { functions, entries }
     }
 
-    pub fn work_on(&mut self, Subject { entries, .. }: &Subject) {
-        let (opener, rest) = entries.split_first().unwrap();
-        let (listed, decompiled): (Vec<_>, Vec<_>) = (0..RESTARTS)
-            .map(|_| {
+    pub fn decompilation(&self, entry: &str) -> Value {
+        self.call("decompile_function", json!({"program": self.program, "function": entry}))["result"].take()
+    }
+
+    pub fn read(&mut self, Subject { entries, .. }: &Subject) {
+        let each = |put: fn(&str) -> Question| entries.iter().map(move |entry| put(entry));
+        self.time(DECOMPILE, each(|at| Question::Decompile(at)));
+        self.time(DECOMPILE_AGAIN, each(|at| Question::Decompile(at)));
+        if matches!(self.dialect, Dialect::Ours) {
+            let search = json!({"program": self.program, "query": WORDS[0], "refresh": true});
+            let (time, _) = timed(|| self.call("search_code", search));
+            self.record(FIRST_SEARCH, [time]);
+            poll(|| {
+                (self.client.as_ref().unwrap().status()["engine"]["reading_ahead"] == json!([]))
+                    .then_some(())
+            });
+        }
+
+        let mut listed = Vec::new();
+        for (name, question) in [
+            ("Restart to first decompile", Question::Decompile(&entries[0])),
+            ("Restart to first listing", Question::Functions("FUN_")),
+            ("Restart to first code search", Question::Literal(WORDS[0])),
+        ] {
+            let restart = |_| {
                 self.stop();
                 let start = Instant::now();
                 self.start();
-                let listed = millis_since(start);
-                poll(|| self.attempt(Question::Decompile(opener)));
-                (listed, millis_since(start))
-            })
-            .unzip();
+                listed.push(millis_since(start));
+                poll(|| self.attempt(question));
+                millis_since(start)
+            };
+            let times: Vec<_> = (0..RESTARTS).map(restart).collect();
+            self.record(name, times);
+        }
         self.record("Start to tool list", listed);
-        self.record("Restart to first decompile", decompiled);
         if matches!(self.dialect, Dialect::Ours) {
             let second_client = |entry: &String| {
                 let (program, function) =
@@ -122,7 +153,6 @@ impl Session {
                 entries.iter().rev().take(SECOND_CLIENTS).map(second_client).collect();
             self.record(SECOND_CLIENT, times);
         }
-        let rest = &rest[..rest.len() - SECOND_CLIENTS];
         if matches!(self.dialect, Dialect::Pyghidra(_)) {
             // It loads its indexes in the background, which would slow its other answers.
             poll(|| self.attempt(Question::Strings(PATTERNS[0])));
@@ -130,13 +160,8 @@ impl Session {
 
         thread::sleep(THINKING);
 
-        let each = |put: fn(&str) -> Question| rest.iter().map(move |entry| put(entry));
-        self.time(DECOMPILE, each(|at| Question::Decompile(at)));
-        self.time(DECOMPILE_AGAIN, each(|at| Question::Decompile(at)));
-        self.time("References, first time", each(|at| Question::ReferencesTo(at)));
-        self.time("References, again", each(|at| Question::ReferencesTo(at)));
-        self.time("Bytes", each(|at| Question::Bytes(at)));
-        self.time("Disassembly", each(|at| Question::Disassemble(at)));
+        self.time("Decompile, after a restart", each(|at| Question::Decompile(at)));
+        self.time("References", each(|at| Question::ReferencesTo(at)));
 
         let rounds =
             |texts: &'static [&'static str]| texts.iter().cycle().take(ROUNDS * texts.len());
@@ -155,32 +180,41 @@ impl Session {
             "Strings by pattern, later",
             rounds(&PATTERNS).map(|like| Question::Strings(like)),
         );
-        self.time("Code search after a restart", [Question::Literal(WORDS[0])]);
         self.time("Literal code search, later", rounds(&WORDS).map(|word| Question::Literal(word)));
         self.time(
             "Semantic code search, later",
             rounds(&TOPICS).map(|topic| Question::Semantic(topic)),
         );
-        self.record("Resident memory, in MB", [resident_megabytes(&self.world.root)]);
+        self.record("Memory in MB, after only such reads", [resident_megabytes(&self.world.root)]);
 
-        self.edit(entries);
-        self.stop();
+        self.time("Bytes, first time", [Question::Bytes(&entries[0])]);
+        self.time("Bytes", each(|at| Question::Bytes(at)));
+        self.time("Disassembly", each(|at| Question::Disassemble(at)));
     }
 
-    fn edit(&mut self, entries: &[String]) {
-        let durably = |(nth, entry): (usize, &String)| {
-            let (time, ()) = timed(|| {
-                self.attempt(Question::Rename(entry, &format!("single_{nth}"))).unwrap();
-                if matches!(self.dialect, Dialect::Pyghidra(_)) {
-                    self.call("save", json!({}));
-                }
-            });
-            time
+    /// One untimed round of each kind of edit, so that neither side's first use of its code counts.
+    pub fn warm_up(&self, Subject { entries, .. }: &Subject) {
+        let last = entries.last().unwrap();
+        self.durably(Question::Prototype(last, "long warm(long first)"));
+        self.durably(Question::RenameVariable(last, "first", "second"));
+        self.durably(Question::Rename(last, "warm"));
+        self.durably(Question::Comment(last, "warm"));
+        self.answered(Question::Decompile(last));
+        self.answered(Question::Literal(WORDS[0]));
+    }
+
+    pub fn durably(&self, edit: Question) -> f64 {
+        let (time, must_save) = (self.answered(edit), matches!(self.dialect, Dialect::Pyghidra(_)));
+        time + if must_save { timed(|| self.call("save", json!({}))).0 } else { 0.0 }
+    }
+
+    pub fn edit(&mut self, Subject { entries, .. }: &Subject) {
+        self.record("Memory in MB, after the loop", [resident_megabytes(&self.world.root)]);
+        let rename = |(nth, entry): (usize, &String)| {
+            self.durably(Question::Rename(entry, &format!("single_{nth}")))
         };
-        let singles: Vec<_> = entries.iter().enumerate().take(EDITS).map(durably).collect();
-        self.record("One durable edit", singles);
-        self.time("Functions by pattern, after an edit", [Question::Functions("single_")]);
-        self.time("Strings by pattern, after an edit", [Question::Strings(PATTERNS[0])]);
+        let singles: Vec<_> = entries.iter().enumerate().take(EDITS).map(rename).collect();
+        self.record("One durable rename, back to back", singles);
         if matches!(self.dialect, Dialect::Ours) {
             let batch = |round: usize| {
                 let rename = |(nth, entry)| json!({"kind": "rename_function", "target": entry, "new_name": format!("batch_{round}_{nth}")});
@@ -194,10 +228,8 @@ impl Session {
             };
             let batches: Vec<_> = (0..5).map(batch).collect();
             self.record("200 edits in a batch", batches);
-            self.attempt(Question::Literal(WORDS[0])).unwrap();
-            self.attempt(Question::Rename(&entries[0], "searched_after")).unwrap();
-            self.time("Code search after a rename", [Question::Literal(WORDS[0])]);
         }
+        self.stop();
     }
 
     /// Into an engine that has analysed something already.
@@ -235,19 +267,28 @@ impl Session {
         self.client = None;
     }
 
-    fn record(&mut self, name: &'static str, samples: impl IntoIterator<Item = f64>) {
-        self.figures.push((name, samples.into_iter().collect()));
+    pub fn record(&mut self, name: &str, samples: impl IntoIterator<Item = f64>) {
+        self.figures.push((name.to_owned(), samples.into_iter().collect()));
     }
 
     fn time<'a>(&mut self, name: &'static str, questions: impl IntoIterator<Item = Question<'a>>) {
-        let answered =
-            |question| self.attempt(question).unwrap_or_else(|why| panic!("{name}: {why:#}"));
-        let times: Vec<_> = questions.into_iter().map(answered).collect();
+        let times: Vec<_> = questions.into_iter().map(|question| self.answered(question)).collect();
         self.record(name, times);
     }
 
-    /// How long a real answer took, or else what came instead.
-    fn attempt(&self, question: Question) -> Result<f64, Value> {
+    pub fn answered(&self, question: Question) -> f64 {
+        self.showing(question, "")
+    }
+
+    /// How long an answer took that has `word` in it.
+    pub fn showing(&self, question: Question, word: &str) -> f64 {
+        let (time, answer) = self.attempt(question).unwrap_or_else(|why| panic!("{why:#}"));
+        assert!(answer.to_string().contains(word), "no {word} in {answer:#}");
+        time
+    }
+
+    /// A real answer and how long it took, or else what came instead.
+    fn attempt(&self, question: Question) -> Result<(f64, Value), Value> {
         let (tool, args, evidence) = self.dialect.put(question, &self.program);
         let (client, start) = (self.client.as_ref().unwrap(), Instant::now());
         let response = client.call(tool, args);
@@ -258,7 +299,7 @@ impl Session {
         let has_failed_row = ["/result/0/error", "/results/0/error"]
             .iter()
             .any(|row| result.pointer(row).is_some_and(Value::is_string));
-        if has_text && !has_failed_row { Ok(time) } else { Err(response.0) }
+        if has_text && !has_failed_row { Ok((time, response.0)) } else { Err(response.0) }
     }
 
     fn call(&self, tool: &str, args: Value) -> Value {

@@ -5,7 +5,7 @@ use std::time::Instant;
 /// Sorted, and in milliseconds unless the figure's name says otherwise.
 pub struct Samples(Vec<f64>);
 
-pub type Figure = (&'static str, Samples);
+pub type Figure = (String, Samples);
 
 pub fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
     let start = Instant::now();
@@ -26,6 +26,10 @@ impl FromIterator<f64> for Samples {
 }
 
 impl Samples {
+    fn mean(&self) -> f64 {
+        self.0.iter().sum::<f64>() / self.0.len() as f64
+    }
+
     pub fn at(&self, quantile: f64) -> f64 {
         self.0[((self.0.len() - 1) as f64 * quantile).round() as usize]
     }
@@ -34,13 +38,15 @@ impl Samples {
 /// `theirs` is `None` when the peer is absent.
 pub fn compare(ours: &[Figure], peer: &str, theirs: Option<&[Figure]>) {
     let absent = if theirs.is_none() { " (absent)" } else { "" };
-    println!("\n| ms | Samples | Median | p99 | {peer}{absent} | p99 | Ratio |");
-    println!("|---|--:|--:|--:|--:|--:|--:|");
+    println!(
+        "\n| ms | Samples | Mean / median / worst | {peer}{absent} | Ratio of means | Of medians |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|");
     for (name, ours) in ours {
         let theirs = theirs.into_iter().flatten().find(|(theirs, _)| theirs == name);
         let theirs = theirs.map_or("| | |".to_owned(), |(_, theirs)| {
-            let ratio = theirs.at(0.5) / ours.at(0.5);
-            format!("{} | {ratio:.1} |", spread(theirs))
+            let ratios = [theirs.mean() / ours.mean(), theirs.at(0.5) / ours.at(0.5)];
+            format!("{} | {:.2} | {:.2} |", spread(theirs), ratios[0], ratios[1])
         });
         println!("| {name} | {} | {} | {theirs}", ours.0.len(), spread(ours));
     }
@@ -48,5 +54,5 @@ pub fn compare(ours: &[Figure], peer: &str, theirs: Option<&[Figure]>) {
 
 fn spread(samples: &Samples) -> String {
     let shown = |value: f64| format!("{value:.*}", if value < 10.0 { 2 } else { 0 });
-    format!("{} | {}", shown(samples.at(0.5)), shown(samples.at(0.99)))
+    [samples.mean(), samples.at(0.5), samples.at(1.0)].map(shown).join(" / ")
 }

@@ -82,6 +82,9 @@ fn show(status: &Status, out: &mut impl Write) -> io::Result<()> {
     if let Some(jvm) = engine.jvm.as_ref().filter(|jvm| !jvm.open_programs.is_empty()) {
         line("open", jvm.open_programs.join(", "))?;
     }
+    if !engine.reading_ahead.is_empty() {
+        line("indexing", engine.reading_ahead.join(", "))?;
+    }
     for client in &status.clients {
         let label =
             client.harness.as_ref().or(client.client.as_ref()).map(|label| format!(" ({label})"));

@@ -198,7 +198,7 @@ impl Context {
         analysis: impl Future<Output = Result<Answer<ProgramInfo>, CallError>>,
         options_applied: Options,
     ) -> Result<AnalysisResult, CallError> {
-        self.project.idle.read_ahead.make_way(&program.name);
+        self.project.idle.make_way(&program.name);
         let (started, recording) = (Instant::now(), Recording::of_whole(program, kind).await?);
         let (session, program) = (&program.session, program.name.as_str());
         session.cache.freeze(program);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use policy::text::quoted;
 
 use super::activity::Activity;
-use super::read_ahead::ReadAhead;
+use super::read_ahead::{Deadly, ReadAhead};
 use super::reader::Reader;
 use super::store::{Cache, Ghidra, Journal, Session, Turns};
 
@@ -16,10 +16,11 @@ use super::store::{Cache, Ghidra, Journal, Session, Turns};
 const PAUSE_TO_SAVE: Duration = Duration::from_secs(2);
 
 pub struct Idle {
-    pub read_ahead: Arc<ReadAhead>,
     activity: Arc<Activity>,
     writers: Arc<Turns<String>>,
-    attended: Mutex<Weak<Session>>,
+    cores: usize,
+    deadly: Deadly,
+    attended: Mutex<Option<(Weak<Session>, Arc<ReadAhead>)>>,
 }
 
 /// It has no hold on the project, which may close at any time.
@@ -32,23 +33,41 @@ struct Saver {
 
 impl Idle {
     pub fn new(activity: Arc<Activity>, writers: Arc<Turns<String>>, cores: usize) -> Self {
-        let read_ahead = Arc::new(ReadAhead::new(Arc::clone(&activity), cores));
-        Self { read_ahead, activity, writers, attended: Mutex::default() }
+        Self { activity, writers, cores, deadly: Deadly::default(), attended: Mutex::default() }
     }
 
     /// For a program that a call uses.
     pub fn attend(self: &Arc<Self>, session: &Arc<Session>, reader: &Reader) {
         let mut attended = self.attended.lock();
-        if attended.as_ptr() != Arc::as_ptr(session) {
-            *attended = Arc::downgrade(session);
-            self.read_ahead.begin_anew();
-            session.in_background(|work| Arc::clone(&self.read_ahead).run(work));
-            let Session { ghidra, journal, cache, .. } = &**session;
-            let (ghidra, journal, cache) = (ghidra.clone(), journal.clone(), cache.clone());
-            let saver = Saver { idle: Arc::clone(self), ghidra, journal, cache };
-            session.in_background(|work| saver.run(work));
-        }
-        self.read_ahead.attend(reader);
+        attended.take_if(|(earlier, _)| earlier.as_ptr() != Arc::as_ptr(session));
+        let begin = || (Arc::downgrade(session), self.begin(session));
+        attended.get_or_insert_with(begin).1.attend(reader);
+    }
+
+    fn begin(self: &Arc<Self>, session: &Session) -> Arc<ReadAhead> {
+        let (activity, deadly) = (Arc::clone(&self.activity), Arc::clone(&self.deadly));
+        let read_ahead = Arc::new(ReadAhead::new(activity, self.cores, deadly));
+        session.in_background(|work| Arc::clone(&read_ahead).run(work));
+        let Session { ghidra, journal, cache, .. } = session;
+        let (ghidra, journal, cache) = (ghidra.clone(), journal.clone(), cache.clone());
+        let saver = Saver { idle: Arc::clone(self), ghidra, journal, cache };
+        session.in_background(|work| saver.run(work));
+        read_ahead
+    }
+
+    /// A change would have to wait for the work on its program, and would then make that stale.
+    pub fn make_way(&self, program: &str) {
+        self.read_ahead().inspect(|read_ahead| read_ahead.make_way(program));
+    }
+
+    /// The programs whose index is still to be filled.
+    pub fn reading_ahead(&self) -> Vec<String> {
+        self.read_ahead().map(|read_ahead| read_ahead.programs()).unwrap_or_default()
+    }
+
+    fn read_ahead(&self) -> Option<Arc<ReadAhead>> {
+        let attended = self.attended.lock();
+        attended.as_ref().filter(|(session, _)| session.strong_count() > 0).map(|it| it.1.clone())
     }
 }
 
@@ -69,7 +88,7 @@ impl Saver {
     async fn save(&self, program: &str) {
         let turn = self.idle.writers.try_take(program.to_owned());
         if let Some((_turn, jvm)) = turn.zip(self.ghidra.running()) {
-            self.idle.read_ahead.make_way(program);
+            self.idle.make_way(program);
             if let Err(error) = self.journal.save(jvm, program).await {
                 tracing::warn!("the edits of {} stay in its journal: {error}", quoted(program));
             }

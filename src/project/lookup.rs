@@ -9,8 +9,13 @@ pub fn spells(text: &str, address: &str) -> bool {
         || digits(text).is_some_and(|it| it.eq_ignore_ascii_case(address.trim_start_matches('0')))
 }
 
+/// The same for an address and for all that [`spells`] it.
+pub fn key(text: &str) -> String {
+    digits(text).map_or_else(|| text.to_owned(), str::to_ascii_lowercase)
+}
+
 /// The digits that count, if `text` is a plain hexadecimal address.
-pub fn digits(text: &str) -> Option<&str> {
+fn digits(text: &str) -> Option<&str> {
     let digits = text.strip_prefix("0x").unwrap_or(text);
     let is_hex = !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
     is_hex.then(|| digits.trim_start_matches('0'))

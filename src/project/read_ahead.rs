@@ -1,6 +1,6 @@
 //! Filling the stored index while the agent thinks. It never starts Ghidra.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::Notify;
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::CancellationToken;
 
 use super::activity::Activity;
 use super::code::{Code, decompile};
@@ -25,7 +25,7 @@ const QUIET: Duration = Duration::from_millis(200);
 /// The tables that are stored without being held in memory.
 const STORED_ONLY: [&str; 2] = ["references", "fingerprints"];
 
-/// Of one program at a time, the latest that a call has used first.
+/// For one opening of the project. It takes one program at a time, the latest to be used first.
 pub struct ReadAhead {
     state: Mutex<State>,
     has_work: Notify,
@@ -37,16 +37,27 @@ pub struct ReadAhead {
 #[derive(Default)]
 struct State {
     waiting: Vec<Reader>,
-    reading: Option<(String, DropGuard)>,
+    reading: Option<(String, CancellationToken)>,
     /// The state of each program that has been read to its end.
     done: HashMap<String, Key>,
-    /// Ghidra has died under these, so calls would keep meeting a Ghidra that this brings down.
-    deadly: HashSet<String>,
+    deadly: Deadly,
+}
+
+/// Ghidra has died under these programs, so calls would keep meeting a Ghidra that this brings down.
+pub type Deadly = Arc<Mutex<HashSet<String>>>;
+
+impl State {
+    fn has_work_on(&self, reader: &Reader) -> bool {
+        reader.running_jvm().is_some_and(|jvm| jvm.is_alive())
+            && !self.deadly.lock().contains(&reader.name)
+            && self.done.get(&reader.name) != Some(&reader.key(""))
+    }
 }
 
 impl ReadAhead {
-    pub fn new(activity: Arc<Activity>, cores: usize) -> Self {
-        Self { state: Mutex::default(), has_work: Notify::new(), activity, cores }
+    pub fn new(activity: Arc<Activity>, cores: usize, deadly: Deadly) -> Self {
+        let state = Mutex::new(State { deadly, ..State::default() });
+        Self { state, has_work: Notify::new(), activity, cores }
     }
 
     /// For a program that a call uses.
@@ -57,52 +68,58 @@ impl ReadAhead {
         self.has_work.notify_one();
     }
 
-    /// A change would have to wait for it, and would then make its answers stale.
+    /// It takes the program up again after the next pause.
     pub fn make_way(&self, program: &str) {
-        self.state.lock().reading.take_if(|(reading, _)| reading == program);
+        if let Some((reading, cancel)) = &self.state.lock().reading
+            && reading == program
+        {
+            cancel.cancel();
+        }
     }
 
-    /// For a project that has just been opened.
-    pub fn begin_anew(&self) {
-        let state = &mut *self.state.lock();
-        (state.waiting, state.done) = Default::default();
+    /// Those that it has yet to finish.
+    pub fn programs(&self) -> Vec<String> {
+        let state = self.state.lock();
+        let waiting = state.waiting.iter().filter(|it| state.has_work_on(it)).map(|it| &it.name);
+        let names = BTreeSet::from_iter(state.reading.iter().map(|(name, _)| name).chain(waiting));
+        names.into_iter().cloned().collect()
     }
 
     /// Runs until `work` is cancelled.
     pub async fn run(self: Arc<Self>, work: Work) {
-        while let Some(reader) = work.cancel.run_until_cancelled(self.next()).await {
-            let cancel = work.cancel.child_token();
-            let reader = reader.ahead(Work { cancel: cancel.clone(), on_progress: None });
-            let (name, begun) = (reader.name.clone(), reader.key(""));
-            self.state.lock().reading = Some((name.clone(), cancel.clone().drop_guard()));
+        while let Some((reader, cancel)) = work.cancel.run_until_cancelled(self.next(&work)).await {
+            let begun = reader.key("");
             // A call that wants what failed here asks for itself, and meets the failure there.
             let _ = self.read(&reader).await;
-            let state = &mut *self.state.lock();
+            let (state, name) = (&mut *self.state.lock(), reader.name.clone());
             if reader.running_jvm().is_some_and(|jvm| !jvm.is_alive()) {
-                state.deadly.insert(name);
+                state.deadly.lock().insert(name);
             } else if !cancel.is_cancelled() {
                 state.done.insert(name, begun);
-            } else if !work.cancel.is_cancelled() && state.waiting.iter().all(|it| it.name != name)
-            {
+            } else if state.waiting.iter().all(|waiting| waiting.name != name) {
                 state.waiting.push(reader);
             }
+            state.reading = None;
         }
+        // They would keep the JVM's folders and the cache of a project that has closed.
+        self.state.lock().waiting.clear();
     }
 
-    async fn next(&self) -> Reader {
+    async fn next(&self, work: &Work) -> (Reader, CancellationToken) {
         loop {
             self.activity.has_rested(QUIET).await;
-            let next = {
-                let State { waiting, done, deadly, .. } = &mut *self.state.lock();
-                waiting.retain(|it| {
-                    !deadly.contains(&it.name) && done.get(&it.name) != Some(&it.key(""))
-                });
-                waiting.pop_if(|it| it.running_jvm().is_some_and(|jvm| jvm.is_alive()))
-            };
-            match next {
-                Some(reader) => return reader,
-                None => self.has_work.notified().await,
+            {
+                let state = &mut *self.state.lock();
+                if let Some(nth) = state.waiting.iter().rposition(|it| state.has_work_on(it)) {
+                    let (reader, cancel) = (state.waiting.remove(nth), work.cancel.child_token());
+                    state.reading = Some((reader.name.clone(), cancel.clone()));
+                    return (
+                        reader.ahead(Work { cancel: cancel.clone(), on_progress: None }),
+                        cancel,
+                    );
+                }
             }
+            self.has_work.notified().await;
         }
     }
 

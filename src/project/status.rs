@@ -23,6 +23,9 @@ pub struct EngineStatus {
     pub jvm: Option<JvmStatus>,
     /// None while the project is not open.
     pub kept_answers: Option<usize>,
+    /// The programs whose index is filled whenever no call runs.
+    #[serde(default)]
+    pub reading_ahead: Vec<String>,
     pub calls: Vec<Task>,
     /// Analyses, running or queued.
     pub jobs: Vec<Task>,
@@ -55,6 +58,7 @@ impl Project {
             jvm_pid: jvm.and_then(|jvm| jvm.id()),
             jvm: told,
             kept_answers,
+            reading_ahead: self.idle.reading_ahead(),
             calls: self.activity.calls(),
             jobs: self.analyses.jobs(),
         }

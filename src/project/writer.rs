@@ -62,7 +62,7 @@ impl Writer {
 pub async fn turn_to_write(cx: &Context, name: &str) -> Result<Turn, CallError> {
     cx.project.analyses.refuse_if_running(name)?;
     cx.project.analyses.forget(name);
-    cx.project.idle.read_ahead.make_way(name);
+    cx.project.idle.make_way(name);
     let turn = cx.project.writers.take(name.to_owned());
     let turn = tokio::time::timeout(cx.settings().query_timeout, turn);
     cx.unless_cancelled(turn).await?.map_err(|_| {

@@ -51,7 +51,7 @@ public final class Xrefs implements ReadOp {
         text -> {
           Lookup.Target target = lookup.target(text);
           List<Entry> entries =
-              (incoming ? to(program, target) : from(program, target))
+              (incoming ? to(program, target.address()) : from(program, target))
                   .stream().map(reference -> entry(program, names, reference)).toList();
           String address = target.address().toString();
           int count = entries.size();
@@ -60,13 +60,13 @@ public final class Xrefs implements ReadOp {
         (text, failure) -> new Row(text, null, null, null, failure.getMessage(), 0, 0, List.of()));
   }
 
-  private static List<Reference> to(Program program, Lookup.Target target) {
-    Import imported = Import.at(program, target.address());
+  static List<Reference> to(Program program, Address target) {
+    Import imported = Import.at(program, target);
     if (imported != null) {
       return imported.references();
     }
     List<Reference> references = new ArrayList<>();
-    program.getReferenceManager().getReferencesTo(target.address()).forEach(references::add);
+    program.getReferenceManager().getReferencesTo(target).forEach(references::add);
     return references;
   }
 

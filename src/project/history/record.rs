@@ -122,13 +122,7 @@ impl Record {
 impl Step {
     /// Something done to the program as a whole.
     pub fn whole(kind: &str, detail: String) -> Self {
-        Self {
-            index: None,
-            edit: json!({"kind": kind}),
-            detail,
-            base: None,
-            changes: Vec::new(),
-        }
+        Self { index: None, edit: json!({"kind": kind}), detail, base: None, changes: Vec::new() }
     }
 
     /// What callers know the `nth` step of a record by.

@@ -4,7 +4,8 @@ pub mod call_graph;
 pub mod call_paths;
 pub mod cfg;
 pub mod graph;
-pub mod xrefs;
+pub mod references;
+mod xrefs;
 
 use super::tool::{Entry, entry};
 

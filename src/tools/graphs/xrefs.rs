@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::references::{XrefTargetResult, stored};
 use crate::project::{Context, Program, ProgramFailure};
 use crate::tools::args::ProgramOrSeveral;
 use crate::tools::paging::Page;
@@ -62,28 +63,6 @@ pub struct XrefList {
     pub failures: Vec<ProgramFailure>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-pub struct XrefTargetResult {
-    pub target: String,
-    pub program: Option<String>,
-    pub resolved_address: Option<String>,
-    pub resolved_kind: Option<String>,
-    pub error: Option<String>,
-    pub total: usize,
-    pub returned: usize,
-    pub xrefs: Vec<XrefEntry>,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-pub struct XrefEntry {
-    pub from_address: String,
-    pub to_address: String,
-    pub ref_type: String,
-    pub is_primary: bool,
-    pub from_function: Option<String>,
-    pub from_function_address: Option<String>,
-}
-
 impl Targets {
     async fn list(self, cx: &Context, direction: &str) -> Result<XrefList, CallError> {
         let Self { programs, target, page } = self;
@@ -93,9 +72,18 @@ impl Targets {
         };
         let (args, name_rows) =
             (&json!({"targets": target.as_slice(), "direction": direction}), only.is_none());
+        let targets = target.as_slice();
         let rows_of = |program: Program| async move {
-            let rows = program.recall::<Vec<XrefTargetResult>>("xrefs", args.clone()).await?;
-            let paged = rows.value.iter().map(|row| {
+            let kept = if direction == "to" { stored(&program, targets).await? } else { None };
+            let asked;
+            let rows = match &kept {
+                Some(rows) => rows,
+                None => {
+                    asked = program.recall::<Vec<XrefTargetResult>>("xrefs", args.clone()).await?;
+                    &asked.value
+                }
+            };
+            let paged = rows.iter().map(|row| {
                 let xrefs = page.of(&row.xrefs);
                 XrefTargetResult {
                     target: row.target.clone(),

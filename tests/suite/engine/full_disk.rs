@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::processes::{children, jvm};
 use super::repair::tiny;
-use crate::tools::lab::{PROJECT, Server, projects, world_with_project};
+use crate::tools::lab::{PROJECT, Server, projects, warning, world_with_project};
 
 /// `None` lifts the limit.
 pub fn limit(process: u32, resource: Resource, most: Option<u64>) {
@@ -29,15 +29,40 @@ fn a_failed_write_costs_no_program_and_the_call_works_once_there_is_room() {
 
     let java = jvm(&server);
     limit(java, Resource::Fsize, Some(smallest - 1));
-    let comment = json!({"address": "twig", "comment": "lost"});
-    server.program("sample").fails("set_comment", comment, "ghidra_error");
+    // The journal is the owner's to write, so this edit needs no room in the JVM.
+    server.program("sample").rename("left", "west");
+    let lost = json!({"edits": [{"kind": "define_type", "c": "typedef int lost;"}]});
+    server.program("sample").fails("apply_edits", lost, "ghidra_error");
     server
         .fails("analyze_binary", tiny(&world, "b"), "ghidra_error")
         .saying("write to the project");
     assert_eq!(server.programs(), json!(["a", "crackme", "sample"]));
     server.ok("analyze_binary", tiny(&world, "b"));
     assert_ne!(jvm(&server), java);
-    assert!(server.program("sample").has_function("twig"));
+    let sample = server.program("sample");
+    assert!(sample.has_function("twig") && sample.has_function("west"));
+    assert!(sample.described("lost").is_null());
+}
+
+#[test]
+fn an_edit_that_cannot_be_journaled_is_saved_at_once_or_else_fails() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    sample.rename("leaf", "twig");
+    let files = WalkDir::new(projects(&world)).into_iter().flatten().map(|file| file.into_path());
+    let history = files.filter(|path| path.ends_with("calls.jsonl"));
+    let longest = history.map(|path| path.metadata().unwrap().len()).max();
+    limit(server.client.owner(), Resource::Fsize, longest);
+    let rename = |target, name| json!({"target": target, "new_name": name});
+    assert!(
+        warning(&sample.ok("rename_function", rename("left", "west")), "not_in_history").is_some()
+    );
+
+    limit(jvm(&server), Resource::Fsize, Some(600));
+    sample.fails("rename_function", rename("right", "east"), "error").saying("disk may be full");
+    limit(server.client.owner(), Resource::Fsize, None);
+    assert_eq!(["twig", "west", "right"].map(|name| sample.has_function(name)), [true; 3]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod full_disk;
 pub mod headless;
 mod installs;
 mod interop;
+pub mod journal;
 mod limits;
 mod long_work;
 mod packages;

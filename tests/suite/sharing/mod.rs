@@ -20,7 +20,7 @@ use crate::tools::lab::{
     PROJECT, Server, assert_has, at, column, eventually, projects, rows, world_with_project,
 };
 
-fn status(world: &World) -> Value {
+pub fn status(world: &World) -> Value {
     serde_json::from_slice::<Value>(&world.run(&["status", "--json"]).stdout).unwrap()[0].clone()
 }
 

@@ -79,6 +79,8 @@ impl World {
         let world = world.env("GHIDRA_GUARD_MIRROR", "http://127.0.0.1:9");
         // An engine then ends with its last client.
         let world = world.env("GHIDRA_GUARD_IDLE_S", "0");
+        // Tests share few cores, and most never read that C.
+        let world = world.env("GHIDRA_GUARD_AHEAD_CORES", "0");
         world.env("PATH", env!("PATH")).env("HOME", home).env("GHIDRA_GUARD_HOME", state)
     }
 

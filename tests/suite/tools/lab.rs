@@ -58,6 +58,13 @@ impl Server {
         self.program(text(&imported["program"]))
     }
 
+    /// Waits until nothing is left to read ahead.
+    pub fn await_index(&self) {
+        eventually("the index is full", || {
+            self.client.status()["engine"]["reading_ahead"] == json!([])
+        });
+    }
+
     #[track_caller]
     pub fn programs(&self) -> Value {
         self.ok("list_programs", json!({}))["programs"].take()

@@ -22,6 +22,7 @@ mod reading;
 pub mod scripts;
 mod searching;
 pub mod staleness;
+mod stored_index;
 mod types;
 mod unicode;
 mod uploads;

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::lab::{Program, Server, eventually, world_with_project};
+use super::lab::{Program, Server, world_with_project};
 use crate::engine::processes::{jvm, signal};
 use crate::support::{World, fixture};
 
@@ -11,8 +11,11 @@ fn kept(server: &Server) -> Value {
     server.client.status()["engine"]["kept_answers"].take()
 }
 
+/// Beside its tables, a program has a note of each of the two that are only stored.
+#[track_caller]
 fn await_kept(server: &Server, answers: u64) {
-    eventually("the tables are kept", || kept(server) == answers);
+    server.await_index();
+    assert_eq!(kept(server), answers);
 }
 
 fn listings(program: &Program) -> [Value; 3] {
@@ -35,14 +38,14 @@ fn import_texts<'a>(world: &World, server: &'a Server, count: usize, length: usi
 }
 
 #[test]
-fn tables_are_read_ahead_after_a_first_call_or_an_import_and_go_with_an_edit() {
+fn tables_are_read_ahead_after_a_first_call_or_an_import() {
     let world = world_with_project();
     let server = Server::start(&world);
     let sample = server.program("sample");
     sample.ok("read_bytes", json!({"address": "banner"}));
-    await_kept(&server, 3);
+    await_kept(&server, 5);
     let library = server.import(&fixture("impl.dll"));
-    await_kept(&server, 6);
+    await_kept(&server, 10);
 
     let java = jvm(&server);
     signal(java, Signal::STOP);
@@ -102,7 +105,7 @@ fn a_string_too_long_for_one_answer_is_not_read_ahead_at_the_cost_of_the_jvm() {
     let server = Server::start(&world);
     let program = import_texts(&world, &server, 1, 12_000_000);
     let java = jvm(&server);
-    await_kept(&server, 2);
+    await_kept(&server, 4);
     assert_eq!(program.ok("list_functions", json!({}))["total"], 0);
     assert_eq!(jvm(&server), java);
 }
@@ -114,12 +117,12 @@ fn a_table_of_over_16_mebibytes_waits_to_be_asked_for() {
     for (strings, is_read_ahead) in [(174, true), (175, false)] {
         let program = import_texts(&world, &server, strings, 16_000);
         // The strings come first, so the count says whether they were kept.
-        let ahead = 2 + u64::from(is_read_ahead);
+        let ahead = 4 + u64::from(is_read_ahead);
         await_kept(&server, ahead);
         assert_eq!(program.ok("list_functions", json!({}))["total"], 0);
         assert_eq!(kept(&server), ahead);
         assert_eq!(program.ok("list_strings", json!({"pattern": "a"}))["total"], 0);
-        assert_eq!(kept(&server), 3);
-        program.ok("clear_code_cache", json!({}));
+        assert_eq!(kept(&server), 5);
+        server.ok("delete_program", json!({"program": program.name}));
     }
 }

@@ -3,9 +3,13 @@
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::lab::{PROJECT, Program, Server, at, projects, world_with_project};
+use super::lab::{Program, Server, at, eventually, world_with_project};
+use super::scripts::script;
+use crate::engine::journal::crash;
+use crate::engine::processes::{is_running, jvm, signal};
 
 const FUNCTIONS: [&str; 4] = ["leaf", "left", "fill_packet", "account_balance"];
 
@@ -44,9 +48,10 @@ pub fn answers(program: &Program) -> Vec<Value> {
     let every_line = json!({"query": "^\\{", "mode": "literal", "limit": 0, "context": 100});
     let questions = [
         ("decompile_function", json!({"function": functions})),
+        ("list_xrefs_to", json!({"target": [functions[0], at("counter", 0), "puts", "main"]})),
         ("search_code", every_line),
         ("search_code", json!({"query": "callee tally money seed note", "mode": "semantic"})),
-        ("list_functions", json!({})),
+        ("list_functions", json!({"include_thunks": true, "include_external": true})),
         ("list_symbols", json!({"kind": "data"})),
         ("list_strings", json!({})),
         ("list_comments", json!({})),
@@ -54,7 +59,7 @@ pub fn answers(program: &Program) -> Vec<Value> {
         ("describe_function", json!({"function": functions[1]})),
         ("read_bytes", json!({"address": at("answer", 0)})),
         ("list_types", json!({"pattern": "account|colour|spare|packet"})),
-        ("list_xrefs_to", json!({"target": [functions[0], at("counter", 0)]})),
+        ("list_symbols", json!({"kind": "import"})),
         ("gen_callgraph", json!({"function": "main"})),
         ("search_constants", json!({"value": "10"})),
         ("get_program_info", json!({})),
@@ -80,46 +85,85 @@ pub fn prepare(program: &Program) {
     ]));
 }
 
+/// Edits whose effect on the C and the tables is easy to get wrong.
+fn awkward_edits() -> Vec<Value> {
+    let rename = |target: &str, name: &str| json!({"kind": "rename_function", "target": target, "new_name": name});
+    let of = |function| at(function, 0);
+    vec![
+        // A caller's local, a word of a string, and the name of another function.
+        rename(&of("chain_b"), "iVar1"),
+        rename(&of("count_digits"), "total"),
+        rename(&of("factorial"), "other::diamond"),
+        // Thunks, and a name that is made from this one's.
+        rename("strcpy", "copy"),
+        json!({"kind": "set_prototype", "target": "strlen", "prototype": "int strlen(long text)"}),
+        json!({"kind": "rename_data", "address": "__libc_start_main", "new_name": "start"}),
+        json!({"kind": "rename_data", "address": of("endpoint"), "new_name": "a.b"}),
+        json!({"kind": "rename_data", "address": at("scratch", 9), "new_name": "unused"}),
+        json!({"kind": "rename_variable", "function": of("three_locals"), "variable": "iVar2", "new_name": "second"}),
+        json!({"kind": "set_comment", "address": of("main"), "comment": "calls answer and callee_0"}),
+        rename(&of("answer"), "reply"),
+    ]
+}
+
+#[derive(Clone, Debug)]
+enum Change {
+    Edit(Value),
+    /// An edit, and then `undo`.
+    Undone(Value),
+    Script,
+}
+
+/// `STALENESS_SEED` chooses another order, and other moments for the kills.
 #[test]
-fn kept_answers_equal_fresh_ones_after_random_edits_of_every_kind() {
-    let world = world_with_project();
+fn kept_answers_equal_fresh_ones_after_random_edits_undos_scripts_and_kills() {
+    let world = world_with_project().env("GHIDRA_GUARD_AHEAD_CORES", "1");
     let server = Server::start(&world);
     let program = server.program("sample");
     prepare(&program);
+    let body = format!(r#"setPlateComment(toAddr("{}"), "by a script");"#, at("leaf", 0));
+    let mut writing = script(&world, "Writes", &body);
+    writing["read_only"] = json!(false);
+    let undone = [
+        json!({"kind": "rename_function", "target": at("dispatch", 0), "new_name": "gone"}),
+        json!({"kind": "set_prototype", "target": at("dispatch", 0), "prototype": "void f(void)"}),
+    ];
+    let mut others = Vec::from_iter(awkward_edits().into_iter().map(Change::Edit));
+    others.extend(undone.into_iter().map(Change::Undone).chain([Change::Script]));
 
-    let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() });
-    let mut kept = answers(&program);
-    for round in 0..2 {
-        for edit in Just(edits(round)).prop_shuffle().new_tree(&mut runner).unwrap().current() {
-            program.edit(json!([edit]));
+    let seed = std::env::var("STALENESS_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let mut runner =
+        TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });
+    let mut kept = Vec::new();
+    for (round, others) in [others, Vec::new()].into_iter().enumerate() {
+        let changes = Vec::from_iter(edits(round).into_iter().map(Change::Edit).chain(others));
+        let order = (Just(changes.clone()).prop_shuffle(), [0..changes.len(), 0..changes.len()]);
+        let (changes, [jvm_dies, owner_dies]) = order.new_tree(&mut runner).unwrap().current();
+        for (nth, change) in changes.into_iter().enumerate() {
+            server.await_index();
+            match &change {
+                Change::Edit(edit) => program.edit(json!([edit])),
+                Change::Undone(edit) => {
+                    program.edit(json!([edit]));
+                    assert_eq!(program.ok("undo", json!({}))["conflicts"], json!([]));
+                }
+                Change::Script => _ = program.ok("run_ghidra_script", writing.clone()),
+            }
             kept = answers(&program);
+            if nth == owner_dies {
+                crash(&server);
+            } else if nth == jvm_dies {
+                let java = jvm(&server);
+                signal(java, Signal::KILL);
+                eventually("the JVM has ended", || !is_running(java));
+            }
+            if [owner_dies, jvm_dies].contains(&nth) {
+                assert_eq!(kept, answers(&program), "after {change:?} and a kill");
+            }
             program.ok("clear_code_cache", json!({}));
-            assert_eq!(kept, answers(&program), "after {edit}");
+            assert_eq!(kept, answers(&program), "after {change:?}");
         }
     }
     drop(server);
     assert_eq!(kept, answers(&Server::start(&world).program("sample")), "after a restart");
-}
-
-#[test]
-fn decompiled_code_outlasts_the_engine_but_neither_a_change_nor_damage() {
-    let world = world_with_project();
-    let search = |edit: &[Value]| {
-        let server = Server::start(&world);
-        let sample = server.program("sample");
-        edit.iter().for_each(|edit| sample.edit(json!([edit])));
-        let found = sample.ok("search_code", json!({"query": "leaf\\(", "limit": 0}));
-        (found["from_cache"] == true, found["returned"].as_u64().unwrap())
-    };
-    assert_eq!([search(&[]), search(&[])], [(false, 5), (true, 5)]);
-
-    let stored = projects(&world).join(format!("{PROJECT}.code"));
-    let file = stored.read_dir().unwrap().next().unwrap().unwrap().path();
-    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace("leaf(", "loaf("))
-        .unwrap();
-    assert_eq!(search(&[]), (false, 5));
-    assert_eq!(
-        search(&[json!({"kind": "rename_function", "target": "leaf", "new_name": "twig"})]),
-        (false, 0)
-    );
 }
