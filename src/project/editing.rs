@@ -15,6 +15,7 @@ use super::edits;
 use super::history::{Step, Written, own_types};
 use super::mending::{Reach, mend};
 use super::recording::Recording;
+use super::store::Origins;
 use super::undo::Undo;
 use super::writer::Writer;
 
@@ -59,8 +60,17 @@ impl Context {
         edits: &[edits::Edit],
         manner: Manner,
     ) -> Result<Vec<EditResult>, CallError> {
-        let (Manner { atomic, dry_run }, writer) =
-            (manner, Writer::of(self, &self.grant(program)?).await?);
+        self.edit_as(Writer::of(self, &self.grant(program)?).await?, edits, manner, None).await
+    }
+
+    /// With `origins`, the program gets those in the same save.
+    pub(super) async fn edit_as(
+        &self,
+        writer: Writer,
+        edits: &[edits::Edit],
+        Manner { atomic, dry_run }: Manner,
+        origins: Option<Origins>,
+    ) -> Result<Vec<EditResult>, CallError> {
         let undo = edits.iter().filter(|_| !dry_run).map(edits::Edit::undo).max();
         let may_delete =
             (0..edits.len()).filter(|index| self.permit.may_replace(&Replaceable::ByEdit(*index)));
@@ -74,6 +84,7 @@ impl Context {
         let args = json!({
             "edits": edits, "may_delete": Vec::from_iter(may_delete), "own_types": own_types,
             "atomic": atomic, "dry_run": dry_run,
+            "further_origins": origins.as_ref().map(Origins::further_as_text),
         });
         let mut rows = match make(&writer, args, undo, edits.len()).await {
             Ok((rows, is_mended)) => {
@@ -112,8 +123,9 @@ async fn make(
     let (jvm, journal) = (writer.reader.jvm().await?, &writer.session.journal);
     writer.reader.learn_revision().await?;
     let mut recording = Recording::of_edits(writer, undo.unwrap_or(Undo::Exact)).await?;
-    // Only values that are set can be set again with no doubt of the outcome.
-    let pass = match undo.filter(|undo| *undo <= Undo::Inverse) {
+    let sets_origins = args.get("further_origins").is_some_and(Value::is_string);
+    // Only values that are set can be set again with no doubt of the outcome. No step has origins.
+    let pass = match undo.filter(|undo| *undo <= Undo::Inverse && !sets_origins) {
         Some(_) => {
             let bytes = args.to_string().len() + count * BYTES_PER_STEP;
             journal.admit(&writer.name, &writer.cx.ledger(&writer.id), bytes).await?
@@ -125,6 +137,9 @@ async fn make(
         writer.change("edit", args).await?;
     if steps.is_empty() {
         return Ok((rows, true));
+    }
+    if sets_origins {
+        writer.session.list_again().await?;
     }
     recording.record.journaled = is_unsaved;
     let mending = async {

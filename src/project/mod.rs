@@ -43,6 +43,7 @@ mod store;
 pub mod tables;
 mod task;
 mod toolbox;
+mod transferring;
 mod undo;
 mod writer;
 

@@ -247,7 +247,10 @@ impl Restorer {
             ),
             None => None,
         };
+        // An edit that is made again may have come from another program since the snapshot.
+        let entry = self.writer.session.entry(&self.writer.name).filter(|_| !plan.redo.is_empty());
         let args = json!({
+            "further_origins": entry.map(|entry| entry.origins().further_as_text()),
             "undo": steps(&plan.undo),
             "redo": steps(&plan.redo),
             "path": snapshot.as_ref().map(Parcel::path),

@@ -5,17 +5,20 @@ use std::sync::{Arc, LazyLock};
 use guard::catalog::Tool;
 
 use super::tool::{Entry, entry};
-use super::{editing, graphs, history, overviews, programs, reading, searching, uploads};
+use super::{
+    comparing, editing, graphs, history, overviews, programs, reading, searching, uploads,
+};
 use crate::project::Toolset;
 
 type Subject = (&'static str, fn() -> Vec<Entry>);
 
-pub(super) const SUBJECTS: [Subject; 8] = [
+pub(super) const SUBJECTS: [Subject; 9] = [
     ("Programs", programs::tools),
     ("Overviews", overviews::tools),
     ("Reading", reading::tools),
     ("References and graphs", graphs::tools),
     ("Searching", searching::tools),
+    ("Comparing builds", comparing::tools),
     ("Editing and scripts", editing::tools),
     ("History", history::tools),
     ("Uploads", uploads::tools),

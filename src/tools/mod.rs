@@ -14,6 +14,7 @@ mod schema;
 pub mod tool;
 
 pub mod code;
+pub mod comparing;
 pub mod editing;
 pub mod graphs;
 pub mod history;

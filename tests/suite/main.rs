@@ -1,5 +1,6 @@
 //! Tests of the built command, as its users run it. They share one binary, so that they link once
 //! and can share analysed projects.
+#![recursion_limit = "256"]
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 #![allow(clippy::string_slice)]
 

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use policy::SingleEdit;
 use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 const OUTDATED: &str = "outdated";
+const UNJUDGED: &str = "unjudged_edits";
 
 /// What a program can branch on. The names are part of the interface.
 #[derive(
@@ -81,6 +83,21 @@ impl CallError {
 
     pub fn is_outdated(&self) -> bool {
         self.details.contains_key(OUTDATED)
+    }
+
+    /// For a tool that has worked out which edits to make, and has made none. The guard judges
+    /// them, and runs it again.
+    pub(crate) fn unjudged(edits: &[SingleEdit]) -> Self {
+        let message = "the edits to make changed while they were being judged; call again";
+        Self::new(ErrorKind::Busy, message).with(UNJUDGED, serde_json::json!(edits))
+    }
+
+    pub(crate) fn has_unjudged(&self) -> bool {
+        self.details.contains_key(UNJUDGED)
+    }
+
+    pub(crate) fn take_unjudged(&mut self) -> Option<Vec<SingleEdit>> {
+        serde_json::from_value(self.details.remove(UNJUDGED)?).ok()
     }
 
     /// A failure that is not the caller's doing: `failed("write the index", error)`.

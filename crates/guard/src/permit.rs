@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use policy::text::quoted;
-use policy::{Act, Args};
+use policy::{Act, Args, SingleEdit};
 use serde::de::DeserializeOwned;
 
 use crate::approval::Question;
@@ -110,6 +110,12 @@ impl Permit {
                 quoted(program)
             ))),
         }
+    }
+
+    /// For edits that are not among the arguments. The tool has to end with this error, unless they
+    /// are the very ones that have been judged.
+    pub fn expect_judged(&self, edits: &[SingleEdit]) -> Result<(), CallError> {
+        if self.reach.planned == edits { Ok(()) } else { Err(CallError::unjudged(edits)) }
     }
 
     /// Without this, the call must fail as `denied` rather than remove or replace `what`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
-use policy::{Act, Decision, Effect, OutputRules, Past, Verdict};
+use policy::{Act, Decision, Effect, OutputRules, Past, SingleEdit, Verdict};
 
 use crate::approval::{Asker, Claim, Question, Scope, Wording};
 use crate::audit::{DecisionEvent, Event, OutcomeEvent};
@@ -43,6 +43,8 @@ pub(crate) struct Way<'a> {
     approval: Option<Box<Question>>,
     /// The `delete` acts that Ghidra has found its edits to have.
     found: Vec<Act>,
+    /// The edits that its tool has worked out.
+    planned: Vec<SingleEdit>,
     /// The acts and the policy of its latest decision in the log.
     recorded: Option<(Vec<Act>, String)>,
     /// What its caller had done when it was last judged.
@@ -84,6 +86,7 @@ impl<'a> Way<'a> {
             source,
             approval: None,
             found,
+            planned: Vec::new(),
             recorded: None,
             past: Past::new(),
             tab: Tab::default(),
@@ -111,7 +114,11 @@ impl<'a> Way<'a> {
             Ok(finish(reply, &self.call, &self.guard.policies.in_force().policy.output))
         };
         let result = without_panic(way).await;
-        let result = result.map_err(|error| output::finish_error(error, &self.call.policy.output));
+        // The guard that sent the call has to see planned edits as they are.
+        let result = result.map_err(|error| match self.is_forwarded() && error.has_unjudged() {
+            true => error,
+            false => output::finish_error(error, &self.call.policy.output),
+        });
         if self.recorded.is_some() || !self.is_forwarded() {
             self.guard.record_or_report(&Event::Outcome(OutcomeEvent {
                 call: self.id,
@@ -140,6 +147,11 @@ impl<'a> Way<'a> {
             let is_ours = self.call.tool.host == Host::Own && !self.is_forwarded();
             match result {
                 Err(error) if is_ours && error.is_outdated() && judgements < MOST_JUDGEMENTS => {
+                    judgements += 1;
+                }
+                Err(mut error) if is_ours && error.has_unjudged() => {
+                    let planned = error.take_unjudged().filter(|_| judgements < MOST_JUDGEMENTS);
+                    self.planned = planned.ok_or(error)?;
                     judgements += 1;
                 }
                 Err(error) if is_ours && error.kind == ErrorKind::ApprovalRequired => {
@@ -223,7 +235,11 @@ impl<'a> Way<'a> {
             Source::Caller(body) => {
                 let inventory =
                     self.backend.map(|backend| Arc::clone(backend) as Arc<dyn Inventory>);
-                resolve::resolve(&self.call, body.as_ref(), &self.guard.site, inventory).await
+                let site = &self.guard.site;
+                let mut resolved =
+                    resolve::resolve(&self.call, body.as_ref(), site, inventory).await;
+                resolved.plan(&self.planned);
+                resolved
             }
         };
         self.past = self.guard.memory.past(&self.call.policy, &self.call.who, &self.id).await?;

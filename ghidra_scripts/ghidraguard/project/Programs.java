@@ -83,6 +83,9 @@ public final class Programs {
           try {
             Draft draft = (Draft) run(change::run, request, slot.open(request));
             if (draft.keep()) {
+              if (request.args().has("further_origins")) {
+                Provenance.stamp(slot.open(request), request.args());
+              }
               slot.keep(draft);
               isKept = true;
             }

@@ -8,6 +8,7 @@ mod types;
 use std::sync::LazyLock;
 
 use guard::catalog::EditKind;
+use policy::SingleEdit;
 use serde::{Deserialize, Serialize};
 
 use self::kind::Kind;
@@ -19,12 +20,15 @@ macro_rules! edits {
         #[serde(tag = "kind", rename_all = "snake_case")]
         pub enum Edit {
             $($kind($subject::$kind),)*
+            /// Only a transfer makes this one, so it is not among [`EDIT_KINDS`].
+            CopyTypes { layouts: Vec<serde_json::Value> },
         }
 
         impl Edit {
             pub(super) fn undo(&self) -> Undo {
                 match self {
                     $(Self::$kind(_) => $subject::$kind::UNDO,)*
+                    Self::CopyTypes { .. } => Undo::Replay,
                 }
             }
         }
@@ -65,6 +69,15 @@ edits! {
 }
 
 impl Edit {
+    /// As a call of the tool that makes one such edit, if there is one.
+    pub(super) fn as_single(&self, program: &str) -> Option<SingleEdit> {
+        let serde_json::Value::Object(mut args) = serde_json::json!(self) else { return None };
+        let kind = args.shift_remove("kind")?;
+        let tool = EDIT_KINDS.iter().find(|known| kind == known.name)?.single_tool?.to_owned();
+        args.insert("program".to_owned(), program.into());
+        Some(SingleEdit { tool, args })
+    }
+
     pub(super) fn asks_to_replace(&self) -> bool {
         matches!(self, Self::DefineType(definition) if definition.on_conflict == "replace")
     }

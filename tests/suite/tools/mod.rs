@@ -3,6 +3,7 @@
 mod annotations;
 mod classes;
 mod compact;
+mod comparing;
 mod containers;
 mod edits;
 pub mod every_tool;

@@ -116,7 +116,7 @@ fn a_diff_finds_what_changed_in_stripped_builds_as_in_named_ones() {
     let (named, stripped) = (diff("named", &[]), diff("stripped", &["-s"]));
     let changed =
         |diff: &Value, side: &str, field: &str| column(&column(&diff["changed"], side), field);
-    assert_eq!(changed(&named, "old", "name"), json!(["left", "count_digits"]), "{named:#}");
+    assert_eq!(changed(&named, "old", "name"), json!(["count_digits", "left"]), "{named:#}");
     assert_eq!(
         [column(&named["added"], "name"), column(&named["removed"], "name")],
         [json!(["added"]), json!(["never_called"])]

@@ -15,7 +15,8 @@ use serde_json::Value;
 use super::{EditKind, Empty, Need, Param, Removes, Role, Shape, Tool};
 use crate::json::items;
 
-/// The schema for a type of argument. The first `effect` among a tool's arguments is the tool's.
+/// The schema for a type of argument. The first `effect` among a tool's arguments is the tool's,
+/// unless one is `edit`.
 pub fn argument(shape: Shape, role: Role, effect: Option<Effect>) -> Schema {
     json_schema!({"type": "string", "x-shape": shape, "x-role": role, "x-effect": effect})
 }
@@ -24,10 +25,16 @@ impl Tool {
     /// The tool whose name, description and arguments are those of the struct `T`.
     pub fn of<T: JsonSchema>() -> Self {
         let schema = schema_of::<T>();
-        let effect = properties(&schema).find_map(|(_, property)| keyword(property, "x-effect"));
+        let effects = || properties(&schema).map(|(_, property)| keyword(property, "x-effect"));
+        let is_edit = effects().any(|effect| effect == Some(Effect::Edit));
+        let effect = if is_edit { Some(Effect::Edit) } else { effects().flatten().next() };
         let name = T::schema_name().to_snake_case();
         let mut tool = Self::new(&name, effect.unwrap_or(Effect::Read), &description(&schema));
         tool.params = params(&schema);
+        for (param, effect) in tool.params.iter_mut().zip(effects()) {
+            param.is_source =
+                is_edit && param.role == Role::Program && effect == Some(Effect::Read);
+        }
         tool.is_about_history =
             properties(&schema).any(|(_, property)| keyword(property, "x-history") == Some(true));
         tool

@@ -119,6 +119,8 @@ pub struct Param {
     pub non_empty: bool,
     pub empty: Empty,
     pub edit_kinds: &'static [EditKind],
+    /// Of a program that is only read, in a call that edits another.
+    pub(crate) is_source: bool,
 }
 
 /// One of the things that a list of edits can hold.
@@ -158,6 +160,7 @@ impl Param {
             non_empty: false,
             empty: Empty::AsGiven,
             edit_kinds: &[],
+            is_source: false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! A call's arguments, by role.
 
-use policy::{Act, Args, EVERY_PROGRAM, Fact};
+use policy::{Act, Args, EVERY_PROGRAM, Effect, Fact};
 use serde_json::Value;
 
 use crate::catalog::{Host, Role, Tool};
@@ -50,7 +50,9 @@ impl<'a> Given<'a> {
                     (catalog::program_name(spelled, self.tool.program_suffix.as_ref()), aliases)
                 }
             };
+            let is_source = self.tool.param(argument).is_some_and(|param| param.is_source);
             let named = Act {
+                effect: if is_source { Effect::Read } else { act.effect },
                 argument: Some(argument.to_owned()),
                 program: Fact::Known(name),
                 aliases,

@@ -193,14 +193,18 @@ impl Outline {
                 Fact::Absent => (act, Pending::Nothing),
             });
         }
-        outline.add_reads();
+        outline.add_reads(tool);
         outline.add_edits(&call, &own);
         outline.add_guesses(&call, &own, locator)?;
         Ok(outline)
     }
 
-    /// What is exported, or given to a script, is read.
-    fn add_reads(&mut self) {
+    /// What is exported, or given to a script, is read. So is what is edited to be like another.
+    fn add_reads(&mut self, tool: &Tool) {
+        let is_read = |effect| match effect {
+            Effect::Edit => tool.params.iter().any(|param| param.is_source),
+            effect => matches!(effect, Effect::Export | Effect::Script),
+        };
         let mut reads = Vec::new();
         for (act, pending) in &self.steps {
             let read = Act { effect: Effect::Read, part_of: Some(act.effect), ..act.clone() };
@@ -208,7 +212,7 @@ impl Outline {
                 other.effect == read.effect && other.program == read.program
             };
             if matches!(pending, Pending::Origin)
-                && matches!(act.effect, Effect::Export | Effect::Script)
+                && is_read(act.effect)
                 && !self.steps.iter().chain(&reads).any(has)
             {
                 reads.push((read, Pending::Origin));

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use policy::text::quoted;
-use policy::{Act, Basis, Effect};
+use policy::{Act, Basis, Effect, SingleEdit};
 use serde::{Deserialize, Serialize};
 
 use super::input::{Input, Script, Upload};
@@ -21,6 +21,9 @@ pub struct Reach {
     pub upload: Option<Upload>,
     /// Whether a member of a folder or of `"*"` was left out.
     pub has_skipped: bool,
+    /// The edits that the tool has said it will make.
+    #[serde(default)]
+    pub(crate) planned: Vec<SingleEdit>,
     /// The programs that the call names or, for `"*"` and listings, those that the caller may see.
     pub(super) programs: Vec<Reached>,
     /// The names of the files that a listing may show.

@@ -1,6 +1,6 @@
 //! What resolving ends in: the acts of a call, and what it may reach.
 
-use policy::Act;
+use policy::{Act, Basis, Effect, SingleEdit};
 
 use super::given::Given;
 use super::{Checked, Inventory, Reach, Rehearsal};
@@ -53,6 +53,17 @@ impl Resolved {
         let deletes: Vec<_> = proven.map(|doubt| doubt.delete).collect();
         self.acts.extend_from_slice(&deletes);
         Ok(deletes)
+    }
+
+    /// Adds an act for each edit that the tool plans, as `apply_edits` has for those it is given.
+    pub(crate) fn plan(&mut self, edits: &[SingleEdit]) {
+        let is_edit = |act: &&Act| act.effect == Effect::Edit && act.basis == Basis::Direct;
+        if let (Some(whole), Ok(reach)) = (self.acts.iter().find(is_edit).cloned(), &mut self.reach)
+        {
+            self.acts
+                .extend(edits.iter().map(|it| Act { edit: Some(it.clone()), ..whole.clone() }));
+            reach.planned = edits.to_vec();
+        }
     }
 
     /// Adds the acts of the doubts that `is_true` picks, without asking.
