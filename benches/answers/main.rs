@@ -16,7 +16,7 @@ use self::workbench::Workbench;
 /// A name, and what takes the words that follow it on the command line.
 type Part = (&'static str, fn(&Workbench, &[String]));
 
-const PARTS: &[Part] = &[("flows", flows::measure)];
+const PARTS: &[Part] = &[("flows", flows::measure), ("flows-cost", flows::cost::measure)];
 
 fn main() {
     let given: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();

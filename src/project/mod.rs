@@ -64,4 +64,4 @@ pub use store::ProjectFolder;
 pub use task::Task;
 pub use toolbox::{Runner, Toolset};
 
-pub use crate::engine::blocking;
+pub use crate::engine::{Answer, blocking};

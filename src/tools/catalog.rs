@@ -6,19 +6,20 @@ use guard::catalog::Tool;
 
 use super::tool::{Entry, entry};
 use super::{
-    comparing, editing, graphs, history, overviews, programs, reading, searching, uploads,
+    auditing, comparing, editing, graphs, history, overviews, programs, reading, searching, uploads,
 };
 use crate::project::Toolset;
 
 type Subject = (&'static str, fn() -> Vec<Entry>);
 
-pub(super) const SUBJECTS: [Subject; 9] = [
+pub(super) const SUBJECTS: [Subject; 10] = [
     ("Programs", programs::tools),
     ("Overviews", overviews::tools),
     ("Reading", reading::tools),
     ("References and graphs", graphs::tools),
     ("Searching", searching::tools),
     ("Comparing builds", comparing::tools),
+    ("Auditing", auditing::tools),
     ("Editing and scripts", editing::tools),
     ("History", history::tools),
     ("Uploads", uploads::tools),

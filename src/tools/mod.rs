@@ -13,6 +13,7 @@ mod reference;
 mod schema;
 pub mod tool;
 
+pub mod auditing;
 pub mod code;
 pub mod comparing;
 pub mod editing;

@@ -2,6 +2,7 @@
 //!
 //! The words are seeds, names of held-out programs, or `held-out` for all of those.
 
+pub mod cost;
 mod generator;
 mod links;
 mod truth;

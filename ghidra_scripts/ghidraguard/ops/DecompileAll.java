@@ -1,29 +1,16 @@
 package ghidraguard.ops;
 
 import ghidra.program.model.listing.Function;
-import ghidra.util.Msg;
 import ghidraguard.project.Context;
-import ghidraguard.project.Decompilers;
 import ghidraguard.read.Listings;
-import ghidraguard.wire.Failure;
 import ghidraguard.wire.Table;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 
 /** Sends the C of every function that has code of its own, made on all cores. */
 public final class DecompileAll implements ReadOp {
-  /** Functions in flight for each core: enough that a slow one does not leave the rest idle. */
-  private static final int LOOKAHEAD = 64;
-
   /** The code is null for a function that does not decompile. */
   record Code(String address, String c) {}
 
@@ -34,22 +21,11 @@ public final class DecompileAll implements ReadOp {
     context.monitor().setMessage("Decompiling");
 
     Table table = context.request().table();
-    ExecutorService workers = Executors.newFixedThreadPool(Decompilers.CORES);
-    try {
-      Iterator<Function> unstarted = functions.iterator();
-      Deque<Future<String>> started = new ArrayDeque<>();
-      for (Function function : functions) {
-        while (unstarted.hasNext() && started.size() < LOOKAHEAD * Decompilers.CORES) {
-          Function next = unstarted.next();
-          started.addLast(workers.submit(() -> codeOrNull(context, next)));
-        }
-        table.add(new Code(function.getEntryPoint().toString(), started.removeFirst().get()));
-      }
-    } finally {
-      // No worker may outlive the request's hold on the program.
-      workers.shutdown();
-      workers.awaitTermination(1, TimeUnit.DAYS);
-    }
+    AllCores.each(
+        context,
+        functions,
+        context::code,
+        (function, c) -> table.add(new Code(function.getEntryPoint().toString(), c)));
     return table.finish();
   }
 
@@ -59,17 +35,5 @@ public final class DecompileAll implements ReadOp {
         .filter(function -> !function.isThunk() && !function.isExternal())
         .filter(function -> !known.contains(function.getEntryPoint().toString()))
         .toList();
-  }
-
-  private static String codeOrNull(Context context, Function function) {
-    try {
-      return context.code(function);
-    } catch (RuntimeException e) {
-      context.request().checkRunning();
-      Msg.warn(DecompileAll.class, Failure.reason(e));
-      return null;
-    } finally {
-      context.monitor().incrementProgress(1);
-    }
   }
 }

@@ -88,3 +88,23 @@ fn an_interrupted_first_search_loses_no_function_and_holds_nothing_else_up() {
     let same = ["indexed_functions", "matches", "warnings"];
     assert_eq!(fields(&resumed, same), fields(&fresh, same));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_search_for_flows_can_be_cancelled_and_later_ones_reuse_its_work() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let (crackme, sample) = (server.program("crackme"), server.program("sample"));
+    sample.ok("find_flows", json!({}));
+    let java = jvm(&server);
+
+    signal(java, Signal::STOP);
+    let first = || begin(&server, "find_flows", json!({"program": "crackme"}));
+    let abandoned = super::processes::reaching(java, first);
+    sample.ok("find_flows", json!({"sinks": "puts"}));
+    cancel(&server, abandoned);
+
+    signal(java, Signal::CONT);
+    let found = crackme.ok("find_flows", json!({"sinks": ["strcmp", "strlen"]}));
+    assert_eq!(found["flows"][0]["source"], "argv", "{found:#}");
+}

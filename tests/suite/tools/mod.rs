@@ -1,6 +1,7 @@
 //! The tools, on real Ghidra. Expected values come from the fixtures' sources and from binutils.
 
 mod annotations;
+mod auditing;
 mod classes;
 mod compact;
 mod comparing;

@@ -1,0 +1,109 @@
+package ghidraguard.flow;
+
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.pcode.PcodeOp;
+import ghidra.program.model.pcode.Varnode;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Where the result of arithmetic points, given where its operands do. */
+record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
+  /** A smaller constant is an offset, even where the program has memory at that address. */
+  private static final long LOWEST_TABLE = 0x10000;
+
+  List<Pointer> of(PcodeOp op) {
+    Varnode first = op.getInput(0);
+    Varnode second = op.getNumInputs() > 1 ? op.getInput(1) : null;
+    Stream<Pointer> found =
+        switch (op.getOpcode()) {
+          case PcodeOp.PTRADD -> moved(op, first, second, Tree.signed(op.getInput(2)));
+          case PcodeOp.INT_ADD, PcodeOp.PTRSUB -> sum(op, first, second);
+          case PcodeOp.INT_SUB -> isPointer(second) ? Stream.empty() : moved(op, first, second, -1);
+          case PcodeOp.INT_AND ->
+              second.isConstant() && Tree.signed(second) < 0 ? of(first) : Stream.empty();
+          default -> Stream.empty();
+        };
+    return found.toList();
+  }
+
+  private Stream<Pointer> of(Varnode value) {
+    return pointers.apply(value).stream();
+  }
+
+  private Stream<Pointer> sum(PcodeOp op, Varnode first, Varnode second) {
+    if (first.isConstant() && second.isConstant()) {
+      return of(first.getOffset() == 0 ? second : first);
+    }
+    if (second.isConstant() && (second.getOffset() < LOWEST_TABLE || of(second).count() == 0)) {
+      return moved(op, first, second, 1);
+    }
+    int lead = Integer.compare(likelihood(first), likelihood(second));
+    return Stream.concat(
+        lead >= 0 ? moved(op, first, second, 1) : Stream.empty(),
+        lead <= 0 ? moved(op, second, first, 1) : Stream.empty());
+  }
+
+  /** How sure it is that this side of a sum is the pointer. */
+  private int likelihood(Varnode value) {
+    if (of(value).anyMatch(it -> it.base().equals(Place.STACK) || it.base().equals(Place.GLOBAL))) {
+      return 3;
+    }
+    if (of(value).count() == 0 || typeOf(value).getName().endsWith("size_t")) {
+      return 0;
+    }
+    return isPointer(value) ? 2 : 1;
+  }
+
+  private Stream<Pointer> moved(PcodeOp op, Varnode base, Varnode index, long scale) {
+    if (index.isConstant() && !isInLoop(op, base)) {
+      return of(base).map(it -> it.plus(Tree.signed(index) * scale));
+    }
+    if (index.isConstant()) {
+      return of(base).map(it -> it.indexed(Tree.signed(index) * scale));
+    }
+    Varnode counted = Tree.original(index);
+    boolean hasOffset =
+        Tree.isDefinedBy(counted, PcodeOp.INT_ADD) && counted.getDef().getInput(1).isConstant();
+    long offset = hasOffset ? Tree.signed(counted.getDef().getInput(1)) * scale : 0;
+    long step = step(hasOffset ? counted.getDef().getInput(0) : counted) * scale;
+    return of(base).map(it -> it.plus(offset).indexed(step));
+  }
+
+  /** Returns a number that the value is a multiple of. */
+  private static long step(Varnode index) {
+    PcodeOp op = Tree.original(index).getDef();
+    if (op == null || op.getNumInputs() != 2 || !op.getInput(1).isConstant()) {
+      return 1;
+    }
+    return switch (op.getOpcode()) {
+      case PcodeOp.INT_MULT -> Math.max(1, Math.abs(Tree.signed(op.getInput(1))));
+      case PcodeOp.INT_LEFT -> 1L << op.getInput(1).getOffset();
+      default -> 1;
+    };
+  }
+
+  /** Tells whether the operation steps a pointer that comes round to it again. */
+  private static boolean isInLoop(PcodeOp op, Varnode base) {
+    Function<PcodeOp, List<Varnode>> bases =
+        earlier ->
+            switch (earlier.getOpcode()) {
+              case PcodeOp.MULTIEQUAL -> List.of(earlier.getInputs());
+              case PcodeOp.COPY, PcodeOp.CAST, PcodeOp.INDIRECT -> List.of(earlier.getInput(0));
+              case PcodeOp.PTRADD, PcodeOp.PTRSUB, PcodeOp.INT_ADD -> List.of(earlier.getInput(0));
+              default -> List.of();
+            };
+    return Tree.hasAncestor(base, bases, op.getOutput()::equals);
+  }
+
+  private static boolean isPointer(Varnode value) {
+    return typeOf(value) instanceof ghidra.program.model.data.Pointer;
+  }
+
+  static DataType typeOf(Varnode value) {
+    Varnode uncast = Tree.isDefinedBy(value, PcodeOp.CAST) ? value.getDef().getInput(0) : value;
+    DataType type = uncast.getHigh() == null ? null : uncast.getHigh().getDataType();
+    return type == null ? DataType.DEFAULT : type;
+  }
+}

@@ -1,0 +1,74 @@
+package ghidraguard.flow;
+
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.PointerDataType;
+import ghidra.program.model.data.Undefined;
+import ghidra.program.model.lang.PrototypeModel;
+import ghidra.program.model.lang.Register;
+import ghidra.program.model.listing.Program;
+import ghidra.program.model.listing.VariableStorage;
+import ghidra.program.model.pcode.Varnode;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+
+/**
+ * The whole registers that a calling convention uses for integers and pointers. Any but the list
+ * may be null.
+ *
+ * @param arguments by slot
+ * @param upperResult has the rest of a result that is two registers wide
+ */
+record Convention(
+    Program program,
+    List<Register> arguments,
+    Register result,
+    Register upperResult,
+    Register stack) {
+  private static final int MOST_ARGUMENTS = 8;
+
+  /** A null model is the program's usual one. */
+  static Convention of(Program program, PrototypeModel given) {
+    PrototypeModel model =
+        Objects.requireNonNullElse(given, program.getCompilerSpec().getDefaultCallingConvention());
+    DataType[] types = new DataType[1 + MOST_ARGUMENTS];
+    Arrays.fill(types, new PointerDataType(program.getDataTypeManager()));
+    List<VariableStorage> storage = List.of(model.getStorageLocations(program, types, false));
+    List<Register> arguments =
+        storage.stream()
+            .skip(1)
+            .takeWhile(VariableStorage::isRegisterStorage)
+            .map(it -> whole(it.getRegister()))
+            .toList();
+    DataType wide = Undefined.getUndefinedDataType(2 * program.getDefaultPointerSize());
+    List<Register> pair =
+        model.getStorageLocations(program, new DataType[] {wide}, false)[0].getRegisters();
+    Register result = whole(storage.get(0).getRegister());
+    Register upper =
+        pair == null || pair.size() != 2
+            ? null
+            : whole(pair.get(whole(pair.get(0)).equals(result) ? 1 : 0));
+    return new Convention(
+        program, arguments, result, upper, whole(program.getCompilerSpec().getStackPointer()));
+  }
+
+  /** Returns the whole register that a value lies in, or null. */
+  Register holding(Varnode value) {
+    return value != null && value.isRegister()
+        ? whole(program.getRegister(value.getAddress()))
+        : null;
+  }
+
+  /** Returns what a register holds as the function starts. */
+  Operand atEntry(Register register) {
+    if (register.equals(stack)) {
+      return Operand.NONE.pointingTo(List.of(Pointer.heldIn(Place.STACK)));
+    }
+    int slot = arguments.indexOf(register);
+    return slot < 0 ? Operand.NONE : Operand.heldIn(Place.of(Place.Kind.PARAMETER, slot));
+  }
+
+  static Register whole(Register register) {
+    return register == null ? null : register.getBaseRegister();
+  }
+}

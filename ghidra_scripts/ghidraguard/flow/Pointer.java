@@ -1,0 +1,30 @@
+package ghidraguard.flow;
+
+/** The value at {@code base}, plus an offset, plus any multiple of {@code stride}. */
+record Pointer(Place base, long offset, long stride) {
+  /** How many bytes stand for a string, or for an array whose index is not known. */
+  static final int WINDOW = 16;
+
+  static Pointer heldIn(Place place) {
+    return new Pointer(place, 0, 0);
+  }
+
+  Pointer plus(long bytes) {
+    return new Pointer(base, offset + bytes, stride);
+  }
+
+  Pointer indexed(long step) {
+    long size = Math.abs(step);
+    return new Pointer(base, offset, stride == 0 ? size : Math.min(stride, size));
+  }
+
+  boolean isExact() {
+    return stride == 0;
+  }
+
+  /** Returns what an access reaches. All elements of an array of structs count as the first. */
+  Place reach(int size) {
+    boolean isPlainArray = !isExact() && stride <= size;
+    return base.behind(offset, isPlainArray ? Math.max(WINDOW, 4L * size) : size);
+  }
+}

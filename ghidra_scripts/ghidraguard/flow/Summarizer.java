@@ -1,0 +1,211 @@
+package ghidraguard.flow;
+
+import ghidra.app.decompiler.DecompileResults;
+import ghidra.program.model.data.AbstractFloatDataType;
+import ghidra.program.model.lang.Register;
+import ghidra.program.model.listing.Function;
+import ghidra.program.model.pcode.PcodeOp;
+import ghidra.program.model.pcode.Varnode;
+import ghidra.program.model.symbol.SourceType;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+
+/** Makes the {@link Summary} of one function. */
+final class Summarizer {
+  /** Floating-point arguments have registers of their own, and take no slot from the others. */
+  private static final int FIRST_FLOAT_SLOT = 128;
+
+  private static final Pattern LETTERS = Pattern.compile("([2-7].){2,}");
+
+  private final Tree tree;
+  private final Image image;
+  private final Values values;
+  private final Statements statements;
+
+  private final Map<Integer, List<String>> lines = new TreeMap<>();
+  private final List<List<Object>> moves = new ArrayList<>();
+  private final List<List<Object>> overwrites = new ArrayList<>();
+  private final List<List<Object>> aliases = new ArrayList<>();
+  private final List<Summary.Call> calls = new ArrayList<>();
+
+  Summarizer(DecompileResults results, Clobbers clobbers) {
+    tree = new Tree(results.getHighFunction());
+    image = new Image(results.getFunction().getProgram());
+    values = new Values(tree, image, clobbers);
+    statements = new Statements(results);
+  }
+
+  Summary.Body body() {
+    lines.put(
+        0, List.of(tree.high.getFunction().getEntryPoint().toString(), statements.signature()));
+    values.stackParameters.forEach(
+        (storage, slot) -> {
+          Operand parameter = Operand.heldIn(Place.of(Place.Kind.PARAMETER, slot));
+          assign(0, Values.addressOf(storage).reach(storage.getSize()), parameter);
+        });
+    for (PcodeOp op : tree.ops) {
+      int before = moves.size() + aliases.size();
+      add(op);
+      if (Tree.isCall(op) || moves.size() + aliases.size() > before && statements.of(op) != null) {
+        String code = Objects.requireNonNullElse(statements.of(op), "");
+        lines.put(tree.point(op), List.of(Tree.address(op).toString(), code));
+      }
+    }
+    return new Summary.Body(tree.blocks, lines, moves, overwrites, aliases, calls);
+  }
+
+  private void add(PcodeOp op) {
+    int point = tree.point(op);
+    switch (op.getOpcode()) {
+      case PcodeOp.CALL, PcodeOp.CALLIND -> call(op);
+      case PcodeOp.STORE -> store(point, values.of(op.getInput(1)).pointers(), op.getInput(2));
+      case PcodeOp.RETURN -> assign(point, Place.RETURN, returned(op));
+      default -> {}
+    }
+    Varnode output = op.getOutput();
+    if (output == null || values.isExposed(output)) {
+      return;
+    }
+    if (values.isVariable(output)) {
+      assign(point, values.variable(op), values.computedBy(op).pointingTo(List.of()));
+    }
+    Varnode home = tree.home(output);
+    if (home != null && op.getOpcode() != PcodeOp.MULTIEQUAL && !isUnchanged(op, home)) {
+      store(point, Set.of(Values.addressOf(home)), output);
+    }
+  }
+
+  /** The decompiler copies each global onto itself before a return. */
+  private boolean isUnchanged(PcodeOp op, Varnode home) {
+    Varnode from = op.getOpcode() == PcodeOp.COPY ? tree.home(op.getInput(0)) : null;
+    return from != null && from.getAddress().equals(home.getAddress());
+  }
+
+  private Operand returned(PcodeOp op) {
+    if (op.getNumInputs() > 1) {
+      Varnode value = op.getInput(1);
+      boolean isPair = value.getSize() == 2 * image.pointerSize();
+      return isPair
+          ? values.part(value, 0, image.pointerSize()).or(values.of(value))
+          : values.of(value);
+    }
+    Register register = values.convention.result();
+    // The return of a tail call has that call's address.
+    boolean mayHide = register != null && !hasPrototype(tree.high.getFunction());
+    return mayHide ? values.registers.after(Tree.address(op), register) : Operand.NONE;
+  }
+
+  private void call(PcodeOp op) {
+    int point = tree.point(op);
+    List<Function> callees = tree.callees(op);
+    List<Register> registers = values.convention.arguments();
+    boolean isGuessed = callees.isEmpty() || !callees.stream().allMatch(Summarizer::hasPrototype);
+    int floats = isGuessed ? leadingFloats(op) : 0;
+    List<List<Object>> arguments = new ArrayList<>();
+    int slots = 0;
+    for (int i = 1; i < op.getNumInputs(); i++) {
+      Varnode given = op.getInput(i);
+      boolean isFloat = i <= floats || Arithmetic.typeOf(given) instanceof AbstractFloatDataType;
+      int slot = isFloat && !registers.isEmpty() ? FIRST_FLOAT_SLOT + i : slots++;
+      assign(point, Place.argument(point, slot), values.of(given));
+      Long constant = Sites.constant(given);
+      arguments.add(
+          Arrays.asList(
+              Math.min(slot, Place.LAST_SLOT),
+              constant,
+              Sites.argument(given, "", image).string()));
+    }
+    if (isGuessed || callees.stream().anyMatch(Function::hasVarArgs)) {
+      for (int slot = slots; slot < registers.size(); slot++) {
+        Operand unshown = values.registers.before(Tree.address(op), registers.get(slot));
+        assign(point, Place.argument(point, slot), unshown);
+      }
+    }
+    if (op.getOpcode() == PcodeOp.CALLIND) {
+      assign(
+          point,
+          Place.of(Place.Kind.TARGET, point),
+          values.of(op.getInput(0)).pointingTo(List.of()));
+    }
+    calls.add(
+        new Summary.Call(point, callees.stream().map(Summarizer::callee).toList(), arguments));
+  }
+
+  /** Guessed arguments start with those in floating-point registers, and often have no type. */
+  private int leadingFloats(PcodeOp call) {
+    if (call.getNumInputs() <= 2 || values.convention.arguments().isEmpty()) {
+      return 0;
+    }
+    Operand first =
+        values.registers.before(Tree.address(call), values.convention.arguments().get(0));
+    for (int i = 1; i < call.getNumInputs(); i++) {
+      Set<Pointer> shown = values.of(call.getInput(i)).pointers();
+      if (!shown.isEmpty()) {
+        return shown.equals(first.pointers()) ? i - 1 : 0;
+      }
+    }
+    return 0;
+  }
+
+  private static boolean hasPrototype(Function function) {
+    return function.getSignatureSource().isHigherPriorityThan(SourceType.ANALYSIS);
+  }
+
+  private static Summary.Callee callee(Function function) {
+    return function.isExternal()
+        ? new Summary.Callee(function.getName(), null)
+        : new Summary.Callee(function.getName(true), function.getEntryPoint().getOffset());
+  }
+
+  private void store(int point, Set<Pointer> addresses, Varnode value) {
+    for (Pointer address : addresses) {
+      if (addresses.size() == 1 && address.isExact()) {
+        int size = isEndOfString(value) ? Pointer.WINDOW : value.getSize();
+        overwrites.add(List.of(point, address.reach(size).row()));
+      }
+      int size = sizeOfFields(value);
+      for (int low = 0; low < value.getSize(); low += size) {
+        Place field = address.plus(values.offsetOf(value, low, size)).reach(size);
+        Operand part = values.part(value, low, size);
+        assign(point, field, size == image.pointerSize() ? part : part.pointingTo(List.of()));
+      }
+    }
+  }
+
+  /** Compilers store several fields at once. */
+  private int sizeOfFields(Varnode value) {
+    Varnode whole = Tree.original(value);
+    int size = value.getSize();
+    if (Tree.isDefinedBy(whole, PcodeOp.PIECE)
+        && whole.getDef().getInput(0).getSize() * 2 == size) {
+      size /= 2;
+    }
+    return size % image.pointerSize() == 0 && !whole.isConstant() ? image.pointerSize() : size;
+  }
+
+  /** An inlined {@code strcpy} ends with a constant of some letters and a zero. */
+  private static boolean isEndOfString(Varnode value) {
+    Varnode stored = Tree.original(value);
+    if (!stored.isConstant() || stored.getSize() > Long.BYTES) {
+      return false;
+    }
+    String digits = Long.toHexString(stored.getOffset());
+    return digits.length() < 2 * stored.getSize() && LETTERS.matcher(digits).matches();
+  }
+
+  private void assign(int point, Place to, Operand value) {
+    value.sources().forEach(from -> moves.add(List.of(point, from.row(), to.row())));
+    for (Pointer pointer : value.pointers()) {
+      if (!pointer.base().equals(Place.GLOBAL) || !image.isReadOnly(pointer.offset())) {
+        aliases.add(
+            List.of(point, to.row(), pointer.base().row(), pointer.offset(), pointer.isExact()));
+      }
+    }
+  }
+}
