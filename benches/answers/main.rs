@@ -3,6 +3,7 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod builds;
+mod classes;
 mod flows;
 #[allow(dead_code, unused_imports, clippy::string_slice)]
 #[path = "../../tests/suite/support/mod.rs"]
@@ -16,7 +17,11 @@ use self::workbench::Workbench;
 /// A name, and what takes the words that follow it on the command line.
 type Part = (&'static str, fn(&Workbench, &[String]));
 
-const PARTS: &[Part] = &[("flows", flows::measure), ("flows-cost", flows::cost::measure)];
+const PARTS: &[Part] = &[
+    ("classes", classes::measure),
+    ("flows", flows::measure),
+    ("flows-cost", flows::cost::measure),
+];
 
 fn main() {
     let given: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();

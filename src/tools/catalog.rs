@@ -6,16 +6,18 @@ use guard::catalog::Tool;
 
 use super::tool::{Entry, entry};
 use super::{
-    auditing, comparing, editing, graphs, history, overviews, programs, reading, searching, uploads,
+    auditing, comparing, editing, graphs, history, objects, overviews, programs, reading,
+    searching, uploads,
 };
 use crate::project::Toolset;
 
 type Subject = (&'static str, fn() -> Vec<Entry>);
 
-pub(super) const SUBJECTS: [Subject; 10] = [
+pub(super) const SUBJECTS: [Subject; 11] = [
     ("Programs", programs::tools),
     ("Overviews", overviews::tools),
     ("Reading", reading::tools),
+    ("Classes and structures", objects::tools),
     ("References and graphs", graphs::tools),
     ("Searching", searching::tools),
     ("Comparing builds", comparing::tools),

@@ -19,6 +19,7 @@ pub mod comparing;
 pub mod editing;
 pub mod graphs;
 pub mod history;
+pub mod objects;
 pub mod overviews;
 pub mod programs;
 pub mod reading;

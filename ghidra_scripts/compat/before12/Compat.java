@@ -19,6 +19,8 @@ import ghidra.program.model.listing.Listing;
 import ghidra.program.model.listing.Program;
 import ghidra.util.task.TaskMonitor;
 import java.io.PrintWriter;
+import mdemangler.MDException;
+import mdemangler.MDMang;
 
 /** What differs between Ghidra's versions, for 10.3 to 11.x. Its twin is in {@code since12}. */
 public final class Compat {
@@ -75,6 +77,15 @@ public final class Compat {
   /** Removes a type, and tells whether it went. */
   public static boolean removeType(DataTypeManager types, DataType type) {
     return types.remove(type, TaskMonitor.DUMMY);
+  }
+
+  /** Returns what a symbol of MSVC means, or null. */
+  public static String demangleMicrosoft(String symbol) {
+    try {
+      return new MDMang().demangle(symbol, false).toString();
+    } catch (MDException | RuntimeException | StackOverflowError malformed) {
+      return null;
+    }
   }
 
   /** Runs a script to its end. */

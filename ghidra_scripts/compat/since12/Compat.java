@@ -14,6 +14,8 @@ import ghidra.program.model.listing.Listing;
 import ghidra.program.model.listing.Program;
 import ghidra.util.task.TaskMonitor;
 import java.io.PrintWriter;
+import mdemangler.MDException;
+import mdemangler.MDMang;
 
 /** What differs between Ghidra's versions, for 12.x. Its twin is in {@code before12}. */
 public final class Compat {
@@ -53,6 +55,17 @@ public final class Compat {
   /** Removes a type, and tells whether it went. */
   public static boolean removeType(DataTypeManager types, DataType type) {
     return types.remove(type);
+  }
+
+  /** Returns what a symbol of MSVC means, or null. */
+  public static String demangleMicrosoft(String symbol) {
+    try {
+      MDMang demangler = new MDMang();
+      demangler.setMangledSymbol(symbol);
+      return demangler.demangle().toString();
+    } catch (MDException | RuntimeException | StackOverflowError malformed) {
+      return null;
+    }
   }
 
   /** Runs a script to its end. */

@@ -2,6 +2,7 @@ package ghidraguard.edit;
 
 import ghidraguard.project.Context;
 import ghidraguard.project.Draft;
+import ghidraguard.read.Findings;
 import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.ByName;
@@ -101,6 +102,9 @@ public final class Batch {
         throw unknownKind(edit);
       }
       kind.mayDelete = mayDelete;
+      if (!(kind instanceof Edit.ByValues)) {
+        Findings.forget(context.program());
+      }
       Recording recording = new Recording(kind, edit);
       String detail = kind.apply(edit);
       Step step = recording.finish(index, detail);

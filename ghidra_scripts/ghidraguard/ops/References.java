@@ -4,6 +4,7 @@ import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Reference;
+import ghidraguard.cpp.VirtualCalls;
 import ghidraguard.project.Context;
 import ghidraguard.wire.Table;
 import java.util.Arrays;
@@ -29,18 +30,23 @@ public final class References implements ReadOp {
       }
     }
 
+    // Virtual calls refer to these too, and are too costly to look for before anyone asks.
+    targets.removeAll(new VirtualCalls(program, context.request()).hierarchy().methods());
+
     Table table = context.request().table();
     for (Address target : targets) {
       if (program.getMemory().contains(target)) {
         List<Reference> references = Xrefs.to(program, target);
-        table.add(new Row(target.toString(), references.stream().map(it -> row(program, it)).toList()));
+        table.add(
+            new Row(target.toString(), references.stream().map(it -> row(program, it)).toList()));
       }
     }
     return table.finish();
   }
 
   private static List<Object> row(Program program, Reference reference) {
-    Function function = program.getFunctionManager().getFunctionContaining(reference.getFromAddress());
+    Function function =
+        program.getFunctionManager().getFunctionContaining(reference.getFromAddress());
     return Arrays.asList(
         reference.getFromAddress().toString(),
         reference.getToAddress().toString(),

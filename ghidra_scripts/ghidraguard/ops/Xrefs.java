@@ -4,6 +4,7 @@ import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Reference;
+import ghidraguard.cpp.VirtualCalls;
 import ghidraguard.project.Context;
 import ghidraguard.read.FunctionNames;
 import ghidraguard.read.Import;
@@ -13,6 +14,7 @@ import ghidraguard.read.Rows;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Lists the references to or from each target. */
 public final class Xrefs implements ReadOp {
@@ -34,6 +36,22 @@ public final class Xrefs implements ReadOp {
       int returned,
       List<Entry> xrefs) {}
 
+  /** One of Ghidra's references, or a possible target of a virtual call. */
+  private record Link(Address from, Address to, String type, boolean isPrimary) {
+    Link(Reference it) {
+      this(it.getFromAddress(), it.getToAddress(), it.getReferenceType().getName(), it.isPrimary());
+    }
+
+    Link(VirtualCalls.Site site, Address to) {
+      this(site.address(), to, "POSSIBLE_CALL", false);
+    }
+
+    boolean isKnownCall(Program program) {
+      return Stream.of(program.getReferenceManager().getReferencesFrom(from))
+          .anyMatch(it -> it.getToAddress().equals(to) && it.getReferenceType().isFlow());
+    }
+  }
+
   @Override
   public Object run(Context context) {
     boolean incoming =
@@ -45,14 +63,21 @@ public final class Xrefs implements ReadOp {
     Program program = context.program();
     Lookup lookup = context.lookup();
     FunctionNames names = new FunctionNames(program);
+    VirtualCalls virtualCalls = new VirtualCalls(program, context.request());
     return Rows.each(
         context.request(),
         context.args().texts("targets"),
         text -> {
           Lookup.Target target = lookup.target(text);
-          List<Entry> entries =
-              (incoming ? to(program, target.address()) : from(program, target))
-                  .stream().map(reference -> entry(program, names, reference)).toList();
+          List<Link> links = new ArrayList<>();
+          (incoming ? to(program, target.address()) : from(program, target))
+              .forEach(it -> links.add(new Link(it)));
+          (incoming
+                  ? possibleTo(virtualCalls, target)
+                  : possibleFrom(program, virtualCalls, target))
+              .filter(link -> !link.isKnownCall(program))
+              .forEach(links::add);
+          List<Entry> entries = links.stream().map(link -> entry(program, names, link)).toList();
           String address = target.address().toString();
           int count = entries.size();
           return new Row(text, null, address, target.kind(), null, count, count, entries);
@@ -76,14 +101,24 @@ public final class Xrefs implements ReadOp {
         : Listings.referencesFrom(target.function());
   }
 
-  private static Entry entry(Program program, FunctionNames names, Reference reference) {
-    Address from = reference.getFromAddress();
-    Function function = program.getFunctionManager().getFunctionContaining(from);
+  private static Stream<Link> possibleTo(VirtualCalls calls, Lookup.Target target) {
+    return calls.to(target.address()).stream().map(site -> new Link(site, target.address()));
+  }
+
+  private static Stream<Link> possibleFrom(
+      Program program, VirtualCalls calls, Lookup.Target target) {
+    return calls.in(program.getFunctionManager().getFunctionContaining(target.address())).stream()
+        .filter(site -> target.function() != null || site.address().equals(target.address()))
+        .flatMap(site -> site.targets().stream().map(to -> new Link(site, to)));
+  }
+
+  private static Entry entry(Program program, FunctionNames names, Link link) {
+    Function function = program.getFunctionManager().getFunctionContaining(link.from());
     return new Entry(
-        from.toString(),
-        reference.getToAddress().toString(),
-        reference.getReferenceType().getName(),
-        reference.isPrimary(),
+        link.from().toString(),
+        link.to().toString(),
+        link.type(),
+        link.isPrimary(),
         function == null ? null : names.label(function),
         function == null ? null : function.getEntryPoint().toString());
   }

@@ -6,6 +6,7 @@ import ghidra.app.script.GhidraScriptUtil;
 import ghidra.framework.options.Options;
 import ghidra.program.model.listing.Program;
 import ghidra.util.SystemUtilities;
+import ghidraguard.read.Findings;
 import ghidraguard.text.UnicodeStrings;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Request;
@@ -36,6 +37,7 @@ final class Analysis {
     int usual = SystemUtilities.getDefaultThreadPoolSize();
     Integer threads = maxCpu > 0 ? (int) Math.min(maxCpu, usual) : usual;
 
+    Findings.forget(program);
     int transaction = program.startTransaction("Analysis");
     try {
       changeThreadLimits(limits -> limits.add(threads));

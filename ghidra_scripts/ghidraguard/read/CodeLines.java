@@ -8,12 +8,16 @@ import ghidra.app.decompiler.DecompileResults;
 import ghidra.app.decompiler.component.DecompilerUtils;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.pcode.PcodeOp;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 
 /** The lines of a function's C, and the operations that each shows. */
 public final class CodeLines {
+  private static final int MOST_USES_FOLLOWED = 32;
+
   private CodeLines() {}
 
   /**
@@ -50,6 +54,23 @@ public final class CodeLines {
       }
     }
     return lines;
+  }
+
+  /** Returns the line that shows an operation, or else the first that uses its result, or null. */
+  public static String showing(List<Line> lines, PcodeOp op) {
+    Deque<PcodeOp> pending = new ArrayDeque<>(List.of(op));
+    for (int left = MOST_USES_FOLLOWED; left > 0 && !pending.isEmpty(); left--) {
+      PcodeOp next = pending.removeFirst();
+      for (Line line : lines) {
+        if (line.ops().stream().anyMatch(it -> it.getSeqnum().equals(next.getSeqnum()))) {
+          return line.code();
+        }
+      }
+      if (next.getOutput() != null) {
+        next.getOutput().getDescendants().forEachRemaining(pending::add);
+      }
+    }
+    return null;
   }
 
   private static PcodeOp statement(ClangToken token) {

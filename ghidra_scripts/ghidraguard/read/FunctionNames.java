@@ -52,6 +52,12 @@ public final class FunctionNames {
                 : function.getName());
   }
 
+  /** Returns the label of the function that starts at an address, or null. */
+  public String labelAt(Address address) {
+    Function function = program.getFunctionManager().getFunctionAt(address);
+    return function == null ? null : label(function);
+  }
+
   /** Returns the label of the function that holds an address, or null. */
   public String labelAround(Address address) {
     Function function = program.getFunctionManager().getFunctionContaining(address);

@@ -19,7 +19,7 @@ pub enum Aspect {
 /// Whether the answer to `question` is still true after edits of these aspects.
 pub fn outlasts(question: &str, changed: &BTreeSet<Aspect>) -> bool {
     let depends_on: &[_] = match question.split_once(' ').unwrap_or((question, "")) {
-        ("strings" | "references" | "fingerprints" | "libraries", _) => &[],
+        ("strings" | "references" | "possible_calls" | "fingerprints" | "libraries", _) => &[],
         ("symbols", r#"{"kind":"import"}"#) => &[],
         // The edit itself mends each function's C.
         ("code" | "c", _) => &[],

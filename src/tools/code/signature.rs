@@ -7,13 +7,15 @@ use serde_json::{Map, Value};
 use crate::tools::schema::{Dialect, Schemas};
 
 /// Values for examples, by the argument's name.
-const SAMPLES: [(&str, &str); 24] = [
+const SAMPLES: [(&str, &str); 26] = [
     ("address", r#""0x401000""#),
     ("binary_path", r#""samples/fw.bin""#),
     ("code", r#""1 + 1""#),
     ("comment", r#""checks the key""#),
     ("edits", r#"[{"kind": "rename_function", "target": "FUN_00401000", "new_name": "parse"}]"#),
     ("content_base64", r#""f0VMRg==""#),
+    ("field", r#""length""#),
+    ("struct", r#""header""#),
     ("filename", r#""fw.bin""#),
     ("function", r#""main""#),
     ("name", r#""header""#),

@@ -1,6 +1,6 @@
 //! A chart of the calls around one function.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use guard::catalog::Empty;
 use guard::error::CallError;
@@ -18,6 +18,9 @@ const MOST_DEPTH: usize = 10;
 const MOST_NODES: usize = 300;
 
 /// Returns a function's callees or callers over several levels, with a Mermaid chart.
+///
+/// A dotted arrow is a possible target of a virtual call, and a function that only such calls lead
+/// to has `possible`.
 #[derive(Deserialize, JsonSchema)]
 pub struct GenCallgraph {
     program: ProgramArg<Read>,
@@ -30,9 +33,9 @@ impl Tool for GenCallgraph {
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let program = cx.open(&self.program).await?;
-        let graph = &Graph::of(&program).await?.value;
-        let root = graph.find(&program, &self.chart.function).await?;
-        Ok(self.chart.draw(program.name(), graph, root))
+        let (graph, wider) = tokio::try_join!(Graph::of(&program), Graph::with_possible(&program))?;
+        let root = graph.value.find(&program, &self.chart.function).await?;
+        Ok(self.chart.draw_with(program.name(), &graph.value, wider.value.as_ref(), root))
     }
 }
 
@@ -71,6 +74,8 @@ pub struct CallGraphNode {
     pub id: String,
     pub name: String,
     pub address: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub possible: bool,
 }
 
 impl Chart {
@@ -87,14 +92,31 @@ impl Chart {
     }
 
     pub fn draw(self, program: String, graph: &Graph, root: usize) -> CallGraph {
+        self.draw_with(program, graph, None, root)
+    }
+
+    /// The calls that only `wider` has get the room that those of `graph` leave.
+    fn draw_with(
+        self,
+        program: String,
+        graph: &Graph,
+        wider: Option<&Graph>,
+        root: usize,
+    ) -> CallGraph {
         let depth = self.depth();
-        let walk = Walk::new(graph, root, self.follows_callees(), depth, self.most_nodes());
+        let mut walk = Walk { found: vec![root], ..Walk::default() };
+        walk.explore(graph, root, &self);
+        let certain = walk.found.len();
+        if let Some(wider) = wider {
+            walk.explore(wider, root, &self);
+        }
         let nodes = walk.found.iter().map(|index| graph.node(*index)).enumerate();
         let nodes: Vec<_> = nodes
             .map(|(id, Node { name, address, .. })| CallGraphNode {
                 id: format!("n{id}"),
                 name: name.clone(),
                 address: address.clone(),
+                possible: id >= certain,
             })
             .collect();
         CallGraph {
@@ -116,42 +138,56 @@ impl Chart {
 #[derive(Default)]
 struct Walk {
     found: Vec<usize>,
-    /// From caller to callee, as places in `found`.
-    edges: Vec<(usize, usize)>,
+    edges: Vec<Edge>,
     reached_depth: usize,
     truncated: bool,
 }
 
+/// Its ends are places in `found`.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+struct Edge {
+    caller: usize,
+    callee: usize,
+    is_possible: bool,
+}
+
 impl Walk {
-    fn new(graph: &Graph, root: usize, downwards: bool, depth: usize, most_nodes: usize) -> Self {
-        let mut walk = Self { found: vec![root], ..Self::default() };
-        let mut places = HashMap::from([(root, 0)]);
-        let mut level = vec![(root, 0)];
-        for reached in 1..=depth {
+    /// Adds to what has been found.
+    fn explore(&mut self, graph: &Graph, root: usize, chart: &Chart) {
+        let downwards = chart.follows_callees();
+        let ordered = |near, far| if downwards { (near, far) } else { (far, near) };
+        let mut places: HashMap<_, _> = self.found.iter().copied().zip(0..).collect();
+        let drawn: HashSet<_> = self.edges.iter().copied().collect();
+        let (mut visited, mut level) = (HashSet::from([root]), vec![(root, 0)]);
+        for reached in 1..=chart.depth() {
             for (index, from) in std::mem::take(&mut level) {
                 let node = graph.node(index);
                 for &next in if downwards { &node.callees } else { &node.callers } {
-                    if !places.contains_key(&next) && walk.found.len() >= most_nodes {
-                        walk.truncated = true;
+                    if !places.contains_key(&next) && self.found.len() >= chart.most_nodes() {
+                        self.truncated = true;
                         continue;
                     }
                     let to = *places.entry(next).or_insert_with(|| {
-                        level.push((next, walk.found.len()));
-                        walk.found.push(next);
-                        walk.reached_depth = reached;
-                        walk.found.len() - 1
+                        self.found.push(next);
+                        self.reached_depth = self.reached_depth.max(reached);
+                        self.found.len() - 1
                     });
-                    walk.edges.push(if downwards { (from, to) } else { (to, from) });
+                    level.extend(visited.insert(next).then_some((next, to)));
+                    let ((caller, callee), nodes) = (ordered(from, to), ordered(index, next));
+                    let is_possible = graph.is_only_possible(nodes.0, nodes.1);
+                    let edge = Edge { caller, callee, is_possible };
+                    self.edges.extend((!drawn.contains(&edge)).then_some(edge));
                 }
             }
         }
-        walk
     }
 }
 
-fn mermaid(nodes: &[CallGraphNode], edges: &[(usize, usize)]) -> String {
+fn mermaid(nodes: &[CallGraphNode], edges: &[Edge]) -> String {
     let nodes = nodes.iter().map(|node| format!("    {}[\"{}\"]\n", node.id, label(&node.name)));
-    let edges = edges.iter().map(|(from, to)| format!("    n{from} --> n{to}\n"));
+    let edges = edges.iter().map(|Edge { caller, callee, is_possible }| {
+        format!("    n{caller} {} n{callee}\n", if *is_possible { "-.->" } else { "-->" })
+    });
     ["flowchart TD\n".to_owned()].into_iter().chain(nodes).chain(edges).collect()
 }
 

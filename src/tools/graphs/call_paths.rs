@@ -8,19 +8,22 @@ use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::graph::{Graph, PathStep};
-use crate::project::Context;
+use super::graph::Graph;
+use crate::project::{Budget, Context};
 use crate::tools::args::count;
 use crate::tools::tool::Tool;
 
 /// There can be exponentially many paths, and as many dead ends.
 const MOST_CALLS_FOLLOWED: usize = 2_000_000;
 const MOST_STEPS_RETURNED: usize = 100_000;
+/// Of a path with a virtual call. Each length is a search of its own.
+const MOST_POSSIBLE_DEPTH: usize = 32;
 
 /// Finds chains of calls from the function `source` to the function `target`.
 ///
-/// Use it to get from where input is read to a dangerous call. Calls through pointers that analysis
-/// could not resolve are not followed.
+/// Use it to get from where input is read to a dangerous call. Paths through virtual calls come
+/// last, and a step that such a call may or may not make has `possible`. Other calls through
+/// pointers that analysis could not resolve are not followed.
 #[derive(Deserialize, JsonSchema)]
 pub struct FindCallPaths {
     program: ProgramArg<Read>,
@@ -42,23 +45,26 @@ impl Tool for FindCallPaths {
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let Self { program, source, target, max_depth, max_paths } = self;
         let program = cx.open(&program).await?;
-        let shared = Graph::of(&program).await?;
-        let graph = &shared.value;
+        let (certain, wider) =
+            tokio::try_join!(Graph::of(&program), Graph::with_possible(&program))?;
+        let graph = wider.value.as_ref().unwrap_or(&certain.value);
         let ends = (graph.find(&program, &source).await?, graph.find(&program, &target).await?);
-        let (max_depth, searched) = (count(max_depth), shared.clone());
-        let (paths, end) = cx
-            .compute(move |_| Ok(search(&searched.value, ends, max_depth, count(max_paths))))
-            .await?;
+        let (max_depth, max_paths) = (count(max_depth), count(max_paths));
+        let (certain_too, wider_too) = (certain.clone(), wider.clone());
+        let find = move |_: &Budget| {
+            let (mut paths, mut end) = search(&certain_too.value, ends, max_depth, max_paths);
+            if let Some(wider) = wider_too.value.as_ref().filter(|_| end == End::Exhausted) {
+                end = add_possible(wider, ends, max_depth, max_paths, &mut paths);
+            }
+            Ok((paths, end))
+        };
+        let (paths, end) = cx.compute(find).await?;
         if end == End::GaveUp {
             let advice = "lower `max_depth` or `max_paths`, or choose functions that are closer";
             cx.warn("search_incomplete", format!("there are too many paths to follow; {advice}"));
         } else if paths.is_empty() {
             cx.warn("no_path", why_none(graph, ends));
         }
-        let step = |index: &usize| {
-            let node = graph.node(*index);
-            PathStep { name: node.name.clone(), address: node.address.clone() }
-        };
         Ok(CallPaths {
             program: program.name(),
             source: graph.node(ends.0).name.clone(),
@@ -66,7 +72,7 @@ impl Tool for FindCallPaths {
             max_depth,
             path_count: paths.len(),
             truncated: end != End::Exhausted,
-            paths: paths.iter().map(|path| path.iter().map(step).collect()).collect(),
+            paths: paths.iter().map(|path| steps(graph, path)).collect(),
         })
     }
 }
@@ -79,7 +85,26 @@ pub struct CallPaths {
     pub max_depth: usize,
     pub path_count: usize,
     pub truncated: bool,
-    pub paths: Vec<Vec<PathStep>>,
+    pub paths: Vec<Vec<CallStep>>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct CallStep {
+    pub name: String,
+    pub address: String,
+    /// It is one of the functions that a virtual call in the step before may reach.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub possible: bool,
+}
+
+fn steps(graph: &Graph, path: &[usize]) -> Vec<CallStep> {
+    let callers = [None].into_iter().chain(path.iter().map(Some));
+    let step = |(&index, caller): (&usize, Option<&usize>)| CallStep {
+        name: graph.node(index).name.clone(),
+        address: graph.node(index).address.clone(),
+        possible: caller.is_some_and(|&caller| graph.is_only_possible(caller, index)),
+    };
+    path.iter().zip(callers).map(step).collect()
 }
 
 #[derive(Debug, Eq, PartialEq)]
@@ -89,12 +114,44 @@ enum End {
     GaveUp,
 }
 
-/// Depth first, entering only functions from which the target is still near enough.
+/// Adds the paths that need a virtual call, shortest first, since each such call adds doubt.
+fn add_possible(
+    graph: &Graph,
+    ends: (usize, usize),
+    max_depth: usize,
+    max_paths: usize,
+    paths: &mut Vec<Vec<usize>>,
+) -> End {
+    for depth in 1..=max_depth.min(MOST_POSSIBLE_DEPTH) {
+        let is_new = |path: &[usize]| {
+            let mut calls = path.iter().zip(path.iter().skip(1));
+            path.len() == depth + 1 && calls.any(|(&from, &to)| graph.is_only_possible(from, to))
+        };
+        let (more, end) = search_for(graph, ends, depth, max_paths - paths.len(), is_new);
+        paths.extend(more);
+        if end != End::Exhausted {
+            return end;
+        }
+    }
+    End::Exhausted
+}
+
 fn search(
+    graph: &Graph,
+    ends: (usize, usize),
+    max_depth: usize,
+    max_paths: usize,
+) -> (Vec<Vec<usize>>, End) {
+    search_for(graph, ends, max_depth, max_paths, |_| true)
+}
+
+/// Depth first, entering only functions from which the target is still near enough.
+fn search_for(
     graph: &Graph,
     (source, target): (usize, usize),
     max_depth: usize,
     max_paths: usize,
+    is_wanted: impl Fn(&[usize]) -> bool,
 ) -> (Vec<Vec<usize>>, End) {
     let distances = distances_to(graph, target);
     let (mut paths, mut steps, mut followed) = (Vec::new(), 0, 0);
@@ -121,13 +178,18 @@ fn search(
             if on_path.insert(next) {
                 path.push((next, graph.node(next).callees.iter()));
             }
+            continue;
+        }
+        let whole = Vec::from_iter(path.iter().map(|(node, _)| *node).chain([target]));
+        if !is_wanted(&whole) {
+            continue;
         } else if paths.len() == max_paths {
             return (paths, End::MorePaths);
         } else if steps + calls + 1 > MOST_STEPS_RETURNED {
             break;
         } else {
             steps += calls + 1;
-            paths.push(path.iter().map(|(node, _)| *node).chain([target]).collect());
+            paths.push(whole);
         }
     }
     (paths, End::GaveUp)

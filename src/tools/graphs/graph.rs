@@ -17,20 +17,22 @@ pub struct PathStep {
 }
 
 /// A function together with the thunks that bear its name.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub name: String,
     pub address: String,
-    /// Both by ascending address.
+    /// Both by ascending address, and then those that are only possible.
     pub callees: Vec<usize>,
     pub callers: Vec<usize>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Graph {
     nodes: Vec<Node>,
     by_address: HashMap<String, usize>,
     absent: Node,
+    /// The calls, from caller to callee, that only a virtual call may make.
+    possible: HashSet<(usize, usize)>,
 }
 
 #[derive(Deserialize)]
@@ -39,6 +41,12 @@ pub struct Calls {
     pub label: String,
     pub address: String,
     pub callees: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct PossibleCalls {
+    address: String,
+    callees: Vec<String>,
 }
 
 impl Graph {
@@ -51,6 +59,40 @@ impl Graph {
             Ok(calls.map(|calls| Self::new(&calls, &thunks)))
         };
         program.cached("call graph".to_owned(), build).await
+    }
+
+    /// The graph with the same nodes, and the possible targets of virtual calls too, if it has any.
+    pub async fn with_possible(program: &Program) -> Result<Shared<Option<Self>>, CallError> {
+        let build = async {
+            let possible = program.rows::<PossibleCalls>("possible_calls", json!({}));
+            let (certain, mut possible) = tokio::try_join!(Self::of(program), possible)?;
+            let has_any = !possible.value.is_empty();
+            possible.bytes += if has_any { certain.bytes } else { 0 };
+            Ok(possible.map(|rows| has_any.then(|| certain.value.clone().and(&rows))))
+        };
+        program.cached("call graph with possible calls".to_owned(), build).await
+    }
+
+    fn and(mut self, possible: &[PossibleCalls]) -> Self {
+        for PossibleCalls { address, callees } in possible {
+            let Some(caller) = self.node_at(address) else { continue };
+            for callee in Vec::from_iter(callees.iter().filter_map(|callee| self.node_at(callee))) {
+                if !self.node(caller).callees.contains(&callee) {
+                    self.possible.insert((caller, callee));
+                    self.connect(caller, callee);
+                }
+            }
+        }
+        self
+    }
+
+    fn connect(&mut self, caller: usize, callee: usize) {
+        self.nodes.get_mut(caller).into_iter().for_each(|node| node.callees.push(callee));
+        self.nodes.get_mut(callee).into_iter().for_each(|node| node.callers.push(caller));
+    }
+
+    pub fn is_only_possible(&self, caller: usize, callee: usize) -> bool {
+        self.possible.contains(&(caller, callee))
     }
 
     pub fn new(functions: &[Calls], thunks: &HashSet<&str>) -> Self {
@@ -83,8 +125,7 @@ impl Graph {
         edges.sort_unstable();
         edges.dedup();
         for (caller, callee) in edges {
-            graph.nodes.get_mut(caller).into_iter().for_each(|node| node.callees.push(callee));
-            graph.nodes.get_mut(callee).into_iter().for_each(|node| node.callers.push(caller));
+            graph.connect(caller, callee);
         }
         graph
     }

@@ -14,7 +14,8 @@ use crate::tools::tool::Tool;
 
 /// Lists what calls, reads or writes a target, with the function that each reference is in.
 ///
-/// This is the way from a string or an import to the code that uses it.
+/// This is the way from a string or an import to the code that uses it. A `POSSIBLE_CALL` is a
+/// virtual call that may or may not reach the target.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListXrefsTo {
     #[serde(flatten)]

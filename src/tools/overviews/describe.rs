@@ -10,11 +10,14 @@ use crate::project::Context;
 use crate::project::tables::{FunctionSummary, StringHit};
 use crate::tools::args::FromLine;
 use crate::tools::graphs::graph::{Graph, PathStep};
+use crate::tools::objects::classes::VirtualCall;
 use crate::tools::reading::comments::Comment;
 use crate::tools::reading::decompile::decompile;
 use crate::tools::tool::Tool;
 
 /// Returns a function's C together with its callers, callees, strings and comments.
+///
+/// In C++, `virtual_calls` has the possible targets of each call through a vtable.
 #[derive(Deserialize, JsonSchema)]
 pub struct DescribeFunction {
     program: ProgramArg<Read>,
@@ -32,11 +35,12 @@ impl Tool for DescribeFunction {
         let program = cx.open(&self.program).await?;
         let FunctionSummary { name, namespace, address, size, signature, .. } =
             program.function(&self.function).await?.value.clone();
-        let (code, graph, used, comments) = tokio::try_join!(
+        let (code, graph, used, comments, virtual_calls) = tokio::try_join!(
             decompile(&program, &address, self.from.start_line),
             Graph::of(&program),
             program.recall::<Vec<StringHit>>("strings_used", json!({"function": address})),
             program.table::<Comment>("comments", json!({})),
+            program.recall::<Vec<VirtualCall>>("virtual_calls_in", json!({"function": address})),
         )?;
         let graph = &graph.value;
         let node = graph.node(graph.find(&program, &address).await?);
@@ -53,6 +57,7 @@ impl Tool for DescribeFunction {
         Ok(FunctionDescription {
             callers: steps(&node.callers),
             callees: steps(&node.callees),
+            virtual_calls: virtual_calls.value.clone(),
             strings: used.value.clone(),
             comments: comments.cloned().collect(),
             program: program.name(),
@@ -77,6 +82,8 @@ pub struct FunctionDescription {
     pub c: String,
     pub callers: Vec<PathStep>,
     pub callees: Vec<PathStep>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub virtual_calls: Vec<VirtualCall>,
     pub strings: Vec<StringHit>,
     pub comments: Vec<Comment>,
 }

@@ -16,6 +16,7 @@ mod imports;
 pub mod lab;
 mod layouts;
 mod limits;
+mod objects;
 mod overviews;
 mod patches;
 mod programs;
