@@ -1,0 +1,134 @@
+package ghidraguard.emulate;
+
+import ghidra.program.model.data.AbstractFloatDataType;
+import ghidra.program.model.data.AbstractIntegerDataType;
+import ghidra.program.model.data.DataType;
+import ghidra.program.model.data.TypeDef;
+import ghidra.program.model.data.Undefined;
+import ghidra.program.model.lang.PrototypeModel;
+import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.Parameter;
+import ghidra.program.model.listing.Program;
+import ghidra.program.model.listing.VariableStorage;
+import ghidra.program.model.pcode.Varnode;
+import ghidra.program.model.symbol.SourceType;
+import java.math.BigInteger;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Where arguments and results are. Unless a prototype says otherwise, each is one word. */
+final class Convention {
+  static final int MOST_ARGUMENTS = 32;
+
+  /** Those of a call by the compiler's usual convention. */
+  final List<Slot> arguments;
+
+  final Operand result;
+
+  private final Program program;
+  private final Registers registers;
+  private final DataType word;
+
+  /** An argument or a result. Its parts are in registers or on the stack, the highest first. */
+  record Slot(DataType type, VariableStorage storage) {
+    boolean isFloat() {
+      return type instanceof AbstractFloatDataType;
+    }
+
+    boolean isSigned() {
+      return type instanceof AbstractIntegerDataType integer && integer.isSigned();
+    }
+  }
+
+  Convention(Program program, Registers registers) {
+    this.program = program;
+    this.registers = registers;
+    word = Undefined.getUndefinedDataType(program.getDefaultPointerSize());
+    PrototypeModel usual = program.getCompilerSpec().getDefaultCallingConvention();
+    arguments = slots(usual, List.of());
+    result = registers.of(usual.getReturnLocation(word, program).getFirstVarnode());
+  }
+
+  /** A prototype that analysis guessed is not used. */
+  private static boolean isDeclared(Function function) {
+    SourceType source = function.getSignatureSource();
+    return source != SourceType.DEFAULT && source != SourceType.ANALYSIS;
+  }
+
+  private static Slot slot(Parameter parameter) {
+    DataType type = parameter.getDataType();
+    return new Slot(
+        type instanceof TypeDef alias ? alias.getBaseDataType() : type,
+        parameter.getVariableStorage());
+  }
+
+  List<Slot> argumentsOf(Function function) {
+    PrototypeModel model = function.getCallingConvention();
+    return slots(
+        model == null ? program.getCompilerSpec().getDefaultCallingConvention() : model,
+        isDeclared(function)
+            ? Stream.of(function.getParameters()).map(Convention::slot).toList()
+            : List.of());
+  }
+
+  /** Returns null if the function's prototype does not say. */
+  static Slot resultOf(Function function) {
+    return isDeclared(function) && function.getReturnType() != DataType.DEFAULT
+        ? slot(function.getReturn())
+        : null;
+  }
+
+  private List<Slot> slots(PrototypeModel model, List<Slot> declared) {
+    DataType[] types = new DataType[1 + MOST_ARGUMENTS];
+    Arrays.setAll(types, i -> i > 0 && i <= declared.size() ? declared.get(i - 1).type : word);
+    VariableStorage[] places = model.getStorageLocations(program, types, false);
+    return IntStream.range(0, MOST_ARGUMENTS)
+        .mapToObj(i -> i < declared.size() ? declared.get(i) : new Slot(word, places[i + 1]))
+        .toList();
+  }
+
+  /** The stack pointer must be as at the function's entry. */
+  Operand read(Slot slot, Memory memory) {
+    Operand value = new Cells(slot.storage.size()).all();
+    int at = value.size;
+    for (Varnode part : slot.storage.getVarnodes()) {
+      at -= part.getSize();
+      if (part.isRegister()) {
+        value.part(at, part.getSize()).set(registers.of(part));
+      } else {
+        memory.read(addressOf(part), value.part(at, part.getSize()));
+      }
+    }
+    return value;
+  }
+
+  /** A caller extends a small integer to a word. */
+  void write(Slot slot, BigInteger value, Memory memory) {
+    int at = slot.storage.size();
+    for (Varnode part : slot.storage.getVarnodes()) {
+      at -= part.getSize();
+      boolean isExtended = !slot.isFloat() && part.getSize() % Integer.BYTES != 0;
+      Varnode whole = isExtended ? new Varnode(part.getAddress(), Integer.BYTES) : part;
+      Operand bytes = part.isRegister() ? registers.of(whole) : new Cells(whole.getSize()).all();
+      bytes.set(value.shiftRight(Byte.SIZE * at), BigInteger.ZERO, 0);
+      if (!part.isRegister()) {
+        memory.write(addressOf(part), bytes, 0);
+      }
+    }
+  }
+
+  private long addressOf(Varnode part) {
+    boolean isOnStack = part.getAddress().isStackAddress();
+    return part.getOffset() + (isOnStack ? registers.stackPointer.bits() : 0);
+  }
+
+  void markArgumentsMissing() {
+    for (Slot slot : arguments) {
+      if (slot.storage.isRegisterStorage()) {
+        registers.of(slot.storage.getFirstVarnode()).forget(Notes.NO_ARGUMENT);
+      }
+    }
+  }
+}

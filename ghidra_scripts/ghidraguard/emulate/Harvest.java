@@ -1,0 +1,241 @@
+package ghidraguard.emulate;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Collects the text that a walk writes. It looks around calls, after loops and at the end, when a
+ * string is likely to be whole and not yet wiped.
+ */
+final class Harvest {
+  private static final int MOST_FOUND = 5000;
+  private static final int MOST_CHARACTERS = 1 << 20;
+  private static final int ARGUMENTS_LOOKED_AT = 6;
+
+  /** The shortest string that is passed to a call, that ends in a zero, and that does neither. */
+  private static final int SHORTEST_PASSED = 3;
+
+  private static final int SHORTEST_ENDED = 5;
+  private static final int SHORTEST_OPEN = 8;
+
+  /** Fewer new bytes than this are taken for one turn of a loop that is still decoding. */
+  private static final int FEWEST_FRESH = 4;
+
+  private final Walk walk;
+  private final Memory memory;
+  private final Map<String, Found> found = new LinkedHashMap<>();
+
+  /** By where it starts in memory, the latest string. */
+  private final Map<Long, Found> latest = new HashMap<>();
+
+  private long characters;
+  private boolean isFull;
+
+  /** A string, and the function's own instruction at which it was first seen. */
+  static final class Found {
+    Text text;
+    long site;
+
+    /** The function that this instruction was calling, or null. */
+    Long callee;
+
+    boolean isOnStack;
+    boolean isComputed;
+    boolean isByLibrary;
+    boolean hasZero;
+    boolean isPassed;
+
+    /** Only a loop's end showed it, so another loop may go on to decode it. */
+    boolean isTentative;
+
+    String value() {
+      return text.value();
+    }
+  }
+
+  Harvest(Walk walk) {
+    this.walk = walk;
+    memory = walk.memory;
+  }
+
+  void beforeCall(Long callee) {
+    search(walk.frame == null && walk.isAtNewSite(), false);
+    if (!registersPointToStack()) {
+      return;
+    }
+    List<Text> passed = new ArrayList<>();
+    for (Convention.Slot slot : walk.machine.convention.arguments.subList(0, ARGUMENTS_LOOKED_AT)) {
+      Operand argument = walk.machine.convention.read(slot, memory);
+      Text text = argument.isKnown() && isWrittenNear(argument.bits()) ? Text.at(memory, argument.bits()) : null;
+      if (text != null && text.value().length() >= (memory.peek(text.end()) == 0 ? SHORTEST_PASSED : SHORTEST_ENDED)) {
+        passed.add(text);
+      }
+    }
+    // A loop that decodes in place may measure the string at every turn.
+    if (passed.isEmpty() || callee != null && walk.machine.nameOf(callee).contains("strlen")) {
+      return;
+    }
+    for (Text text : passed) {
+      walk.steps += (text.end() - text.start()) / Long.BYTES;
+      if (passed.stream().noneMatch(it -> it.end() == text.end() && it.start() < text.start())) {
+        add(text, true, false);
+      }
+    }
+  }
+
+  private boolean registersPointToStack() {
+    Operand pointer = walk.registers.stackPointer;
+    return pointer.isKnown() && walk.machine.image.isStack(pointer.bits());
+  }
+
+  /** A decoder may leave some characters as they were. */
+  private boolean isWrittenNear(long address) {
+    int notes = 0;
+    for (int i = 0; i < SHORTEST_PASSED; i++) {
+      notes |= memory.notes(address + i);
+    }
+    return (notes & Notes.WRITTEN) != 0;
+  }
+
+  void beforeReturn() {
+    search(walk.frame.outer() == null && walk.isAtNewSite(), false);
+  }
+
+  void afterLoop() {
+    search(true, true);
+  }
+
+  void atEnd() {
+    search(true, false);
+  }
+
+  private void search(boolean isThorough, boolean isTentative) {
+    int note = isThorough ? Notes.WRITTEN : Notes.FRESH;
+    for (long page : isThorough ? memory.unsearched : memory.fresh) {
+      byte[] notes = memory.page(page).notes;
+      long done = page;
+      for (int word = 0; word < Image.PAGE; word += Long.BYTES) {
+        if (Cells.get(notes, word, Notes.spread(note)) == 0) {
+          continue;
+        }
+        for (long at = Math.max(done, page + word); at < page + word + Long.BYTES; at = done) {
+          boolean isStart = (notes[(int) (at - page)] & note) != 0 && Text.isCharacter(memory, at, 1);
+          done = isStart ? searchAround(at, isThorough, isTentative) : at + 1;
+        }
+      }
+    }
+    memory.age();
+    if (isThorough) {
+      memory.unsearched.clear();
+    }
+  }
+
+  /** Considers the run of characters around one, and returns where to go on. */
+  private long searchAround(long at, boolean isThorough, boolean isTentative) {
+    boolean isWide =
+        Text.isCharacter(memory, at, 2) && !Text.isCharacter(memory, at - 1, 1)
+            && (Text.isCharacter(memory, at + 2, 2) || Text.isCharacter(memory, at - 2, 2));
+    int unit = isWide ? 2 : 1;
+    long start = at;
+    long end = at;
+    while (at - start < Text.MOST_BYTES && Text.isCharacter(memory, start - unit, unit)) {
+      start -= unit;
+    }
+    while (end - start < 2 * Text.MOST_BYTES && Text.isCharacter(memory, end, unit)) {
+      end += unit;
+    }
+    walk.steps += (end - start) / Long.BYTES;
+    if (end - start >= SHORTEST_ENDED && end - start <= Text.MOST_BYTES) {
+      Text text = trimmed(Text.between(memory, start, end, unit));
+      if (isWhole(text) && (isThorough || text.count(memory, Notes.FRESH) >= FEWEST_FRESH)) {
+        add(text, false, isTentative);
+      }
+    }
+    return end;
+  }
+
+  /** Drops the file's own bytes from both ends, unless the decoder leaves some as they are. */
+  private Text trimmed(Text text) {
+    long start = text.start();
+    long end = text.end();
+    while (!isWritten(start)) {
+      start += text.unit();
+    }
+    while (!isWritten(end - text.unit())) {
+      end -= text.unit();
+    }
+    return text.count(memory, Notes.WRITTEN) < end - start
+        ? text
+        : Text.between(memory, start, end, text.unit());
+  }
+
+  private boolean isWritten(long address) {
+    return (memory.notes(address) & Notes.WRITTEN) != 0;
+  }
+
+  /** Tells it from the printable bytes that keys and tables have by chance. */
+  private boolean isWhole(Text text) {
+    int after = memory.peek(text.end());
+    int length = text.value().length();
+    return after == 0
+        ? length >= (memory.peek(text.start() - 1) > 0 && isWritten(text.start() - 1) ? SHORTEST_OPEN : SHORTEST_ENDED)
+        : length >= SHORTEST_OPEN && (after < 0 || !isWritten(text.end()));
+  }
+
+  private void add(Text text, boolean isPassed, boolean isTentative) {
+    if (text.value().chars().distinct().count() < 2) {
+      return;
+    }
+    Found known = found.get(text.value());
+    if (known == null) {
+      isFull |= found.size() == MOST_FOUND || characters > MOST_CHARACTERS;
+      if (isFull) {
+        return;
+      }
+      known = describe(text);
+      known.isTentative = isTentative;
+      found.put(text.value(), known);
+      characters += text.value().length();
+    }
+    known.isPassed |= isPassed;
+    known.isTentative &= isTentative;
+    Found earlier = latest.put(text.start(), known);
+    if (earlier != null && earlier != known && isStageOf(earlier, text)) {
+      found.remove(earlier.value());
+    }
+  }
+
+  private static boolean isStageOf(Found earlier, Text later) {
+    return !earlier.isPassed && later.value().startsWith(earlier.value())
+        || earlier.isTentative && earlier.text.end() == later.end();
+  }
+
+  private Found describe(Text text) {
+    Found string = new Found();
+    string.text = text;
+    string.site = walk.site == null ? walk.root.getEntryPoint().getOffset() : walk.site.address;
+    string.callee = walk.frame == null ? null : walk.frame.firstCallee();
+    string.isOnStack = walk.machine.image.isStack(text.start());
+    string.isComputed = 2 * text.count(memory, Notes.COMPUTED) > text.value().length();
+    string.isByLibrary = text.count(memory, Notes.BY_LIBRARY) > 0;
+    string.hasZero = memory.peek(text.end()) == 0;
+    return string;
+  }
+
+  /** Tells whether strings were left out, as there were too many. */
+  boolean isFull() {
+    return isFull;
+  }
+
+  /** Returns the strings in the order found, without the ASCII parts of those that have more. */
+  List<Found> found() {
+    List<Found> wider =
+        found.values().stream().filter(it -> it.text.unit() == 1 && it.text.raw().length() > it.value().length()).toList();
+    return found.values().stream()
+        .filter(it -> it.isPassed || wider.stream().noneMatch(whole -> whole.value().contains(it.value())))
+        .toList();
+  }
+}

@@ -1,0 +1,17 @@
+package ghidraguard.ops;
+
+import ghidraguard.emulate.Machine;
+import ghidraguard.emulate.Run;
+import ghidraguard.project.Context;
+import ghidraguard.wire.Args;
+
+/** Runs a function's p-code on given arguments. */
+public final class Emulate implements ReadOp {
+  @Override
+  public Object run(Context context) {
+    Args args = context.args();
+    Machine machine = new Machine(context.program(), context.request());
+    return new Run(machine, context.lookup().function(args.text("function")))
+        .on(args.objects("arguments"), args.integer("max_steps"));
+  }
+}
