@@ -4,6 +4,7 @@
 
 mod builds;
 mod classes;
+mod emulation;
 mod flows;
 #[allow(dead_code, unused_imports, clippy::string_slice)]
 #[path = "../../tests/suite/support/mod.rs"]
@@ -19,6 +20,8 @@ type Part = (&'static str, fn(&Workbench, &[String]));
 
 const PARTS: &[Part] = &[
     ("classes", classes::measure),
+    ("emulation", emulation::measure),
+    ("instructions", emulation::measure_instructions),
     ("flows", flows::measure),
     ("flows-cost", flows::cost::measure),
 ];

@@ -6,14 +6,14 @@ use guard::catalog::Tool;
 
 use super::tool::{Entry, entry};
 use super::{
-    auditing, comparing, editing, graphs, history, objects, overviews, programs, reading,
-    searching, uploads,
+    auditing, comparing, editing, emulation, graphs, history, objects, overviews, programs,
+    reading, searching, uploads,
 };
 use crate::project::Toolset;
 
 type Subject = (&'static str, fn() -> Vec<Entry>);
 
-pub(super) const SUBJECTS: [Subject; 11] = [
+pub(super) const SUBJECTS: [Subject; 12] = [
     ("Programs", programs::tools),
     ("Overviews", overviews::tools),
     ("Reading", reading::tools),
@@ -22,6 +22,7 @@ pub(super) const SUBJECTS: [Subject; 11] = [
     ("Searching", searching::tools),
     ("Comparing builds", comparing::tools),
     ("Auditing", auditing::tools),
+    ("Emulation", emulation::tools),
     ("Editing and scripts", editing::tools),
     ("History", history::tools),
     ("Uploads", uploads::tools),

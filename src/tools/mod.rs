@@ -17,6 +17,7 @@ pub mod auditing;
 pub mod code;
 pub mod comparing;
 pub mod editing;
+pub mod emulation;
 pub mod graphs;
 pub mod history;
 pub mod objects;

@@ -71,6 +71,7 @@ fn row(param: &Param) -> String {
         Shape::Number => "number".to_owned(),
         Shape::Strings => "list of strings".to_owned(),
         Shape::IntegerOrString => "integer or string".to_owned(),
+        Shape::Values => "list of numbers and buffers".to_owned(),
         Shape::Any => "any".to_owned(),
         Shape::Options => "object".to_owned(),
         Shape::Edits => "list of [edits](#kinds-of-edit)".to_owned(),

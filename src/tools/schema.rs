@@ -131,6 +131,11 @@ fn property(param: &Param, dialect: Dialect) -> Map<String, Value> {
         }
         Shape::Strings => list(string()),
         Shape::IntegerOrString => either(string(), integer()),
+        Shape::Values => {
+            let parts =
+                json!({"number": string(), "string": string(), "hex": string(), "size": integer()});
+            list(either(json!({"type": "object", "properties": parts}), json!({"type": "number"})))
+        }
         Shape::Any => json!({}),
         Shape::Options => json!({"type": "object"}),
         Shape::Edits => list(edit(param.edit_kinds, dialect).into()),

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use guard::catalog::{Spares, Tool as Declared, Uploads};
+use guard::catalog::{Also, Spares, Tool as Declared, Uploads};
 use guard::error::CallError;
+use policy::Effect;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
@@ -26,6 +27,9 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send {
     /// What `serve --compact` leaves out of the result, beside nulls.
     const SPARES: Spares = Spares::Nothing;
 
+    /// Whether it runs the code of the program that it reads, which a policy calls `compute`.
+    const EMULATES: bool = false;
+
     fn run(self, cx: &Context) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
 }
 
@@ -45,6 +49,7 @@ pub fn entry<T: Tool>() -> Entry {
     declared.lists_programs = T::LISTS_PROGRAMS;
     declared.lists_files = T::LISTS_FILES;
     declared.spares = T::SPARES;
+    declared.also.extend(T::EMULATES.then(|| Also::always(Effect::Compute)));
     (declared, |cx| Box::pin(async { cx.reply(cx.permit().parse::<T>()?.run(cx).await?) }))
 }
 

@@ -6,8 +6,22 @@ use fastrand::Rng;
 use super::functions::pick;
 
 const WORDS: [&str; 16] = [
-    "http://", "update", ".example", "/tmp/", "Software\\", "key=", "admin", "cmd.exe ", "/c ", "GET /", "token", "%s",
-    "Mozilla/5.0", "_", "kernel32", ".dll",
+    "http://",
+    "update",
+    ".example",
+    "/tmp/",
+    "Software\\",
+    "key=",
+    "admin",
+    "cmd.exe ",
+    "/c ",
+    "GET /",
+    "token",
+    "%s",
+    "Mozilla/5.0",
+    "_",
+    "kernel32",
+    ".dll",
 ];
 
 /// Each decoder can also work in place.
@@ -54,14 +68,18 @@ pub fn generate(rng: &mut Rng, count: usize) -> String {
         let text = format!("{}{index:03}", words.concat());
         let body = if kind == "stack" { on_stack(rng, &text) } else { decoded(rng, kind, &text) };
         let guard = pick(rng, &["", "", "if (count > 0) ", "if (!getenv(\"NOT_SET\")) "]);
-        source += &format!("__attribute__((noipa)) void secret{index}(int count) {{\n    {guard}{{ {body} }}\n}}\n");
+        source += &format!(
+            "__attribute__((noipa)) void secret{index}(int count) {{\n    {guard}{{ {body} }}\n}}\n"
+        );
         calls += &format!("    secret{index}(count);\n");
     }
     format!("{source}int main(int count, char **words) {{\n{calls}    return !words;\n}}\n")
 }
 
 fn on_stack(rng: &mut Rng, text: &str) -> String {
-    let mut stores = Vec::from_iter(text.bytes().chain([0]).enumerate().map(|(at, byte)| format!("s[{at}] = {byte}; ")));
+    let mut stores = Vec::from_iter(
+        text.bytes().chain([0]).enumerate().map(|(at, byte)| format!("s[{at}] = {byte}; ")),
+    );
     if rng.bool() {
         rng.shuffle(&mut stores);
     }
@@ -72,7 +90,8 @@ fn on_stack(rng: &mut Rng, text: &str) -> String {
 fn decoded(rng: &mut Rng, decoder: &str, text: &str) -> String {
     let key = String::from_iter((0..rng.usize(3..12)).map(|_| rng.alphanumeric()));
     let hidden = encode(decoder, text.as_bytes(), key.as_bytes());
-    let (n, bytes) = (hidden.len(), String::from_iter(hidden.iter().map(|byte| format!("{byte}, "))));
+    let (n, bytes) =
+        (hidden.len(), String::from_iter(hidden.iter().map(|byte| format!("{byte}, "))));
     let (storage, out) = match rng.u8(..5) {
         0 => ("static", "*out = in"),
         1 => ("", "*out = in"),
@@ -80,11 +99,15 @@ fn decoded(rng: &mut Rng, decoder: &str, text: &str) -> String {
         3 => ("static const", "*out = shared"),
         _ => ("static const", "out[128]"),
     };
-    format!("static uint8_t shared[128]; {storage} uint8_t in[] = {{{bytes}0}}; uint8_t {out}; {decoder}(out, in, {n}, \"{key}\"); show((char *)out);")
+    format!(
+        "static uint8_t shared[128]; {storage} uint8_t in[] = {{{bytes}0}}; uint8_t {out}; {decoder}(out, in, {n}, \"{key}\"); show((char *)out);"
+    )
 }
 
 fn encode(decoder: &str, text: &[u8], key: &[u8]) -> Vec<u8> {
-    let xor = |stream: &mut dyn Iterator<Item = u8>| text.iter().zip(stream).map(|(a, b)| a ^ b).collect();
+    let xor = |stream: &mut dyn Iterator<Item = u8>| {
+        text.iter().zip(stream).map(|(a, b)| a ^ b).collect()
+    };
     match decoder {
         "one_byte" => xor(&mut key[..1].iter().copied().cycle()),
         "repeating" => xor(&mut key.iter().copied().cycle()),

@@ -187,6 +187,6 @@ impl Guard {
     /// Whether some call of `tool` by `who` could get past the policy.
     pub async fn could_use(&self, who: &str, tool: &Tool) -> bool {
         let request = resolve::any_request(who, tool);
-        self.policy().await.decide(&request, &[Outline::any_call(tool)]).verdict != Verdict::Deny
+        self.policy().await.decide(&request, &Outline::any_call(tool)).verdict != Verdict::Deny
     }
 }

@@ -56,6 +56,9 @@ fn alternative(act: &Act, acts: &[Act]) -> &'static str {
             "Use another file, or ask the user."
         }
         (Effect::Script, _) => "Use the other tools instead, or ask the user.",
+        (Effect::Compute, _) if !act.program.is_absent() => {
+            "Read the code instead, or ask the user to allow `compute`, which emulation needs."
+        }
         (Effect::Compute, _) => {
             "Call the tools one by one, or ask the user to add `compute` to the `effect` of an \
              `[[allow]]`: each call that code makes is still judged."

@@ -23,7 +23,7 @@ pub enum Effect {
     Network,
     /// Whatever a tool that no catalog describes may do.
     Unknown,
-    /// Running code that can do nothing but make calls, each of which is judged.
+    /// Emulating a program, or running code that can only make calls, each of which is judged.
     Compute,
 }
 

@@ -35,9 +35,14 @@ final class Arguments {
       }
       Buffer buffer = argument.has("number") ? null : allocate(content(argument));
       BigInteger value =
-          buffer == null ? number(argument.text("number"), slot) : BigInteger.valueOf(buffer.address);
+          buffer == null
+              ? number(argument.text("number"), slot)
+              : BigInteger.valueOf(buffer.address);
       if (value.bitLength() + (value.signum() < 0 ? 1 : 0) > Byte.SIZE * slot.storage().size()) {
-        throw bad("does not fit in " + slot.storage().size() + " bytes; `set_function_prototype` can give it another type");
+        throw bad(
+            "does not fit in "
+                + slot.storage().size()
+                + " bytes; `set_function_prototype` can give it another type");
       }
       walk.machine.convention.write(slot, value, walk.memory);
       buffers.add(buffer);
@@ -53,11 +58,11 @@ final class Arguments {
     if (!isInteger && !text.matches("-?\\d{1,40}(\\.\\d{1,40})?([eE][-+]?\\d{1,3})?")) {
       throw bad("is no number; for text, give {\"string\": \"...\"}");
     }
-    BigInteger integer = isInteger ? new BigInteger(text.replace("0x", ""), text.contains("x") ? 16 : 10) : null;
+    BigInteger integer =
+        isInteger ? new BigInteger(text.replace("0x", ""), text.contains("x") ? 16 : 10) : null;
     if (slot.isFloat()) {
       double number = isInteger ? integer.doubleValue() : Double.parseDouble(text);
-      BigInteger bits = Operand.constant(Double.doubleToLongBits(number), Double.BYTES).wideBits();
-      return Exceptions.resized(bits, Double.BYTES, slot.storage().size());
+      return Floats.bits(number, slot.storage().size());
     } else if (!isInteger) {
       throw bad("is no integer; `set_function_prototype` can declare it a `float` or a `double`");
     }

@@ -6,10 +6,19 @@ import ghidra.pcode.opbehavior.OpBehaviorFactory;
 import ghidra.pcode.opbehavior.UnaryOpBehavior;
 import ghidra.program.model.pcode.PcodeOp;
 import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** One operation on values. Ghidra works out the bits, and this works out which are unknown. */
 final class Arithmetic implements Runnable {
+  private static final Set<Integer> DIVISIONS =
+      Set.of(PcodeOp.INT_DIV, PcodeOp.INT_SDIV, PcodeOp.INT_REM, PcodeOp.INT_SREM);
+
+  private static final Set<Integer> BITWISE =
+      Set.of(PcodeOp.INT_AND, PcodeOp.INT_OR, PcodeOp.INT_XOR, PcodeOp.INT_NEGATE);
+
   private final int code;
   private final OpBehavior behavior;
   private final UnaryOpBehavior unary;
@@ -21,6 +30,7 @@ final class Arithmetic implements Runnable {
   private final Operand right;
 
   private final boolean isNarrow;
+  private final boolean canTrap;
   private final int addedNotes;
 
   private Arithmetic(int code, Operand out, Operand[] in) {
@@ -32,9 +42,16 @@ final class Arithmetic implements Runnable {
     left = in[0];
     right = in[in.length - 1];
     isNarrow = Math.max(out.size, Math.max(left.size, right.size)) <= Long.BYTES;
+    canTrap = code == PcodeOp.FLOAT_TRUNC || DIVISIONS.contains(code);
     addedNotes =
         switch (code) {
-          case PcodeOp.INT_XOR, PcodeOp.INT_ADD, PcodeOp.INT_SUB, PcodeOp.INT_MULT, PcodeOp.INT_NEGATE, PcodeOp.INT_2COMP -> Notes.COMPUTED;
+          case PcodeOp.INT_XOR,
+                  PcodeOp.INT_ADD,
+                  PcodeOp.INT_SUB,
+                  PcodeOp.INT_MULT,
+                  PcodeOp.INT_NEGATE,
+                  PcodeOp.INT_2COMP ->
+              Notes.COMPUTED;
           default -> 0;
         };
   }
@@ -48,75 +65,113 @@ final class Arithmetic implements Runnable {
     } else if (code == PcodeOp.SUBPIECE && in[1].bits() + out.size <= in[0].size) {
       Operand part = in[0].part((int) in[1].bits(), out.size);
       return () -> out.set(part);
+    } else if (out.size > Long.BYTES && (code == PcodeOp.INT_ZEXT || BITWISE.contains(code))) {
+      return inParts(code, out, in);
     } else if (behavior instanceof UnaryOpBehavior || behavior instanceof BinaryOpBehavior) {
-      Runnable operation = new Arithmetic(code, out, in);
-      return Exceptions.guarding(code, out, in, operation);
+      return new Arithmetic(code, out, in);
     }
     return null;
   }
 
+  /** Only operations of at most eight bytes keep track of single unknown bits. */
+  private static Runnable inParts(int code, Operand out, Operand[] in) {
+    List<Runnable> parts = new ArrayList<>();
+    if (code == PcodeOp.INT_ZEXT) {
+      parts.add(of(PcodeOp.COPY, out.part(0, in[0].size), in));
+      parts.add(Op.clearing(out, in[0].size).action());
+    } else {
+      for (int done = 0; done < out.size; done += Long.BYTES) {
+        int at = done;
+        int size = Math.min(Long.BYTES, out.size - done);
+        parts.add(
+            of(
+                code,
+                out.part(at, size),
+                Stream.of(in).map(it -> it.part(at, size)).toArray(Operand[]::new)));
+      }
+    }
+    return () -> parts.forEach(Runnable::run);
+  }
+
   @Override
   public void run() {
+    if (canTrap) {
+      checkInputs();
+    }
     int notes = left.notes() | right.notes() | addedNotes;
-    if (isNarrow && (left.unknown() | right.unknown()) == 0) {
-      long value =
-          unary != null
-              ? unary.evaluateUnary(out.size, left.size, left.bits())
-              : binary.evaluateBinary(out.size, left.size, left.bits(), right.bits());
-      out.set(value, 0, notes & Notes.COMPUTED);
+    if (!isNarrow) {
+      runWide(notes);
       return;
     }
-    BigInteger all = BigInteger.ONE.shiftLeft(Byte.SIZE * out.size).subtract(BigInteger.ONE);
-    BigInteger unknown = left.isKnown() && right.isKnown() ? BigInteger.ZERO : unknown().and(all);
-    if (unknown.equals(all)) {
-      out.forget(notes);
-    } else {
-      BigInteger value = evaluate(left.wideBits(), right.wideBits());
-      out.set(value, unknown, unknown.signum() == 0 ? notes & Notes.COMPUTED : notes);
+    long unknown = (left.unknown() | right.unknown()) == 0 ? 0 : unknown() & Cells.ones(out.size);
+    long value = unknown == Cells.ones(out.size) ? 0 : evaluate(left.bits(), right.bits());
+    out.set(value, unknown, unknown == 0 ? notes & Notes.COMPUTED : notes);
+  }
+
+  private void checkInputs() {
+    if (code == PcodeOp.FLOAT_TRUNC) {
+      Floats.checkFits(left, out.size);
+    } else if (right.bits() == 0 && right.isKnown() && right.wideBits().signum() == 0) {
+      throw Stop.Reason.FAULT.because("it divides by zero");
     }
   }
 
-  private BigInteger evaluate(BigInteger a, BigInteger b) {
-    if (code == PcodeOp.INT_LEFT || code == PcodeOp.INT_RIGHT || code == PcodeOp.INT_SRIGHT) {
-      // Ghidra would make a number of as many bits as the program asks for.
-      BigInteger count = b.min(BigInteger.valueOf((long) Byte.SIZE * Math.max(left.size, out.size)));
-      return binary.evaluateBinary(out.size, left.size, a, count);
-    }
+  private long evaluate(long a, long b) {
     return unary != null
         ? unary.evaluateUnary(out.size, left.size, a)
         : binary.evaluateBinary(out.size, left.size, a, b);
   }
 
+  private void runWide(int notes) {
+    if (!left.isKnown() || !right.isKnown()) {
+      out.forget(notes);
+      return;
+    }
+    BigInteger b = right.wideBits();
+    if (code == PcodeOp.INT_LEFT || code == PcodeOp.INT_RIGHT || code == PcodeOp.INT_SRIGHT) {
+      // Ghidra would make a number of as many bits as the program asks for.
+      b = b.min(BigInteger.valueOf((long) Byte.SIZE * Math.max(left.size, out.size)));
+    }
+    out.set(
+        unary != null
+            ? unary.evaluateUnary(out.size, left.size, b)
+            : binary.evaluateBinary(out.size, left.size, left.wideBits(), b),
+        notes & Notes.COMPUTED);
+  }
+
   /** Returns a mask of the result's unknown bits, which may extend beyond its size. */
-  private BigInteger unknown() {
-    BigInteger a = left.wideUnknown();
-    BigInteger b = right.wideUnknown();
-    BigInteger either = a.or(b);
-    BigInteger all = BigInteger.ONE.negate();
+  private long unknown() {
+    long a = left.unknown();
+    long b = right.unknown();
+    long either = a | b;
     return switch (code) {
-      case PcodeOp.INT_AND, PcodeOp.BOOL_AND ->
-          either.and(a.or(left.wideBits())).and(b.or(right.wideBits()));
-      case PcodeOp.INT_OR, PcodeOp.BOOL_OR ->
-          either.and(a.or(left.wideBits().not())).and(b.or(right.wideBits().not()));
+      case PcodeOp.INT_AND, PcodeOp.BOOL_AND -> either & (a | left.bits()) & (b | right.bits());
+      case PcodeOp.INT_OR, PcodeOp.BOOL_OR -> either & (a | ~left.bits()) & (b | ~right.bits());
       case PcodeOp.INT_XOR, PcodeOp.BOOL_XOR, PcodeOp.INT_NEGATE, PcodeOp.BOOL_NEGATE -> either;
       case PcodeOp.COPY, PcodeOp.INT_ZEXT, PcodeOp.INT_SEXT, PcodeOp.PIECE -> evaluate(a, b);
       case PcodeOp.INT_LEFT, PcodeOp.INT_RIGHT, PcodeOp.INT_SRIGHT, PcodeOp.SUBPIECE ->
-          b.signum() == 0 ? evaluate(a, right.wideBits()) : all;
+          b == 0 ? evaluate(a, right.bits()) : -1;
       // A carry spoils only higher bits.
-      case PcodeOp.INT_ADD, PcodeOp.INT_SUB, PcodeOp.INT_MULT, PcodeOp.INT_2COMP ->
-          isTimesZero() ? BigInteger.ZERO : either.or(either.negate());
+      case PcodeOp.INT_ADD, PcodeOp.INT_SUB, PcodeOp.INT_2COMP -> either | -either;
+      // P-code selects between values by multiplying them with a condition.
+      case PcodeOp.INT_MULT ->
+          (a | left.bits()) == 0 || (b | right.bits()) == 0 ? 0 : either | -either;
       case PcodeOp.INT_EQUAL, PcodeOp.INT_NOTEQUAL ->
-          left.wideBits().xor(right.wideBits()).andNot(either).signum() == 0
-              ? BigInteger.ONE
-              : BigInteger.ZERO;
-      case PcodeOp.INT_LESS, PcodeOp.INT_LESSEQUAL, PcodeOp.INT_SLESS, PcodeOp.INT_SLESSEQUAL, PcodeOp.INT_CARRY, PcodeOp.INT_SCARRY, PcodeOp.INT_SBORROW -> BigInteger.ONE;
-      default -> all;
+          ((left.bits() ^ right.bits()) & ~either) == 0 ? 1 : 0;
+      case PcodeOp.INT_LESS,
+              PcodeOp.INT_LESSEQUAL,
+              PcodeOp.INT_SLESS,
+              PcodeOp.INT_SLESSEQUAL,
+              PcodeOp.INT_CARRY,
+              PcodeOp.INT_SCARRY,
+              PcodeOp.INT_SBORROW,
+              PcodeOp.FLOAT_EQUAL,
+              PcodeOp.FLOAT_NOTEQUAL,
+              PcodeOp.FLOAT_LESS,
+              PcodeOp.FLOAT_LESSEQUAL,
+              PcodeOp.FLOAT_NAN ->
+          1;
+      default -> -1;
     };
-  }
-
-  /** P-code selects between values by multiplying them with a condition. */
-  private boolean isTimesZero() {
-    return code == PcodeOp.INT_MULT
-        && Stream.of(left, right).anyMatch(it -> it.isKnown() && it.wideBits().signum() == 0);
   }
 }

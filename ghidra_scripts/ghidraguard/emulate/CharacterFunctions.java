@@ -21,7 +21,9 @@ final class CharacterFunctions {
   /** A class, with its bit in the table of glibc. */
   private record Group(String name, int glibc) {
     boolean has(int letter) {
-      return letter >= 0 && letter <= Byte.MAX_VALUE && Character.toString(letter).matches("\\p{" + name + "}");
+      return letter >= 0
+          && letter <= Byte.MAX_VALUE
+          && Character.toString(letter).matches("\\p{" + name + "}");
     }
   }
 
@@ -84,7 +86,8 @@ final class CharacterFunctions {
     return call.memory.once(
         call.name,
         () -> {
-          ByteBuffer entries = ByteBuffer.allocate(ENTRIES * size + Integer.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+          ByteBuffer entries =
+              ByteBuffer.allocate(ENTRIES * size + Integer.BYTES).order(ByteOrder.LITTLE_ENDIAN);
           for (int i = 0; i < ENTRIES; i++) {
             entries.putInt(i * size, entry.applyAsInt(LOWEST + i));
           }
@@ -101,11 +104,16 @@ final class CharacterFunctions {
     boolean isHex = prefix.group(2) != null && givenBase % 16 == 0 && givenBase <= 16;
     int start = isHex ? prefix.end() : prefix.end(1);
     int base = isHex ? 16 : givenBase != 0 ? givenBase : text.startsWith("0", start) ? 8 : 10;
-    int end = start + (int) text.chars().skip(start).takeWhile(it -> Character.digit(it, base) >= 0).count();
+    int end =
+        start
+            + (int)
+                text.chars().skip(start).takeWhile(it -> Character.digit(it, base) >= 0).count();
     if (endPointer != 0) {
       call.put(endPointer, call.word(0) + (end == start ? 0 : end), call.wordSize);
     }
-    return end == start ? 0 : fitted(call, prefix.group(1) + text.substring(start, end), base, isSigned);
+    return end == start
+        ? 0
+        : fitted(call, prefix.group(1) + text.substring(start, end), base, isSigned);
   }
 
   private static long fitted(Call call, String digits, int base, boolean isSigned) {

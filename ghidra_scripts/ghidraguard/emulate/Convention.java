@@ -48,7 +48,9 @@ final class Convention {
     word = Undefined.getUndefinedDataType(program.getDefaultPointerSize());
     PrototypeModel usual = program.getCompilerSpec().getDefaultCallingConvention();
     arguments = slots(usual, List.of());
-    result = registers.of(usual.getReturnLocation(word, program).getFirstVarnode());
+    result =
+        registers.of(
+            usual.getStorageLocations(program, new DataType[] {word}, false)[0].getFirstVarnode());
   }
 
   /** A prototype that analysis guessed is not used. */
@@ -112,7 +114,7 @@ final class Convention {
       boolean isExtended = !slot.isFloat() && part.getSize() % Integer.BYTES != 0;
       Varnode whole = isExtended ? new Varnode(part.getAddress(), Integer.BYTES) : part;
       Operand bytes = part.isRegister() ? registers.of(whole) : new Cells(whole.getSize()).all();
-      bytes.set(value.shiftRight(Byte.SIZE * at), BigInteger.ZERO, 0);
+      bytes.set(value.shiftRight(Byte.SIZE * at), 0);
       if (!part.isRegister()) {
         memory.write(addressOf(part), bytes, 0);
       }

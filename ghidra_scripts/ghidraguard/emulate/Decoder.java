@@ -48,7 +48,7 @@ final class Decoder {
     this.program = program;
     this.image = image;
     this.registers = registers;
-    translator = new Translator(program.getLanguage(), registers);
+    translator = new Translator(program, registers);
     mode = program.getRegister("TMode");
     ProgramContext contexts = program.getProgramContext();
     Register base = contexts.getBaseContextRegister();
@@ -111,7 +111,8 @@ final class Decoder {
       Instruction instruction =
           new PseudoInstruction(program.getAddressFactory(), address, prototype, buffer, context);
       Step step = new Step(place.address, instruction, null);
-      step.isThumb = mode != null && place.context.getRegisterValue(mode).getUnsignedValue().testBit(0);
+      step.isThumb =
+          mode != null && place.context.getRegisterValue(mode).getUnsignedValue().testBit(0);
       step.isWritable = block.isWrite();
       RegisterValue flowing = program.getProgramContext().getFlowValue(place.context);
       step.nextContext = usual.combineValues(flowing).combineValues(context.future.get(step.end()));
@@ -122,6 +123,8 @@ final class Decoder {
         | MemoryAccessException
         | AddressOverflowException e) {
       throw Stop.Reason.INSTRUCTION.because("the bytes at %s are no instruction", address);
+    } catch (RuntimeException e) {
+      throw Stop.from(e, "the instruction at " + address);
     }
   }
 

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Runs a function without arguments, along enough paths to reach all of its instructions. What it
@@ -21,6 +22,7 @@ final class Explorer extends Walk {
   /** A path that reaches no new instruction for so long is taken to be in an endless loop. */
   private static final int PATIENCE = 500_000;
 
+  private static final int MOST_STALLS = 4;
   private static final int DEEPEST = 16;
 
   /** How often each way of an undecided branch is taken. */
@@ -28,6 +30,9 @@ final class Explorer extends Walk {
 
   /** How many undecided branches are tried within one call that the function makes. */
   private static final int MOST_GUESSES = 4;
+
+  /** A branch so soon after a call is taken to test its result. */
+  private static final int STEPS_TO_TEST = 2;
 
   /** Whether a limit has kept it from some of the function. */
   boolean isCutShort;
@@ -37,23 +42,35 @@ final class Explorer extends Walk {
 
   private final Map<Branch, Integer> tried = new HashMap<>();
   private final Set<Long> forced = new HashSet<>();
-  private final Set<Long> endless;
+  private final Map<Long, Integer> stalls;
   private int guesses;
 
   /** Whether this path is only to see what a call makes, and ends when that returns. */
   private boolean isAside;
 
+  /** The latest return to the function from a call whose result is unknown. */
+  private Unfollowed unfollowed;
+
+  private record Unfollowed(Cells registers, Step next, long steps) {}
+
   private record Branch(long address, int index) {}
 
-  private record State(Cells registers, Memory.Saved memory, Step step, int next, Frame frame, Step site, int guesses) {}
+  private record State(
+      Cells registers,
+      Memory.Saved memory,
+      Step step,
+      int next,
+      Frame frame,
+      Step site,
+      int guesses) {}
 
   /** A path to come. A forced one has the {@code goal} that only it may reach. */
   private record Fork(State state, Runnable start, Long goal) {}
 
-  /** {@code endless} has the functions that were found not to return, and gets more. */
-  Explorer(Machine machine, Function function, Set<Long> endless) {
+  /** {@code stalls} counts how often each function has not returned, and is added to. */
+  Explorer(Machine machine, Function function, Map<Long, Integer> stalls) {
     super(machine, function, false);
-    this.endless = endless;
+    this.stalls = stalls;
   }
 
   void explore() {
@@ -94,7 +111,7 @@ final class Explorer extends Walk {
     if (steps >= MOST_STEPS || steps - lastNews > PATIENCE) {
       lastNews = steps;
       if (frame != null) {
-        endless.add(frame.firstCallee());
+        stalls.merge(frame.firstCallee(), 1, Integer::sum);
         while (frame.outer() != null) {
           frame = frame.outer();
         }
@@ -106,7 +123,8 @@ final class Explorer extends Walk {
 
   private State save() {
     memory.spend(step.temporariesEnd);
-    return new State(registers.cells.copy(step.temporariesEnd), memory.save(), step, next, frame, site, guesses);
+    return new State(
+        registers.cells.copy(step.temporariesEnd), memory.save(), step, next, frame, site, guesses);
   }
 
   private void restore(State state) {
@@ -118,6 +136,7 @@ final class Explorer extends Walk {
     site = state.site;
     isAside = frame != null && frame.saved() != null;
     guesses = state.guesses;
+    unfollowed = null;
   }
 
   @Override
@@ -126,16 +145,39 @@ final class Explorer extends Walk {
     if (condition.unknown() == 0) {
       boolean isTaken = condition.bits() != 0;
       if (frame == null && branch.code() == PcodeOp.CBRANCH && isAtNewSite()) {
-        forceLater(isTaken ? step.end() : branch.target());
+        forceOtherWay(branch, isTaken);
       }
       return isTaken;
     }
-    int times = frame == null ? tried.merge(new Branch(step.address, next), 1, Integer::sum) : ++guesses;
+    int times =
+        frame == null ? tried.merge(new Branch(step.address, next), 1, Integer::sum) : ++guesses;
     if (times > (frame == null ? MOST_TRIES : MOST_GUESSES)) {
       throw Stop.Reason.UNDEFINED.because("enough ways have been tried");
     }
-    forks.addFirst(new Fork(save(), () -> branch(branch), null));
+    State state = save();
+    forks.addFirst(new Fork(state, () -> branch(branch), null));
+    if (frame == null && unfollowed != null && steps - unfollowed.steps <= STEPS_TO_TEST) {
+      Unfollowed call = unfollowed;
+      forks.addFirst(new Fork(state, () -> returnZero(call), null));
+    }
+    unfollowed = null;
     return false;
+  }
+
+  /** A compiler that has found a result to be zero goes on to use it as the constant. */
+  private void returnZero(Unfollowed call) {
+    registers.restore(call.registers);
+    machine.convention.result.set(0);
+    enter(call.next);
+  }
+
+  /** In ARM, a conditional jump may be one that is skipped unless its condition holds. */
+  private void forceOtherWay(Op branch, boolean isTaken) {
+    boolean staysHere = isTaken == (branch.target() == step.end());
+    Stream.of(step.ops)
+        .filter(op -> op.code() == PcodeOp.BRANCH || op.code() == PcodeOp.CBRANCH)
+        .filter(op -> op.target() != step.end())
+        .forEach(op -> forceLater(staysHere ? op.target() : step.end()));
   }
 
   private void forceLater(long goal) {
@@ -155,7 +197,9 @@ final class Explorer extends Walk {
     guesses = frame == null ? 0 : guesses;
     Cells saved = registers.cells.copy(registers.end);
     boolean isTooDeep = frame != null && frame.depth() >= DEEPEST;
-    if (target.unknown() == 0 && !isTooDeep && !endless.contains(target.bits())) {
+    if (target.unknown() == 0
+        && !isTooDeep
+        && stalls.getOrDefault(target.bits(), 0) < MOST_STALLS) {
       call(target.bits(), saved);
     } else {
       harvest.beforeCall(null);
@@ -179,17 +223,21 @@ final class Explorer extends Walk {
     Operand pointer = registers.stackPointer;
     pointer.set(pointer.bits() + Purge.after(machine, call.site()), pointer.unknown(), 0);
     memory.dropStackBelow(pointer.bits());
-    Instruction listed = machine.program.getListing().getInstructionAt(call.site().instruction.getAddress());
+    Instruction listed =
+        machine.program.getListing().getInstructionAt(call.site().instruction.getAddress());
     if (listed != null && !listed.hasFallthrough()) {
       throw Stop.Reason.IMPORT.because("the call does not return");
     }
     enter(machine.decoder.after(call.site()));
+    unfollowed =
+        frame == null ? new Unfollowed(registers.cells.copy(registers.end), step, steps) : null;
   }
 
   @Override
   void onComputedJump(Operand target) {
     if (frame == null && step.importName == null) {
-      Instruction listed = machine.program.getListing().getInstructionAt(step.instruction.getAddress());
+      Instruction listed =
+          machine.program.getListing().getInstructionAt(step.instruction.getAddress());
       for (Address goal : listed == null ? new Address[0] : listed.getFlows()) {
         if (goal.isMemoryAddress()) {
           forceLater(goal.getOffset());

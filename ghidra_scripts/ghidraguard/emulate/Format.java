@@ -10,7 +10,8 @@ import java.util.regex.Pattern;
 /** Models of {@code sprintf} and its kin, for integers, characters and strings. */
 final class Format {
   private static final Pattern CONVERSION =
-      Pattern.compile("%([-0]{0,2})(\\d{1,4}|\\*)?(?:\\.(\\d{1,4}|\\*))?(hh|h|ll|l|z)?([diuxXocs%])|%");
+      Pattern.compile(
+          "%([-0]{0,2})(\\d{1,4}|\\*)?(?:\\.(\\d{1,4}|\\*))?(hh|h|ll|l|z)?([diuxXocs%])|%");
 
   private final Call call;
   private int next;
@@ -28,7 +29,8 @@ final class Format {
   }
 
   private static long print(Call call, int format, long most, long room) {
-    if (Platform.isApple(call.walk.machine.program) && call.walk.machine.platform == Platform.AARCH64) {
+    if (Platform.isApple(call.walk.machine.program)
+        && call.walk.machine.platform == Platform.AARCH64) {
       throw call.unmodelled("Apple's way to pass further arguments");
     }
     String text = new Format(call, format).text();
@@ -44,7 +46,9 @@ final class Format {
   }
 
   private String text() {
-    return CONVERSION.matcher(call.text(next++)).replaceAll(it -> Matcher.quoteReplacement(converted(it)));
+    return CONVERSION
+        .matcher(call.text(next++))
+        .replaceAll(it -> Matcher.quoteReplacement(converted(it)));
   }
 
   private String converted(MatchResult conversion) {
@@ -69,7 +73,8 @@ final class Format {
   }
 
   private int amount(String given, int absent) {
-    int amount = given == null ? absent : given.equals("*") ? call.integer(next++) : Integer.parseInt(given);
+    int amount =
+        given == null ? absent : given.equals("*") ? call.integer(next++) : Integer.parseInt(given);
     if (given != null && (amount < 0 || amount > Text.MOST_BYTES)) {
       throw call.unmodelled("this width");
     }

@@ -1,10 +1,10 @@
 package ghidraguard.emulate;
 
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 
 /**
  * Collects the text that a walk writes. It looks around calls, after loops and at the end, when a
@@ -54,6 +54,11 @@ final class Harvest {
     String value() {
       return text.value();
     }
+
+    /** A loop leaves pointers into a string behind, which look like arguments. */
+    boolean isTailOf(Found other) {
+      return other != this && other.value().endsWith(value()) && (other.isPassed || !isPassed);
+    }
   }
 
   Harvest(Walk walk) {
@@ -63,32 +68,28 @@ final class Harvest {
 
   void beforeCall(Long callee) {
     search(walk.frame == null && walk.isAtNewSite(), false);
-    if (!registersPointToStack()) {
+    Operand pointer = walk.registers.stackPointer;
+    if (!pointer.isKnown() || !walk.machine.image.isStack(pointer.bits())) {
       return;
     }
-    List<Text> passed = new ArrayList<>();
     for (Convention.Slot slot : walk.machine.convention.arguments.subList(0, ARGUMENTS_LOOKED_AT)) {
-      Operand argument = walk.machine.convention.read(slot, memory);
-      Text text = argument.isKnown() && isWrittenNear(argument.bits()) ? Text.at(memory, argument.bits()) : null;
-      if (text != null && text.value().length() >= (memory.peek(text.end()) == 0 ? SHORTEST_PASSED : SHORTEST_ENDED)) {
-        passed.add(text);
-      }
-    }
-    // A loop that decodes in place may measure the string at every turn.
-    if (passed.isEmpty() || callee != null && walk.machine.nameOf(callee).contains("strlen")) {
-      return;
-    }
-    for (Text text : passed) {
-      walk.steps += (text.end() - text.start()) / Long.BYTES;
-      if (passed.stream().noneMatch(it -> it.end() == text.end() && it.start() < text.start())) {
+      Text text = passed(walk.machine.convention.read(slot, memory));
+      // A loop that decodes in place may measure the string at every turn.
+      if (text != null && (callee == null || !walk.machine.nameOf(callee).contains("strlen"))) {
         add(text, true, false);
       }
     }
   }
 
-  private boolean registersPointToStack() {
-    Operand pointer = walk.registers.stackPointer;
-    return pointer.isKnown() && walk.machine.image.isStack(pointer.bits());
+  private Text passed(Operand argument) {
+    boolean isCandidate = argument.isKnown() && isWrittenNear(argument.bits());
+    Text text = isCandidate ? Text.at(memory, argument.bits()) : null;
+    if (text == null) {
+      return null;
+    }
+    walk.steps += (text.end() - text.start()) / Long.BYTES;
+    int shortest = memory.peek(text.end()) == 0 ? SHORTEST_PASSED : SHORTEST_OPEN;
+    return text.value().length() < shortest ? null : text;
   }
 
   /** A decoder may leave some characters as they were. */
@@ -122,7 +123,8 @@ final class Harvest {
           continue;
         }
         for (long at = Math.max(done, page + word); at < page + word + Long.BYTES; at = done) {
-          boolean isStart = (notes[(int) (at - page)] & note) != 0 && Text.isCharacter(memory, at, 1);
+          boolean isStart =
+              (notes[(int) (at - page)] & note) != 0 && Text.isCharacter(memory, at, 1);
           done = isStart ? searchAround(at, isThorough, isTentative) : at + 1;
         }
       }
@@ -135,10 +137,7 @@ final class Harvest {
 
   /** Considers the run of characters around one, and returns where to go on. */
   private long searchAround(long at, boolean isThorough, boolean isTentative) {
-    boolean isWide =
-        Text.isCharacter(memory, at, 2) && !Text.isCharacter(memory, at - 1, 1)
-            && (Text.isCharacter(memory, at + 2, 2) || Text.isCharacter(memory, at - 2, 2));
-    int unit = isWide ? 2 : 1;
+    int unit = Text.unitAround(memory, at);
     long start = at;
     long end = at;
     while (at - start < Text.MOST_BYTES && Text.isCharacter(memory, start - unit, unit)) {
@@ -181,7 +180,10 @@ final class Harvest {
     int after = memory.peek(text.end());
     int length = text.value().length();
     return after == 0
-        ? length >= (memory.peek(text.start() - 1) > 0 && isWritten(text.start() - 1) ? SHORTEST_OPEN : SHORTEST_ENDED)
+        ? length
+            >= (memory.peek(text.start() - 1) > 0 && isWritten(text.start() - 1)
+                ? SHORTEST_OPEN
+                : SHORTEST_ENDED)
         : length >= SHORTEST_OPEN && (after < 0 || !isWritten(text.end()));
   }
 
@@ -210,7 +212,8 @@ final class Harvest {
 
   private static boolean isStageOf(Found earlier, Text later) {
     return !earlier.isPassed && later.value().startsWith(earlier.value())
-        || earlier.isTentative && earlier.text.end() == later.end();
+        || earlier.isTentative
+            && (earlier.text.end() == later.end() || earlier.value().startsWith(later.value()));
   }
 
   private Found describe(Text text) {
@@ -230,12 +233,20 @@ final class Harvest {
     return isFull;
   }
 
-  /** Returns the strings in the order found, without the ASCII parts of those that have more. */
+  /** Returns the strings in the order found, without those that are only parts of others. */
   List<Found> found() {
+    Map<Long, List<Found>> byEnd =
+        found.values().stream().collect(Collectors.groupingBy(it -> it.text.end()));
     List<Found> wider =
-        found.values().stream().filter(it -> it.text.unit() == 1 && it.text.raw().length() > it.value().length()).toList();
+        found.values().stream()
+            .filter(it -> it.text.unit() == 1 && it.text.raw().length() > it.value().length())
+            .toList();
     return found.values().stream()
-        .filter(it -> it.isPassed || wider.stream().noneMatch(whole -> whole.value().contains(it.value())))
+        .filter(it -> byEnd.get(it.text.end()).stream().noneMatch(it::isTailOf))
+        .filter(
+            it ->
+                it.isPassed
+                    || wider.stream().noneMatch(whole -> whole.value().contains(it.value())))
         .toList();
   }
 }

@@ -19,14 +19,14 @@ import java.util.stream.Collectors;
 
 /** Explores functions, and keeps the strings that the file does not show. */
 public final class HiddenStrings {
-  private static final long MOST_STEPS = 300_000_000;
+  private static final long MOST_STEPS = 200_000_000;
   private static final int MOST_CHARACTERS = 8 << 20;
   private static final int MOST_DATA_BYTES = 32 << 20;
   private static final int MOST_NAMED = 5;
 
   private final Machine machine;
   private final String data;
-  private final Set<Long> endless = new HashSet<>();
+  private final Map<Long, Integer> stalls = new HashMap<>();
   private final Map<Long, List<Harvest.Found>> byFunction = new LinkedHashMap<>();
 
   /** {@code decoder} is the function that the instruction at {@code address} calls, if any. */
@@ -50,14 +50,22 @@ public final class HiddenStrings {
   public void sendAll(Table table) {
     explore(Listings.functions(machine.program));
     Map<Long, Set<String>> values = new HashMap<>();
-    byFunction.forEach((entry, found) -> values.put(entry, found.stream().map(Harvest.Found::value).collect(Collectors.toSet())));
+    byFunction.forEach(
+        (entry, found) ->
+            values.put(
+                entry, found.stream().map(Harvest.Found::value).collect(Collectors.toSet())));
     // What a function makes by itself is not listed again for its callers.
-    send(table, (entry, found) -> entry.equals(found.callee) || !values.getOrDefault(found.callee, Set.of()).contains(found.value()));
+    send(
+        table,
+        (entry, found) ->
+            entry.equals(found.callee)
+                || !values.getOrDefault(found.callee, Set.of()).contains(found.value()));
   }
 
   /** Sends the strings that a function makes, by itself or for its callers. */
   public void sendOf(Function function, Table table) {
-    List<Function> functions = new ArrayList<>(function.getCallingFunctions(machine.request.monitor()));
+    List<Function> functions =
+        new ArrayList<>(function.getCallingFunctions(machine.request.monitor()));
     functions.remove(function);
     functions.sort(Comparator.comparing(Function::getEntryPoint));
     functions.add(0, function);
@@ -65,11 +73,15 @@ public final class HiddenStrings {
     Long wanted = function.getEntryPoint().getOffset();
     Set<String> own = new HashSet<>();
     byFunction.getOrDefault(wanted, List.of()).forEach(found -> own.add(found.value()));
-    send(table, (entry, found) -> entry.equals(wanted) || wanted.equals(found.callee) && !own.contains(found.value()));
+    send(
+        table,
+        (entry, found) ->
+            entry.equals(wanted) || wanted.equals(found.callee) && !own.contains(found.value()));
   }
 
   private void explore(List<Function> all) {
-    List<Function> functions = all.stream().filter(it -> !it.isThunk() && !it.isExternal()).toList();
+    List<Function> functions =
+        all.stream().filter(it -> !it.isThunk() && !it.isExternal()).toList();
     machine.request.monitor().initialize(functions.size());
     machine.request.monitor().setMessage("Emulating");
     List<String> unfinished = new ArrayList<>();
@@ -80,7 +92,7 @@ public final class HiddenStrings {
         unfinished.add(machine.names.label(function));
         continue;
       }
-      Explorer explorer = new Explorer(machine, function, endless);
+      Explorer explorer = new Explorer(machine, function, stalls);
       explorer.explore();
       if (explorer.isCutShort || explorer.harvest.isFull()) {
         unfinished.add(machine.names.label(function));

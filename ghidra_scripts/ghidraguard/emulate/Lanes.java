@@ -57,26 +57,37 @@ final class Lanes {
     return isSigned ? value >> count : value >>> count;
   }
 
+  /** Shifts left, or right for a negative count. */
+  static long shifted(long value, int count, boolean isSigned) {
+    return count < 0 ? shiftedRight(value, -count, isSigned) : shiftedLeft(value, count);
+  }
+
   static long mask(boolean isTrue) {
     return isTrue ? -1 : 0;
   }
 
   /** Returns the operation that makes each lane from its index. The output may be an input. */
   Runnable each(int size, IntToLongFunction lane) {
-    Operand made = new Cells(out.size).all();
+    return into(out, size, lane);
+  }
+
+  Runnable into(Operand result, int size, IntToLongFunction lane) {
+    Operand made = new Cells(result.size).all();
     return () -> {
-      for (int i = 0; i < out.size / size; i++) {
+      for (int i = 0; i < result.size / size; i++) {
         isUnknown = false;
         notes = 0;
         long value = lane.applyAsLong(i);
-        made.part(i * size, size).set(value, mask(isUnknown), isUnknown ? notes : notes & Notes.COMPUTED);
+        made.part(i * size, size)
+            .set(value, mask(isUnknown), isUnknown ? notes : notes & Notes.COMPUTED);
       }
-      out.set(made);
+      result.set(made);
     };
   }
 
   /** The same, for lanes that each come from those of the first two inputs. */
   Runnable pairs(int size, boolean isSigned, LongBinaryOperator combine) {
-    return each(size, i -> combine.applyAsLong(get(0, size, i, isSigned), get(1, size, i, isSigned)));
+    return each(
+        size, i -> combine.applyAsLong(get(0, size, i, isSigned), get(1, size, i, isSigned)));
   }
 }

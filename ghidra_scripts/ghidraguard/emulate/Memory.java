@@ -39,7 +39,12 @@ final class Memory {
   private long writeStart = NO_PAGE;
   private Cells writePage;
 
-  record Saved(Map<Long, Cells> changed, Set<Long> unsearched, Map<String, Long> made, long heapEnd, long lowestOnStack) {}
+  record Saved(
+      Map<Long, Cells> changed,
+      Set<Long> unsearched,
+      Map<String, Long> made,
+      long heapEnd,
+      long lowestOnStack) {}
 
   /** Unless strict, it gives unknown bytes for a bad read, and allows any write to the image. */
   Memory(Image image, boolean isStrict) {
@@ -56,7 +61,8 @@ final class Memory {
   Saved save() {
     spend(PAGE + (long) ALIGNMENT * changed.size());
     disown();
-    return new Saved(Map.copyOf(changed), Set.copyOf(unsearched), Map.copyOf(made), heapEnd, lowestOnStack);
+    return new Saved(
+        Map.copyOf(changed), Set.copyOf(unsearched), Map.copyOf(made), heapEnd, lowestOnStack);
   }
 
   void restore(Saved saved) {

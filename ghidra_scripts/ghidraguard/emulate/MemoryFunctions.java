@@ -20,16 +20,26 @@ final class MemoryFunctions {
     Library.define("memset", fill);
     Library.define("memset_chk", checked(fill));
     Library.define("bzero explicit_bzero aeabi_memclr aeabi_memclr4 aeabi_memclr8", zero);
-    Library.define("malloc Znwm Znam Znwj Znaj operator.new operator.new[]", c -> allocate(c, c.size(0), false));
+    Library.define(
+        "malloc Znwm Znam Znwj Znaj operator.new operator.new[]",
+        c -> allocate(c, c.size(0), false));
     Library.define("calloc", c -> allocate(c, product(c.size(0), c.size(1)), true));
+    Library.define(
+        "errno errno_location",
+        c -> c.memory.once("errno", () -> allocate(c, Integer.BYTES, true)));
     Library.define("realloc", MemoryFunctions::reallocate);
-    Library.define("free ZdlPv ZdaPv ZdlPvm operator.delete operator.delete[]", c -> free(c, c.word(0)));
+    Library.define(
+        "free ZdlPv ZdaPv ZdlPvm operator.delete operator.delete[]", c -> free(c, c.word(0)));
 
     Library.defineWindows("RtlMoveMemory RtlCopyMemory", 3, copy);
     Library.defineWindows("RtlZeroMemory", 2, zero);
-    Library.defineWindows("RtlFillMemory", 3, c -> c.fill(c.word(0), c.argument(2, 1).bits(), c.size(1)));
+    Library.defineWindows(
+        "RtlFillMemory", 3, c -> c.fill(c.word(0), c.argument(2, 1).bits(), c.size(1)));
     Library.defineWindows("GetProcessHeap", 0, c -> c.walk.machine.image.heap);
-    Library.defineWindows("HeapAlloc RtlAllocateHeap", 3, c -> allocate(c, c.size(2), (c.integer(1) & HEAP_ZERO_MEMORY) != 0));
+    Library.defineWindows(
+        "HeapAlloc RtlAllocateHeap",
+        3,
+        c -> allocate(c, c.size(2), (c.integer(1) & HEAP_ZERO_MEMORY) != 0));
     Library.defineWindows("HeapFree RtlFreeHeap", 3, c -> free(c, c.word(2)) + 1);
     Library.defineWindows("LocalAlloc GlobalAlloc", 2, MemoryFunctions::allocateLocal);
     Library.defineWindows("LocalFree GlobalFree", 1, c -> free(c, c.word(0)));

@@ -64,11 +64,10 @@ final class Operand {
     Cells.put(cells.notes, at, ones, Notes.spread(notes));
   }
 
-  void set(BigInteger value, BigInteger unknown, int notes) {
+  void set(BigInteger value, int notes) {
     for (int done = 0; done < size; done += Long.BYTES) {
-      int shift = Byte.SIZE * done;
-      part(done, Math.min(Long.BYTES, size - done))
-          .set(value.shiftRight(shift).longValue(), unknown.shiftRight(shift).longValue(), notes);
+      long bits = value.shiftRight(Byte.SIZE * done).longValue();
+      part(done, Math.min(Long.BYTES, size - done)).set(bits, 0, notes);
     }
   }
 
@@ -81,17 +80,9 @@ final class Operand {
   }
 
   BigInteger wideBits() {
-    return wide(cells.bits);
-  }
-
-  BigInteger wideUnknown() {
-    return wide(cells.unknown);
-  }
-
-  private BigInteger wide(byte[] plane) {
     byte[] highFirst = new byte[size];
     for (int i = 0; i < size; i++) {
-      highFirst[i] = plane[at + size - 1 - i];
+      highFirst[i] = cells.bits[at + size - 1 - i];
     }
     return new BigInteger(1, highFirst);
   }

@@ -20,7 +20,8 @@ final class Purge {
   private static int arguments(Machine machine, Step call) {
     Address site = call.instruction.getAddress();
     for (Reference reference : machine.program.getReferenceManager().getReferencesFrom(site)) {
-      Function callee = machine.program.getFunctionManager().getFunctionAt(reference.getToAddress());
+      Function callee =
+          machine.program.getFunctionManager().getFunctionAt(reference.getToAddress());
       if (callee != null && callee.isStackPurgeSizeValid()) {
         return callee.getStackPurgeSize();
       }

@@ -20,7 +20,7 @@ record Returned(Number value, String hex, String string) {
     BigInteger bits = value.wideBits();
     String hex = "0x" + bits.toString(16);
     if (declared.isFloat()) {
-      double number = Exceptions.asDouble(value);
+      double number = Floats.get(value);
       return new Returned(Double.isFinite(number) ? number : null, hex, null);
     } else if (value.size > Long.BYTES) {
       return new Returned(null, hex, null);
@@ -47,6 +47,8 @@ record Returned(Number value, String hex, String string) {
   private static Returned of(Walk walk, Operand value) {
     Text text = Text.at(walk.memory, value.bits());
     return new Returned(
-        value.wideBits(), "0x" + Long.toHexString(value.bits()), text == null ? null : text.value());
+        value.wideBits(),
+        "0x" + Long.toHexString(value.bits()),
+        text == null ? null : text.value());
   }
 }

@@ -19,7 +19,8 @@ public final class Run extends Walk {
 
   record Called(String function, String address, long count) {}
 
-  record Stopped(String reason, String message, String address, String function, String instruction) {}
+  record Stopped(
+      String reason, String message, String address, String function, String instruction) {}
 
   record Result(
       String function,
@@ -54,6 +55,9 @@ public final class Run extends Walk {
       stopped = describe(stop);
       harvest.atEnd();
     }
+    if (harvest.isFull()) {
+      machine.request.warn("truncated", "`strings` has only the first that were made");
+    }
     return new Result(
         machine.names.label(root),
         returned.value(),
@@ -83,7 +87,8 @@ public final class Run extends Walk {
   }
 
   private Called called(Edge edge, long count) {
-    return new Called(machine.nameOf(edge.callee), machine.image.address(edge.site).toString(), count);
+    return new Called(
+        machine.nameOf(edge.callee), machine.image.address(edge.site).toString(), count);
   }
 
   private Stopped describe(Stop stop) {
@@ -112,7 +117,8 @@ public final class Run extends Walk {
 
   @Override
   void lacksMeaning() {
-    throw Stop.Reason.INSTRUCTION.because("Ghidra has no p-code for what `%s` does", step.instruction.getMnemonicString());
+    throw Stop.Reason.INSTRUCTION.because(
+        "Ghidra has no p-code for what `%s` does", step.instruction.getMnemonicString());
   }
 
   @Override

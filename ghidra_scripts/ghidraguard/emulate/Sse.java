@@ -58,8 +58,10 @@ final class Sse {
       case "PSIGN" -> v.pairs(size, true, (a, b) -> a * Long.signum(b));
       case "PABS" -> v.each(size, i -> Math.abs(v.signed(last(), size, i)));
       case "PSLL" -> v.each(size, i -> Lanes.shiftedLeft(v.get(0, size, i), v.get(1, 8, 0)));
-      case "PSRL" -> v.each(size, i -> Lanes.shiftedRight(v.get(0, size, i), v.get(1, 8, 0), false));
-      case "PSRA" -> v.each(size, i -> Lanes.shiftedRight(v.signed(0, size, i), v.get(1, 8, 0), true));
+      case "PSRL" ->
+          v.each(size, i -> Lanes.shiftedRight(v.get(0, size, i), v.get(1, 8, 0), false));
+      case "PSRA" ->
+          v.each(size, i -> Lanes.shiftedRight(v.signed(0, size, i), v.get(1, 8, 0), true));
       case "PSLLV" -> v.pairs(size, false, Lanes::shiftedLeft);
       case "PSRLV" -> v.pairs(size, false, (a, b) -> Lanes.shiftedRight(a, b, false));
       case "PSRAV" -> v.pairs(size, true, (a, b) -> Lanes.shiftedRight(a, b, true));
@@ -87,15 +89,34 @@ final class Sse {
       case "POR", "ORPS", "ORPD" -> Arithmetic.of(PcodeOp.INT_OR, v.out, v.in);
       case "PXOR", "XORPS", "XORPD" -> Arithmetic.of(PcodeOp.INT_XOR, v.out, v.in);
       case "PANDN", "ANDNPS", "ANDNPD" -> v.pairs(1, false, (a, b) -> ~a & b);
-      case "MOVDQA", "MOVDQU", "MOVAPS", "MOVUPS", "MOVAPD", "MOVUPD" -> () -> v.out.set(v.in[last()]);
+      case "MOVDQA", "MOVDQU", "MOVAPS", "MOVUPS", "MOVAPD", "MOVUPD" ->
+          () -> v.out.set(v.in[last()]);
       case "PMULUDQ", "PMULDQ" -> v.each(8, i -> product(2 * i, 4, mnemonic.equals("PMULDQ")));
       case "PMADDWD" -> v.each(4, i -> product(2 * i, 2, true) + product(2 * i + 1, 2, true));
-      case "PSADBW" -> v.each(8, i -> IntStream.range(8 * i, 8 * i + 8).mapToLong(at -> Math.abs(v.get(0, 1, at) - v.get(1, 1, at))).sum());
+      case "PSADBW" ->
+          v.each(
+              8,
+              i ->
+                  IntStream.range(8 * i, 8 * i + 8)
+                      .mapToLong(at -> Math.abs(v.get(0, 1, at) - v.get(1, 1, at)))
+                      .sum());
+      default -> shuffling(mnemonic);
+    };
+  }
+
+  private Runnable shuffling(String mnemonic) {
+    return switch (mnemonic) {
       case "PUNPCKLQDQ", "UNPCKLPD" -> unpack(8, 0);
       case "PUNPCKHQDQ", "UNPCKHPD" -> unpack(8, 1);
       case "UNPCKLPS" -> unpack(4, 0);
       case "UNPCKHPS" -> unpack(4, 1);
-      case "PSHUFB" -> v.each(1, i -> v.signed(1, 1, i) < 0 ? 0 : v.get(0, 1, i & -BLOCK | (int) v.get(1, 1, i) % BLOCK));
+      case "PSHUFB" ->
+          v.each(
+              1,
+              i ->
+                  v.signed(1, 1, i) < 0
+                      ? 0
+                      : v.get(0, 1, i & -BLOCK | (int) v.get(1, 1, i) % BLOCK));
       case "PSHUFD" -> v.each(4, i -> v.get(last() - 1, 4, chosen(i)));
       case "PSHUFLW" -> v.each(2, i -> v.get(last() - 1, 2, i % 8 < 4 ? chosen(i) : i));
       case "PSHUFHW" -> v.each(2, i -> v.get(last() - 1, 2, i % 8 < 4 ? i : chosen(i)));
@@ -103,11 +124,20 @@ final class Sse {
       case "SHUFPD" -> v.each(8, i -> v.get(i % 2, 8, i & -2 | immediate() >> i & 1));
       case "PSLLDQ" -> v.each(1, i -> inBlock(0, i, -immediate()));
       case "PSRLDQ" -> v.each(1, i -> inBlock(0, i, immediate()));
-      case "PALIGNR" -> v.each(1, i -> inBlock(1, i, immediate()) | inBlock(0, i, immediate() - BLOCK));
-      case "PBLENDVB" -> v.in.length < 3 ? null : v.each(1, i -> v.get((int) v.get(2, 1, i) >> 7, 1, i));
+      case "PALIGNR" ->
+          v.each(1, i -> inBlock(1, i, immediate()) | inBlock(0, i, immediate() - BLOCK));
+      case "PBLENDVB" ->
+          v.in.length < 3 ? null : v.each(1, i -> v.get((int) v.get(2, 1, i) >> 7, 1, i));
+      case "MOVD", "MOVQ" ->
+          v.each(4, i -> i < size(mnemonic.substring(3)) / 4 ? v.get(last(), 4, i) : 0);
+      case "CVTDQ2PD" -> v.each(8, i -> Double.doubleToLongBits(v.signed(last(), 4, i)));
+      case "CVTPS2PD" ->
+          v.each(8, i -> Double.doubleToLongBits(Float.intBitsToFloat((int) v.get(last(), 4, i))));
+      case "PERMD" -> v.each(4, i -> v.get(1, 4, (int) v.get(0, 4, i) & 7));
       case "PERMQ" -> v.each(8, i -> v.get(0, 8, chosen(i)));
       case "EXTRACTI128", "EXTRACTF128" -> v.each(8, i -> v.get(0, 8, i + 2 * (immediate() & 1)));
-      case "INSERTI128", "INSERTF128" -> v.each(8, i -> i / 2 == (immediate() & 1) ? v.get(1, 8, i % 2) : v.get(0, 8, i));
+      case "INSERTI128", "INSERTF128" ->
+          v.each(8, i -> i / 2 == (immediate() & 1) ? v.get(1, 8, i % 2) : v.get(0, 8, i));
       case "PERM2I128", "PERM2F128" -> v.each(8, i -> half(immediate() >> i / 2 * 4, i % 2));
       default -> null;
     };
@@ -147,6 +177,12 @@ final class Sse {
 
   private Runnable pack(int size, boolean isSigned) {
     int count = BLOCK / size / 2;
-    return v.each(size, i -> Lanes.saturated(v.signed(i / count % 2, 2 * size, i / count / 2 * count + i % count), size, isSigned));
+    return v.each(
+        size,
+        i ->
+            Lanes.saturated(
+                v.signed(i / count % 2, 2 * size, i / count / 2 * count + i % count),
+                size,
+                isSigned));
   }
 }

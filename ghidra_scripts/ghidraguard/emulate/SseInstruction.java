@@ -11,7 +11,8 @@ import java.util.regex.Pattern;
 
 /** Finds the operands of a vector instruction of x86, for {@link Sse}. */
 final class SseInstruction {
-  private static final Pattern MNEMONIC = Pattern.compile("V[A-Z0-9]+|P[A-Z]+|[A-Z]+(P[SD]|DQ[AU])");
+  private static final Pattern MNEMONIC =
+      Pattern.compile("V[A-Z0-9]+|P[A-Z]+|[A-Z]+(2?P[SD]|DQ[AU])");
   private static final Pattern VECTOR = Pattern.compile("[XY]MM([0-9]|1[0-5])");
   private static final Pattern MEMORY = Pattern.compile("(byte|\\w*word) ptr \\[.*");
   private static final Map<String, Integer> SIZES =
@@ -29,7 +30,8 @@ final class SseInstruction {
 
   /** Returns all of the instruction's operations, or null if its p-code is to be used. */
   static List<Op> translate(Instruction instruction, Registers registers) {
-    return MNEMONIC.matcher(instruction.getMnemonicString()).matches() && !instruction.toString().contains("{")
+    return MNEMONIC.matcher(instruction.getMnemonicString()).matches()
+            && !instruction.toString().contains("{")
         ? new SseInstruction(instruction, registers).translate()
         : null;
   }
@@ -57,9 +59,7 @@ final class SseInstruction {
     if (store != null) {
       ops.add(store);
     } else if (isAvx && text(0).startsWith("X")) {
-      Operand upper = registers.named(text(0).replace('X', 'Y')).part(out.size, out.size);
-      Operand zero = new Cells(out.size).all();
-      ops.add(Op.of(() -> upper.set(zero)));
+      ops.add(Op.clearing(registers.named(text(0).replace('X', 'Y')), out.size));
     }
     return ops;
   }
@@ -73,6 +73,10 @@ final class SseInstruction {
     Matcher memory = MEMORY.matcher(text);
     if (VECTOR.matcher(text).matches()) {
       return registers.named(text);
+    } else if (instruction.getMnemonicString().matches("VMOV[DQ]")
+        && registers.named(text) != null) {
+      // Writing 32 bits of a register clears the rest.
+      return registers.of(instruction.getRegister(index).getBaseRegister());
     } else if (text.matches("-?(0x)?\\p{XDigit}+")) {
       return Operand.constant(Long.decode(text), 1);
     } else if (!memory.matches() || !SIZES.containsKey(memory.group(1))) {
@@ -95,7 +99,12 @@ final class SseInstruction {
     for (String term : sum.split(" \\+ ")) {
       Operand product = new Cells(address.size).all();
       String[] factors = (term + "*1").split("\\*");
-      ops.add(Op.of(Arithmetic.of(PcodeOp.INT_MULT, product, new Operand[] {factor(factors[0]), factor(factors[1])})));
+      ops.add(
+          Op.of(
+              Arithmetic.of(
+                  PcodeOp.INT_MULT,
+                  product,
+                  new Operand[] {factor(factors[0]), factor(factors[1])})));
       ops.add(Op.of(Arithmetic.of(PcodeOp.INT_ADD, address, new Operand[] {address, product})));
     }
     return address;
@@ -105,6 +114,7 @@ final class SseInstruction {
     Operand register = registers.named(text);
     return register != null
         ? register
-        : Operand.constant(new BigInteger(text.replace("0x", ""), 16).longValue(), registers.stackPointer.size);
+        : Operand.constant(
+            new BigInteger(text.replace("0x", ""), 16).longValue(), registers.stackPointer.size);
   }
 }

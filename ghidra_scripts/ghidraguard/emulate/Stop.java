@@ -1,5 +1,7 @@
 package ghidraguard.emulate;
 
+import ghidraguard.wire.Failure;
+
 /** Why emulation cannot go on. */
 final class Stop extends RuntimeException {
   private static final long serialVersionUID = 1;
@@ -19,6 +21,15 @@ final class Stop extends RuntimeException {
   }
 
   final Reason reason;
+
+  /**
+   * Makes a stop of whatever Ghidra throws at odd code, so that one instruction fails no search.
+   */
+  static Stop from(RuntimeException thrown, String subject) {
+    return thrown instanceof Stop stop
+        ? stop
+        : Reason.INSTRUCTION.because("%s cannot be run: %s", subject, Failure.reason(thrown));
+  }
 
   private Stop(Reason reason, String message) {
     super(message, null, false, false);

@@ -41,21 +41,27 @@ final class StringFunctions {
   private static void defineForWidth(String prefix, String suffix, ToIntFunction<Call> unit) {
     ToLongFunction<Call> length = c -> c.length(c.word(0), unit.applyAsInt(c));
     ToLongFunction<Call> copy = c -> appended(c, c.word(0), unit.applyAsInt(c), ALL);
-    ToLongFunction<Call> join = c -> appended(c, end(c, unit.applyAsInt(c)), unit.applyAsInt(c), ALL);
+    ToLongFunction<Call> join =
+        c -> appended(c, end(c, unit.applyAsInt(c)), unit.applyAsInt(c), ALL);
     Library.define(prefix + "len", length);
     Library.define(prefix + "nlen", c -> c.length(c.word(0), unit.applyAsInt(c), c.size(1)));
     Library.define(prefix + "cpy", copy);
     Library.define(prefix + "ncpy", c -> copyPadded(c, unit.applyAsInt(c)));
     Library.define(prefix + "cat", join);
-    Library.define(prefix + "ncat", c -> appended(c, end(c, unit.applyAsInt(c)), unit.applyAsInt(c), c.size(2)));
+    Library.define(
+        prefix + "ncat",
+        c -> appended(c, end(c, unit.applyAsInt(c)), unit.applyAsInt(c), c.size(2)));
     Library.define(prefix + "dup", c -> duplicate(c, unit.applyAsInt(c), ALL));
     Library.define(prefix + "cmp", c -> compare(c, unit.applyAsInt(c), ALL, Comparison.STRINGS));
-    Library.define(prefix + "ncmp", c -> compare(c, unit.applyAsInt(c), c.size(2), Comparison.STRINGS));
+    Library.define(
+        prefix + "ncmp", c -> compare(c, unit.applyAsInt(c), c.size(2), Comparison.STRINGS));
     Library.defineWindows("lstrlen" + suffix, 1, c -> c.word(0) == 0 ? 0 : length.applyAsLong(c));
     Library.defineWindows("lstrcpy" + suffix, 2, copy);
     Library.defineWindows("lstrcat" + suffix, 2, join);
-    Library.defineWindows("lstrcmp" + suffix, 2, c -> collate(c, unit.applyAsInt(c), Comparison.STRINGS));
-    Library.defineWindows("lstrcmpi" + suffix, 2, c -> collate(c, unit.applyAsInt(c), Comparison.ANY_CASE));
+    Library.defineWindows(
+        "lstrcmp" + suffix, 2, c -> collate(c, unit.applyAsInt(c), Comparison.STRINGS));
+    Library.defineWindows(
+        "lstrcmpi" + suffix, 2, c -> collate(c, unit.applyAsInt(c), Comparison.ANY_CASE));
   }
 
   private static long end(Call call, int unit) {
@@ -108,7 +114,9 @@ final class StringFunctions {
   }
 
   private static long folded(long letter, Comparison how) {
-    return how == Comparison.ANY_CASE && letter >= 'A' && letter <= 'Z' ? letter + 'a' - 'A' : letter;
+    return how == Comparison.ANY_CASE && letter >= 'A' && letter <= 'Z'
+        ? letter + 'a' - 'A'
+        : letter;
   }
 
   /** Windows orders strings by the locale, so only whether they differ is known. */

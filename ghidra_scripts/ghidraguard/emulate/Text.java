@@ -19,6 +19,14 @@ record Text(String value, long start, long end, int unit) {
     return end == start || memory.peek(end) > 0 ? null : between(memory, start, end, unit);
   }
 
+  /** Returns the size of the characters in the text around one. */
+  static int unitAround(Memory memory, long at) {
+    boolean hasWideNeighbour = isCharacter(memory, at + 2, 2) || isCharacter(memory, at - 2, 2);
+    return hasWideNeighbour && isCharacter(memory, at, 2) && !isCharacter(memory, at - 1, 1)
+        ? 2
+        : 1;
+  }
+
   /** Returns null if the bytes are not well formed. */
   static Text between(Memory memory, long start, long end, int unit) {
     byte[] bytes = new byte[(int) (end - start)];

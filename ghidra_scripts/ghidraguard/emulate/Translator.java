@@ -2,6 +2,8 @@ package ghidraguard.emulate;
 
 import ghidra.program.model.lang.Language;
 import ghidra.program.model.listing.Instruction;
+import ghidra.program.model.listing.Program;
+import ghidra.program.model.mem.MemoryAccessException;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
 import java.util.ArrayList;
@@ -20,26 +22,31 @@ final class Translator {
   private static final Operand ALWAYS = Operand.constant(1, 1);
 
   private final Language language;
+  private final Platform platform;
   private final Registers registers;
   private final List<Op> ops = new ArrayList<>();
+  private Errata errata;
   private Layout temporaries;
   private int end;
 
-  Translator(Language language, Registers registers) {
-    this.language = language;
+  Translator(Program program, Registers registers) {
+    language = program.getLanguage();
+    platform = Platform.of(program);
     this.registers = registers;
   }
 
-  void translate(Step step) {
+  void translate(Step step) throws MemoryAccessException {
     ops.clear();
     end = registers.end;
     addCancelling(step.instruction);
-    List<Op> vector = SseInstruction.translate(step.instruction, registers);
-    if (vector == null) {
+    errata = new Errata(step.instruction, registers, platform);
+    List<Op> replacement = errata.replacement();
+    if (replacement == null) {
       addAll(step.instruction.getPcode());
     } else {
-      ops.addAll(vector);
+      ops.addAll(replacement);
     }
+    errata.mend(ops);
     if (end > registers.cells.size) {
       throw Stop.Reason.INSTRUCTION.because("`%s` has too much p-code", step.instruction);
     }
@@ -60,7 +67,10 @@ final class Translator {
     }
     starts[pcode.length] = ops.size();
     ops.replaceAll(
-        op -> op.code() == Op.SKIP ? new Op(Op.SKIP, null, op.in(), starts[(int) op.target()], null) : op);
+        op ->
+            op.code() == Op.SKIP
+                ? new Op(Op.SKIP, null, op.in(), starts[(int) op.target()], null)
+                : op);
   }
 
   private void addCancelling(Instruction instruction) {
@@ -73,8 +83,7 @@ final class Translator {
     }
     Operand register = operands.size() == 1 ? registers.named(operands.iterator().next()) : null;
     if (register != null) {
-      Operand zero = new Cells(register.size).all();
-      ops.add(Op.of(() -> register.set(zero)));
+      ops.add(Op.clearing(register, 0));
     }
   }
 
@@ -103,17 +112,27 @@ final class Translator {
     if (code == PcodeOp.LOAD) {
       ops.add(new Op(code, out, inputs(op, 1), 0, null));
     } else {
-      boolean isNamed = code == PcodeOp.CALLOTHER;
-      Operand[] in = inputs(op, isNamed ? 1 : 0);
-      Runnable action =
-          isNamed
-              ? Intrinsics.of(language.getUserDefinedOpName((int) op.getInput(0).getOffset()), out, in)
-              : Arithmetic.of(code, out, in);
-      ops.add(action == null ? new Op(PcodeOp.UNIMPLEMENTED, out, in, 0, null) : Op.of(action));
+      Runnable action = action(op, out);
+      ops.add(action == null ? Op.lacking(out) : Op.of(action));
     }
     if (output != null && output.isAddress()) {
       ops.add(new Op(PcodeOp.STORE, null, new Operand[] {addressOf(output), out}, 0, null));
     }
+  }
+
+  private Runnable action(PcodeOp op, Operand out) {
+    if (op.getOpcode() == PcodeOp.CALLOTHER) {
+      String name = language.getUserDefinedOpName((int) op.getInput(0).getOffset());
+      return Intrinsics.of(name, out, inputs(op, 1));
+    } else if (op.getOpcode() != PcodeOp.FLOAT_ROUND) {
+      return Arithmetic.of(errata.opcode(op.getOpcode()), out, inputs(op, 0));
+    }
+    Operand control = registers.named("FPUControlWord");
+    Operand number = input(op.getInput(0));
+    return control == null
+        ? null
+        : Floats.roundForX86(
+            out, number, number.size > Double.BYTES ? control : Operand.constant(0, 2));
   }
 
   private Operand[] inputs(PcodeOp op, int first) {

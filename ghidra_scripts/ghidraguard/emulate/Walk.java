@@ -8,6 +8,7 @@ import ghidra.program.model.pcode.PcodeOp;
 abstract class Walk {
   private static final int STEPS_PER_CHECK = 1 << 12;
   private static final int DEEPEST = 100_000;
+  private static final int X87_AT_START = 0x37f;
 
   final Machine machine;
   final Registers registers;
@@ -73,6 +74,7 @@ abstract class Walk {
     registers.cells.forget(0, registers.end, Notes.UNSET_REGISTER);
     machine.convention.markArgumentsMissing();
     registers.setIfPresent("DF", 0);
+    registers.setIfPresent("FPUControlWord", X87_AT_START);
     registers.setIfPresent("FS_OFFSET", image.threadBlock);
     registers.setIfPresent("GS_OFFSET", image.threadBlock);
     registers.thumb.set(machine.decoder.startsInThumb(root.getEntryPoint()) ? 1 : 0);
@@ -103,12 +105,20 @@ abstract class Walk {
     while (next < ops.length) {
       Op op = ops[next++];
       if (op.code() == Op.ACT) {
-        op.action().run();
+        act(op);
       } else if (leaves(op)) {
         return;
       }
     }
     enter(machine.decoder.after(step));
+  }
+
+  private static void act(Op op) {
+    try {
+      op.action().run();
+    } catch (RuntimeException e) {
+      throw Stop.from(e, "its p-code");
+    }
   }
 
   private boolean leaves(Op op) {
@@ -139,7 +149,12 @@ abstract class Walk {
   /** Takes a branch, and tells whether that ends this step. */
   final boolean branch(Op op) {
     if (op.code() != Op.SKIP) {
-      jump(op.target());
+      // An instruction whose condition fails still hands its context on.
+      if (op.target() == step.end()) {
+        enter(machine.decoder.after(step));
+      } else {
+        jump(op.target());
+      }
       return true;
     }
     // Each turn of a loop within an instruction counts as a step.
@@ -176,7 +191,8 @@ abstract class Walk {
     if (depth > DEEPEST) {
       throw Stop.Reason.MEMORY.because("its calls are more than %d deep", DEEPEST);
     }
-    frame = new Frame(frame, step, returnsTo, frame == null ? target : frame.firstCallee, depth, saved);
+    frame =
+        new Frame(frame, step, returnsTo, frame == null ? target : frame.firstCallee, depth, saved);
   }
 
   void jump(long target) {
@@ -251,7 +267,8 @@ abstract class Walk {
     } else if ((notes & Notes.UNSET_MEMORY) != 0) {
       Address read = machine.image.address(memory.lastUnsetRead);
       String name = machine.image.importAt(read.getOffset());
-      cause = "memory that nothing has set, last read at " + (name == null ? read : "`" + name + "`");
+      cause =
+          "memory that nothing has set, last read at " + (name == null ? read : "`" + name + "`");
     }
     return Stop.Reason.UNDEFINED.because("%s depends on %s", use, cause);
   }

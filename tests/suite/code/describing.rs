@@ -31,7 +31,8 @@ fn a_caller_who_is_denied_code_is_listed_every_tool() {
     assert_eq!(client.tools().len(), 2);
     world.write(POLICY, extending_default("[[deny]]\nname = 'no-code'\neffect = 'compute'"));
     client.notification("notifications/tools/list_changed");
-    assert_eq!(client.tools().len(), all);
+    // All but the two that emulate.
+    assert_eq!(client.tools().len(), all - 2);
 }
 
 #[test]

@@ -55,12 +55,14 @@ fn no_packages_import_each_other_in_a_circle() {
 fn a_read_op_uses_nothing_that_writes_the_project() {
     let writing = Regex::new(r"getDomainFile|ghidra\.framework\.model|\.save\(").unwrap();
     let reading = ["Context", "Decompilers", "Exports", "ProgramInfo"];
-    for source in sources().iter().filter(|it| [".flow", ".ops", ".read"].contains(&&*it.package)) {
+    for source in
+        sources().iter().filter(|it| [".emulate", ".flow", ".ops", ".read"].contains(&&*it.package))
+    {
         let Source { class, text, .. } = source;
         let has_copy = text.contains("needsCopy() {\n    return true;");
         for (package, name) in source.uses() {
             let is_allowed = match package {
-                ".compat" | ".flow" | ".read" | ".wire" => true,
+                ".compat" | ".emulate" | ".flow" | ".read" | ".wire" => true,
                 ".project" => reading.contains(&name) || has_copy && name == "AnalysisOptions",
                 ".edit" => has_copy,
                 _ => false,

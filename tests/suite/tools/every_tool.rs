@@ -62,6 +62,8 @@ pub fn calls() -> Vec<(String, Value)> {
         "clear_code_cache": {},
         "summarize_program": {},
         "describe_function": {"function": "main"},
+        "emulate_function": {"function": "leaf", "arguments": [1]},
+        "recover_strings": {},
         "list_comments": {},
         "diff_programs": {"other": "crackme"},
         "diff_functions": {"function": "main", "other": "crackme"},

@@ -7,6 +7,7 @@ mod compact;
 mod comparing;
 mod containers;
 mod edits;
+mod emulation;
 pub mod every_tool;
 mod firmware;
 mod graphs;

@@ -64,6 +64,12 @@ pub enum Number {
 schema!(Number: IntegerOrString, Plain, None);
 schema!(OneOr<Number>: Sizes, Plain, None);
 
+/// The arguments of a function of a program.
+#[derive(Deserialize)]
+pub struct Values(pub Vec<serde_json::Value>);
+
+schema!(Values: Values, Plain, None);
+
 roles! {
     /// Programs to read: one, several, or `*` for all that the caller may see.
     ProgramsArg(OneOr<String>): OneOrMoreStrings, Programs, None;

@@ -153,7 +153,14 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
         (Shape::Edits, Value::Array(items)) => {
             items.into_iter().enumerate().map(|(index, item)| edit(param, index, item)).collect()
         }
-        (Shape::Strings | Shape::Edits, _) => Err(Problem::invalid("list_type", "must be a list")),
+        (Shape::Values, Value::Array(items)) => items
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| function_argument(index, item))
+            .collect(),
+        (Shape::Strings | Shape::Edits | Shape::Values, _) => {
+            Err(Problem::invalid("list_type", "must be a list"))
+        }
         (Shape::Options, Value::Object(options)) if options.values().all(is_scalar) => {
             Ok(options.into())
         }
@@ -162,6 +169,36 @@ fn coerce(param: &Param, value: Value) -> Result<Value, Problem> {
             "must be an object whose values are booleans, numbers or strings",
         )),
     }
+}
+
+fn function_argument(index: usize, item: Value) -> Result<Value, Problem> {
+    let mut fields = match item {
+        Value::Object(fields) => fields,
+        number => Args::from_iter([("number".to_owned(), number)]),
+    };
+    // Some models fill every field, but an empty string by itself is meant.
+    let is_empty_text = fields.get("string").is_some_and(|text| text == "");
+    fields
+        .retain(|name, value| !(value.is_null() || *value == "" || name == "size" && *value == 0));
+    if fields.is_empty() && is_empty_text {
+        return Ok(json!({"string": ""}));
+    }
+    let unfit = || {
+        Problem::bad(format!("item {index} must be a number, or have `string`, `hex` or `size`"))
+    };
+    let count = fields.len();
+    let field = |(name, value): (String, Value)| {
+        let value = match name.as_str() {
+            "number" if count == 1 && value.is_number() => Ok(value.to_string().into()),
+            "number" if count == 1 => string(value),
+            "string" | "hex" => string(value),
+            "size" => integer(&value),
+            _ => Err(unfit()),
+        };
+        value.map(|value| (name, value))
+    };
+    let checked: Result<Args, _> = fields.into_iter().map(field).collect();
+    checked.ok().filter(|_| count > 0).map(Value::Object).ok_or_else(unfit)
 }
 
 fn is_scalar(value: &Value) -> bool {

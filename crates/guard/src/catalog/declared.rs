@@ -147,7 +147,12 @@ impl Tool {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.effects() == [Effect::Read]
+        self.effects() == [Effect::Read] || self.emulates()
+    }
+
+    /// Whether it reads a program by running its code, which is `compute` too.
+    pub fn emulates(&self) -> bool {
+        self.is_built_in() && self.effects() == [Effect::Read, Effect::Compute]
     }
 
     /// Whether some call can lose what was there before.

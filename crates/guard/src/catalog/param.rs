@@ -78,6 +78,8 @@ pub enum Shape {
     /// Names with a boolean, number or string each.
     Options,
     Edits,
+    /// What a function is called with. Each becomes `{number}`, or some of `{string, hex, size}`.
+    Values,
     /// Whatever another server's schema allows. It is passed on as it came.
     Any,
 }

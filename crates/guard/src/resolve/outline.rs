@@ -62,22 +62,24 @@ impl Outline {
         Self::draw(tool, args, site, &Locator::as_written(&site.places))
     }
 
-    /// An act that is denied only if every call of `tool` is.
-    pub fn any_call(tool: &Tool) -> Act {
+    /// Acts that are denied only if every call of `tool` is.
+    pub fn any_call(tool: &Tool) -> Vec<Act> {
         fn open_if<T>(has: bool) -> Fact<T> {
             if has { Fact::Open } else { Fact::Absent }
         }
         let has = |roles: &[Role]| roles.iter().any(|&role| tool.has_role(role));
         let has_file = has(&[Role::File, Role::FilesOrFolders, Role::UploadContent]);
         let has_program = has(&[Role::Program, Role::Programs]) || tool.lists_programs;
-        Act {
+        let own = Act {
             program: open_if(has_file || has_program),
             path: open_if(has_file || has(&[Role::UploadName, Role::Destination])),
             content: open_if(has_file),
             script: open_if(tool.runs_a_script() || has(&[Role::Code])),
             sha256: Fact::Open,
             ..Act::new(tool.effect)
-        }
+        };
+        let compute = tool.emulates().then(|| Act { effect: Effect::Compute, ..own.clone() });
+        [own].into_iter().chain(compute).collect()
     }
 
     /// The acts that the call is sure to have.

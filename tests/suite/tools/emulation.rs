@@ -1,0 +1,223 @@
+//! Emulation and hidden strings. Expected values come from running the program.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use super::lab::{Program, assert_has, column, fields, lab, rows, text};
+use crate::support::{World, stdout};
+
+struct Built {
+    file: PathBuf,
+    printed: Vec<String>,
+}
+
+fn built() -> &'static Built {
+    static BUILT: OnceLock<Built> = OnceLock::new();
+    BUILT.get_or_init(|| {
+        let source = include_str!("../../fixtures/src/emulated.c");
+        let file = lab().compile("emulated", source, &["-O2", "-fstack-protector-all"]);
+        let printed = stdout(&Command::new(&file).output().unwrap());
+        Built { file, printed: printed.lines().map(str::to_owned).collect() }
+    })
+}
+
+fn program() -> Program<'static> {
+    lab().import(&built().file)
+}
+
+#[track_caller]
+fn run(function: &str, arguments: Value) -> Value {
+    program().ok("emulate_function", json!({"function": function, "arguments": arguments}))
+}
+
+#[track_caller]
+fn returned(function: &str, arguments: Value) -> Value {
+    let mut result = run(function, arguments);
+    assert_eq!(result["stopped"], Value::Null);
+    result["return_value"].take()
+}
+
+#[track_caller]
+fn stops(function: &str, arguments: Value, reason: &str, saying: &str) -> Value {
+    let mut result = run(function, arguments);
+    assert_eq!(result["stopped"]["reason"], reason, "{result:#}");
+    assert_has(text(&result["stopped"]["message"]), saying);
+    assert_eq!(result["return_value"], Value::Null);
+    result["stopped"].take()
+}
+
+#[test]
+fn a_function_gives_what_it_gives_natively() {
+    let native = &built().printed;
+    let arguments = json!([{"string": "text"}, 1, -2, "0x3", {"number": "4"}, 5, 6, 7]);
+    assert_eq!(returned("weigh", arguments).to_string(), native[0]);
+
+    let label = run("label", json!([{"size": 24}, {"string": "ab-12"}, 0xbee]));
+    assert_eq!(label["stopped"], Value::Null);
+    assert_eq!(column(&label["arguments"], "string"), json!([native[1], "ab-12", null]));
+    assert_eq!(label["return_string"], native[1]);
+    assert!(rows(&label["strings"]).contains(&json!("AB___")), "{label:#}");
+    assert_eq!(fields(&label["calls"][0], ["function", "count"]), json!(["strdup", 1]));
+
+    let shuffled = run("shuffle", json!([{"hex": hex::encode(b"vector \x80\xff\x91 lanes")}]));
+    assert_eq!(shuffled["return_value"].to_string(), native[2]);
+    assert_eq!(shuffled["arguments"][0]["hex"], native[3]);
+}
+
+#[test]
+fn every_run_starts_from_the_file() {
+    assert_eq!([(); 2].map(|()| returned("count_up", json!([]))), [41, 41]);
+}
+
+#[test]
+fn a_prototype_gives_arguments_and_the_result_their_types() {
+    let halve = json!({"function": "halve", "arguments": [1.5, -2]});
+    program().fails("emulate_function", halve, "bad_argument").saying("set_function_prototype");
+    let prototype = json!({"target": "halve", "prototype": "double halve(double x, long long by)"});
+    program().ok("set_function_prototype", prototype);
+    assert_eq!(returned("halve", json!([1.5, -2])), -0.75);
+}
+
+#[test]
+fn what_stops_a_run_is_named() {
+    let import = stops("ask_system", json!([]), "import", "`getpid`");
+    assert_eq!(import["function"], "ask_system");
+    assert_has(text(&import["instruction"]), "CALL");
+    stops("ask_processor", json!([]), "instruction", "`RDTSC`");
+
+    stops("use_unset", json!([0]), "undefined", "memory that nothing has set");
+    stops("use_unset", json!([]), "undefined", "an argument that was not given");
+    assert_eq!(returned("use_unset", json!([1])), 8);
+    stops("divide", json!([6]), "undefined", "an argument that was not given");
+    stops("divide", json!([6, 0]), "fault", "divides by zero");
+    assert_eq!(returned("divide", json!([6, 3])), 2);
+
+    stops("copy", json!([{"size": 4}, {"string": "four"}]), "fault", "outside its buffer");
+    stops("copy", json!([{"size": 4}, 8]), "fault", "not mapped");
+    let fitting = run("copy", json!([{"size": 5}, {"string": "four"}]));
+    assert_eq!(
+        json!([fitting["stopped"], fitting["arguments"][0]["string"]]),
+        json!([null, "four"])
+    );
+}
+
+#[test]
+fn steps_and_memory_are_limited() {
+    let args = json!({"function": "spin", "arguments": [{"size": 4}], "max_steps": 1000});
+    let spun = program().ok("emulate_function", args);
+    assert_eq!(json!([spun["stopped"]["reason"], spun["steps"]]), json!(["steps", 1000]));
+    stops("hoard", json!([33]), "memory", "32 MiB");
+    assert_eq!(run("hoard", json!([30]))["stopped"], Value::Null);
+}
+
+#[test]
+fn a_long_run_reports_progress_holds_nothing_else_up_and_can_be_cancelled() {
+    let (program, client) = (program(), &lab().client);
+    let args = json!({"program": program.name, "function": "spin", "arguments": [{"size": 4}],
+                      "max_steps": 1_000_000_000});
+    let params =
+        json!({"name": "emulate_function", "arguments": args, "_meta": {"progressToken": "spin"}});
+    let call = client.send("tools/call", params);
+    while client.notification("notifications/progress")["message"] != "Emulating" {}
+    assert_eq!(returned("divide", json!([6, 3])), 2);
+    client.notify("notifications/cancelled", json!({"requestId": call}));
+    // An edit waits for every reader.
+    program.ok("set_comment", json!({"address": "spin", "comment": "endless"}));
+    assert!(client.response_if_any(call).is_none_or(|response| !response.is_ok()));
+}
+
+#[test]
+fn bad_arguments_are_refused() {
+    for (arguments, kind, saying) in [
+        (json!(["text"]), "bad_argument", "item 0 is no number"),
+        (json!([1, {"hex": "abc"}]), "bad_argument", "item 1 needs pairs"),
+        (json!([{"string": "long", "size": 2}]), "bad_argument", "more than its `size`"),
+        (json!([{"size": 65537}]), "bad_argument", "from 1 to 65536"),
+        (json!(["0x10000000000000000"]), "bad_argument", "does not fit"),
+        (json!(vec![0; 33]), "bad_argument", "at most 32"),
+        (json!([{"number": 1, "size": 2}]), "bad_argument", "item 0 must be"),
+        (json!([{"text": "a"}]), "bad_argument", "item 0 must be"),
+        (json!([[1]]), "bad_argument", "item 0 must be"),
+        (json!(1), "invalid_arguments", "must be a list"),
+    ] {
+        let args = json!({"function": "divide", "arguments": arguments});
+        program().fails("emulate_function", args, kind).saying(saying);
+    }
+    let filled = json!({"number": "6", "string": "", "hex": "", "size": 0});
+    assert_eq!(returned("divide", json!([filled, 2])), 3);
+}
+
+#[test]
+fn hidden_strings_are_found_with_their_decoder_and_no_others() {
+    let found = program().ok("recover_strings", json!({}));
+    let native = &built().printed[4..];
+    let described = |row: &Value| fields(row, ["value", "kind", "function", "decoder"]);
+    let decoded = |value| json!([value, "decoded", "decoding", "unmask"]);
+    let mut expected = vec![json!([native[0], "stack", "on_stack", null])];
+    expected.extend(native[1..].iter().map(decoded));
+    let strings = rows(&found["strings"]).iter().filter(|row| row["function"] != "main");
+    let mut strings = Vec::from_iter(strings.map(described));
+    [&mut strings, &mut expected].iter_mut().for_each(|rows| rows.sort_by_key(Value::to_string));
+    assert_eq!(strings, expected);
+
+    let page = program().ok("recover_strings", json!({"function": "unmask", "limit": 2}));
+    assert_eq!(fields(&page, ["total", "returned", "next_offset"]), json!([3, 2, 2]));
+    let call = program().ok("list_xrefs_from", json!({"target": page["strings"][0]["address"]}));
+    assert_has(&call.to_string(), "unmask");
+    assert_eq!(program().ok("recover_strings", json!({"function": "not_hidden"}))["total"], 0);
+}
+
+/// Runs the machine code of one function on a buffer, and returns what that then holds.
+fn on_buffer(processor: &str, code: &str, buffer: &str) -> Value {
+    let file = format!("ws/code-{}.bin", processor.replace(':', "-"));
+    let file = lab().world.write(&file, hex::decode(code.replace(' ', "")).unwrap());
+    let args = json!({"binary_path": file, "processor": processor, "base_address": "0x1000"});
+    let program = lab().program(text(&lab().ok("analyze_binary", args)["program"]));
+    program.attempt(json!({"kind": "create_function", "address": "0x1000"}));
+    let args = json!({"function": "0x1000", "arguments": [{"hex": buffer}]});
+    let mut result = program.ok("emulate_function", args);
+    assert_eq!(result["stopped"], Value::Null);
+    result["arguments"][0]["hex"].take()
+}
+
+#[test]
+fn faults_in_the_p_code_of_aarch64_are_mended() {
+    // ldpsw x1,x2,[x0]; add x1,x1,x2; ldr q0,[x0]; cnt v0.8b,v0.8b; addv b0,v0.16b;
+    // fmov x2,d0; stp x1,x2,[x0]; ret
+    let code = "01084069 2100028b 0000c03d 0058200e 00b8314e 0200669e 010800a9 c0035fd6";
+    let after = on_buffer("AARCH64:LE:64:v8A", code, "feffffff01000000ffffffffffffffff");
+    assert_eq!(after, "ffffffffffffffff2000000000000000");
+}
+
+#[test]
+fn thumb_has_its_conditional_blocks_and_signed_division() {
+    // ldrd r1,r2,[r0]; sdiv r1,r1,r2; cmp r1,#0; ite lt; movlt r2,#1; movge r2,#2;
+    // strd r1,r2,[r0]; bx lr
+    let code = "d0e9 0012 91fb f2f1 0029 b4bf 0122 0222 c0e9 0012 7047";
+    assert_eq!(on_buffer("ARM:LE:32:Cortex", code, "faffffff03000000"), "feffffff01000000");
+}
+
+#[test]
+fn a_policy_that_denies_compute_or_read_denies_emulation() {
+    let calls = [
+        ("emulate_function", json!({"program": "p", "function": "f"})),
+        ("recover_strings", json!({"program": "p"})),
+    ];
+    for (rule, kind, is_listed) in [
+        ("effect = 'compute'", "denied", false),
+        ("effect = 'read'", "denied", false),
+        ("effect = 'compute'\nprogram = 'p'", "denied", true),
+        ("effect = 'compute'\nprogram = 'another'", "not_found", true),
+    ] {
+        let world = World::without_ghidra();
+        let policy = format!("version = 1\nextends = 'default'\n[[deny]]\nname = 'no'\n{rule}\n");
+        let client = world.serve(&["--policy", world.write("no.toml", policy).to_str().unwrap()]);
+        for (tool, args) in &calls {
+            assert_eq!(client.tools().iter().any(|listed| listed["name"] == *tool), is_listed);
+            client.call(tool, args.clone()).fails(kind);
+        }
+    }
+}
