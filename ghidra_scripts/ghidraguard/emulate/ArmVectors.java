@@ -19,8 +19,6 @@ final class ArmVectors {
   private static final Pattern MNEMONIC =
       Pattern.compile("v(rev\\d\\d|[a-z]+)(?:\\.?([Iisu]?)(8|16|32|64))?");
   private static final Pattern LANE = Pattern.compile("(d\\d+)\\[0x(\\d)]");
-  private static final Pattern EXPANDED =
-      Pattern.compile("\\S+ (\\w+),simdExpand\\((\\w+),(\\w+),(\\w+)\\)");
 
   private final String name;
   private final boolean isSigned;
@@ -39,15 +37,17 @@ final class ArmVectors {
   /** Returns null for an instruction whose p-code is to be used. */
   static Runnable of(Instruction instruction, Registers registers) throws MemoryAccessException {
     Matcher mnemonic = MNEMONIC.matcher(instruction.getMnemonicString());
-    Matcher expanded = EXPANDED.matcher(instruction.toString());
     if (!mnemonic.matches()) {
       return null;
-    } else if (expanded.matches()) {
-      return withImmediate(mnemonic.group(1), registers.named(expanded.group(1)), expanded);
     }
     String[] names = instruction.toString().substring(mnemonic.end()).strip().split(", ?");
     if (mnemonic.group(1).equals("dup") && !names[1].startsWith("d")) {
-      return duplicate(instruction, registers);
+      return duplicate(word(instruction), registers);
+    }
+    if (mnemonic.group(3) != null
+        && mnemonic.group(1).matches("mov|mvn|orr|bic")
+        && names[1].matches("(#|simd).*")) {
+      return withImmediate(mnemonic.group(1), registers.named(names[0]), word(instruction));
     }
     int size = size(mnemonic);
     Operand[] all =
@@ -73,14 +73,21 @@ final class ArmVectors {
         : registers.named(name);
   }
 
-  /** Ghidra 10 misreads the fields of this one in Thumb. */
-  private static Runnable duplicate(Instruction instruction, Registers registers)
-      throws MemoryAccessException {
-    int word = instruction.getInt(0);
+  /**
+   * Returns the instruction's bits as in ARM mode, but for those that only tell the modes apart.
+   */
+  private static int word(Instruction instruction) throws MemoryAccessException {
     Register mode = instruction.getPrototype().getLanguage().getRegister("TMode");
-    if (instruction.getRegisterValue(mode).getUnsignedValue().testBit(0)) {
-      word = Integer.rotateLeft(word, Short.SIZE);
+    int word = instruction.getInt(0);
+    if (!instruction.getRegisterValue(mode).getUnsignedValue().testBit(0)) {
+      return word;
     }
+    int swapped = Integer.rotateLeft(word, Short.SIZE);
+    return swapped & ~(1 << 24) | swapped >> 4 & 1 << 24;
+  }
+
+  /** Ghidra 10 misreads the fields of this one in Thumb. */
+  private static Runnable duplicate(int word, Registers registers) {
     int size = Integer.BYTES >> (word >> 21 & 2 | word >> 5 & 1);
     int target = word >> 3 & 16 | word >> 16 & 15;
     Operand out = registers.named((word >> 21 & 1) == 0 ? "d" + target : "q" + target / 2);
@@ -89,18 +96,16 @@ final class ArmVectors {
     return v.each(size, i -> v.get(0, size, 0));
   }
 
-  /**
-   * The three numbers are the fields {@code op}, {@code cmode} and {@code imm8} of ARM's manual.
-   */
-  private static Runnable withImmediate(String name, Operand out, Matcher fields) {
-    int mode = Integer.decode(fields.group(3));
-    long bits = Long.decode(fields.group(4));
+  /** Expands the fields {@code cmode} and {@code imm8}, as ARM's manual calls them. */
+  private static Runnable withImmediate(String name, Operand out, int word) {
+    int mode = word >> 8 & 15;
+    long bits = word >> 17 & 0x80 | word >> 12 & 0x70 | word & 15;
     long value =
         switch (mode >> 1) {
           case 4, 5 -> (bits << Byte.SIZE * (mode >> 1 & 1)) * 0x0001_0001_0001_0001L;
           case 6 -> ((bits + 1 << (Byte.SIZE << (mode & 1))) - 1) * 0x1_0000_0001L;
           case 7 ->
-              Integer.decode(fields.group(2)) == 0
+              (word >> 5 & 1) == 0
                   ? Notes.spread((int) bits)
                   : IntStream.range(0, 8)
                       .mapToLong(i -> (bits >> i & 1) * 0xff << Byte.SIZE * i)

@@ -22,6 +22,9 @@ import java.util.stream.Stream;
 final class Convention {
   static final int MOST_ARGUMENTS = 32;
 
+  /** The unknown bits of an argument that was not given. */
+  private static final int MISSING = 0x9e3779b9;
+
   /** Those of a call by the compiler's usual convention. */
   final List<Slot> arguments;
 
@@ -126,10 +129,15 @@ final class Convention {
     return part.getOffset() + (isOnStack ? registers.stackPointer.bits() : 0);
   }
 
+  /** Tells whether a register for arguments is still as {@link #markArgumentsMissing} left it. */
+  static boolean isUntouched(Operand register) {
+    return (int) register.unknown() == -1 && (int) register.bits() == MISSING;
+  }
+
   void markArgumentsMissing() {
     for (Slot slot : arguments) {
       if (slot.storage.isRegisterStorage()) {
-        registers.of(slot.storage.getFirstVarnode()).forget(Notes.NO_ARGUMENT);
+        registers.of(slot.storage.getFirstVarnode()).set(MISSING, -1, Notes.NO_ARGUMENT);
       }
     }
   }

@@ -124,7 +124,13 @@ final class Explorer extends Walk {
   private State save() {
     memory.spend(step.temporariesEnd);
     return new State(
-        registers.cells.copy(step.temporariesEnd), memory.save(), step, next, frame, site, guesses);
+        registers.cells.copy(step.temporariesEnd),
+        memory.snapshot(),
+        step,
+        next,
+        frame,
+        site,
+        guesses);
   }
 
   private void restore(State state) {

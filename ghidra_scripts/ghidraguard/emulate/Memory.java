@@ -58,7 +58,7 @@ final class Memory {
     return address & -PAGE;
   }
 
-  Saved save() {
+  Saved snapshot() {
     spend(PAGE + (long) ALIGNMENT * changed.size());
     disown();
     return new Saved(

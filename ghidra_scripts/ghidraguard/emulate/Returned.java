@@ -31,7 +31,7 @@ record Returned(Number value, String hex, String string) {
   /** A function may set only the register's low bytes, or return nothing. */
   private static Returned undeclared(Walk walk, Operand register) {
     int notes = register.notes();
-    boolean isFromArgument = (notes & Notes.NO_ARGUMENT) != 0 && (notes & Notes.COMPUTED) != 0;
+    boolean isFromArgument = (notes & Notes.NO_ARGUMENT) != 0 && !Convention.isUntouched(register);
     boolean isFromUnset = isFromArgument || (notes & Notes.UNSET_MEMORY) != 0;
     for (int size = register.size; size >= (isFromUnset ? Integer.BYTES : 1); size /= 2) {
       if (register.part(0, size).isKnown()) {

@@ -31,8 +31,7 @@ fn a_caller_who_is_denied_code_is_listed_every_tool() {
     assert_eq!(client.tools().len(), 2);
     world.write(POLICY, extending_default("[[deny]]\nname = 'no-code'\neffect = 'compute'"));
     client.notification("notifications/tools/list_changed");
-    // All but the two that emulate.
-    assert_eq!(client.tools().len(), all - 2);
+    assert_eq!(client.tools().len(), all);
 }
 
 #[test]

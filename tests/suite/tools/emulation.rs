@@ -6,7 +6,10 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
-use super::lab::{Program, assert_has, column, fields, lab, rows, text};
+use super::lab::{
+    Program, Server, assert_has, column, fields, lab, rows, text, world_with_project,
+};
+use crate::engine::processes::{await_progress, begin, cancel};
 use crate::support::{World, stdout};
 
 struct Built {
@@ -115,18 +118,18 @@ fn steps_and_memory_are_limited() {
 
 #[test]
 fn a_long_run_reports_progress_holds_nothing_else_up_and_can_be_cancelled() {
-    let (program, client) = (program(), &lab().client);
-    let args = json!({"program": program.name, "function": "spin", "arguments": [{"size": 4}],
-                      "max_steps": 1_000_000_000});
-    let params =
-        json!({"name": "emulate_function", "arguments": args, "_meta": {"progressToken": "spin"}});
-    let call = client.send("tools/call", params);
-    while client.notification("notifications/progress")["message"] != "Emulating" {}
-    assert_eq!(returned("divide", json!([6, 3])), 2);
-    client.notify("notifications/cancelled", json!({"requestId": call}));
+    let world = world_with_project();
+    let server = Server::start(&world);
+    // jmp $
+    let endless = import_code(&server, &world, "x86:LE:64:default", "ebfe");
+    let args = json!({"program": endless.name, "function": "0x1000", "max_steps": 1_000_000_000});
+    let call = begin(&server, "emulate_function", args);
+    await_progress(&server, "Emulating");
+    assert_has(&server.program("sample").c("leaf"), "counter");
+    cancel(&server, call);
     // An edit waits for every reader.
-    program.ok("set_comment", json!({"address": "spin", "comment": "endless"}));
-    assert!(client.response_if_any(call).is_none_or(|response| !response.is_ok()));
+    endless.ok("set_comment", json!({"address": "0x1000", "comment": "endless"}));
+    assert!(server.client.response_if_any(call).is_none_or(|response| !response.is_ok()));
 }
 
 #[test]
@@ -166,17 +169,24 @@ fn hidden_strings_are_found_with_their_decoder_and_no_others() {
     let page = program().ok("recover_strings", json!({"function": "unmask", "limit": 2}));
     assert_eq!(fields(&page, ["total", "returned", "next_offset"]), json!([3, 2, 2]));
     let call = program().ok("list_xrefs_from", json!({"target": page["strings"][0]["address"]}));
-    assert_has(&call.to_string(), "unmask");
+    let decoder = program().ok("list_functions", json!({"pattern": "^unmask$"}));
+    assert_eq!(call["results"][0]["xrefs"][0]["to_address"], decoder["functions"][0]["address"]);
     assert_eq!(program().ok("recover_strings", json!({"function": "not_hidden"}))["total"], 0);
 }
 
-/// Runs the machine code of one function on a buffer, and returns what that then holds.
-fn on_buffer(processor: &str, code: &str, buffer: &str) -> Value {
+/// A program of one function, at 0x1000.
+fn import_code<'a>(server: &'a Server, world: &World, processor: &str, code: &str) -> Program<'a> {
     let file = format!("ws/code-{}.bin", processor.replace(':', "-"));
-    let file = lab().world.write(&file, hex::decode(code.replace(' ', "")).unwrap());
+    let file = world.write(&file, hex::decode(code.replace(' ', "")).unwrap());
     let args = json!({"binary_path": file, "processor": processor, "base_address": "0x1000"});
-    let program = lab().program(text(&lab().ok("analyze_binary", args)["program"]));
+    let program = server.program(text(&server.ok("analyze_binary", args)["program"]));
     program.attempt(json!({"kind": "create_function", "address": "0x1000"}));
+    program
+}
+
+/// Runs machine code on a buffer, and returns what that then holds.
+fn on_buffer(processor: &str, code: &str, buffer: &str) -> Value {
+    let program = import_code(lab(), &lab().world, processor, code);
     let args = json!({"function": "0x1000", "arguments": [{"hex": buffer}]});
     let mut result = program.ok("emulate_function", args);
     assert_eq!(result["stopped"], Value::Null);
@@ -201,6 +211,12 @@ fn thumb_has_its_conditional_blocks_and_signed_division() {
 }
 
 #[test]
+fn another_processor_is_refused() {
+    let program = import_code(lab(), &lab().world, "8051:BE:16:default", "22");
+    program.fails("recover_strings", json!({}), "bad_argument").saying("cannot be emulated");
+}
+
+#[test]
 fn a_policy_that_denies_compute_or_read_denies_emulation() {
     let calls = [
         ("emulate_function", json!({"program": "p", "function": "f"})),
@@ -208,13 +224,14 @@ fn a_policy_that_denies_compute_or_read_denies_emulation() {
     ];
     for (rule, kind, is_listed) in [
         ("effect = 'compute'", "denied", false),
-        ("effect = 'read'", "denied", false),
+        ("effect = 'read'\nprogram = 'p'", "denied", true),
         ("effect = 'compute'\nprogram = 'p'", "denied", true),
         ("effect = 'compute'\nprogram = 'another'", "not_found", true),
     ] {
         let world = World::without_ghidra();
         let policy = format!("version = 1\nextends = 'default'\n[[deny]]\nname = 'no'\n{rule}\n");
-        let client = world.serve(&["--policy", world.write("no.toml", policy).to_str().unwrap()]);
+        let policy = world.write("no.toml", policy);
+        let client = world.serve(&["--hide-denied", "--policy", policy.to_str().unwrap()]);
         for (tool, args) in &calls {
             assert_eq!(client.tools().iter().any(|listed| listed["name"] == *tool), is_listed);
             client.call(tool, args.clone()).fails(kind);
