@@ -3,6 +3,8 @@
 use std::time::{Duration, Instant};
 use std::{fmt, fs, process};
 
+use crate::support::Client;
+
 const TICKS_PER_SECOND: f64 = 100.0;
 
 pub struct Cost {
@@ -11,9 +13,9 @@ pub struct Cost {
 }
 
 impl Cost {
-    /// Counts all that a process and its descendants do meanwhile.
-    pub fn of<T>(pid: u32, work: impl FnOnce() -> T) -> (T, Self) {
-        Self::by(|| ticks(pid), work)
+    /// Counts all that the project's owner and its descendants do meanwhile, also to start.
+    pub fn of<T>(client: &Client, work: impl FnOnce() -> T) -> (T, Self) {
+        Self::by(|| client.status()["pid"].as_u64().map_or(0, |pid| ticks(pid as u32)), work)
     }
 
     /// Counts the commands that `work` waits for.

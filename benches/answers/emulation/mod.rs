@@ -97,7 +97,7 @@ fn measure_program(bench: &Workbench, name: &str, source: &str, cases: &[Value],
         if is_windows {
             made.as_mut_os_string().push(".exe");
         }
-        let (subject, analysis) = Cost::of(bench.client.owner(), || bench.import(&made, build));
+        let (subject, analysis) = Cost::of(&bench.client, || bench.import(&made, build));
         let symbols = subject.symbols();
         let address = |name: &str| {
             let found = symbols.get(name).or_else(|| symbols.get(&format!("_{name}"))).unwrap();

@@ -23,7 +23,7 @@ fn texts<'a>(rows: &'a Value, field: &'a str) -> impl Iterator<Item = &'a str> {
 
 pub fn report(bench: &Workbench, subject: &Subject, printed: &str, analysis: Cost) {
     let (result, time) =
-        Cost::of(bench.client.owner(), || subject.ask("recover_strings", json!({"limit": 0})));
+        Cost::of(&bench.client, || subject.ask("recover_strings", json!({"limit": 0})));
     let score = score(printed, &texts(&result["strings"], "value").collect());
     println!("  strings in {time}, after {analysis} of import and analysis: {score}");
 }

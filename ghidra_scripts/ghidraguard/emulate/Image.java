@@ -14,7 +14,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** A process as it would start: the program's memory, and what a loader and a system add to it. */
@@ -50,6 +52,9 @@ final class Image {
   /** The words that the loader or the system would fill in, by address. */
   private final NavigableMap<Long, Long> filled = new TreeMap<>();
 
+  /** The variables that the loader would copy from a library. Their first byte is left unknown. */
+  private final NavigableSet<Long> copied = new TreeSet<>();
+
   Image(Program program) {
     this.program = program;
     wordSize = program.getDefaultPointerSize();
@@ -80,16 +85,22 @@ final class Image {
         filled.put(slot.getOffset(), standIn(symbol.getName()));
       }
     }
-    // Ghidra fills such a slot with the function that picks the real one for the processor.
-    int pickedAtStart = Platform.of(program).indirectRelocation;
-    for (var all = program.getRelocationTable().getRelocations(); all.hasNext(); ) {
-      Relocation relocation = all.next();
-      if (relocation.getType() == pickedAtStart) {
-        filled.put(relocation.getAddress().getOffset(), standIn(picked(relocation.getAddress())));
-      }
+    if (Platform.isElf(program)) {
+      program.getRelocationTable().getRelocations().forEachRemaining(this::relocate);
     }
     for (Symbol guard : program.getSymbolTable().getGlobalSymbols("__stack_chk_guard")) {
       filled.put(guard.getAddress().getOffset(), CANARY);
+    }
+  }
+
+  private void relocate(Relocation relocation) {
+    Platform platform = Platform.of(program);
+    Address place = relocation.getAddress();
+    if (relocation.getType() == platform.indirectRelocation) {
+      // Ghidra fills the slot with the function that picks the real one for the processor.
+      filled.put(place.getOffset(), standIn(picked(place)));
+    } else if (relocation.getType() == platform.copyRelocation) {
+      copied.add(place.getOffset());
     }
   }
 
@@ -166,6 +177,9 @@ final class Image {
           at <= range.getMaxAddress().subtract(first); ) {
         at += loadPart(page, at, first.add(at));
       }
+    }
+    for (long variable : copied.subSet(start, start + PAGE)) {
+      page.forget((int) (variable - start), 1, Notes.UNSET_MEMORY);
     }
     for (var word : filled.subMap(start - wordSize, false, start + PAGE, false).entrySet()) {
       isMapped = true;

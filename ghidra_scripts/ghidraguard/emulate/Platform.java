@@ -6,18 +6,21 @@ import ghidraguard.wire.Kind;
 
 /** The processors that can be emulated, and what their descriptions in Ghidra leave out. */
 enum Platform {
-  X86(42, null),
-  X86_64(37, null),
-  ARM(160, "lr"),
-  AARCH64(1032, "x30");
+  X86(42, 5, null),
+  X86_64(37, 5, null),
+  ARM(160, 20, "lr"),
+  AARCH64(1032, 1024, "x30");
 
-  /** The number of ELF's relocation {@code IRELATIVE}. */
+  /** The numbers of ELF's relocations {@code IRELATIVE} and {@code COPY}. */
   final int indirectRelocation;
+
+  final int copyRelocation;
 
   /** The register for the return address, or null if that is on the stack. */
   final String link;
 
-  Platform(int indirectRelocation, String link) {
+  Platform(int indirectRelocation, int copyRelocation, String link) {
+    this.copyRelocation = copyRelocation;
     this.indirectRelocation = indirectRelocation;
     this.link = link;
   }
@@ -42,11 +45,15 @@ enum Platform {
     return program.getExecutableFormat().contains("(PE)");
   }
 
+  static boolean isElf(Program program) {
+    return program.getExecutableFormat().contains("ELF");
+  }
+
   static boolean isApple(Program program) {
     return program.getExecutableFormat().contains("Mach-O");
   }
 
   static boolean hasLoader(Program program) {
-    return isWindows(program) || isApple(program) || program.getExecutableFormat().contains("ELF");
+    return isWindows(program) || isApple(program) || isElf(program);
   }
 }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use serde_json::{Value, json};
 
 use super::lab::{
-    Program, Server, assert_has, column, fields, lab, rows, text, world_with_project,
+    Program, Server, assert_has, column, fields, lab, rows, text, warning, world_with_project,
 };
 use crate::engine::processes::{await_progress, begin, cancel};
 use crate::support::{World, stdout};
@@ -171,7 +171,9 @@ fn hidden_strings_are_found_with_their_decoder_and_no_others() {
     let call = program().ok("list_xrefs_from", json!({"target": page["strings"][0]["address"]}));
     let decoder = program().ok("list_functions", json!({"pattern": "^unmask$"}));
     assert_eq!(call["results"][0]["xrefs"][0]["to_address"], decoder["functions"][0]["address"]);
-    assert_eq!(program().ok("recover_strings", json!({"function": "not_hidden"}))["total"], 0);
+    let none = program().ok("recover_strings", json!({"function": "not_hidden"}));
+    assert_eq!(fields(&none, ["total", "warnings"]), json!([0, null]));
+    assert_has(warning(&found, "emulation_incomplete").unwrap(), "sprawl");
 }
 
 /// A program of one function, at 0x1000.
@@ -204,10 +206,10 @@ fn faults_in_the_p_code_of_aarch64_are_mended() {
 
 #[test]
 fn thumb_has_its_conditional_blocks_and_signed_division() {
-    // ldrd r1,r2,[r0]; sdiv r1,r1,r2; cmp r1,#0; ite lt; movlt r2,#1; movge r2,#2;
+    // ldrd r1,r2,[r0]; sdiv r1,r1,r2; cmp r1,#0; itte ge; movge r2,#1; addge r1,#9; movlt r2,#2;
     // strd r1,r2,[r0]; bx lr
-    let code = "d0e9 0012 91fb f2f1 0029 b4bf 0122 0222 c0e9 0012 7047";
-    assert_eq!(on_buffer("ARM:LE:32:Cortex", code, "faffffff03000000"), "feffffff01000000");
+    let code = "d0e9 0012 91fb f2f1 0029 a6bf 0122 0931 0222 c0e9 0012 7047";
+    assert_eq!(on_buffer("ARM:LE:32:Cortex", code, "faffffff03000000"), "feffffff02000000");
 }
 
 #[test]
@@ -226,7 +228,8 @@ fn a_policy_that_denies_compute_or_read_denies_emulation() {
         ("effect = 'compute'", "denied", false),
         ("effect = 'read'\nprogram = 'p'", "denied", true),
         ("effect = 'compute'\nprogram = 'p'", "denied", true),
-        ("effect = 'compute'\nprogram = 'another'", "not_found", true),
+        // This one is allowed, and then finds no Ghidra.
+        ("effect = 'compute'\nprogram = 'another'", "error", true),
     ] {
         let world = World::without_ghidra();
         let policy = format!("version = 1\nextends = 'default'\n[[deny]]\nname = 'no'\n{rule}\n");
