@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use guard::call::Work;
 use guard::error::{CallError, ErrorKind};
 use guard::resolve::Replaceable;
 use guard::{Edit, ProgramArg};
@@ -121,7 +120,6 @@ async fn make(
     count: usize,
 ) -> Result<(Vec<EditResult>, bool), CallError> {
     let (jvm, journal) = (writer.reader.jvm().await?, &writer.session.journal);
-    writer.reader.learn_revision().await?;
     let mut recording = Recording::of_edits(writer, undo.unwrap_or(Undo::Exact)).await?;
     let sets_origins = args.get("further_origins").is_some_and(Value::is_string);
     // Only values that are set can be set again with no doubt of the outcome. No step has origins.
@@ -142,16 +140,8 @@ async fn make(
         writer.session.list_again().await?;
     }
     recording.record.journaled = is_unsaved;
-    let mending = async {
-        let reaches = reaches.into_iter().collect::<Option<_>>()?;
-        mend(
-            &writer.reader.ahead(Work::default()),
-            [before.as_deref()?, after.as_deref()?],
-            reaches,
-        )
-        .await
-    };
-    let (is_recorded, mended) =
+    let mending = mend(writer, [&before, &after], reaches);
+    let (is_recorded, is_mended) =
         tokio::join!(recording.finish(steps, before.clone(), after.clone()), mending);
     if !is_unsaved {
         journal.note_saved(&writer.name);
@@ -160,5 +150,5 @@ async fn make(
         jvm.kill(error.clone()).await;
         return Err(CallError::failed("keep the edit, as the project's disk may be full", error));
     }
-    Ok((rows, mended.is_some()))
+    Ok((rows, is_mended))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
-use guard::call::Warning;
+use guard::call::{Warning, Work};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use super::ops;
 use super::reader::{Reader, Shared};
 use super::store::{Aspect, Row};
 use super::tables::FunctionSummary;
+use super::writer::Writer;
 
 /// All that one edit can have altered, as the engine tells it.
 #[derive(Deserialize)]
@@ -28,8 +29,24 @@ pub struct Reach {
     functions: Option<Vec<FunctionSummary>>,
 }
 
-/// The program has to be frozen. None if the kept answers have to be dropped after all.
-pub async fn mend(reader: &Reader, revisions: [&str; 2], reaches: Vec<Reach>) -> Option<()> {
+/// To be called by the program's writer, after a change that `reaches` tell all of. Says whether
+/// the kept answers are true again.
+pub async fn mend(
+    writer: &Writer,
+    revisions: [&Option<String>; 2],
+    reaches: Vec<Option<Reach>>,
+) -> bool {
+    // The change has been made, so neither a deadline nor a cancel may come between.
+    let reader = writer.reader.ahead(Work::default());
+    match (revisions, reaches.into_iter().collect()) {
+        ([Some(before), Some(after)], Some(reaches)) => {
+            follow(&reader, [before, after], reaches).await.is_some()
+        }
+        _ => false,
+    }
+}
+
+async fn follow(reader: &Reader, revisions: [&str; 2], reaches: Vec<Reach>) -> Option<()> {
     let question = ops::question("functions", &json!({}));
     let table = reader.kept::<Vec<FunctionSummary>>(question.clone()).await.ok()?;
     let code = Code::of(reader).await.ok()?;
@@ -53,14 +70,14 @@ fn changes_to(code: &Code, reaches: &[Reach]) -> Option<Vec<(String, Option<Deco
     let words = reaches.iter().flat_map(|it| it.mentions.iter().chain(it.renamed.keys()));
     let has_words = words.clone().next().is_some();
     let sieve = AhoCorasick::new(words).ok()?;
-    let follow = |decompiled: Decompiled, reach: &Reach| {
+    let after = |decompiled: Decompiled, reach: &Reach| {
         let is_outdated = reach.mentions.iter().any(|word| decompiled.mentions(word));
         (!is_outdated).then_some(decompiled)?.renamed(&reach.renamed)
     };
     Some(code.changes(|address, outcome: &Outcome| match outcome {
         _ if outdated.contains(address) => Some(None),
         Some(old) if has_words && sieve.is_match(&old.c) => {
-            Some(reaches.iter().try_fold(Decompiled::clone(old), follow))
+            Some(reaches.iter().try_fold(Decompiled::clone(old), after))
         }
         // Another prototype may be what it takes to decompile it.
         None if reaches.iter().any(|reach| !reach.mentions.is_empty()) => Some(None),

@@ -13,6 +13,7 @@ use super::context::Context;
 use super::history::{At, History, Ledger, Plan, Record, Step, Written};
 use super::identity;
 use super::label;
+use super::mending::{Reach, mend};
 use super::packing::Parcel;
 use super::program::{Program, unknown};
 use super::recording::{Recording, unreadable};
@@ -56,6 +57,7 @@ pub struct Restorer {
 #[derive(Deserialize)]
 struct Report {
     undone: Vec<Option<String>>,
+    reaches: Vec<Option<Reach>>,
     failed_step: Option<usize>,
     failure: Option<String>,
 }
@@ -64,6 +66,8 @@ struct Report {
 struct Done {
     conflicts: BTreeMap<At, String>,
     after: Option<String>,
+    /// Whether the kept answers are still true.
+    is_mended: bool,
 }
 
 impl Context {
@@ -180,7 +184,7 @@ impl Restorer {
         let restored = targets.into_iter().rev().filter_map(|at| row(at, None)).collect();
         let conflicts =
             conflicts.into_iter().rev().filter_map(|(at, why)| row(at, Some(why))).collect();
-        Ok(self.result(restored, conflicts))
+        Ok(self.result(restored, conflicts, done.is_mended))
     }
 
     /// Takes back all that has an inverse, and of the other calls each that can be.
@@ -215,7 +219,7 @@ impl Restorer {
         dry_run: bool,
     ) -> Result<Result<Done, String>, CallError> {
         if targets.is_empty() {
-            return Ok(Ok(Done { conflicts: BTreeMap::new(), after: None }));
+            return Ok(Ok(Done { conflicts: BTreeMap::new(), after: None, is_mended: true }));
         }
         let has_snapshot = |record: &Record| self.ledger.snapshot(&record.call).is_some();
         let plan =
@@ -223,16 +227,19 @@ impl Restorer {
                 Ok(plan) => plan,
                 Err(why) => return Ok(Err(why)),
             };
-        let Written { result: report, after, .. } = self.perform(&plan, dry_run).await?;
+        let Written { result: report, before, after, .. } = self.perform(&plan, dry_run).await?;
         if let Some(at) = report.failed_step.and_then(|nth| plan.redo.get(nth)) {
             let (later, failure) = (self.history.name(*at), report.failure.unwrap_or_default());
             return Ok(Err(format!("{later} builds on it: {failure}")));
         }
+        let is_mended = dry_run
+            || plan.from.is_none() && mend(&self.writer, [&before, &after], report.reaches).await;
         let failures =
             plan.undo.into_iter().zip(report.undone).filter(|(at, _)| targets.contains(at));
         Ok(Ok(Done {
             conflicts: failures.filter_map(|(at, why)| Some((at, why?))).collect(),
             after,
+            is_mended,
         }))
     }
 
@@ -286,20 +293,27 @@ impl Restorer {
             recording.attempt(self.writer.unpack(snapshot, None, true).await).await?;
             recording.finish_whole(format!("took back the restore {}", restore.call)).await?;
         }
+        let is_unchanged = self.dry_run;
         Ok(self.result(
             restore.steps.iter().map(|step| row(restore, step, None)).collect(),
             Vec::new(),
+            is_unchanged,
         ))
     }
 
-    fn result(self, restored: Vec<RestoredStep>, conflicts: Vec<RestoredStep>) -> RestoreResult {
+    fn result(
+        self,
+        restored: Vec<RestoredStep>,
+        conflicts: Vec<RestoredStep>,
+        are_answers_true: bool,
+    ) -> RestoreResult {
         let result = RestoreResult {
             program: self.writer.name.clone(),
             dry_run: self.dry_run,
             restored,
             conflicts,
         };
-        if self.dry_run {
+        if are_answers_true {
             self.writer.leave_unchanged();
         }
         result

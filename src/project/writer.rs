@@ -40,6 +40,7 @@ impl Writer {
     /// Runs an op that changes the project.
     pub async fn change<T: DeserializeOwned>(&self, op: &str, args: Value) -> Result<T, CallError> {
         self.reader.jvm().await?;
+        self.reader.learn_revision().await?;
         self.session.cache.freeze(&self.name);
         Ok(self.cx.accept(self.reader.ask(op, args).await?))
     }

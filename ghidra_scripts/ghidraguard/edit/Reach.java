@@ -68,7 +68,9 @@ final class Reach {
     Set<String> code = new TreeSet<>();
     for (Address place : places) {
       Function around = program.getFunctionManager().getFunctionContaining(place);
-      if (around != null && around.isInline() || renames && place.isExternalAddress()) {
+      // Without a symbol, the C shows an address in more ways than can be listed.
+      boolean isBare = program.getSymbolTable().getPrimarySymbol(place) == null;
+      if (around != null && around.isInline() || renames && (isBare || place.isExternalAddress())) {
         return null;
       }
       boolean isItsName = renames && around != null && around.getEntryPoint().equals(place);

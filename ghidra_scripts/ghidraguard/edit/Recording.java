@@ -1,6 +1,5 @@
 package ghidraguard.edit;
 
-import com.google.gson.JsonElement;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
@@ -9,15 +8,9 @@ import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
-import java.util.TreeSet;
 
 /** Looks at the places that an edit is about, before and after it is made. */
 public final class Recording {
-  private static final String TYPE = "type";
-
   private final Program program;
   private final Lookup lookup;
   private final String base;
@@ -25,9 +18,6 @@ public final class Recording {
   private final Reach reach;
   private Args edit;
   private Address place;
-
-  private record Watch(
-      String subject, String place, Facts facts, Map<String, JsonElement> before) {}
 
   Recording(Edit kind, Args edit) {
     program = kind.program;
@@ -42,8 +32,7 @@ public final class Recording {
   }
 
   Step finish(int index, String detail) {
-    List<Step.Change> changes = new ArrayList<>();
-    watches.forEach(watch -> compare(watch, changes));
+    List<Step.Change> changes = watches.stream().flatMap(it -> it.changes().stream()).toList();
     return new Step(index, edit.json(), detail, base, changes);
   }
 
@@ -114,7 +103,7 @@ public final class Recording {
   }
 
   public void watchType(String path) {
-    watch(TYPE, path, ShownFacts.type(program, path));
+    watch(Watch.TYPE, path, ShownFacts.type(program, path));
   }
 
   /** Watches the type that a field names, behind any typedef. */
@@ -129,26 +118,7 @@ public final class Recording {
 
   /** Watches facts that the history shows, but that only a snapshot brings back. */
   public void watch(String subject, String place, Facts facts) {
-    watches.add(new Watch(subject, place, facts, facts.read()));
-  }
-
-  private static void compare(Watch watch, List<Step.Change> changes) {
-    Map<String, JsonElement> after = watch.facts().read();
-    Set<String> fields = new TreeSet<>(after.keySet());
-    fields.addAll(watch.before().keySet());
-    fields.removeIf(field -> Objects.equals(watch.before().get(field), after.get(field)));
-    if (watch.facts() instanceof Facts.Writable facts) {
-      // Unchanged, but needed to make the edit again if the one that made them is undone.
-      fields.addAll(fields.stream().map(facts::support).filter(Objects::nonNull).toList());
-    } else if (watch.subject().equals(TYPE)) {
-      // A definition does not show all of a type, and whose it is depends on who has touched it.
-      fields.addAll(after.keySet());
-    }
-    for (String field : fields) {
-      changes.add(
-          new Step.Change(
-              watch.subject(), watch.place(), field, watch.before().get(field), after.get(field)));
-    }
+    watches.add(new Watch(subject, place, facts));
   }
 
   /** A thunk has the signature of the function that it leads to. */

@@ -10,6 +10,7 @@ import ghidraguard.read.Lookup;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,7 @@ public final class Replay {
   private final Args step;
   private final Batch batch;
   private final Edit kind;
+  private Reach.Report reached;
 
   Replay(Context context, Args step) {
     this.context = context;
@@ -39,6 +41,11 @@ public final class Replay {
   /** Undoes or redoes the step. Returns why not, or null. */
   String run(BiFunction<Edit, Replay, String> way) {
     return kind == null ? Batch.unknownKind(edit()).getMessage() : way.apply(kind, this);
+  }
+
+  /** Returns what setting the step's values has altered, or null if that can be anything. */
+  Reach.Report reached() {
+    return reached;
   }
 
   public String detail() {
@@ -102,11 +109,18 @@ public final class Replay {
     int transaction = program.startTransaction("Restore");
     boolean commit = false;
     try {
+      Reach reach = new Reach(program);
+      List<Step.Change> changes = new ArrayList<>();
       for (Map.Entry<List<String>, List<Args>> place : byPlace.entrySet()) {
+        String subject = place.getKey().get(0);
         Address address = moved(place.getKey().get(1));
-        Facts.Writable facts = Facts.writable(program, place.getKey().get(0), address);
+        Facts.Writable facts = Facts.writable(program, subject, address);
+        reach.watch(subject, address);
+        Watch watch = new Watch(subject, address.toString(), facts);
         facts.write(merged(facts, place.getValue(), backwards));
+        changes.addAll(watch.changes());
       }
+      reached = reach.after(changes);
       commit = true;
       return null;
     } catch (UsrException | RuntimeException e) {

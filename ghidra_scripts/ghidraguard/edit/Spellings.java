@@ -64,7 +64,6 @@ final class Spellings {
         waiting.addAll(namedAfter(address));
       }
     }
-    // Without a symbol, the C shows an address in more ways than can be listed.
     if (program.getSymbolTable().getPrimarySymbol(place) == null) {
       before.put(place, null);
     }

@@ -1,6 +1,8 @@
 //! Writes that fail. A limit on the size of one process's files stands for a full disk, since any
 //! user can set that.
 
+use std::fs;
+
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::json;
 use walkdir::WalkDir;
@@ -28,9 +30,8 @@ fn a_failed_write_costs_no_program_and_the_call_works_once_there_is_room() {
     let smallest = stored.map(|path| path.metadata().unwrap().len()).min().unwrap();
 
     let java = jvm(&server);
-    limit(java, Resource::Fsize, Some(smallest - 1));
-    // The journal is the owner's to write, so this edit needs no room in the JVM.
     server.program("sample").rename("left", "west");
+    limit(java, Resource::Fsize, Some(smallest - 1));
     let lost = json!({"edits": [{"kind": "define_type", "c": "typedef int lost;"}]});
     server.program("sample").fails("apply_edits", lost, "ghidra_error");
     server
@@ -50,18 +51,20 @@ fn an_edit_that_cannot_be_journaled_is_saved_at_once_or_else_fails() {
     let server = Server::start(&world);
     let sample = server.program("sample");
     sample.rename("leaf", "twig");
-    let files = WalkDir::new(projects(&world)).into_iter().flatten().map(|file| file.into_path());
-    let history = files.filter(|path| path.ends_with("calls.jsonl"));
-    let longest = history.map(|path| path.metadata().unwrap().len()).max();
-    limit(server.client.owner(), Resource::Fsize, longest);
+    for history in projects(&world).join(format!("{PROJECT}.history")).read_dir().unwrap() {
+        let records = history.unwrap().path().join("calls.jsonl");
+        fs::remove_file(&records).unwrap();
+        std::os::unix::fs::symlink("/dev/full", records).unwrap();
+    }
     let rename = |target, name| json!({"target": target, "new_name": name});
-    assert!(
-        warning(&sample.ok("rename_function", rename("left", "west")), "not_in_history").is_some()
-    );
+    let saved = sample.ok("rename_function", rename("left", "west"));
+    assert!(warning(&saved, "not_in_history").is_some());
 
-    limit(jvm(&server), Resource::Fsize, Some(600));
+    let (stored, away) =
+        (projects(&world).join(format!("{PROJECT}.rep/idata/00")), &world.root.join("away"));
+    fs::rename(&stored, away).unwrap();
     sample.fails("rename_function", rename("right", "east"), "error").saying("disk may be full");
-    limit(server.client.owner(), Resource::Fsize, None);
+    fs::rename(away, stored).unwrap();
     assert_eq!(["twig", "west", "right"].map(|name| sample.has_function(name)), [true; 3]);
 }
 
@@ -78,7 +81,7 @@ fn closing_and_opening_without_room_costs_no_program() {
     limit(jvm(&server), Resource::Fsize, Some(600));
     assert!(world.run(&["stop", "--release"]).status.success());
     server.client.call("list_functions", json!({"program": "sample"}));
-    assert!(std::fs::read_to_string(index).unwrap().contains("sample"));
+    assert!(fs::read_to_string(index).unwrap().contains("sample"));
 
     for java in children(server.client.owner()) {
         limit(java, Resource::Fsize, None);

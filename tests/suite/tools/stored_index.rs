@@ -62,6 +62,9 @@ fn an_edit_costs_only_the_c_that_it_can_affect() {
     server.await_index();
     assert!(!is_kept(), "it is set not to decompile ahead");
 
+    sample.rename("chain_c", "undone");
+    sample.ok("undo", json!({}));
+    assert!(is_kept());
     // Each with the functions that have to be decompiled again.
     let cases = [
         (json!({"kind": "rename_function", "target": "chain_c", "new_name": "link"}), vec![]),
