@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::{RwLock, RwLockReadGuard};
 
-use super::{Entry, ProjectFolder};
+use super::{Cache, Entry, ProjectFolder};
 use crate::engine::{Jvm, Request, blocking};
 use crate::project::history::{Ledger, Written};
 
@@ -116,7 +116,7 @@ impl Journal {
     /// program may lack some.
     pub(super) async fn shut(&self) -> bool {
         *self.is_open.write().await = false;
-        !self.programs.lock().is_empty()
+        self.programs.lock().values().any(|journaled| journaled.unsaved_bytes > 0)
     }
 
     /// A program that cannot be saved keeps its journal.
@@ -130,7 +130,12 @@ impl Journal {
     }
 
     /// Makes the edits again that these programs' files lack.
-    pub(super) async fn recover(&self, jvm: &Jvm, programs: &[Entry]) -> Result<(), CallError> {
+    pub(super) async fn recover(
+        &self,
+        jvm: &Jvm,
+        programs: &[Entry],
+        cache: &Cache,
+    ) -> Result<(), CallError> {
         for entry in programs {
             let ledger = Ledger::new(self.folder.history(entry.id()));
             if ledger.has_journal() {
@@ -143,7 +148,10 @@ impl Journal {
                     );
                     error
                 })?;
-                let journaled = Journaled { ledger, unsaved_bytes: 0, is_due: false };
+                // Another guard may have made them, after this one had last seen the program.
+                cache.forget(&entry.name);
+                let journaled =
+                    Journaled { ledger, unsaved_bytes: MOST_UNSAVED_BYTES, is_due: false };
                 self.programs.lock().insert(entry.name.clone(), journaled);
             }
         }

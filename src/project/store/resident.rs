@@ -273,9 +273,7 @@ impl Resident {
             && let Ok(fingerprint) = session.close().await
         {
             session.cache.write_backlogs().await;
-            // What could not be saved will be made again, and the outcome of that is not known.
-            let is_all_saved = !session.journal.shut().await;
-            state.kept = is_all_saved.then(|| (fingerprint, Arc::clone(&session.cache)));
+            state.kept = Some((fingerprint, Arc::clone(&session.cache)));
             return Closed::ForGood;
         }
         let message = "Ghidra was restarted because its sandbox rules changed; call again";

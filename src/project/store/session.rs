@@ -61,7 +61,8 @@ impl Session {
             Self { ghidra, cache, journal, folder, programs, lease, stored, background, closing };
         if needs_ghidra {
             session.list_again().await?;
-            session.journal.recover(&*session.ghidra.jvm().await?, &session.programs()).await?;
+            let jvm = session.ghidra.jvm().await?;
+            session.journal.recover(&jvm, &session.programs(), &session.cache).await?;
         }
         Ok(session)
     }

@@ -51,10 +51,11 @@ fn an_edit_that_cannot_be_journaled_is_saved_at_once_or_else_fails() {
     let server = Server::start(&world);
     let sample = server.program("sample");
     sample.rename("leaf", "twig");
-    for history in projects(&world).join(format!("{PROJECT}.history")).read_dir().unwrap() {
-        let records = history.unwrap().path().join("calls.jsonl");
-        fs::remove_file(&records).unwrap();
-        std::os::unix::fs::symlink("/dev/full", records).unwrap();
+    let histories = projects(&world).join(format!("{PROJECT}.history")).read_dir().unwrap();
+    let records = Vec::from_iter(histories.map(|it| it.unwrap().path().join("calls.jsonl")));
+    for file in &records {
+        fs::remove_file(file).unwrap();
+        std::os::unix::fs::symlink("/dev/full", file).unwrap();
     }
     let rename = |target, name| json!({"target": target, "new_name": name});
     let saved = sample.ok("rename_function", rename("left", "west"));
@@ -65,6 +66,7 @@ fn an_edit_that_cannot_be_journaled_is_saved_at_once_or_else_fails() {
     fs::rename(&stored, away).unwrap();
     sample.fails("rename_function", rename("right", "east"), "error").saying("disk may be full");
     fs::rename(away, stored).unwrap();
+    records.iter().for_each(|file| fs::remove_file(file).unwrap());
     assert_eq!(["twig", "west", "right"].map(|name| sample.has_function(name)), [true; 3]);
 }
 
