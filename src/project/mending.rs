@@ -61,8 +61,7 @@ async fn follow(reader: &Reader, revisions: [&str; 2], reaches: Vec<Reach>) -> O
             kept.shelve(&question, Some(Row::of(StoredTable(Arc::clone(&table)))), 0);
             kept.put(&question, table);
         }
-    });
-    Some(())
+    })
 }
 
 fn changes_to(code: &Code, reaches: &[Reach]) -> Option<Vec<(String, Option<Decompiled>)>> {

@@ -96,8 +96,9 @@ impl Program {
             "replace": replace,
         });
         let unpacked = jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
-        let listed = self.session.list_again().await;
-        unpacked.and(listed).map(drop)
+        // The session may be a later one than its writer's.
+        self.session.cache.forget(&self.name);
+        unpacked.and(self.session.list_again().await)
     }
 }
 

@@ -139,7 +139,10 @@ impl Program {
         let found = session.as_ref().and_then(|session| session.identity(grant.name()));
         identity::expect(grant, found.as_ref())?;
         let (session, found) = session.zip(found).ok_or_else(|| unknown(grant.name()))?;
-        cx.pass_on(session.journal.take_loss(grant.name()).as_slice());
+        session.journal.check(grant.name())?;
+        if let Some(notice) = cx.ledger(&found.id).take_notice() {
+            cx.warn("edits_left_out", notice);
+        }
         Ok(Self::at(cx, session, grant.name(), found.id))
     }
 

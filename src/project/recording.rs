@@ -80,6 +80,16 @@ pub fn unreadable(error: io::Error) -> CallError {
     CallError::failed("read the program's history", error)
 }
 
+fn no_way_back(program: &Program, mut error: CallError) -> CallError {
+    error.message = format!(
+        "nothing was changed, as no snapshot of {} could be kept (it needs room in `TMPDIR` and in \
+         the project's folder): {}",
+        quoted(&program.name),
+        error.message
+    );
+    error.with(NO_SNAPSHOT, true)
+}
+
 fn unwritable(error: io::Error) -> CallError {
     CallError::failed("write the history", error)
 }
@@ -92,7 +102,9 @@ impl Recording {
 
     /// Before a change to the program as a whole, such as an `import` or a `script`.
     pub async fn of_whole(program: &Program, kind: &'static str) -> Result<Self, CallError> {
-        program.session.journal.conclude(&*program.reader.jvm().await?, &program.name).await?;
+        let saved =
+            program.session.journal.conclude(&*program.reader.jvm().await?, &program.name).await;
+        saved.map_err(|error| no_way_back(program, error))?;
         Self::begin(program, undo_of(kind), Some(kind)).await
     }
 
@@ -123,7 +135,7 @@ impl Recording {
                     base.steps < MOST_STEPS_BETWEEN_SNAPSHOTS
                         && recording.ledger.snapshot(&base.call).is_some()
                 });
-            if !is_covered && let Err(mut error) = recording.take_snapshot().await {
+            if !is_covered && let Err(error) = recording.take_snapshot().await {
                 if undo == Undo::Inverse
                     && error.kind == ErrorKind::GhidraError
                     && !error.details.contains_key(CRASHED)
@@ -131,13 +143,7 @@ impl Recording {
                     let message = format!("undoing this may leave an unused type behind: {error}");
                     program.cx.warn(NO_SNAPSHOT, message);
                 } else {
-                    let name = quoted(&program.name);
-                    error.message = format!(
-                        "nothing was changed, as no snapshot of {name} could be kept (it needs \
-                         room in `TMPDIR` and in the project's folder): {}",
-                        error.message
-                    );
-                    return Err(error.with(NO_SNAPSHOT, true));
+                    return Err(no_way_back(program, error));
                 }
             }
         }

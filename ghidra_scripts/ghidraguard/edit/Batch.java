@@ -44,6 +44,7 @@ public final class Batch {
     List<Args> edits = context.args().objects("edits");
     Set<String> allowed = Set.copyOf(context.args().texts("may_delete"));
     Batch batch = new Batch(context);
+    int types = countTypes(context);
     List<Edit> kinds = edits.stream().map(batch::prepared).toList();
     List<Row> rows = new ArrayList<>();
     for (int index = 0; index < edits.size(); index++) {
@@ -57,12 +58,18 @@ public final class Batch {
     boolean isSpoiled = context.args().flag("atomic") && batch.steps.size() < rows.size();
     boolean keep = !isSpoiled && !context.args().flag("dry_run");
     List<Step> kept = keep ? batch.steps : List.of();
-    boolean mayWait = kept.isEmpty() || context.args().flag("is_journaled");
+    // A step holds only the path of a type, which may not be enough to make a new one again.
+    boolean mayWait =
+        kept.isEmpty() || context.args().flag("is_journaled") && countTypes(context) == types;
     return new Draft(
         new Outcome(rows, kept, batch.reaches),
         keep,
         mayWait ? kept.stream().map(Args::of).toList() : null,
         null);
+  }
+
+  private static int countTypes(Context context) {
+    return context.program().getDataTypeManager().getDataTypeCount(true);
   }
 
   /** Makes the edits that can bear on types, to learn what each would replace. Give this a copy. */

@@ -21,7 +21,7 @@ final class Reach {
   /**
    * All that a change can have altered.
    *
-   * @param aspects which of names, comments, signatures and operands it touched
+   * @param aspects which of names, comments, signatures, operands and imports it touched
    * @param code the functions whose own C is outdated
    * @param mentions words that outdate the C of any function that has them
    * @param renamed words that only have to be replaced, where they stand for a symbol
@@ -86,6 +86,9 @@ final class Reach {
     boolean isReplaceable = now.isUnambiguous() && !showsInCallers;
     Set<String> aspects = new TreeSet<>();
     changes.forEach(change -> aspects.add(aspect(change)));
+    if (renames && now.names().stream().anyMatch(this::namesAnImport)) {
+      aspects.add("imports");
+    }
     FunctionNames names = new FunctionNames(program);
     return new Report(
         aspects,
@@ -95,6 +98,11 @@ final class Reach {
         now.showsInOtherRows()
             ? null
             : spellings.functions().stream().map(it -> FunctionSummary.of(it, names)).toList());
+  }
+
+  /** What counts as a stub of an import goes by its name. */
+  private boolean namesAnImport(String name) {
+    return program.getSymbolTable().getExternalSymbols(name).hasNext();
   }
 
   private static boolean has(List<Step.Change> changes, String subject, String field) {

@@ -40,12 +40,14 @@ final class Spellings {
   /**
    * The names, before and after a change.
    *
+   * @param names all of them, old and new
    * @param words the C of a function that shows one of the names has one of these; null if unknown
    * @param renamed each name that has changed, with what it has become
    * @param isUnambiguous whether each of those names stands for nothing else
    * @param showsInOtherRows whether other functions are now called differently in a listing
    */
   record Respelling(
+      Set<String> names,
       Set<String> words,
       Map<String, String> renamed,
       boolean isUnambiguous,
@@ -92,6 +94,7 @@ final class Spellings {
     renamed.entrySet().removeIf(name -> name.getKey().equals(name.getValue()));
     List<Symbol> namesakes = renames ? namesakes(names) : List.of();
     return new Respelling(
+        names,
         words(names),
         renamed,
         isUnambiguous && namesakes.isEmpty() && names.stream().allMatch(PLAIN.asMatchPredicate()),

@@ -30,7 +30,7 @@ public final class Exports {
     } catch (IOException | VersionException e) {
       // This works on a program that Ghidra cannot open, but holds up the whole project meanwhile.
       request.checkRunning();
-      programs.packAsStored(request, file);
+      programs.packAsStored(request, file, e);
     }
   }
 

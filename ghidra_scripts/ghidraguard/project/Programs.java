@@ -165,15 +165,15 @@ public final class Programs {
         });
   }
 
-  /** Packs the program's file without opening it. */
-  void packAsStored(Request request, File packed) throws Exception {
+  /** Packs the program's file without opening it. If that lacks edits, {@code failure} stands. */
+  void packAsStored(Request request, File packed, Exception failure) throws Exception {
     locked(
         request,
         request.args().text("program"),
         ReadWriteLock::readLock,
         slot -> {
           if (slot.hasUnsaved()) {
-            throw Kind.GHIDRA_ERROR.because("cannot pack `%s`; the disk may be full", slot.name());
+            throw failure;
           }
           slot.file().packFile(packed, request.monitor());
           return null;

@@ -20,12 +20,18 @@ import ghidraguard.wire.Kind;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Finds the data type that a path or a piece of C stands for. */
 public final class TypeNames {
-  private static final Pattern SUFFIX = Pattern.compile("(.+?)\\s*(?:\\*|\\[(\\d{1,9})])");
+  /** A pointer, with its bits if those are unusual; or an array, whose first size is the outer. */
+  private static final Pattern SUFFIX =
+      Pattern.compile(
+          "(?<of>.+?)\\s*(?:\\*(?<bits>8|16|24|32|40|48|56|64)?"
+              + "|\\[(?<count>\\d{1,9})](?<inner>(?:\\[\\d{1,9}])*+))");
+
   private static final Pattern IGNORED_WORDS =
       Pattern.compile("\\b(?:const|volatile|restrict|struct|union|enum)\\b\\s*");
 
@@ -81,15 +87,17 @@ public final class TypeNames {
     if (stored != null || !suffixed.matches()) {
       return stored;
     }
-    DataType element = byPath(types, suffixed.group(1));
+    String inner = Objects.requireNonNullElse(suffixed.group("inner"), "");
+    DataType element = byPath(types, suffixed.group("of") + inner);
     if (element == null) {
       return null;
     }
-    if (suffixed.group(2) == null) {
-      return new PointerDataType(element, types);
+    if (suffixed.group("count") == null) {
+      String bits = suffixed.group("bits");
+      return new PointerDataType(element, bits == null ? -1 : Integer.parseInt(bits) / 8, types);
     }
     try {
-      int count = Integer.parseInt(suffixed.group(2));
+      int count = Integer.parseInt(suffixed.group("count"));
       return new ArrayDataType(element, count, element.getLength(), types);
     } catch (IllegalArgumentException e) {
       throw Kind.BAD_ARGUMENT.because("`%s` is no valid array: %s", path, Failure.reason(e));

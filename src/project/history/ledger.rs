@@ -17,6 +17,7 @@ const MOST_LOG_BYTES: u64 = 16 << 20;
 const MOST_SNAPSHOTS: usize = 50;
 /// For the whole project. The newest snapshot stays whatever its size.
 const MOST_SNAPSHOT_BYTES: u64 = 4 << 30;
+const NOTICE: &str = "left-out.txt";
 
 #[derive(Clone)]
 pub struct Ledger {
@@ -145,6 +146,17 @@ impl Ledger {
 
     pub fn end_journal(&self) -> io::Result<()> {
         fs::remove_file(self.journal_path())
+    }
+
+    /// For whoever uses the program next.
+    pub fn leave_notice(&self, text: &str) -> io::Result<()> {
+        private_folder(&self.folder)?;
+        store::replace(&self.folder.join(NOTICE), text.as_bytes())
+    }
+
+    pub fn take_notice(&self) -> Option<String> {
+        let path = self.folder.join(NOTICE);
+        fs::read_to_string(&path).ok().inspect(|_| _ = fs::remove_file(path))
     }
 
     /// The last records, as far back as each builds on one that was journaled too. The program

@@ -11,6 +11,8 @@ pub enum Aspect {
     Names,
     Comments,
     Signatures,
+    /// A name that an import has too.
+    Imports,
     /// Every such edit has this one too.
     #[serde(other)]
     Other,
@@ -19,7 +21,8 @@ pub enum Aspect {
 /// Whether the answer to `question` is still true after edits of these aspects.
 pub fn outlasts(question: &str, changed: &BTreeSet<Aspect>) -> bool {
     let depends_on: &[_] = match question.split_once(' ').unwrap_or((question, "")) {
-        ("strings" | "references" | "possible_calls" | "fingerprints" | "libraries", _) => &[],
+        ("strings" | "libraries", _) => &[],
+        ("references" | "possible_calls" | "fingerprints", _) => &[Aspect::Imports],
         ("symbols", r#"{"kind":"import"}"#) => &[],
         // The edit itself mends each function's C.
         ("code" | "c", _) => &[],

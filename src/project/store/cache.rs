@@ -184,20 +184,22 @@ impl Cache {
     }
 
     /// Drops what does not outlast an edit from one revision to another, and lets `mend` add to the
-    /// rest. The program has to be frozen.
+    /// rest. The program has to be frozen. None if what is kept is not known to be from `before`.
     pub fn follow_edit(
         &self,
         program: &str,
         [before, after]: [&str; 2],
         changed: &BTreeSet<Aspect>,
         mend: impl FnOnce(Keeping),
-    ) {
+    ) -> Option<()> {
         let contents = &mut *self.contents.lock();
-        let backlog = &mut contents.standing(program).backlog;
-        backlog.take_if(|backlog| backlog.revision != before);
-        backlog.iter_mut().for_each(|backlog| backlog.follow_edit(after.to_owned(), changed));
+        let backlog = contents.standing(program).backlog.as_mut();
+        backlog
+            .filter(|backlog| backlog.revision == before)?
+            .follow_edit(after.to_owned(), changed);
         contents.retain(program, |question| outlasts(question, changed));
         mend(Keeping { contents, program, capacity: self.capacity });
+        Some(())
     }
 
     /// The one that the kept answers are true to, if that is known.

@@ -5,17 +5,16 @@
 
 use std::collections::BTreeMap;
 
-use guard::call::Warning;
 use guard::error::{CallError, ErrorKind};
 use parking_lot::Mutex;
-use policy::text::{prefix, quoted, visible};
+use policy::text::quoted;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::{RwLock, RwLockReadGuard};
 
-use super::{Cache, Entry, ProjectFolder};
+use super::{Entry, ProjectFolder, recovery};
 use crate::engine::{Jvm, Request, blocking};
-use crate::project::history::{Ledger, Written};
+use crate::project::history::Ledger;
 
 /// Bounds the work after a crash, and keeps the journal far from the end of the history that is cut.
 const MOST_UNSAVED_BYTES: usize = 1 << 20;
@@ -25,8 +24,8 @@ pub struct Journal {
     programs: Mutex<BTreeMap<String, Journaled>>,
     /// Edits hold this from before they are made until they are recorded.
     is_open: RwLock<bool>,
-    /// By program: what could not be made again, until a call has been told.
-    losses: Mutex<BTreeMap<String, Warning>>,
+    /// By program: why its journal could not be made again.
+    unrecovered: Mutex<BTreeMap<String, CallError>>,
 }
 
 struct Journaled {
@@ -41,13 +40,8 @@ pub struct Pass<'a>(#[expect(dead_code, reason = "it is only held")] RwLockReadG
 
 impl Journal {
     pub(super) fn new(folder: ProjectFolder) -> Self {
-        let (programs, losses) = Default::default();
-        Self { folder, programs, is_open: RwLock::new(true), losses }
-    }
-
-    /// Whether any of these programs may lack edits.
-    pub(super) fn is_owed(folder: &ProjectFolder, programs: &[Entry]) -> bool {
-        programs.iter().any(|entry| Ledger::new(folder.history(entry.id())).has_journal())
+        let (programs, unrecovered) = Default::default();
+        Self { folder, programs, is_open: RwLock::new(true), unrecovered }
     }
 
     /// None if edits of about this size have to be saved at once.
@@ -66,7 +60,7 @@ impl Journal {
         if unsaved_bytes > MOST_UNSAVED_BYTES {
             return Ok(None);
         }
-        if unsaved.is_none() {
+        if !ledger.has_journal() {
             let ledger = ledger.clone();
             if blocking(move || Ok(ledger.begin_journal().is_err())).await? {
                 return Ok(None);
@@ -102,6 +96,7 @@ impl Journal {
 
     /// The same, and ends the program's journal: it must never be made again on what replaces it.
     pub async fn conclude(&self, jvm: &Jvm, program: &str) -> Result<(), CallError> {
+        self.check(program)?;
         let Some(ledger) = self.programs.lock().get(program).map(|it| it.ledger.clone()) else {
             return Ok(());
         };
@@ -129,64 +124,38 @@ impl Journal {
         }
     }
 
-    /// Makes the edits again that these programs' files lack.
-    pub(super) async fn recover(
-        &self,
-        jvm: &Jvm,
-        programs: &[Entry],
-        cache: &Cache,
-    ) -> Result<(), CallError> {
-        for entry in programs {
-            let ledger = Ledger::new(self.folder.history(entry.id()));
-            if ledger.has_journal() {
-                self.replay(jvm, entry, &ledger).await.map_err(|mut error| {
-                    let (name, file) = (quoted(&entry.name), ledger.journal_path());
+    /// Makes the edits again that these programs' files lack, and saves them.
+    pub(super) async fn recover(&self, jvm: &Jvm, programs: &[Entry]) -> Result<(), CallError> {
+        let failed = |error| CallError::failed("use the history of a program", error);
+        for ledger in recovery::journals(&self.folder) {
+            let Some(entry) = recovery::program_of(&ledger, programs).map_err(failed)? else {
+                ledger.end_journal().map_err(failed)?;
+                continue;
+            };
+            let name = entry.name.clone();
+            match recovery::replay(jvm, &self.folder, &ledger, entry).await {
+                Ok(()) => {
+                    let unsaved_bytes = MOST_UNSAVED_BYTES;
+                    let journaled = Journaled { ledger, unsaved_bytes, is_due: false };
+                    self.programs.lock().insert(name, journaled);
+                }
+                Err(mut error) => {
                     error.message = format!(
-                        "the last edits of {name} were not saved, and cannot be made again (to \
-                         give them up, remove {}): {error}",
-                        quoted(file.to_string_lossy())
+                        "the last edits of {} were not saved, and cannot be made again (to give \
+                         them up, remove {} and run `ghidra-guard stop`): {error}",
+                        quoted(&name),
+                        quoted(ledger.journal_path().to_string_lossy())
                     );
-                    error
-                })?;
-                // Another guard may have made them, after this one had last seen the program.
-                cache.forget(&entry.name);
-                let journaled =
-                    Journaled { ledger, unsaved_bytes: MOST_UNSAVED_BYTES, is_due: false };
-                self.programs.lock().insert(entry.name.clone(), journaled);
+                    self.unrecovered.lock().insert(name, error);
+                }
             }
         }
         self.conclude_all(jvm).await;
         Ok(())
     }
 
-    async fn replay(&self, jvm: &Jvm, entry: &Entry, ledger: &Ledger) -> Result<(), CallError> {
-        let (ledger, last_saved) = (ledger.clone(), entry.last_journaled.clone());
-        let failed = |error| CallError::failed("read the program's history", error);
-        let records = blocking(move || ledger.journal(last_saved.as_deref()).map_err(failed));
-        let records = records.await?;
-        let Some((first, last)) = records.first().zip(records.last()) else { return Ok(()) };
-        let args = json!({
-            "program": entry.name,
-            "steps": Vec::from_iter(records.iter().flat_map(|record| &record.steps)),
-            "revision": last.after,
-            "is_changed_since": first.before != entry.revision,
-        });
-        let answer = jvm.ask::<Written<Vec<String>>>(Request::housekeeping("recover", args));
-        let left_out = answer.await?.value.result;
-        if !left_out.is_empty() {
-            let message = format!(
-                "after a crash, {} of the last edits of {} could not be made again: {}",
-                left_out.len(),
-                quoted(&entry.name),
-                visible(prefix(&left_out.join("; "), 2000))
-            );
-            tracing::warn!("{message}");
-            self.losses.lock().insert(entry.name.clone(), Warning::new("edits_left_out", message));
-        }
-        Ok(())
-    }
-
-    pub fn take_loss(&self, program: &str) -> Option<Warning> {
-        self.losses.lock().remove(program)
+    /// Fails for a program that lacks edits which were acknowledged.
+    pub fn check(&self, program: &str) -> Result<(), CallError> {
+        self.unrecovered.lock().get(program).cloned().map_or(Ok(()), Err)
     }
 }

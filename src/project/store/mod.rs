@@ -9,6 +9,7 @@ mod index;
 mod journal;
 mod lease;
 mod lock;
+mod recovery;
 mod resident;
 mod running;
 mod session;

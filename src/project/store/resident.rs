@@ -51,12 +51,8 @@ enum Closed {
     WithEditsUnsaved,
 }
 
-#[derive(Default)]
-struct State {
-    lock: Option<ProjectLock>,
-    /// The last session's cache, and the fingerprint of the project that it is true to.
-    kept: Option<(String, Arc<Cache>)>,
-}
+/// The project's lock, while this process has it.
+type State = Option<ProjectLock>;
 
 impl Resident {
     pub fn new(settings: Arc<Settings>, launcher: Launcher) -> Arc<Self> {
@@ -164,15 +160,15 @@ impl Resident {
         }
         let unusable = self.open.lock().take();
         if let Some(open) = unusable {
-            self.close(&mut state, open.session).await;
+            self.close(open.session).await;
         }
         let locking = self.lock(&mut state, if_absent, waiting_since);
         let locked = self.closing.run_until_cancelled(locking).await;
         let opened = match locked.unwrap_or_else(|| Err(shutting_down())) {
-            Ok(()) => self.open_locked(&mut state, self.closing.child_token()).await,
+            Ok(()) => self.open_locked(self.closing.child_token()).await,
             Err(error) => Err(error),
         };
-        let session = Arc::new(opened.inspect_err(|_| state.lock = None)?);
+        let session = Arc::new(opened.inspect_err(|_| *state = None)?);
         *self.open.lock() = Some(Open { session: Arc::clone(&session), last_used: Instant::now() });
         tokio::spawn(Arc::clone(&self).release_when_idle(Arc::downgrade(&session)));
         Ok(session)
@@ -191,24 +187,17 @@ impl Resident {
         self.launcher.installation().await?;
         may_open()?;
         self.folder.create_location()?;
-        if state.lock.is_none() {
-            state.lock = Some(self.wait_for_lock(waiting_since).await?);
+        if state.is_none() {
+            *state = Some(self.wait_for_lock(waiting_since).await?);
         }
         may_open()?;
         let created = fs::create_dir_all(self.folder.database());
         created.map_err(|error| self.folder.failed("create", error))
     }
 
-    async fn open_locked(
-        &self,
-        state: &mut State,
-        closing: CancellationToken,
-    ) -> Result<Session, CallError> {
+    async fn open_locked(&self, closing: CancellationToken) -> Result<Session, CallError> {
         let (folder, rules) = (self.folder.clone(), self.launcher.rules().clone());
-        let cache = match state.kept.take().filter(|(seen, _)| *seen == folder.fingerprint()) {
-            Some((_, cache)) => cache,
-            None => Arc::new(Cache::new(folder.clone(), self.launcher.engine_identity().await?)),
-        };
+        let cache = Arc::new(Cache::new(folder.clone(), self.launcher.engine_identity().await?));
         let ghidra = Ghidra::new(Arc::clone(&self.jvm), folder.clone(), rules, closing.clone());
         let opened = closing.run_until_cancelled(Session::open(Arc::clone(&ghidra), folder, cache));
         let opened = opened.await.unwrap_or_else(|| Err(shutting_down()));
@@ -256,24 +245,21 @@ impl Resident {
 
     /// Closes the project, and unlocks it once its files hold every edit.
     async fn release(&self, state: &mut State, session: Arc<Session>) {
-        if self.close(state, session).await == Closed::WithEditsUnsaved {
-            match self.open_locked(state, CancellationToken::new()).await {
-                Ok(session) => _ = self.close(state, Arc::new(session)).await,
+        if self.close(session).await == Closed::WithEditsUnsaved {
+            match self.open_locked(CancellationToken::new()).await {
+                Ok(session) => _ = self.close(Arc::new(session)).await,
                 Err(error) => tracing::warn!("some edits stay in their journal: {error}"),
             }
         }
-        state.lock = None;
+        *state = None;
     }
 
     /// If calls still use the project, they end with their JVM.
-    async fn close(&self, state: &mut State, session: Arc<Session>) -> Closed {
+    async fn close(&self, session: Arc<Session>) -> Closed {
         session.end_lease();
         session.ghidra.start_no_more().await;
-        if Arc::strong_count(&session) == 1
-            && let Ok(fingerprint) = session.close().await
-        {
+        if Arc::strong_count(&session) == 1 && session.close().await.is_ok() {
             session.cache.write_backlogs().await;
-            state.kept = Some((fingerprint, Arc::clone(&session.cache)));
             return Closed::ForGood;
         }
         let message = "Ghidra was restarted because its sandbox rules changed; call again";
@@ -298,7 +284,7 @@ impl Resident {
         if unused.is_none() {
             return Ok(false);
         }
-        let lock = state.lock.take();
+        let lock = state.take();
         self.jvm.kill(CallError::cancelled()).await;
         self.folder.remove().map_err(|error| self.folder.failed("remove", error))?;
         drop(lock);

@@ -14,7 +14,7 @@ use super::ghidra::{Ghidra, close_project};
 use super::index::{Index, identify};
 use super::journal::Journal;
 use super::lease::{Lease, Witness};
-use super::{Cache, Entry, ProjectFolder};
+use super::{Cache, Entry, ProjectFolder, recovery};
 use crate::engine::{GRACE, Request, blocking};
 
 /// The project stays open, and locked against other processes, while anyone holds this.
@@ -50,7 +50,7 @@ impl Session {
         let says_all = |index: &Index| {
             folder.exists()
                 && index.programs.iter().all(|entry| entry.revision.is_some())
-                && !Journal::is_owed(&folder, &index.programs)
+                && recovery::journals(&folder).is_empty()
         };
         let (needs_ghidra, index) =
             (!index.as_ref().is_some_and(says_all), index.unwrap_or_default());
@@ -62,7 +62,7 @@ impl Session {
         if needs_ghidra {
             session.list_again().await?;
             let jvm = session.ghidra.jvm().await?;
-            session.journal.recover(&jvm, &session.programs(), &session.cache).await?;
+            session.journal.recover(&jvm, &session.programs()).await?;
         }
         Ok(session)
     }
@@ -100,8 +100,8 @@ impl Session {
         self.programs.lock().iter().find(|entry| entry.name == program).map(Entry::identity)
     }
 
-    /// Asks Ghidra for the programs and stores the index. Returns the project's fingerprint.
-    pub async fn list_again(&self) -> Result<String, CallError> {
+    /// Asks Ghidra for the programs and stores the index.
+    pub async fn list_again(&self) -> Result<(), CallError> {
         let jvm = self.ghidra.jvm().await?;
         let mut stored = self.stored.lock().await;
         let fingerprint = self.folder.fingerprint();
@@ -113,7 +113,7 @@ impl Session {
         *self.programs.lock() = programs.as_slice().into();
         self.end_lease();
 
-        let index = Index { fingerprint: fingerprint.clone(), programs };
+        let index = Index { fingerprint, programs };
         if *stored != index {
             let folder = self.folder.clone();
             // Without its index the project is only slower to list, so the call stands.
@@ -122,7 +122,7 @@ impl Session {
                 Err(error) => tracing::warn!("{}", self.folder.failed("index", error)),
             }
         }
-        Ok(fingerprint)
+        Ok(())
     }
 
     /// Starts work that is cancelled when the project closes.
@@ -133,18 +133,15 @@ impl Session {
         self.background.spawn(start(Work { cancel: self.closing.clone(), on_progress: None }));
     }
 
-    /// Saves all. Returns the fingerprint of the project that the cache is true to.
-    pub(super) async fn close(&self) -> Result<String, CallError> {
+    /// Saves all that can be.
+    pub(super) async fn close(&self) -> Result<(), CallError> {
         self.closing.cancel();
         self.background.close();
         let stopped = tokio::time::timeout(GRACE, self.background.wait()).await;
         stopped.map_err(|error| CallError::failed("stop the work in the background", error))?;
-        let Some(jvm) = self.ghidra.running() else {
-            return Ok(self.stored.lock().await.fingerprint.clone());
-        };
+        let Some(jvm) = self.ghidra.running() else { return Ok(()) };
         self.journal.conclude_all(jvm).await;
-        let fingerprint = self.list_again().await?;
-        close_project(jvm).await?;
-        Ok(fingerprint)
+        self.list_again().await?;
+        close_project(jvm).await
     }
 }

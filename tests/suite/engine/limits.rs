@@ -207,6 +207,6 @@ fn new_sandbox_rules_get_a_new_jvm_and_other_policy_changes_do_not() {
 
     let symbols = world.write("symbols/a.pdb", "").parent().unwrap().to_owned();
     reload(&format!("[sandbox]\nread = [{symbols:?}]\n"));
-    assert!(server.program("sample").has_function("twig"));
+    server.program("sample").ok("read_bytes", json!({"address": "twig"}));
     assert_ne!(jvm(&server), first);
 }

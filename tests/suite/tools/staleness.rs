@@ -49,6 +49,7 @@ pub fn answers(program: &Program) -> Vec<Value> {
     let questions = [
         ("decompile_function", json!({"function": functions})),
         ("list_xrefs_to", json!({"target": [functions[0], at("counter", 0), "puts", "main"]})),
+        ("list_xrefs_to", json!({"target": "strcpy"})),
         ("search_code", every_line),
         ("search_code", json!({"query": "callee tally money seed note", "mode": "semantic"})),
         ("list_functions", json!({"include_thunks": true, "include_external": true})),
@@ -96,6 +97,7 @@ fn awkward_edits() -> Vec<Value> {
         rename(&of("factorial"), "other::diamond"),
         // Thunks, and a name that is made from this one's.
         rename("strcpy", "copy"),
+        json!({"kind": "set_variable_type", "function": of("copy_text"), "variable": "param_1", "type": "int[2][3] *"}),
         json!({"kind": "set_prototype", "target": "strlen", "prototype": "int strlen(long text)"}),
         json!({"kind": "rename_data", "address": "__libc_start_main", "new_name": "start"}),
         json!({"kind": "rename_data", "address": of("endpoint"), "new_name": "a.b"}),

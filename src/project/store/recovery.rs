@@ -1,0 +1,56 @@
+//! Making the edits of a journal again, after a crash has kept them from being saved.
+
+use std::io;
+
+use guard::error::CallError;
+use policy::text::{prefix, quoted, visible};
+use serde_json::json;
+
+use super::{Entry, ProjectFolder};
+use crate::engine::{Jvm, Request};
+use crate::project::history::{Ledger, Record, Written};
+
+/// The histories whose programs may lack their last edits.
+pub fn journals(folder: &ProjectFolder) -> Vec<Ledger> {
+    let histories = folder.file("history").read_dir().into_iter().flatten().flatten();
+    histories.map(|it| Ledger::new(it.path())).filter(Ledger::has_journal).collect()
+}
+
+/// The program that a journal's edits were made in. Its name may have changed since, or have been
+/// given to another, so it is told by Ghidra's id of its file, with which every revision begins.
+pub fn program_of<'a>(ledger: &Ledger, programs: &'a [Entry]) -> io::Result<Option<&'a Entry>> {
+    let file = |revision: &Option<String>| Some(revision.as_ref()?.rsplit_once('-')?.0.to_owned());
+    let edited = ledger.records()?.last().and_then(|record| file(&record.after));
+    Ok(programs.iter().find(|entry| edited.is_some() && file(&entry.revision) == edited))
+}
+
+/// Leaves a notice for the program's next caller of any edit that it has to leave out.
+pub async fn replay(
+    jvm: &Jvm,
+    folder: &ProjectFolder,
+    ledger: &Ledger,
+    entry: &Entry,
+) -> Result<(), CallError> {
+    let failed = |error| CallError::failed("use the program's history", error);
+    let records: Vec<Record> = ledger.journal(entry.last_journaled.as_deref()).map_err(failed)?;
+    let Some((first, last)) = records.first().zip(records.last()) else { return Ok(()) };
+    let args = json!({
+        "program": entry.name,
+        "steps": Vec::from_iter(records.iter().flat_map(|record| &record.steps)),
+        "revision": last.after,
+        "is_changed_since": first.before != entry.revision,
+    });
+    let answer = jvm.ask::<Written<Vec<String>>>(Request::housekeeping("recover", args));
+    let left_out = answer.await?.value.result;
+    if left_out.is_empty() {
+        return Ok(());
+    }
+    let notice = format!(
+        "after a crash, {} of the last edits of {} could not be made again: {}",
+        left_out.len(),
+        quoted(&entry.name),
+        visible(prefix(&left_out.join("; "), 2000))
+    );
+    tracing::warn!("{notice}");
+    Ledger::new(folder.history(entry.id())).leave_notice(&notice).map_err(failed)
+}
