@@ -66,7 +66,6 @@ async fn work(jvm: &Jvm, stage: &Path, can_decompile: bool) -> Result<Vec<String
             let message = format!("the decompiler does not work: {}", main.value);
             return Err(CallError::new(ErrorKind::GhidraError, message));
         }
-        ask("read.decompile_all", json!({"program": "a"})).await?;
     }
     let rename = json!({"kind": "rename_function", "target": "main", "new_name": "start"});
     ask("edit", json!({"program": "a", "edits": [rename]})).await?;

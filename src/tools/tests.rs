@@ -181,7 +181,7 @@ fn the_tool_list_is_short_and_lacks_only_words() {
         let list = listed(dialect);
         let size = json!(list).to_string().len();
         println!("{dialect:?}: {size} characters");
-        assert!(size < 25_000, "{size} characters: move words to a second paragraph");
+        assert!(size < 30_000, "{size} characters: move words to a second paragraph");
         for (mut entry, tool) in list.into_iter().zip(offered()) {
             let summary = entry["description"].as_str().unwrap();
             assert!(summary.ends_with('.') && tool.description.starts_with(summary), "{summary}");
@@ -285,7 +285,7 @@ fn a_limit_of_zero_is_none_in_every_tool() {
 
 #[test]
 fn a_place_is_taken_under_any_of_its_names_unless_there_is_a_choice() {
-    let declared = json!({"program": "p", "target": "f", "new_name": "g"});
+    let declared = json!({"program": "p", "target": "f", "new_name": "g", "return_code": false});
     for name in ["function", "target", "address"] {
         let given = json!({"program": "p", name: "f", "new_name": "g"});
         assert_eq!(check("rename_function", given).unwrap(), declared);

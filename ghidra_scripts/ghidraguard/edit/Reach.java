@@ -106,7 +106,8 @@ final class Reach {
   }
 
   private static boolean has(List<Step.Change> changes, String subject, String field) {
-    return changes.stream().anyMatch(it -> it.subject().equals(subject) && it.field().matches(field));
+    return changes.stream()
+        .anyMatch(it -> it.subject().equals(subject) && it.field().matches(field));
   }
 
   private static String aspect(Step.Change change) {

@@ -72,7 +72,9 @@ public final class Replay {
     return batch.attempt(0, kind, edit, true);
   }
 
-  /** Returns what has become of a value that the step expects to find, or null if they all stand. */
+  /**
+   * Returns what has become of a value that the step expects to find, or null if they all stand.
+   */
   String overtaken() {
     try {
       for (Args change : step.objects("changes")) {

@@ -78,7 +78,9 @@ final class Spellings {
         .toList();
   }
 
-  /** Returns null if the names are not all known. Only with {@code renames} may any have changed. */
+  /**
+   * Returns null if the names are not all known. Only with {@code renames} may any have changed.
+   */
   Respelling compare(boolean renames) {
     if (before.size() > MOST_NAMES || before.containsValue(null)) {
       return null;
@@ -104,7 +106,8 @@ final class Spellings {
 
   private String name(Address address) {
     Symbol symbol = program.getSymbolTable().getPrimarySymbol(address);
-    String name = symbol == null ? SymbolUtilities.getDynamicName(program, address) : symbol.getName();
+    String name =
+        symbol == null ? SymbolUtilities.getDynamicName(program, address) : symbol.getName();
     return Objects.requireNonNullElse(name, address.toString());
   }
 
@@ -122,7 +125,10 @@ final class Spellings {
     Data data = program.getListing().getDefinedDataAt(address);
     if (data != null) {
       AddressSet inside = new AddressSet(address, data.getMaxAddress());
-      program.getReferenceManager().getReferenceDestinationIterator(inside, true).forEach(found::add);
+      program
+          .getReferenceManager()
+          .getReferenceDestinationIterator(inside, true)
+          .forEach(found::add);
     }
     for (Reference reference : program.getReferenceManager().getReferencesTo(address)) {
       Address from = reference.getFromAddress();

@@ -12,15 +12,9 @@ import java.util.Objects;
  * @param edit the edit, with addresses in place of names and expressions
  * @param base the image base at the time, since every address moves with it
  */
-record Step(
-    int index,
-    JsonObject edit,
-    String detail,
-    String base,
-    List<Change> changes) {
+record Step(int index, JsonObject edit, String detail, String base, List<Change> changes) {
   /** One field of the {@link Facts} about a place. Null stands for none. */
-  record Change(
-      String subject, String place, String field, JsonElement before, JsonElement after) {
+  record Change(String subject, String place, String field, JsonElement before, JsonElement after) {
     /** The others are there to make the edit again, or to tell that it has touched a type. */
     boolean isReal() {
       return !Objects.equals(before, after);

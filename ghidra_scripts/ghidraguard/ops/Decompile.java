@@ -56,7 +56,16 @@ public final class Decompile implements ReadOp {
         },
         (target, failure) ->
             new Row(
-                target, null, null, null, null, null, null, null, failure.getMessage(), failure.kind()));
+                target,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                failure.getMessage(),
+                failure.kind()));
   }
 
   /** Counts the tokens that stand for a function or a global, which a rename can replace. */

@@ -125,7 +125,9 @@ public final class Decompilers {
     }
   }
 
-  /** Work ahead of time leaves one process to the callers, as giving way to them costs it its own. */
+  /**
+   * Work ahead of time leaves one process to the callers, as giving way to them costs it its own.
+   */
   private synchronized DecompInterface borrow(Program program, boolean isAhead) {
     lent++;
     int toLeave = isAhead ? 1 : 0;

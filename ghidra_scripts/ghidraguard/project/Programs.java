@@ -42,7 +42,9 @@ public final class Programs {
     String run(Context context, Args step);
   }
 
-  /** A change's result, the program's revisions on either side of it, and whether it awaits a save. */
+  /**
+   * A change's result, the program's revisions on either side of it, and whether it awaits a save.
+   */
   public record Written(Object result, String before, String after, boolean isUnsaved) {}
 
   interface SlotWork<T> {
@@ -252,7 +254,8 @@ public final class Programs {
 
   private synchronized Slot enter(String path) {
     Slot slot =
-        slots.computeIfAbsent(path, unused -> new Slot(path, store, decompilers, new Unsaved(redo)));
+        slots.computeIfAbsent(
+            path, unused -> new Slot(path, store, decompilers, new Unsaved(redo)));
     slot.users++;
     return slot;
   }

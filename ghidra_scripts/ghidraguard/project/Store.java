@@ -20,7 +20,9 @@ import java.util.stream.Collectors;
 public final class Store {
   private volatile Project project;
 
-  /** Reading a file's metadata opens its database, so it is kept until the file is written again. */
+  /**
+   * Reading a file's metadata opens its database, so it is kept until the file is written again.
+   */
   private final Map<String, Map<String, String>> metadata = new ConcurrentHashMap<>();
 
   /** A program as its file describes it. */
@@ -30,7 +32,7 @@ public final class Store {
       String internalName,
       String md5,
       String sha256,
-            String origin,
+      String origin,
       String furtherOrigins,
       String sourceMd5,
       String processor,
@@ -161,7 +163,7 @@ public final class Store {
         facts.getOrDefault("Program Name", file.getName()),
         md5,
         facts.get("Executable SHA256"),
-                facts.get(Provenance.ORIGIN),
+        facts.get(Provenance.ORIGIN),
         facts.get(Provenance.FURTHER_ORIGINS),
         facts.getOrDefault(Provenance.SOURCE_MD5, md5),
         facts.getOrDefault("Language ID", "").split(" ", 2)[0],

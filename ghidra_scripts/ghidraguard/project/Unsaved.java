@@ -75,7 +75,9 @@ final class Unsaved {
     }
   }
 
-  /** Marks a program that is about to be saved, with these edits alone or with other changes too. */
+  /**
+   * Marks a program that is about to be saved, with these edits alone or with other changes too.
+   */
   void mark(Program program, boolean isAlone) {
     if (revision != null) {
       int version = isAlone ? program.getDomainFile().getVersion() + 1 : NO_VERSION;

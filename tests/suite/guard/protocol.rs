@@ -9,7 +9,7 @@ fn both_eras_list_and_call_without_ghidra() {
     for era in ERAS {
         let world = World::without_ghidra();
         let client = serve_in(&world, era);
-        assert_eq!(client.tools().len(), 51);
+        assert_eq!(client.tools().len(), 63);
         let listed = list_uploads(&client);
         assert_eq!(listed.ok(), listed.0["result"]["structuredContent"]);
 

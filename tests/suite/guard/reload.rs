@@ -100,7 +100,7 @@ fn denied_tools_are_hidden_on_request_and_the_client_hears_of_changes() {
     assert!(!offers(&world.serve(&["--hide-denied", "--as", "guest"]), "rename_function"));
 
     let client = world.serve(&["--hide-denied"]);
-    assert_eq!(client.tools().len(), 49, "all but the two that delete");
+    assert_eq!(client.tools().len(), 61, "all but the two that delete");
     client.call("delete_program", json!({"program": "a"})).fails("denied");
     world.write(POLICY, extending_default(NO_LISTING));
     client.notification("notifications/tools/list_changed");
