@@ -72,7 +72,10 @@ fn a_tool_cannot_write_through_a_read_grant() {
             "cx.open(&read).await?.change::<Value>(\"edit\", Value::Null)",
             "no method named `change`",
         ),
-        ("cx.open(&read).await?.request(\"edit\", Value::Null)", "`request` is private"),
+        (
+            "cx.open(&read).await?.reader.ask::<Value>(\"edit\", Value::Null)",
+            "field `reader` of struct",
+        ),
         ("cx.open(&read).await?.unpack(panic!(), None, true)", "`unpack` is private"),
         ("&cx.open(&read).await?.session", "field `session` of struct"),
     ]);

@@ -8,8 +8,11 @@ import ghidraguard.read.FunctionSummary;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Works out which answers about a program one change can have altered. */
 final class Reach {
@@ -56,48 +59,61 @@ final class Reach {
   Report after(List<Step.Change> all) {
     List<Step.Change> changes = all.stream().filter(Step.Change::isReal).toList();
     boolean renames = has(changes, "symbol", ".*");
-    boolean moves = has(changes, "symbol", "namespace");
-    // A function's locals are all of it that its callers do not show.
-    boolean showsInCallers = moves || has(changes, "function", "(?!(type of )?local ).*");
-    boolean hasVariables = has(changes, "function", ".*");
-    // Typing `this` can turn a namespace into a class, for all of its functions.
-    if (!isKnown || has(changes, "function", "inline|no_return") || moves && hasVariables) {
-      return null;
-    }
-
-    Set<String> code = new TreeSet<>();
-    for (Address place : places) {
-      Function around = program.getFunctionManager().getFunctionContaining(place);
-      // Without a symbol, the C shows an address in more ways than can be listed.
-      boolean isBare = program.getSymbolTable().getPrimarySymbol(place) == null;
-      if (around != null && around.isInline() || renames && (isBare || place.isExternalAddress())) {
-        return null;
-      }
-      boolean isItsName = renames && around != null && around.getEntryPoint().equals(place);
-      if (around != null && (hasVariables || !isItsName)) {
-        code.add(around.getEntryPoint().toString());
-      }
-    }
-
-    Spellings.Respelling now = spellings.compare(renames);
+    Spellings.Respelling now = showsAnywhere(changes) ? null : spellings.compare(renames);
     if (now == null || now.words() == null) {
       return null;
     }
-    boolean isReplaceable = now.isUnambiguous() && !showsInCallers;
-    Set<String> aspects = new TreeSet<>();
-    changes.forEach(change -> aspects.add(aspect(change)));
-    if (renames && now.names().stream().anyMatch(this::namesAnImport)) {
-      aspects.add("imports");
-    }
+    // A function's locals are all of it that its callers do not show.
+    boolean showsInCallers =
+        has(changes, "symbol", "namespace") || has(changes, "function", "(?!(type of )?local ).*");
+    boolean outdatesUsers = showsInCallers || renames && !now.isUnambiguous();
     FunctionNames names = new FunctionNames(program);
     return new Report(
-        aspects,
-        code,
-        showsInCallers || renames && !isReplaceable ? now.words() : Set.of(),
-        isReplaceable ? now.renamed() : Map.of(),
+        aspects(changes, now.names()),
+        outdatedCode(renames && !has(changes, "function", ".*")),
+        outdatesUsers ? now.words() : Set.of(),
+        outdatesUsers ? Map.of() : now.renamed(),
         now.showsInOtherRows()
             ? null
             : spellings.functions().stream().map(it -> FunctionSummary.of(it, names)).toList());
+  }
+
+  private boolean showsAnywhere(List<Step.Change> changes) {
+    return !isKnown
+        || has(changes, "function", "inline|no_return")
+        // Typing `this` can turn a namespace into a class, for all of its functions.
+        || has(changes, "symbol", "namespace") && has(changes, "function", ".*")
+        || functionsAround().anyMatch(Function::isInline)
+        || has(changes, "symbol", ".*") && places.stream().anyMatch(this::hasNoOwnName);
+  }
+
+  /** The C shows such a place in more ways than can be listed. */
+  private boolean hasNoOwnName(Address place) {
+    return place.isExternalAddress() || program.getSymbolTable().getPrimarySymbol(place) == null;
+  }
+
+  private Stream<Function> functionsAround() {
+    return places.stream()
+        .map(program.getFunctionManager()::getFunctionContaining)
+        .filter(Objects::nonNull);
+  }
+
+  /** A function's own name is replaced in its C, as it is in any other. */
+  private Set<String> outdatedCode(boolean onlyRenames) {
+    return functionsAround()
+        .map(Function::getEntryPoint)
+        .filter(entry -> !onlyRenames || !places.contains(entry))
+        .map(Address::toString)
+        .collect(Collectors.toSet());
+  }
+
+  private Set<String> aspects(List<Step.Change> changes, Set<String> names) {
+    Set<String> aspects = new TreeSet<>();
+    changes.forEach(change -> aspects.add(aspect(change)));
+    if (aspects.contains("names") && names.stream().anyMatch(this::namesAnImport)) {
+      aspects.add("imports");
+    }
+    return aspects;
   }
 
   /** What counts as a stub of an import goes by its name. */

@@ -73,7 +73,14 @@ impl Scope {
         // `once` also covers no other files than those that the call had when it was asked.
         let hashes: Vec<_> =
             decision.standing(acts).filter_map(|(act, _)| act.sha256.known()).collect();
-        let mut args = json!([call.args, hashes]);
+        // Edits that a tool has worked out are not among its arguments. If they alone are asked
+        // about, the yes is for those very ones.
+        let edits: Option<Vec<_>> =
+            decision.deciding(acts).map(|(act, _)| act.edit.as_ref()).collect();
+        let mut args = match edits.filter(|_| call.tool.params.iter().any(|it| it.is_source)) {
+            Some(edits) => json!([call.args, hashes, edits]),
+            None => json!([call.args, hashes]),
+        };
         args.sort_all_objects();
         let args = digest(&args);
         let subject = |act: &Act| {

@@ -33,6 +33,8 @@ pub struct Plan {
     pub conflicts: Vec<Annotation>,
     /// The target's variables that have been given to one of the source's, by function and name.
     claimed: HashSet<(String, String)>,
+    /// The names of the types that the target defines differently.
+    differing: HashSet<String>,
 }
 
 /// What the target has.
@@ -64,7 +66,10 @@ impl Plan {
             let about = Annotation::new("type", path(layout));
             match present.get(path(layout)) {
                 Some(&theirs) if theirs == layout => {}
-                Some(_) => self.conflicts.push(about.because("it is defined differently".into())),
+                Some(_) => {
+                    self.differing.extend(path(layout).rsplit('/').next().map(str::to_owned));
+                    self.conflicts.push(about.because("it is defined differently".into()));
+                }
                 None => {
                     layouts.push(layout);
                     carried.push(about);
@@ -100,7 +105,9 @@ impl Plan {
                     Err(reason) => self.skipped.push(about.because(reason)),
                 }
             } else if present.value(to, note.kind) != Some(&note.value) {
-                match present.obstacle(to, note) {
+                let is_typed = matches!(note.kind, Kind::DataType | Kind::Prototype);
+                let differing = self.differing_type(&note.value).filter(|_| is_typed);
+                match present.obstacle(to, note).or(differing) {
                     Some(reason) => self.conflicts.push(about.because(reason)),
                     None => self.edits.push((edit(note, to), vec![about])),
                 }
@@ -136,11 +143,19 @@ impl Plan {
             });
             // A variable that grows takes the place of those that it covers.
             let is_covered = |it: &&Local| new.frame.is_some_and(|at| it.overlaps(at, old.size));
-            match theirs.or(others.into_iter().find(is_covered).map(|it| &it.name)) {
-                Some(theirs) => self.conflicts.push(about.because(has(theirs))),
+            let theirs = theirs.or(others.into_iter().find(is_covered).map(|it| &it.name));
+            match theirs.map(|it| has(it)).or_else(|| self.differing_type(given)) {
+                Some(reason) => self.conflicts.push(about.because(reason)),
                 None => self.edits.push((edit, vec![about])),
             }
         }
+    }
+
+    /// In the target such a type would mean another layout, perhaps one that covers more.
+    fn differing_type(&self, text: &str) -> Option<Reason> {
+        let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let name = words.find(|word| self.differing.contains(*word))?;
+        Some(format!("`other` defines `{}` differently", shortened(name)))
     }
 }
 
