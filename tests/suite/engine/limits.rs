@@ -143,6 +143,7 @@ fn eight_programs_stay_open_with_two_decompilers_more_than_cores() {
         let program = server.program(&nth.to_string());
         program.edit(json!([{"kind": "create_function", "address": "0", "name": "only"}]));
         program.c("only");
+        server.await_index();
 
         let open = Vec::from_iter((nth.saturating_sub(7).max(1)..=nth).map(|n| n.to_string()));
         assert_eq!(server.client.status()["engine"]["jvm"]["open_programs"], json!(open));

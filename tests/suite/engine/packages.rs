@@ -55,17 +55,17 @@ fn no_packages_import_each_other_in_a_circle() {
 fn a_read_op_uses_nothing_that_writes_the_project() {
     let writing = Regex::new(r"getDomainFile|ghidra\.framework\.model|\.save\(").unwrap();
     let reading = ["Context", "Decompilers", "Exports", "ProgramInfo"];
-    for source in
-        sources().iter().filter(|it| [".emulate", ".flow", ".ops", ".read"].contains(&&*it.package))
-    {
+    let helpers = [".cpp", ".emulate", ".flow", ".read", ".structs"];
+    let is_checked = |package: &str| package == ".ops" || helpers.contains(&package);
+    for source in sources().iter().filter(|it| is_checked(&it.package)) {
         let Source { class, text, .. } = source;
         let has_copy = text.contains("needsCopy() {\n    return true;");
         for (package, name) in source.uses() {
             let is_allowed = match package {
-                ".compat" | ".emulate" | ".flow" | ".read" | ".wire" => true,
+                ".compat" | ".wire" => true,
                 ".project" => reading.contains(&name) || has_copy && name == "AnalysisOptions",
                 ".edit" => has_copy,
-                _ => false,
+                _ => helpers.contains(&package),
             };
             assert!(is_allowed, "{class} uses ghidraguard{package}.{name}");
         }
