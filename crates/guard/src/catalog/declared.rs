@@ -152,7 +152,8 @@ impl Tool {
 
     /// Whether it reads a program by running its code, which is `compute` too.
     pub fn emulates(&self) -> bool {
-        self.is_built_in() && self.effects() == [Effect::Read, Effect::Compute]
+        self.effects() == [Effect::Read, Effect::Compute]
+            && self.also.iter().all(|also| also.when.is_none())
     }
 
     /// Whether some call can lose what was there before.
