@@ -137,6 +137,11 @@ public final class Annotations implements ReadOp {
     if (block == null || !block.isLoaded() || BLOCK_OF_LOADER.matcher(block.getName()).matches()) {
       return;
     }
+    // An ELF file's headers lie in a block that is named like those of a file without sections.
+    Data data = program.getListing().getDefinedDataContaining(address);
+    if (data != null && data.getDataType().getPathName().startsWith("/ELF/")) {
+      return;
+    }
     Function around = program.getFunctionManager().getFunctionContaining(address);
     String entry = around == null ? null : around.getEntryPoint().toString();
     Integer at =

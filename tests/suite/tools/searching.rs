@@ -131,7 +131,7 @@ fn a_semantic_search_ranks_by_the_words_in_names() {
 }
 
 #[test]
-fn the_corpus_is_kept_until_an_edit_a_refresh_or_a_clearing() {
+fn the_corpus_follows_a_rename_and_is_kept_until_a_refresh_or_a_clearing() {
     let program = lab().own("crackme", "corpus");
     let search = |refresh: bool| {
         let found = program.ok("search_code", json!({"query": "verify", "refresh": refresh}));
@@ -140,7 +140,7 @@ fn the_corpus_is_kept_until_an_edit_a_refresh_or_a_clearing() {
     let cleared = || program.ok("clear_code_cache", json!({}))["cleared"].take();
     assert_eq!([search(false), search(false)], [json!([false, 0]), json!([true, 0])]);
     program.rename("check_password", "verify");
-    assert_eq!([search(false), search(true)], [json!([false, 2]), json!([false, 2])]);
+    assert_eq!([search(false), search(true)], [json!([true, 2]), json!([false, 2])]);
     assert_eq!([cleared(), cleared()], [true, false]);
     assert_eq!(search(false), json!([false, 2]));
     assert_eq!(lab().program("absent").ok("clear_code_cache", json!({}))["cleared"], false);
