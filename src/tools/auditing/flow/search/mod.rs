@@ -212,18 +212,18 @@ impl<'a> Search<'a> {
             }
             self.take_moves(way, &name, &reach);
             match name.place.root {
-                Root::Argument(at, _) if self.is_forward() || !name.place.is_value() => {
-                    if reach.contains(at) {
-                        self.enter(way, at, &name);
-                    }
+                Root::Argument(at, _)
+                    if (self.is_forward() || !name.place.is_value()) && reach.contains(at) =>
+                {
+                    self.enter(way, at, &name)
                 }
                 Root::Result(at) if !self.is_forward() && reach.contains(at) => {
                     self.enter(way, at, &name)
                 }
-                Root::Parameter(_) if !self.is_forward() || !name.place.is_value() => {
-                    if reach.leaves {
-                        self.leave(way, &name);
-                    }
+                Root::Parameter(_)
+                    if (!self.is_forward() || !name.place.is_value()) && reach.leaves =>
+                {
+                    self.leave(way, &name)
                 }
                 Root::Return if self.is_forward() && reach.leaves => self.leave(way, &name),
                 Root::Global => self.share(way, &name, position),
