@@ -99,7 +99,8 @@ impl Session {
                 self.call("list_functions", page(nth as u64 * functions / MOST_FUNCTIONS as u64));
             listed["functions"][0]["address"].as_str().unwrap().to_owned()
         };
-        let mut entries: Vec<_> = (0..MOST_FUNCTIONS).map(entry).collect();
+        // The first has two names as a rule, and pyghidra-mcp then refuses its address.
+        let mut entries: Vec<_> = (1..MOST_FUNCTIONS).map(entry).collect();
         entries.dedup();
         Subject { functions, entries }
     }
