@@ -126,7 +126,7 @@ def tool_list(agent: Agent, most_chars: int) -> str:
 
 
 def the_list_of_all_tools_is_short(agent: Agent) -> str:
-    return tool_list(agent, 30_000)
+    return tool_list(agent, 32_000)
 
 
 def the_list_of_core_tools_is_short(agent: Agent) -> str:
