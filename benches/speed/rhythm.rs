@@ -24,36 +24,33 @@ const EDITS: [&str; 4] = ["a rename", "a variable's rename", "a comment", "a pro
 pub struct Stop {
     entry: String,
     name: String,
-    /// Its first local, or else its first parameter.
+    /// Its first local on the stack: pyghidra-mcp renames only what the program has stored.
     variable: Option<String>,
     parameters: usize,
 }
 
 /// Functions spread over the whole program. Only our server is asked, so both get the same.
 pub fn route(ours: &Session, subject: &Subject) -> Vec<Stop> {
-    let mut stops = subject.entries.iter().map(|entry| {
+    let stop = |entry: &String| {
         let code = ours.decompilation(entry);
         let text = |field: &str| code[field].as_str().unwrap();
-        let body = text("c").split_once("\n{\n").unwrap().1;
-        let declared = body.lines().next().filter(|_| body.contains(";\n  \n")).map(|line| {
-            line.split(['[', ';']).next().unwrap().trim_end().rsplit([' ', '*']).next().unwrap()
-        });
-        let parameter = text("signature").contains("param_1").then_some("param_1");
+        let mut words = text("c").split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         Stop {
             entry: entry.clone(),
             name: text("name").to_owned(),
-            variable: declared.or(parameter).map(str::to_owned),
+            variable: words.find(|word| word.starts_with("local_")).map(str::to_owned),
             parameters: text("signature").matches("param_").count(),
         }
-    });
-    let mut next = |round: usize| {
-        let gap = subject.entries.len() / ROUNDS - 1;
-        stops
-            .by_ref()
-            .skip(gap.saturating_sub(1))
-            .find(|stop| round % 4 != 1 || stop.variable.is_some())
     };
-    (0..ROUNDS).map(|round| next(round).unwrap()).collect()
+    // The last is for warming up.
+    let mut stops = Vec::from_iter(subject.entries.split_last().unwrap().1.iter().map(stop));
+    let next = |round: usize| {
+        let fits = |nth: &usize| round % EDITS.len() != 1 || stops[*nth].variable.is_some();
+        let from = round * stops.len() / ROUNDS;
+        let nth = (from..stops.len()).chain(0..from).find(fits).unwrap();
+        stops.remove(nth)
+    };
+    (0..ROUNDS).map(next).collect()
 }
 
 /// The servers take turns, so that a slow moment of the machine falls on both.

@@ -6,6 +6,7 @@ import ghidra.program.model.data.BuiltInDataTypeManager;
 import ghidra.program.model.data.Composite;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeManager;
+import ghidra.program.model.data.DataUtilities;
 import ghidra.program.model.data.Enum;
 import ghidra.program.model.data.FunctionDefinition;
 import ghidra.program.model.data.InvalidDataTypeException;
@@ -141,6 +142,9 @@ public final class TypeNames {
 
   /** Returns the program's type of that name, or null. Namesakes have to agree. */
   public static DataType byName(DataTypeManager types, String name) {
+    if (!DataUtilities.isValidDataTypeName(name)) {
+      return null;
+    }
     List<DataType> found = new ArrayList<>();
     types.findDataTypes(name, found);
     found.removeIf(

@@ -197,6 +197,7 @@ fn a_fields_uses_are_found_through_untyped_callees_and_in_globals() {
     assert_eq!(uses("c", ["access", "code"]), json!([]));
     program.fails("list_field_uses", args("d"), "not_found").saying("no field `d`");
     program.fails("list_field_uses", json!({"struct": "int", "field": "a"}), "bad_argument");
+    program.fails("list_field_uses", json!({"struct": "a\u{8}b", "field": "a"}), "bad_argument");
 }
 
 #[test]
