@@ -20,7 +20,7 @@ pub struct Options {
 
 pub(super) fn run(Options { caller, .. }: Options, settings: &Settings) -> Result<(), Failure> {
     let said = format!("earlier calls of {} no longer count for `after`", quoted(&caller));
-    let forget = Event::Forget { who: settings.who.clone(), caller };
+    let forget = Event::Forget { who: settings.who.clone(), caller, team: None };
     Log::new(settings.audit_dir()).record_durably(&forget)?;
     Ok(writeln!(io::stdout(), "{said}; they stay in the log")?)
 }

@@ -85,7 +85,13 @@ fn record(options: &Options, settings: &Settings) {
     let project =
         settings.project_location.join(&settings.project_name).to_string_lossy().into_owned();
     let project = Some(project).filter(|_| !options.all && options.job.is_none());
-    let stop = Event::Stop { who: settings.who.clone(), what: what.to_owned(), subject, project };
+    let stop = Event::Stop {
+        who: settings.who.clone(),
+        what: what.to_owned(),
+        subject,
+        team: None,
+        project,
+    };
     if let Err(error) = Log::new(settings.audit_dir()).record_durably(&stop) {
         tracing::warn!("{error}");
     }

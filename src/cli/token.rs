@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use guard::approval::Scope;
 use guard::audit::Log;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -18,7 +19,8 @@ use crate::config::tokens::{Role, Token, Tokens};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ghidra-guard token add ci --expires 90d
-  ghidra-guard token add reviewer --approver
+  ghidra-guard token add ada --team red
+  ghidra-guard token add reviewer --approver --team red --team blue
   ghidra-guard token revoke ci")]
 pub struct Options {
     #[command(subcommand)]
@@ -40,6 +42,9 @@ enum Command {
         /// For answering questions in the console; such a token cannot call tools
         #[arg(long)]
         approver: bool,
+        /// A caller's team. An approver may have several, or `*` for all
+        #[arg(long, value_name = "TEAM")]
+        team: Vec<String>,
     },
     /// List the tokens, without their secrets
     List {
@@ -48,7 +53,12 @@ enum Command {
         json: bool,
     },
     /// End a token at once, with its sessions, questions and grants
-    Revoke { name: String },
+    Revoke {
+        name: String,
+        /// The team of a caller that has one
+        #[arg(long, value_name = "TEAM")]
+        team: Option<String>,
+    },
 }
 
 fn expiry(text: &str) -> Result<Timestamp, &'static str> {
@@ -73,28 +83,29 @@ fn expiry(text: &str) -> Result<Timestamp, &'static str> {
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
     let (tokens, log) = (Tokens::new(&settings), Log::new(settings.audit_dir()));
     match options.command {
-        Command::Add { name, expires, approver } => {
+        Command::Add { name, expires, approver, team } => {
             let role = if approver { Role::Approver } else { Role::Caller };
-            writeln!(io::stdout(), "{}", tokens.add(&name, role, expires, &log)?)?;
+            writeln!(io::stdout(), "{}", tokens.add(&name, role, &team, expires, &log)?)?;
             Ok(writeln!(io::stderr(), "Added the {role} `{name}`. The token is not shown again.")?)
         }
         Command::List { json: true } => {
             let row = |token: &Token| {
-                let Token { name, role, created, expires, .. } = token;
+                let Token { name, role, team, teams, created, expires, .. } = token;
                 json!({
                     "name": name, "role": role, "created": created, "expires": expires,
-                    "expired": token.has_expired(),
+                    "expired": token.has_expired(), "team": team, "teams": teams,
                 })
             };
             let rows: serde_json::Value = tokens.list()?.iter().map(row).collect();
             Ok(writeln!(io::stdout(), "{rows:#}")?)
         }
         Command::List { json: false } => print_table(&tokens.list()?),
-        Command::Revoke { name } => {
-            tokens.revoke(&name, &log)?;
+        Command::Revoke { name, team } => {
+            tokens.revoke(&name, team.as_deref(), &log)?;
             // The next holder of the name must not inherit what this one was granted.
             let queue = settings.queue(log);
-            for question in queue.list()?.iter().filter(|question| question.scope.who == name) {
+            let is_theirs = |scope: &Scope| scope.who == name && scope.team == team;
+            for question in queue.list()?.iter().filter(|question| is_theirs(&question.scope)) {
                 queue.remove(&question.id)?;
             }
             Ok(writeln!(io::stderr(), "Revoked `{}`.", visible(&name))?)
@@ -107,13 +118,16 @@ fn print_table(tokens: &[Token]) -> Result<(), Failure> {
         return Ok(writeln!(io::stderr(), "No tokens. `ghidra-guard token add NAME` makes one.")?);
     }
     let width = tokens.iter().map(|token| token.name.len()).fold("NAME".len(), usize::max);
+    let teams_of = |token: &Token| token.team.clone().unwrap_or_else(|| token.teams.to_string());
+    let span = tokens.iter().map(|token| teams_of(token).len()).fold("TEAM".len(), usize::max);
     let mut out = io::stdout().lock();
-    writeln!(out, "{:width$}  {:8}  {:20}  EXPIRES", "NAME", "ROLE", "CREATED")?;
+    writeln!(out, "{:width$}  {:8}  {:span$}  {:20}  EXPIRES", "NAME", "ROLE", "TEAM", "CREATED")?;
     for token in tokens {
         let (name, role) = (visible(&token.name), token.role.to_string());
         let expires = token.expires.map_or("never".to_owned(), |expires| format!("{expires:.0}"));
         let note = if token.has_expired() { " (expired)" } else { "" };
-        writeln!(out, "{name:width$}  {role:8}  {:.0}  {expires}{note}", token.created)?;
+        let (teams, created) = (teams_of(token), token.created);
+        writeln!(out, "{name:width$}  {role:8}  {teams:span$}  {created:.0}  {expires}{note}")?;
     }
     Ok(())
 }

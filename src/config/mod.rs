@@ -5,5 +5,6 @@ pub mod period;
 pub mod post;
 pub mod rulebook;
 pub mod settings;
+pub mod teams;
 pub mod tokens;
 pub mod user_tools;

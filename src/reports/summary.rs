@@ -86,13 +86,13 @@ impl Summary {
                 );
                 Self::new("restore", who, "", &detail)
             }
-            Event::Stop { who, what, subject, project } => {
+            Event::Stop { who, what, subject, project, .. } => {
                 let project = project.as_deref().unwrap_or("every project");
                 let subject =
                     subject.as_ref().map(|subject| format!("{subject} in ")).unwrap_or_default();
                 Self::new("stop", who, what, &format!("{subject}{project}"))
             }
-            Event::Forget { who, caller } => {
+            Event::Forget { who, caller, .. } => {
                 Self::new("forget", who, "", &format!("cleared the past of {caller}"))
             }
             Event::Torn { bytes, .. } => {

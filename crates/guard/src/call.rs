@@ -36,8 +36,11 @@ impl Call {
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Caller {
-    /// A token's name or `--as`: the only part that a policy sees.
+    /// A token's name or `--as`. A policy sees only this and the team.
     pub who: String,
+    /// Callers of one name in two teams have nothing in common.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     /// Self-reported labels, for the log.
     pub client: Option<String>,
     pub harness: Option<String>,
@@ -69,6 +72,7 @@ impl Caller {
     pub fn new(who: &str, transport: Transport) -> Self {
         Self {
             who: who.to_owned(),
+            team: None,
             client: None,
             harness: None,
             transport,

@@ -12,6 +12,11 @@ use serde::{Deserialize, Serialize};
 pub trait Stored: Serialize + DeserializeOwned {
     const VERSION: u32;
 
+    /// The oldest format that can hold this value, so that older releases go on reading it.
+    fn version(&self) -> u32 {
+        Self::VERSION
+    }
+
     /// `None` when there is no such file. A newer format is an error, never an empty value.
     fn load(path: &Path) -> io::Result<Option<Self>> {
         #[derive(Deserialize)]
@@ -38,7 +43,7 @@ pub trait Stored: Serialize + DeserializeOwned {
             value: &'a T,
         }
 
-        replace(path, &serde_json::to_vec_pretty(&Versioned { v: Self::VERSION, value: self })?)
+        replace(path, &serde_json::to_vec_pretty(&Versioned { v: self.version(), value: self })?)
     }
 }
 

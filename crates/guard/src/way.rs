@@ -122,6 +122,7 @@ impl<'a> Way<'a> {
         if self.recorded.is_some() || !self.is_forwarded() {
             self.guard.record_or_report(&Event::Outcome(OutcomeEvent {
                 call: self.id,
+                team: self.visit.caller.team,
                 ok: result.is_ok(),
                 kind: result.as_ref().err().map(|error| error.kind),
                 ms: started.elapsed().as_micros() as f64 / 1000.0,

@@ -11,12 +11,17 @@ use subtle::ConstantTimeEq;
 
 use super::{Role, SHARED, Token, Tokens, digest, shared};
 use crate::config::settings::Settings;
+use crate::config::teams::Teams;
 
 /// The sender of a valid token.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct Identity {
     pub name: String,
     pub is_approver: bool,
+    /// A caller's.
+    pub team: Option<String>,
+    /// An approver's.
+    pub teams: Teams,
     /// Tells a token from an earlier one of the same name.
     sha256: String,
 }
@@ -56,6 +61,8 @@ impl Keyring {
         let shared = shared::key(settings)?.map(|key| Token {
             name: SHARED.to_owned(),
             role: Role::Caller,
+            team: None,
+            teams: Teams::default(),
             created: Timestamp::now(),
             expires: None,
             sha256: digest(key.as_bytes()),
@@ -84,7 +91,8 @@ impl Keyring {
         if token.has_expired() {
             return Err(Rejection::Expired(name));
         }
-        Ok(Identity { name, is_approver: token.role == Role::Approver, sha256 })
+        let (team, teams) = (token.team.clone(), token.teams.clone());
+        Ok(Identity { name, is_approver: token.role == Role::Approver, team, teams, sha256 })
     }
 
     /// The tokens as their file now stands. One that cannot be read admits no one.

@@ -155,7 +155,7 @@ fn caller(identity: &Identity, request: &Request) -> Caller {
     let transport = if request.uri().path() == "/mcp" { Transport::Http } else { Transport::Api };
     let agent = request.headers().get(header::USER_AGENT);
     let harness = agent.map(|agent| prefix(text(agent), MAX_LABEL_CHARS).to_owned());
-    Caller { harness, ..Caller::new(&identity.name, transport) }
+    Caller { harness, team: identity.team.clone(), ..Caller::new(&identity.name, transport) }
 }
 
 /// Browsers ask this without a token, before they let a page send one.

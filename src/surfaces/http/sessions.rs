@@ -38,7 +38,7 @@ pub(super) struct Sessions {
 /// The MCP traffic of one token.
 struct Holder {
     service: Arc<Service>,
-    who: String,
+    caller: Caller,
     transport: StreamableHttpService<Handler, LocalSessionManager>,
     manager: Arc<LocalSessionManager>,
     /// With the name of each in the log, where its id has no place.
@@ -57,7 +57,7 @@ impl Sessions {
     }
 
     pub(super) async fn handle(&self, identity: &Identity, request: Request) -> Response {
-        let new = || Arc::new(Holder::new(&self.service, &identity.name, self.stop.child_token()));
+        let new = || Arc::new(Holder::new(&self.service, identity, self.stop.child_token()));
         let holder = Arc::clone(self.holders.lock().entry(identity.clone()).or_insert_with(new));
         if let Some(used) = session_id(request.headers()) {
             holder.open.lock().promote(&used);
@@ -105,7 +105,7 @@ pub(super) async fn sweep(sessions: &Sessions, keyring: &Keyring) -> ! {
 }
 
 impl Holder {
-    fn new(service: &Arc<Service>, who: &str, end: CancellationToken) -> Self {
+    fn new(service: &Arc<Service>, identity: &Identity, end: CancellationToken) -> Self {
         let manager = manager();
         // Hosts, origins and sizes have been checked by now, as for every route.
         let config = StreamableHttpServerConfig::default()
@@ -113,11 +113,13 @@ impl Holder {
             .with_max_request_body_bytes(usize::MAX)
             .with_sse_retry(None)
             .with_cancellation_token(end.clone());
-        let (served, caller) = (Arc::clone(service), Caller::new(who, Transport::Http));
-        let handler = move || Ok(Handler::new(Arc::clone(&served), caller.clone()));
+        let caller =
+            Caller { team: identity.team.clone(), ..Caller::new(&identity.name, Transport::Http) };
+        let (served, visitor) = (Arc::clone(service), caller.clone());
+        let handler = move || Ok(Handler::new(Arc::clone(&served), visitor.clone()));
         Self {
             service: Arc::clone(service),
-            who: who.to_owned(),
+            caller,
             transport: StreamableHttpService::new(handler, Arc::clone(&manager), config),
             open: Mutex::new(LruCache::unbounded()),
             manager,
@@ -153,7 +155,8 @@ impl Holder {
         self.service.guard.record_or_report(&Event::Connection {
             connection,
             change: change.to_owned(),
-            who: self.who.clone(),
+            who: self.caller.who.clone(),
+            team: self.caller.team.clone(),
             transport: Transport::Http,
             pid: std::process::id(),
         });

@@ -37,6 +37,7 @@ pub async fn serve(service: Arc<Service>) -> Result<(), CallError> {
         let (connection, who) = (connection.clone(), service.settings.who.clone());
         let (change, transport, pid) = (change.to_owned(), Transport::Stdio, std::process::id());
         service.guard.record_or_report(&Event::Connection {
+            team: None,
             connection,
             change,
             who,

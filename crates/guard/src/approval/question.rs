@@ -49,6 +49,8 @@ impl fmt::Display for Via {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Scope {
     pub who: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     pub connection: Option<String>,
     pub policy: String,
     pub server: String,
@@ -104,6 +106,7 @@ impl Scope {
         }
         Self {
             who: caller.who.clone(),
+            team: caller.team.clone(),
             connection: caller.connection.clone(),
             policy: call.policy.hash.clone(),
             server: call.tool.server.clone(),
@@ -113,9 +116,14 @@ impl Scope {
         }
     }
 
+    pub(super) fn is_same_caller(&self, other: &Self) -> bool {
+        (&self.who, &self.team) == (&other.who, &other.team)
+    }
+
     fn includes(&self, other: &Self) -> bool {
-        (&self.who, &self.policy, &self.server, &self.tool)
-            == (&other.who, &other.policy, &other.server, &other.tool)
+        self.is_same_caller(other)
+            && (&self.policy, &self.server, &self.tool)
+                == (&other.policy, &other.server, &other.tool)
             && self.subjects.is_superset(&other.subjects)
     }
 

@@ -92,7 +92,9 @@ impl Queue {
     pub(crate) fn ask(&self, new: Question) -> Result<Question, CallError> {
         let locked = self.lock()?;
         let mut open = self.list()?;
-        open.retain(|question| question.settled.is_none() && question.scope.who == new.scope.who);
+        open.retain(|question| {
+            question.settled.is_none() && question.scope.is_same_caller(&new.scope)
+        });
         let question = match open.iter().find(|question| question.scope == new.scope) {
             Some(same) => same.clone().asked_again_by(new.call),
             None if open.len() < MAX_OPEN_QUESTIONS => new,
@@ -173,6 +175,7 @@ impl Queue {
         self.log.record_durably(&Event::Approval(ApprovalEvent {
             call: to.call.clone(),
             who: to.scope.who.clone(),
+            team: to.scope.team.clone(),
             tool: to.scope.tool.clone(),
             answer: answer.to_owned(),
             approver: approver.to_owned(),

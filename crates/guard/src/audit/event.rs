@@ -39,6 +39,8 @@ pub enum Event {
     /// A token was `added` or `revoked`.
     Token {
         name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        team: Option<String>,
         change: String,
     },
     /// An upstream's tool was `pinned`, has `changed` and is withheld, or was `accepted`.
@@ -52,6 +54,8 @@ pub enum Event {
         connection: String,
         change: String,
         who: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        team: Option<String>,
         transport: Transport,
         pid: u32,
     },
@@ -59,6 +63,8 @@ pub enum Event {
     Restore {
         call: String,
         who: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        team: Option<String>,
         program: String,
         restored: BTreeSet<String>,
         conflicts: usize,
@@ -69,6 +75,8 @@ pub enum Event {
         what: String,
         /// The job's id, or the client's name.
         subject: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        team: Option<String>,
         /// None for every project.
         project: Option<String>,
     },
@@ -76,6 +84,8 @@ pub enum Event {
     Forget {
         who: String,
         caller: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        team: Option<String>,
     },
     /// Vouches for the bytes just before it, which a crash left without an end.
     Torn {
@@ -98,6 +108,8 @@ pub struct DecisionEvent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
     pub who: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     pub client: Option<String>,
     pub harness: Option<String>,
     pub transport: Transport,
@@ -161,6 +173,8 @@ pub struct ApprovalEvent {
     pub call: String,
     /// The caller that asked, and for which tool.
     pub who: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     pub tool: String,
     /// `once`, `session` or `deny`; or `revoked`, for a yes that was taken back.
     pub answer: String,
@@ -183,6 +197,8 @@ impl ApprovalEvent {
 #[derive(Debug, Deserialize, Serialize)]
 pub struct OutcomeEvent {
     pub call: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     pub ok: bool,
     pub kind: Option<ErrorKind>,
     pub ms: f64,
@@ -208,6 +224,8 @@ pub struct MalformedEvent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
     pub who: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     pub transport: Transport,
     pub tool: Option<String>,
     pub kind: ErrorKind,
@@ -215,6 +233,22 @@ pub struct MalformedEvent {
 }
 
 impl Event {
+    /// The team that it belongs to. What concerns the whole server has none.
+    pub fn team(&self) -> Option<&str> {
+        match self {
+            Self::Decision(decision) => decision.team.as_deref(),
+            Self::Approval(ApprovalEvent { team, .. })
+            | Self::Outcome(OutcomeEvent { team, .. })
+            | Self::Malformed(MalformedEvent { team, .. })
+            | Self::Token { team, .. }
+            | Self::Connection { team, .. }
+            | Self::Restore { team, .. }
+            | Self::Stop { team, .. }
+            | Self::Forget { team, .. } => team.as_deref(),
+            _ => None,
+        }
+    }
+
     /// What `result` says was restored, if it is the result of a restore.
     pub(crate) fn restore(
         call: &str,
@@ -243,6 +277,7 @@ impl Event {
         Some(Self::Restore {
             call: call.to_owned(),
             who: caller.who.clone(),
+            team: caller.team.clone(),
             program,
             restored: restored.into_iter().map(|step| step.call).collect(),
             conflicts: conflicts.len(),
@@ -278,6 +313,7 @@ impl DecisionEvent {
             call: id.to_owned(),
             parent: caller.parent_call(),
             who: caller.who.clone(),
+            team: caller.team.clone(),
             client: caller.client.as_deref().map(masking::text),
             harness: caller.harness.as_deref().map(masking::text),
             transport: caller.transport,
@@ -326,6 +362,7 @@ impl MalformedEvent {
         Self {
             parent: caller.parent_call(),
             who,
+            team: caller.team.clone(),
             transport,
             tool: tool.map(masking::text),
             kind,

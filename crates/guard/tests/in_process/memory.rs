@@ -31,7 +31,7 @@ fn log(bench: &Bench) -> PathBuf {
 }
 
 fn forget(bench: &Bench, caller: &str) {
-    let forget = Event::Forget { who: "person".into(), caller: caller.into() };
+    let forget = Event::Forget { who: "person".into(), caller: caller.into(), team: None };
     bench.guard.log.record_durably(&forget).unwrap();
 }
 
