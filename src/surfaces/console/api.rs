@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 
 use super::presence::Presence;
 use crate::config::settings::Settings;
+use crate::config::teams::Teams;
 use crate::reports;
 use crate::reports::{Line, Reader, Summary};
 use crate::surfaces::notice::Notice;
@@ -28,9 +29,12 @@ use crate::surfaces::notice::Notice;
 const FEED_RECORDS: u64 = 1000;
 const MAX_RECORD_CHARS: usize = 8000;
 
-/// On a request: the name of the approver who sent it. Without one, the routes that need it refuse.
+/// On a request: the approver who sent it. Without one, the routes that need it refuse.
 #[derive(Clone, Debug)]
-pub struct Approver(pub String);
+pub struct Approver {
+    pub name: String,
+    pub teams: Teams,
+}
 
 struct Console {
     settings: Arc<Settings>,
@@ -105,7 +109,7 @@ struct Answering {
 
 async fn answer(
     State(console): State<Arc<Console>>,
-    Extension(Approver(approver)): Extension<Approver>,
+    Extension(Approver { name: approver, .. }): Extension<Approver>,
     Path(id): Path<String>,
     body: Result<Json<Answering>, JsonRejection>,
 ) -> Response {
@@ -122,7 +126,7 @@ async fn answer(
 
 async fn revoke(
     State(console): State<Arc<Console>>,
-    Extension(Approver(approver)): Extension<Approver>,
+    Extension(Approver { name: approver, .. }): Extension<Approver>,
     Path(id): Path<String>,
 ) -> Response {
     reply(move || console.queue.revoke(&id, &approver).map(Notice::from)).await
@@ -185,7 +189,7 @@ fn row(line: &Line<'_>) -> Option<Value> {
 
 async fn status(
     State(console): State<Arc<Console>>,
-    Extension(Approver(approver)): Extension<Approver>,
+    Extension(Approver { name: approver, .. }): Extension<Approver>,
 ) -> Response {
     reply(move || {
         let mut presence = console.presence.lock();

@@ -17,6 +17,7 @@ use subtle::ConstantTimeEq;
 use super::Approver;
 use super::api::Refusal;
 use crate::config::settings::Settings;
+use crate::config::teams::Teams;
 
 pub struct Login {
     secret: String,
@@ -68,7 +69,8 @@ async fn admit(State(login): State<Arc<Login>>, mut request: Request, next: Next
     if let Some(given) = request.headers().get(header::AUTHORIZATION) {
         let secret = given.as_bytes().strip_prefix(b"Bearer ").unwrap_or_default();
         if secret.ct_eq(login.secret.as_bytes()).into() {
-            request.extensions_mut().insert(Approver(login.approver.clone()));
+            let approver = Approver { name: login.approver.clone(), teams: Teams::all() };
+            request.extensions_mut().insert(approver);
         } else {
             login.record_failure();
         }

@@ -109,7 +109,9 @@ async fn admit(
     }
     let marks = request.extensions_mut();
     match audience {
-        Audience::Approvers => _ = marks.insert(Approver(identity.name)),
+        Audience::Approvers => {
+            _ = marks.insert(Approver { name: identity.name, teams: identity.teams })
+        }
         Audience::Callers => _ = (marks.insert(caller), marks.insert(identity)),
         _ => {}
     }
