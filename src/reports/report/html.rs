@@ -4,20 +4,16 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Write};
 
-use jiff::Timestamp;
 use policy::text::visible;
 
 use super::text::local;
 use super::touched::Section;
-use super::{Caller, Counts, Report, THEME, Tally};
+use super::{Counts, Report, THEME, Tally};
 
 const LAYOUT: &str = include_str!("report.css");
 
-/// The most bars on the timeline.
-const BARS: i64 = 96;
-
 /// Text as HTML, in an element or a quoted attribute.
-struct Escaped<'a>(&'a str);
+pub(super) struct Escaped<'a>(pub(super) &'a str);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -75,54 +71,19 @@ impl Report {
             ("allow", "Allowed", all.allowed),
             ("ask", "Approved", all.approved),
             ("deny", "Refused", all.refused),
+            ("", "Postponed", all.postponed),
+            ("", "Unsettled", all.unsettled),
         ];
         writeln!(out, r#"<div class="totals">"#)?;
         for (tone, name, count) in totals {
             writeln!(out, r#"<section class="{tone}"><b>{count}</b>{name}</section>"#)?;
         }
-        writeln!(out, "</div>")
-    }
-
-    fn write_timeline(&self, out: &mut impl Write) -> io::Result<()> {
-        let minutes = || self.callers.values().flat_map(|caller| caller.minutes.keys().copied());
-        let Some((first, last)) = minutes().min().zip(minutes().max()) else { return Ok(()) };
-        let width = (last - first) / BARS + 1;
-        let bars = (last - first) / width + 1;
-        let start = |bar: i64| Timestamp::from_second((first + bar * width) * 60).map(local);
-        let lane = |caller: &Caller| {
-            let mut lane = BTreeMap::<i64, Counts>::new();
-            for (minute, counts) in &caller.minutes {
-                lane.entry((minute - first) / width).or_default().add(*counts);
-            }
-            lane
-        };
-        let lanes: Vec<_> = self.callers.iter().map(|(who, caller)| (who, lane(caller))).collect();
-        let totals = lanes.iter().flat_map(|(_, lane)| lane.values()).map(|bar| bar.total());
-        let tallest = totals.max().unwrap_or(1);
-
-        writeln!(out, "<section><h2>Timeline <small>calls in each {width} min</small></h2>")?;
-        for (who, lane) in &lanes {
-            write!(out, r#"<div class="lane"><span>{}</span><div>"#, Escaped(who))?;
-            for bar in 0..bars {
-                let counts = lane.get(&bar).copied().unwrap_or_default();
-                let (from, calls) = (start(bar).unwrap_or_default(), counts.in_words());
-                write!(out, r#"<div title="{from}: {calls}">"#)?;
-                let Counts { allowed, refused, .. } = counts;
-                let asked = counts.total() - allowed - refused;
-                let parts = [("deny", refused), ("ask", asked), ("allow", allowed)];
-                for (tone, count) in parts.into_iter().filter(|(_, count)| *count > 0) {
-                    write!(
-                        out,
-                        r#"<i class="{tone}" style="height:{}%"></i>"#,
-                        count * 100 / tallest
-                    )?;
-                }
-                write!(out, "</div>")?;
-            }
-            writeln!(out, "</div></div>")?;
-        }
-        let [from, to] = [0, bars].map(|bar| start(bar).unwrap_or_default());
-        writeln!(out, r#"<p class="axis"><time>{from}</time><time>{to}</time></p></section>"#)
+        writeln!(
+            out,
+            "</div><p><small>A postponed call ended before its yes came. An unsettled one has had \
+             no answer. The lists of refusals also have what is not counted as a call: malformed \
+             messages, and files or programs that were left out of one.</small></p>"
+        )
     }
 
     fn write_moments(&self, out: &mut impl Write) -> io::Result<()> {
@@ -142,7 +103,7 @@ impl Report {
                 [&summary.label, &summary.who, &summary.tool, &summary.detail].map(|t| Escaped(t));
             writeln!(
                 out,
-                r#"<tr><td><time>{}</time><td><span class="tag {label}">{label}</span><td>{who}<td class="wide"><code><b>{tool}</b> {detail}</code>"#,
+                r#"<tr><td><time>{}</time><td><span class="tag {label}">{label}</span><td class="who">{who}<td class="wide"><code><b>{tool}</b> {detail}</code>"#,
                 local(*time)
             )?;
         }
@@ -164,7 +125,7 @@ fn write_tallies(
             r#"<tr><th class="{tone}">{title}<td class="wide"><code>{subject}</code><div>"#
         )?;
         notes.iter().try_for_each(|note| write!(out, "<small>{}</small>", Escaped(note)))?;
-        writeln!(out, r#"</div><td class="count">{count}×<td><time>{}</time>"#, local(*last))?;
+        writeln!(out, r#"</div><td class="count">{count}×<td><time>last {}</time>"#, local(*last))?;
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod html;
 mod text;
+mod timeline;
 mod touched;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -17,7 +18,7 @@ use self::touched::Section;
 use super::{Call, Calls, Filter, Reader, Sieve, Summary, verify};
 use crate::config::settings::Settings;
 
-/// The colours and basic shapes, which the console shares.
+/// The colours and basic shapes, which the console and `/docs` share.
 pub const THEME: &str = include_str!("theme.css");
 
 const MAX_NOTES: usize = 8;

@@ -16,6 +16,7 @@ use sha2::{Digest, Sha256};
 use super::app::App;
 use super::reply::Failure;
 use crate::config::tokens::SHARED;
+use crate::reports::report::THEME;
 use crate::tools::{Dialect, Schemas};
 
 const PAGE: &str = include_str!("docs/page.html");
@@ -41,14 +42,15 @@ pub(super) async fn document(State(app): State<Arc<App>>) -> Result<impl IntoRes
 }
 
 pub(super) async fn page() -> impl IntoResponse {
-    let hash = |text| BASE64_STANDARD.encode(Sha256::digest(text));
+    let style = [THEME, STYLE].concat();
+    let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; connect-src 'self'; \
          img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
         hash(SCRIPT),
-        hash(STYLE),
+        hash(&style),
     );
-    let page = PAGE.replace("/*style*/", STYLE).replace("/*script*/", SCRIPT);
+    let page = PAGE.replace("/*style*/", &style).replace("/*script*/", SCRIPT);
     ([(header::CONTENT_SECURITY_POLICY, policy)], Html(page))
 }
 
