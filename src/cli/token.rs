@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use guard::approval::Scope;
+use guard::approval::Question;
 use guard::audit::Log;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -104,8 +104,13 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
             tokens.revoke(&name, team.as_deref(), &log)?;
             // The next holder of the name must not inherit what this one was granted.
             let queue = settings.queue(log);
-            let is_theirs = |scope: &Scope| scope.who == name && scope.team == team;
-            for question in queue.list()?.iter().filter(|question| is_theirs(&question.scope)) {
+            let is_theirs = |question: &&Question| {
+                // Nor may an approver who is gone make up a quorum.
+                let has_voted =
+                    team.is_none() && question.needs() > 0 && question.has_yes_from(&name);
+                has_voted || (question.scope.who == name && question.scope.team == team)
+            };
+            for question in queue.list()?.iter().filter(is_theirs) {
                 queue.remove(&question.id)?;
             }
             Ok(writeln!(io::stderr(), "Revoked `{}`.", visible(&name))?)

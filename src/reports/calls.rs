@@ -87,10 +87,10 @@ impl Calls {
                 let oldest = self.0.push(id, call);
                 oldest.map(|(_, call)| call).into_iter().collect()
             }
-            Event::Approval(approval) => {
+            Event::Approval(approval) if approval.settles() => {
                 let ids = approval.earlier_calls.iter().rev().chain([&approval.call]);
                 let answer = |call: &mut Call| {
-                    let (approver, is_yes) = (approval.approver.clone(), approval.is_yes());
+                    let (approver, is_yes) = (approval.approvers(), approval.is_yes());
                     call.answer.get_or_insert(Answered { approver, is_yes });
                 };
                 ids.filter_map(|id| self.learn(id, answer)).collect()

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use globset::{Glob, GlobMatcher};
+use guard::audit::Event;
 use jiff::Timestamp;
 use lru::LruCache;
 use memchr::memmem;
@@ -77,6 +78,29 @@ fn among<T: AsRef<str>>(wanted: &[Name], found: impl FnOnce() -> Option<T>) -> b
 }
 
 impl Filter {
+    /// From the fields of a form, which mean what the flags do. An empty one sets no condition.
+    pub fn from_fields(
+        [since, until]: [&str; 2],
+        [who, program, said]: [&str; 3],
+    ) -> Result<Self, &'static str> {
+        fn given(text: &str) -> Option<&str> {
+            Some(text.trim()).filter(|text| !text.is_empty())
+        }
+        let names = |text| Vec::from_iter(given(text).into_iter().flat_map(Name::parse));
+        let filter = Self {
+            since: given(since).map(Period::parse).transpose()?,
+            until: given(until).map(Period::parse).transpose()?,
+            who: names(who),
+            program: names(program),
+            verdict: given(said).map(verdict).into_iter().collect::<Result<_, _>>()?,
+            ..Self::default()
+        };
+        match filter.start().zip(filter.end()) {
+            Some((start, end)) if start >= end => Err("the start must be earlier than the end"),
+            _ => Ok(filter),
+        }
+    }
+
     pub fn start(&self) -> Option<Timestamp> {
         self.on.or(self.since).map(|period| period.start)
     }
@@ -144,15 +168,20 @@ impl Sieve {
         }
     }
 
+    pub(super) fn takes_all(&self) -> bool {
+        self.takes_all
+    }
+
     /// Must see every line, in order.
     pub fn admits(&mut self, line: &Line<'_>) -> bool {
         let call = || line.early(r#","call":"#).unwrap_or_default();
         match line.event {
             "approval" => {
                 let approver = line.early(r#","approver":"#).unwrap_or_default();
-                // The first word on a grant is the answer. A later one takes it back.
-                if let Some(grant) = line.early(r#","grant":"#) {
-                    self.approvers.get_or_insert(grant.into_owned(), || approver.to_string());
+                if let Ok(Event::Approval(said)) = line.record().map(|record| record.event)
+                    && said.settles()
+                {
+                    self.approvers.put(said.grant.clone(), said.approvers());
                 }
                 self.asked.contains(&*call()) || self.admits_other(line, Some(&approver))
             }

@@ -9,6 +9,7 @@ mod otlp;
 mod read;
 pub mod report;
 mod runs;
+mod search;
 mod soundness;
 mod summary;
 mod verify;
@@ -19,6 +20,7 @@ pub use filter::{Filter, Sieve};
 pub use otlp::{send_pending, start_reporting};
 pub use read::{Line, Reader};
 pub use runs::{InnerCalls, is_run};
+pub use search::{Found, Search, last_word_on, progress};
 pub use summary::Summary;
 pub use verify::{archived, checked_reader, verify, verify_between};
 

@@ -49,7 +49,10 @@ impl Summary {
                     "deny" => "denied",
                     other => other,
                 };
-                let detail = format!("{said} by {}, via {}", a.approver, a.via);
+                let mut detail = format!("{said} by {}, via {}", a.approver, a.via);
+                if a.needs > 0 {
+                    let _ = write!(detail, "; waits for {} more", a.needs);
+                }
                 Self::new("approval", &a.who, &a.tool, &detail)
             }
             Event::Outcome(o) => match o.kind {

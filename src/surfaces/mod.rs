@@ -9,6 +9,7 @@ pub mod console;
 mod dispatch;
 pub mod hook;
 pub mod http;
+pub mod inbox;
 pub mod mcp;
 
 pub mod notice;

@@ -1,6 +1,6 @@
 //! A question as others see it: in `approvals list --json`, the console and announcements.
 
-use guard::approval::{Answer, Question};
+use guard::approval::{Answer, Question, Scope};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,16 @@ pub struct Notice {
     /// None while it is open.
     pub answer: Option<Answer>,
     pub approver: Option<String>,
+    #[serde(default)]
+    pub team: Option<String>,
+    /// Who has said yes so far, and how many more have to.
+    #[serde(default)]
+    pub allowed_by: Vec<String>,
+    #[serde(default)]
+    pub needs: usize,
+    /// What a grant lets pass. Safe to print.
+    #[serde(default)]
+    pub covers: Option<String>,
 }
 
 impl Notice {
@@ -33,9 +43,28 @@ impl Notice {
 
 impl From<Question> for Notice {
     fn from(question: Question) -> Self {
+        let allowed_by = question.allowed_by().map(str::to_owned).collect();
+        let (needs, covers) = (question.needs(), question.covers().map(str::to_owned));
         let Question { id, scope, rule, text, via_queue, asked, expires, settled, .. } = question;
         let (answer, approver) = settled.map(|settled| (settled.answer, settled.approver)).unzip();
-        let (v, who, server, tool) = (Self::VERSION, scope.who, scope.server, scope.tool);
-        Self { v, id, who, server, tool, rule, text, asked, expires, via_queue, answer, approver }
+        let Scope { who, team, server, tool, .. } = scope;
+        Self {
+            v: Self::VERSION,
+            id,
+            who,
+            server,
+            tool,
+            rule,
+            text,
+            asked,
+            expires,
+            via_queue,
+            answer,
+            approver,
+            team,
+            allowed_by,
+            needs,
+            covers,
+        }
     }
 }

@@ -78,6 +78,16 @@ pub(crate) fn declined(decision: &Decision, answer: &Settled) -> CallError {
     .with("rule", rule.map(|rule| rule.name.as_str()))
 }
 
+pub(crate) fn deadlocked(decision: &Decision, why: &str) -> CallError {
+    let rule = decision.rule.as_ref();
+    let asked_by = rule.map(|rule| format!(" by {rule}")).unwrap_or_default();
+    CallError::denied(format!(
+        "denied: approval is required{asked_by}, and can never be given: {why}. Ask the user to \
+         mend the policy."
+    ))
+    .with("rule", rule.map(|rule| rule.name.as_str()))
+}
+
 /// A listing just lacks the denied programs. Other results say that they are not whole.
 pub(crate) fn skipped(tool: &Tool, acts: &[Act], decision: &Decision) -> Option<Warning> {
     let count = decision.skipped_members(acts).len();

@@ -363,7 +363,11 @@ impl<'a> Way<'a> {
         let (caller, acts, unsandboxed) = (&visit.caller, &resolved.acts, guard.unsandboxed);
         let wording = Wording { caller, call, acts, decision, script, unsandboxed };
         let rules = &call.policy.approval;
-        let question = Question::new(&self.id, self.scope(judged), &wording, rules)?;
+        let scope = self.scope(judged);
+        if let Some(why) = rules.deadlock(&scope.panel, Some(&caller.who)) {
+            return Err(refusal::deadlocked(decision, &why));
+        }
+        let question = Question::new(&self.id, scope, &wording, rules)?;
         let question = guard.queue.ask(question.under(guard.policies.stamps()))?;
         let (asker, cancel) = ((!guard.is_unattended).then_some(&*visit.asker), &visit.work.cancel);
         approval::wait_for_answer(&guard.queue, &question, rules, asker, caller.transport, cancel)

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::text::visible;
-use crate::{Act, Earlier};
+use crate::{Act, Earlier, Panel};
 
 /// Ordered, so that the strictest is the maximum.
 #[derive(
@@ -103,6 +103,8 @@ pub struct Ruling {
     pub limits: Vec<Arc<Limit>>,
     /// Whether the act is left out of the call, as part of a denied member.
     pub skipped: bool,
+    /// What all the matching rules in force demand of approvers.
+    pub(super) panel: Panel,
     /// The matching rules that have an `after`, each with what makes that hold.
     pub(super) reasons: Vec<(Arc<Citation>, Earlier)>,
 }

@@ -8,11 +8,11 @@ use crate::leaning::Leaning;
 use crate::matching::compile::Compiler;
 use crate::matching::{Index, Recollection, Scene, Selector};
 use crate::syntax::{Document, Fault, Mode, Selection, Spot};
-use crate::{Act, Basis, Citation, Fact, Limit, Pattern, Places, Ruling, Tables, Verdict};
+use crate::{Act, Basis, Citation, Fact, Limit, Panel, Pattern, Places, Ruling, Tables, Verdict};
 
 #[derive(Debug)]
 pub struct Layer {
-    rules: Vec<(Selector, Arc<Citation>)>,
+    rules: Vec<(Selector, Arc<Citation>, Panel)>,
     limits: Vec<(Selector, Arc<Limit>)>,
     /// Without one, the layer abstains when no rule matches.
     default: Option<Arc<Citation>>,
@@ -33,7 +33,8 @@ impl Layer {
         let mut rules = Vec::new();
         for (verdict, rule) in &document.rules {
             let selector = compiler.selector(&rule.selection, Leaning::of(*verdict))?;
-            rules.push((selector, cite(&rule.name, *verdict, &rule.spot, rule.why.as_ref())));
+            let citation = cite(&rule.name, *verdict, &rule.spot, rule.why.as_ref());
+            rules.push((selector, citation, rule.panel.clone()));
         }
         let mut limits = Vec::new();
         for (rate, rule) in &document.limits {
@@ -72,7 +73,7 @@ impl Layer {
         for (denied, except) in own {
             let selector =
                 compiler.selector(&Selection::of_paths(denied, except), Leaning::Tighten)?;
-            rules.push((selector, Arc::clone(&citation)));
+            rules.push((selector, Arc::clone(&citation), Panel::default()));
         }
         Ok(Self {
             rules,
@@ -94,12 +95,15 @@ impl Layer {
         let seen = self.index.look_at(scene, act);
 
         let mut strictest = None;
-        for (selector, rule) in &self.rules {
+        for (selector, rule, panel) in &self.rules {
             let applies =
                 is_direct || (rule.verdict == Verdict::Deny && selector.reaches(act.basis));
             if applies && selector.selects(&seen) {
                 keep_stricter(&mut strictest, rule);
                 ruling.matched.push(Arc::clone(rule));
+                if self.mode == Mode::Enforce {
+                    ruling.panel.tighten(panel);
+                }
                 let earlier = selector.earlier(&seen);
                 ruling.reasons.extend(earlier.map(|earlier| (Arc::clone(rule), earlier.clone())));
             }

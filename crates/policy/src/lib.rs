@@ -12,6 +12,7 @@ mod leaning;
 mod matching;
 mod name_glob;
 mod origins;
+mod panel;
 mod past;
 mod pattern;
 pub mod sandbox;
@@ -29,6 +30,7 @@ pub use act::{Act, Args, Basis, Content, EVERY_PROGRAM, Fact, HostPath, Request,
 pub use decision::{Citation, Decision, Limit, Rate, Ruling, Verdict};
 pub use effect::Effect;
 pub use layer::Layer;
+pub use panel::Panel;
 pub use past::{Earlier, Past};
 pub use pattern::{Pattern, Places};
 pub use secrets::has_doubtful_name;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{Places, sandbox};
+use crate::{Decision, Panel, Places, sandbox};
 
 /// The tables of one layer. `None` is a key that it does not state.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +11,8 @@ pub struct Tables {
     pub via_elicitation: Option<bool>,
     pub via_queue: Option<bool>,
     pub self_approval: Option<bool>,
+    pub approvers: Option<Vec<String>>,
+    pub quorum: Option<usize>,
     pub wait: Option<Duration>,
     pub max_chars: Option<usize>,
     pub redact: Option<bool>,
@@ -26,6 +28,8 @@ impl Tables {
             via_elicitation: self.via_elicitation.or(parent.via_elicitation),
             via_queue: self.via_queue.or(parent.via_queue),
             self_approval: self.self_approval.or(parent.self_approval),
+            approvers: self.approvers.or(parent.approvers),
+            quorum: self.quorum.or(parent.quorum),
             wait: self.wait.or(parent.wait),
             max_chars: self.max_chars.or(parent.max_chars),
             redact: self.redact.or(parent.redact),
@@ -52,6 +56,8 @@ pub struct ApprovalRules {
     pub via_queue: bool,
     /// Whether the approver may be the caller.
     pub self_approval: bool,
+    /// What every question needs. The rules that ask it can demand more.
+    pub panel: Panel,
     pub wait: Duration,
 }
 
@@ -59,12 +65,41 @@ impl ApprovalRules {
     pub(super) fn strictest(layers: &[&Tables]) -> Self {
         let none_forbids =
             |key: fn(&Tables) -> Option<bool>| layers.iter().all(|t| key(t) != Some(false));
+        let mut panel = Panel::default();
+        layers.iter().for_each(|t| panel.tighten(&Panel::new(t.approvers.clone(), t.quorum)));
         Self {
             via_elicitation: none_forbids(|tables| tables.via_elicitation),
             via_queue: none_forbids(|tables| tables.via_queue),
             self_approval: none_forbids(|tables| tables.self_approval),
+            panel,
             wait: least(layers, |tables| tables.wait, Duration::from_secs(25)),
         }
+    }
+
+    /// Who has to approve the call of which this is the `decision`.
+    pub fn panel_for(&self, decision: &Decision) -> Panel {
+        let mut panel = self.panel.clone();
+        let standing = decision.rulings.iter().filter(|ruling| !ruling.skipped);
+        standing.for_each(|ruling| panel.tighten(&ruling.panel));
+        panel
+    }
+
+    /// Why `panel` can never say yes, to this `caller` or to any, if that is certain.
+    pub fn deadlock(&self, panel: &Panel, caller: Option<&str>) -> Option<String> {
+        if panel.is_anyone() {
+            return None;
+        }
+        let caller_suffices = self.via_elicitation
+            && self.self_approval
+            && panel.quorum() == 1
+            && caller.is_none_or(|caller| panel.admits(caller));
+        let but = match panel.most_members(caller.filter(|_| !self.self_approval)) {
+            Some(0) => "no one who may answer has such a name".to_owned(),
+            Some(most) if most < panel.quorum() => format!("only {most} may answer"),
+            _ if self.via_queue || caller_suffices => return None,
+            _ => "`approval.via` leaves out the queue, where they would answer".to_owned(),
+        };
+        Some(format!("it needs a yes from {panel}, but {but}"))
     }
 }
 

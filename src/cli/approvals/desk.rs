@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use guard::approval::{Answer, Queue, Via};
+use guard::approval::Answer;
 use guard::error::CallError;
 use policy::text;
 use policy::text::quoted;
@@ -15,12 +15,14 @@ use url::{Host, Url};
 
 use crate::config::post::{explained, http_client};
 use crate::config::settings::Settings;
+use crate::config::teams::Teams;
+use crate::surfaces::inbox::{Approver, Inbox};
 use crate::surfaces::notice::Notice;
 
 const TOKEN_VARIABLE: &str = "GHIDRA_GUARD_APPROVER_TOKEN";
 
 pub(super) enum Desk {
-    Local { queue: Box<Queue>, approver: String },
+    Local(Box<Inbox>),
     Remote(Remote),
 }
 
@@ -32,7 +34,8 @@ pub(super) struct Remote {
 
 impl Desk {
     pub(super) fn local(settings: &Settings) -> Self {
-        Self::Local { queue: settings.approvers_queue().into(), approver: settings.who.clone() }
+        let approver = Approver { name: settings.who.clone(), teams: Teams::all() };
+        Self::Local(Inbox::new(settings, approver).into())
     }
 
     /// No flag takes the token itself, since other users can read a command line.
@@ -72,7 +75,7 @@ impl Desk {
 
     pub(super) async fn list(&self) -> Result<Vec<Notice>, CallError> {
         let notices: Vec<Notice> = match self {
-            Self::Local { queue, .. } => queue.list()?.into_iter().map(Notice::from).collect(),
+            Self::Local(inbox) => inbox.list()?.into_iter().map(Notice::from).collect(),
             Self::Remote(remote) => remote.send(Method::GET, &["questions"], None).await?,
         };
         if notices.iter().any(|notice| notice.v > Notice::VERSION) {
@@ -86,9 +89,7 @@ impl Desk {
 
     pub(super) async fn answer(&self, id: &str, answer: Answer) -> Result<Notice, CallError> {
         match self {
-            Self::Local { queue, approver } => {
-                queue.answer(id, answer, approver, Via::Queue).map(Notice::from)
-            }
+            Self::Local(inbox) => inbox.answer(id, answer).map(Notice::from),
             Self::Remote(remote) => {
                 remote.send(Method::POST, &["questions", id], Some(json!({"answer": answer}))).await
             }
@@ -97,7 +98,7 @@ impl Desk {
 
     pub(super) async fn revoke(&self, id: &str) -> Result<Notice, CallError> {
         match self {
-            Self::Local { queue, approver } => queue.revoke(id, approver).map(Notice::from),
+            Self::Local(inbox) => inbox.revoke(id).map(Notice::from),
             Self::Remote(remote) => remote.send(Method::DELETE, &["grants", id], None).await,
         }
     }

@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use guard::approval::Answer;
-use policy::text::{inert_json, quoted, visible};
+use policy::text::{inert_json, visible, visible_lines};
 
 use self::desk::Desk;
-use self::terminal::{BOLD, answer, call_of, show};
+use self::terminal::{BOLD, allowed_by, answer, call_of, show};
 use super::Failure;
 use crate::config::settings::{ConfigFlag, Flags, Settings};
 use crate::surfaces::notice::Notice;
@@ -108,9 +108,11 @@ fn list(mut notices: Vec<Notice>, json: bool) -> Result<(), Failure> {
     open.into_iter().try_for_each(|question| show(question, &mut out))?;
     for grant in grants {
         let answer = grant.answer.map(|answer| answer.to_string()).unwrap_or_default();
-        let approver = quoted(grant.approver.as_deref().unwrap_or_default());
+        let approver = allowed_by(grant);
         let (id, call) = (visible(&grant.id), call_of(grant));
         writeln!(out, "{BOLD}Grant {id}{BOLD:#}: {answer} for {call}, from {approver}")?;
+        let covers = visible_lines(grant.covers.as_deref().unwrap_or_default());
+        covers.lines().try_for_each(|line| writeln!(out, "    {line}"))?;
     }
     Ok(())
 }

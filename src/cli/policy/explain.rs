@@ -67,6 +67,14 @@ pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Fa
         (_, Some(rule)) => writeln!(out, "verdict: {} by {rule}", decision.verdict)?,
         (_, None) => writeln!(out, "verdict: {}, as no layer in force objects", decision.verdict)?,
     }
+    let rules = &call.policy.approval;
+    let panel = rules.panel_for(&decision);
+    if decision.verdict == Verdict::Ask && !panel.is_anyone() {
+        match rules.deadlock(&panel, Some(&call.who)) {
+            Some(why) => writeln!(out, "it can never be approved: {why}")?,
+            None => writeln!(out, "it needs a yes from {panel}")?,
+        }
+    }
     Ok(())
 }
 

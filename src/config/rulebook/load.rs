@@ -8,8 +8,9 @@ use std::{fs, io};
 use guard::InForce;
 use guard::catalog::Tool;
 use guard::stamps::Stamps;
-use policy::syntax::{Clause, Fault};
-use policy::{Layer, Policy};
+use policy::syntax::{Clause, Fault, Mode, Rule};
+use policy::text::quoted;
+use policy::{ApprovalRules, Layer, Policy};
 use sha2::{Digest, Sha256};
 
 use super::self_test::{Recognise, TestReport};
@@ -34,7 +35,7 @@ pub struct Loaded {
     pub policy: Arc<Policy>,
     /// The base first, and each layer before what it extends.
     pub files: Vec<String>,
-    /// Rules that can never decide.
+    /// Rules that can never decide, and questions that can never be approved.
     pub warnings: Vec<Fault>,
     /// The `NAME` of every `args.NAME` condition.
     pub tested_args: BTreeSet<String>,
@@ -206,6 +207,7 @@ impl Loader {
         }
         let policy = Policy::new(layers, hex::encode(hasher.finalize()));
         own.keep_out_of(&policy.sandbox.extra)?;
+        warnings.extend(deadlocks(written, &policy.approval));
         let files = sources.into_iter().map(|(name, _)| name.clone()).collect();
         let workspace = written.iter().find(|layer| layer.is_workspaces).cloned();
         Ok(Loaded {
@@ -216,6 +218,24 @@ impl Loader {
             workspace,
         })
     }
+}
+
+/// The questions that no one could ever approve. It takes all layers to tell.
+fn deadlocks(layers: &[Written], approval: &ApprovalRules) -> Vec<Fault> {
+    let documents = layers.iter().map(|layer| &layer.document);
+    if let Some(why) = approval.deadlock(&approval.panel, None) {
+        let fault = Fault::new("no question can ever be approved").help(why);
+        let table = documents.flat_map(|it| &it.keys).rfind(|key| key.value == "approval");
+        return vec![table.into_iter().fold(fault, |fault, key| fault.or_at(&key.spot))];
+    }
+    let deadlock = |rule: &Rule| {
+        let mut panel = approval.panel.clone();
+        panel.tighten(&rule.panel);
+        let message = format!("what rule {} asks can never be approved", quoted(&rule.name));
+        approval.deadlock(&panel, None).map(|why| rule.spot.fault(message).help(why))
+    };
+    let in_force = documents.filter(|document| document.mode != Some(Mode::Observe));
+    in_force.flat_map(|document| &document.rules).filter_map(|(_, rule)| deadlock(rule)).collect()
 }
 
 fn tested_args(layers: &[Written]) -> BTreeSet<String> {

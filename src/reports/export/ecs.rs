@@ -54,6 +54,7 @@ fn categorized(event: &Event) -> (&'static str, &'static str, &'static str) {
             (Verdict::Ask, None) => ("api", "info", "unknown"),
             _ => ("api", "allowed", "success"),
         },
+        Event::Approval(approval) if approval.needs > 0 => ("api", "info", "unknown"),
         Event::Approval(approval) if approval.is_yes() => ("api", "allowed", "success"),
         Event::Approval(_) | Event::Malformed(_) => ("api", "denied", "failure"),
         Event::Outcome(ended) => ("api", "end", outcome(ended.ok)),

@@ -63,8 +63,12 @@ fn classified(event: &Event) -> (Member, Option<Member>, Value) {
     match event {
         Event::Decision(decision) => (API_ACTIVITY, activity(decision), decided(decision)),
         Event::Approval(approval) => {
-            // Allowed and Approved, or Denied and Rejected.
-            let (action, disposition) = if approval.is_yes() { (1, 8) } else { (2, 25) };
+            // Observed and Delayed, Allowed and Approved, or Denied and Rejected.
+            let (action, disposition) = match approval.needs {
+                1.. => (3, 14),
+                0 if approval.is_yes() => (1, 8),
+                0 => (2, 25),
+            };
             let own = json!({
                 "actor": {"user": {"name": approval.approver}},
                 "api": {"operation": approval.tool, "request": {"uid": approval.call}},

@@ -70,6 +70,8 @@ pub async fn answer(
         && rules.via_elicitation
         && rules.self_approval
         && let Some(question) = &question
+        // The client does not say who answered, so that answer could be neither counted nor logged.
+        && question.scope.panel.is_anyone()
     {
         guard.queue.remove(&question.id)?;
         return Ok(Some(reply(client, "ask", &question.text)));

@@ -3,6 +3,7 @@
 mod announcing;
 mod console;
 mod queue;
+mod quorum;
 mod watching;
 
 use serde_json::{Value, json};

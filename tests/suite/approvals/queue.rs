@@ -4,7 +4,7 @@ use std::{fs, thread};
 
 use super::*;
 
-fn edit_question(world: &World, id: &str, edit: impl FnOnce(&mut Value)) {
+pub(super) fn edit_question(world: &World, id: &str, edit: impl FnOnce(&mut Value)) {
     let file = world.root.join(format!("state/approvals/{id}.json"));
     let mut question = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
     edit(&mut question);

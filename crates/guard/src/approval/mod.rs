@@ -1,9 +1,10 @@
 //! What happens on "ask": the question goes to the caller's client where it can, and always to a
-//! queue. The first answer wins, and only a plain yes lets the call pass.
+//! queue. Only a plain yes from as many as the policy demands lets the call pass.
 
 mod gist;
 mod question;
 mod queue;
+mod tally;
 mod unanswered;
 mod wording;
 
@@ -16,6 +17,7 @@ use policy::ApprovalRules;
 pub use question::{Answer, Question, Scope, Settled, Via};
 pub(crate) use queue::Claim;
 pub use queue::Queue;
+pub use tally::already_answered;
 use tokio_util::sync::CancellationToken;
 pub(crate) use wording::Wording;
 pub use wording::{barred, describe_act};
@@ -65,8 +67,9 @@ pub(crate) fn take_brought_answer(
     rules: &ApprovalRules,
     scope: impl FnOnce() -> Scope,
 ) -> Result<(), CallError> {
-    if let Some((id, answer)) = asker.brought().filter(|_| may_ask_caller(rules))
+    if let Some((id, answer)) = asker.brought()
         && let Some(question) = queue.get(id)?
+        && may_ask_caller(&question, rules)
         && question.settled.is_none()
         && question.scope == scope()
     {
@@ -75,11 +78,13 @@ pub(crate) fn take_brought_answer(
     Ok(())
 }
 
-fn may_ask_caller(rules: &ApprovalRules) -> bool {
-    rules.via_elicitation && rules.self_approval
+/// The caller's side answers under the caller's name, and counts as one approver.
+fn may_ask_caller(question: &Question, rules: &ApprovalRules) -> bool {
+    rules.via_elicitation
+        && question.may_take(Answer::Once, &question.scope.who, Via::Elicitation).is_ok()
 }
 
-/// Returns once `question` has an answer, whichever that is.
+/// Returns once `question` is settled, either way.
 pub(crate) async fn wait_for_answer(
     queue: &Arc<Queue>,
     question: &Question,
@@ -91,7 +96,7 @@ pub(crate) async fn wait_for_answer(
     let give_up = || Err(unanswered(question, transport, queue.command()));
     let Some(asker) = asker else { return give_up() };
     let mut wait = rules.wait;
-    match if may_ask_caller(rules) { asker.ask(question).await } else { Asked::Nobody } {
+    match if may_ask_caller(question, rules) { asker.ask(question).await } else { Asked::Nobody } {
         Asked::Nobody => {}
         Asked::WithTheReply => return give_up(),
         Asked::Mismatched => {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use policy::{Act, ApprovalRules, Basis, Decision, Effect};
+use policy::{Act, ApprovalRules, Basis, Decision, Effect, Panel};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -55,6 +55,9 @@ pub struct Scope {
     pub policy: String,
     pub server: String,
     pub tool: String,
+    /// Who has to say yes. A grant covers no call that needs more.
+    #[serde(default, skip_serializing_if = "Panel::is_anyone")]
+    pub panel: Panel,
     /// A hash for each asked act: of its effect, and of the file or script that was shown. With
     /// a script, also one for each further effect of the call.
     subjects: BTreeSet<String>,
@@ -111,6 +114,7 @@ impl Scope {
             policy: call.policy.hash.clone(),
             server: call.tool.server.clone(),
             tool: call.tool.name.clone(),
+            panel: call.policy.approval.panel_for(decision),
             subjects,
             args,
         }
@@ -124,6 +128,7 @@ impl Scope {
         self.is_same_caller(other)
             && (&self.policy, &self.server, &self.tool)
                 == (&other.policy, &other.server, &other.tool)
+            && self.panel.is_as_strict_as(&other.panel)
             && self.subjects.is_superset(&other.subjects)
     }
 
@@ -153,10 +158,16 @@ pub struct Question {
     /// The most of that which three short lines can hold.
     #[serde(default)]
     pub gist: String,
+    /// What `session` would cover, a line for each thing. Safe to print.
+    #[serde(default)]
+    session_covers: String,
     pub via_queue: bool,
     pub self_approval: bool,
     pub asked: Timestamp,
     pub expires: Timestamp,
+    /// The yeses that did not make the quorum yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) yeses: Vec<Settled>,
     pub settled: Option<Settled>,
     /// Those of the policy that asked. Its hash alone would come back if an edit were undone.
     #[serde(default)]
@@ -188,14 +199,16 @@ impl Question {
             id: new_id()?,
             call: call_id.to_owned(),
             earlier_calls: Vec::new(),
-            scope,
             rule: wording.decision.rule.as_ref().map(ToString::to_string).unwrap_or_default(),
-            text: wording.text(),
+            text: wording.text(&scope.panel),
+            scope,
             gist: wording.gist(),
+            session_covers: wording.session_covers(),
             via_queue: rules.via_queue,
             self_approval: rules.self_approval,
             asked: Timestamp::now(),
             expires: after(Self::LIFETIME),
+            yeses: Vec::new(),
             settled: None,
             policy_files: Shared::default(),
         })
@@ -220,6 +233,16 @@ impl Question {
 
     pub(super) fn answer(&self) -> Option<Answer> {
         self.settled.as_ref().map(|settled| settled.answer)
+    }
+
+    /// What a grant lets pass. Safe to print.
+    pub fn covers(&self) -> Option<&str> {
+        let the_call = self.gist.split_once("\nApprove").map_or("", |(_, what)| what);
+        match self.answer()? {
+            Answer::Deny => None,
+            Answer::Session if !self.session_covers.is_empty() => Some(&self.session_covers),
+            _ => Some(the_call.trim_start_matches([':', ' '])),
+        }
     }
 
     pub(super) fn lifetime_after(&self, answer: Answer) -> Duration {

@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use policy::text::quoted;
 
-use super::question::after;
-use super::{Answer, Question, Scope, Settled, Via};
+use super::{Answer, Question, Scope, Settled, Via, already_answered};
 use crate::audit::{ApprovalEvent, Event, Log};
 use crate::error::{CallError, ErrorKind};
 use crate::store::{Stored, private_folder};
@@ -19,10 +18,14 @@ const MAX_OPEN_QUESTIONS: usize = 10;
 /// Told of each new question that the queue may answer. It must not block.
 pub type Announce = Box<dyn Fn(&Question) + Send + Sync>;
 
+/// Whether a team's questions are in sight.
+pub type Sees = Box<dyn Fn(Option<&str>) -> bool + Send + Sync>;
+
 pub struct Queue {
     folder: PathBuf,
     log: Arc<Log>,
     announce: Option<Announce>,
+    sees: Sees,
     command: String,
 }
 
@@ -42,7 +45,8 @@ impl Queue {
     pub const USUAL_COMMAND: &str = "ghidra-guard";
 
     pub fn new(folder: PathBuf, log: Arc<Log>) -> Self {
-        Self { folder, log, announce: None, command: Self::USUAL_COMMAND.to_owned() }
+        let command = Self::USUAL_COMMAND.to_owned();
+        Self { folder, log, announce: None, sees: Box::new(|_| true), command }
     }
 
     /// `command` is what a user has to type before `approvals` to reach this queue.
@@ -56,6 +60,11 @@ impl Queue {
 
     pub fn announcing(self, announce: Announce) -> Self {
         Self { announce: Some(announce), ..self }
+    }
+
+    /// Makes it behave as if the questions of other teams were not there.
+    pub fn of_teams(self, sees: Sees) -> Self {
+        Self { sees, ..self }
     }
 
     /// Uses up a `once` or a no for this call, or finds a `session` that covers it.
@@ -114,7 +123,23 @@ impl Queue {
         Ok(question)
     }
 
-    /// Takes the first answer to a question. It is in the log before it has any effect.
+    /// The question `id`, if it still waits for an answer.
+    pub fn open(&self, id: &str) -> Result<Question, CallError> {
+        let question = self.get(id)?.ok_or_else(|| {
+            CallError::not_found(format!(
+                "no question {} is open; it may have expired, or its policy been edited",
+                quoted(id)
+            ))
+        })?;
+        match &question.settled {
+            Some(Settled { answer, approver, .. }) => {
+                Err(CallError::bad_argument(already_answered(approver, &answer.to_string())))
+            }
+            None => Ok(question),
+        }
+    }
+
+    /// Takes an answer to an open question. It is in the log before it has any effect.
     pub fn answer(
         &self,
         id: &str,
@@ -123,30 +148,10 @@ impl Queue {
         via: Via,
     ) -> Result<Question, CallError> {
         let _locked = self.lock()?;
-        let mut question = self.get(id)?.ok_or_else(|| {
-            CallError::not_found(format!(
-                "no question {} is open; it may have expired, or its policy been edited",
-                quoted(id)
-            ))
-        })?;
-        if let Some(Settled { answer, approver, .. }) = &question.settled {
-            let approver = quoted(approver);
-            return Err(CallError::bad_argument(format!(
-                "{approver} has already answered `{answer}`"
-            )));
-        }
-        if answer != Answer::Deny && via == Via::Queue && !question.via_queue {
-            return Err(CallError::denied("the policy takes no approvals from the queue"));
-        }
-        if answer != Answer::Deny && approver == question.scope.who && !question.self_approval {
-            return Err(CallError::denied(format!(
-                "the policy demands an approver other than the caller, {}",
-                quoted(approver)
-            )));
-        }
+        let mut question = self.open(id)?;
+        question.may_take(answer, approver, via)?;
+        question.take(Settled { answer, approver: approver.to_owned(), via });
         self.record(&question, &answer.to_string(), approver, via)?;
-        question.expires = after(question.lifetime_after(answer));
-        question.settled = Some(Settled { answer, approver: approver.to_owned(), via });
         question.save(&self.file(id)).map_err(broken)?;
         Ok(question)
     }
@@ -172,6 +177,8 @@ impl Queue {
         approver: &str,
         via: Via,
     ) -> Result<(), CallError> {
+        let is_yes = [Answer::Once, Answer::Session].iter().any(|yes| yes.to_string() == answer);
+        let others = to.allowed_by().filter(|name| is_yes && *name != approver);
         self.log.record_durably(&Event::Approval(ApprovalEvent {
             call: to.call.clone(),
             who: to.scope.who.clone(),
@@ -182,6 +189,8 @@ impl Queue {
             via: via.to_string(),
             grant: to.id.clone(),
             earlier_calls: to.earlier_calls.clone(),
+            needs: to.needs(),
+            also_by: Vec::from_iter(others.map(str::to_owned)),
         }))
     }
 
@@ -221,7 +230,7 @@ impl Queue {
             // A copy of a used `once` under another name could never be used up.
             Some(question) if question.id != id => Ok(None),
             Some(question) if question.is_over() => self.unlink(id).map(|()| None),
-            question => Ok(question),
+            question => Ok(question.filter(|it| (self.sees)(it.scope.team.as_deref()))),
         }
     }
 

@@ -10,10 +10,13 @@ use crate::error::{CallError, ErrorKind};
 /// `command` runs the guard on this machine, which is no use to a caller on another.
 pub(super) fn unanswered(question: &Question, transport: Transport, command: &str) -> CallError {
     let Question { id, rule, .. } = question;
+    let panel = &question.scope.panel;
+    let needs = (!panel.is_anyone()).then(|| format!(" It needs a yes from {panel}."));
+    let needs = needs.unwrap_or_default();
     let refusal = |how: &str| {
         let message = format!(
-            "approval required by {rule}. Question {id} stays open for ten minutes. {how} Then \
-             repeat exactly this call."
+            "approval required by {rule}. Question {id} stays open for ten minutes.{needs} {how} \
+             Then repeat exactly this call."
         );
         CallError::new(ErrorKind::ApprovalRequired, message).with("id", id.as_str())
     };
@@ -27,7 +30,9 @@ pub(super) fn unanswered(question: &Question, transport: Transport, command: &st
             Queue::USUAL_COMMAND
         ));
     }
-    let (approver, name) = if question.self_approval {
+    let (approver, name) = if !panel.is_anyone() {
+        ("whoever that is".to_owned(), " --as NAME")
+    } else if question.self_approval {
         ("the user".to_owned(), "")
     } else {
         (format!("someone other than {}", quoted(&question.scope.who)), " --as NAME")

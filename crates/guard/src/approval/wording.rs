@@ -1,7 +1,7 @@
 //! What an approver reads. All that came from the caller is shown with nothing hidden.
 
 use policy::text::{quoted, visible, visible_lines};
-use policy::{Act, Decision, Effect};
+use policy::{Act, Decision, Effect, Fact, Panel};
 use serde_json::Value;
 
 use crate::call::Caller;
@@ -20,7 +20,7 @@ pub(crate) struct Wording<'a> {
 }
 
 impl Wording<'_> {
-    pub(super) fn text(&self) -> String {
+    pub(super) fn text(&self, panel: &Panel) -> String {
         let Self { caller, call, acts, decision, script, .. } = *self;
         let client = caller.client.as_ref().map(|client| format!(" (client {})", quoted(client)));
         // The client names itself, so it comes last, where it cannot reword the rest.
@@ -36,6 +36,8 @@ impl Wording<'_> {
                 rules.push(rule);
             }
         }
+
+        lines.extend((!panel.is_anyone()).then(|| format!("It needs a yes from {panel}.")));
 
         lines.push("\nIt needs approval to:".to_owned());
         lines.extend(decision.deciding(acts).map(|(act, _)| format!("  {}", describe_act(act))));
@@ -58,6 +60,18 @@ impl Wording<'_> {
             lines.push(format!("\nThis code makes the call (call {}):", parent.call));
             lines.extend(barred(&parent.code));
         }
+        lines.join("\n")
+    }
+
+    /// In words, what [`Scope`](super::Scope) binds a `session` to.
+    pub(super) fn session_covers(&self) -> String {
+        let covered = |(act, _): (&Act, _)| match act.sha256.is_absent() {
+            true => describe_act(act),
+            false => describe_act(&Act { program: Fact::Absent, ..act.clone() }),
+        };
+        let mut lines: Vec<_> = self.decision.deciding(self.acts).map(covered).collect();
+        lines.dedup();
+        lines.extend(self.confinement());
         lines.join("\n")
     }
 

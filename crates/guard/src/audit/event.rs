@@ -184,6 +184,16 @@ pub struct ApprovalEvent {
     /// Calls before `call` that asked the same question.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_calls: Vec<String>,
+    /// How many more have to say yes. Until that is none, a yes grants nothing.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub needs: usize,
+    /// Who said yes before this yes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_by: Vec<String>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl ApprovalEvent {
@@ -191,6 +201,16 @@ impl ApprovalEvent {
 
     pub fn is_yes(&self) -> bool {
         matches!(self.answer.as_str(), "once" | "session")
+    }
+
+    /// Whether it is the no, or the last yes, that settles its question.
+    pub fn settles(&self) -> bool {
+        self.needs == 0 && self.answer != Self::REVOKED
+    }
+
+    /// All who stand behind this answer.
+    pub fn approvers(&self) -> String {
+        [self.also_by.as_slice(), std::slice::from_ref(&self.approver)].concat().join(" and ")
     }
 }
 

@@ -74,7 +74,7 @@ impl Marks {
     pub fn note(&mut self, policy: &Policy, time: Timestamp, event: &Event) {
         match event {
             Event::Decision(decision) => self.note_gist(policy, time, Gist::of(decision, policy)),
-            Event::Approval(approval) if approval.is_yes() => {
+            Event::Approval(approval) if approval.is_yes() && approval.settles() => {
                 for call in approval.earlier_calls.iter().chain([&approval.call]) {
                     if let Some(deed) = self.asked.remove(call) {
                         self.mark(call, Deed { time, ..deed });

@@ -15,7 +15,7 @@ pub use fault::{Fault, Source, Spot, Spotted};
 pub use node::{Node, Table};
 pub use test::{Test, TestCall};
 
-use crate::{Rate, Tables, Verdict};
+use crate::{Panel, Rate, Tables, Verdict};
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -73,6 +73,8 @@ pub struct Rule {
     pub spot: Spot,
     pub why: Option<String>,
     pub selection: Selection,
+    /// Only a rule that asks can name one.
+    pub panel: Panel,
 }
 
 #[derive(Clone, Debug)]

@@ -7,8 +7,9 @@ use std::time::Duration;
 use super::clause::{CONDITION_KEYS, duration, path_item};
 use super::node::{Node, Table};
 use super::{Document, Fault, Mode, PathSet, Rule, Selection, Source, Test};
+use crate::name_glob::NameGlob;
 use crate::text::quoted;
-use crate::{Citation, Rate, Tables, Verdict};
+use crate::{Citation, Panel, Rate, Tables, Verdict};
 
 const VERSION: u32 = 1;
 
@@ -32,11 +33,12 @@ impl Document {
         let mut rules = Vec::new();
         for verdict in Verdict::ALL {
             let key = verdict.to_string();
-            rules.extend(top.list(&key, |node| Ok((verdict, rule(node, &key, None)?.0)))?);
+            let own: &[&str] = if verdict == Verdict::Ask { &["approvers", "quorum"] } else { &[] };
+            rules.extend(top.list(&key, |node| Ok((verdict, rule(node, &key, own)?.0)))?);
         }
         rules.sort_by_key(|(_, rule)| rule.spot.span.start);
         let limits = top.list("limit", |node| {
-            let (rule, table) = rule(node, "limit", Some("rate"))?;
+            let (rule, table) = rule(node, "limit", &["rate"])?;
             Ok((table.required("rate", "\"10/min\"")?.parse(rate)?, rule))
         })?;
         distinct_names(rules.iter().map(|(_, rule)| rule))?;
@@ -69,9 +71,8 @@ fn version(node: Node<'_>) -> Result<(), Fault> {
     }
 }
 
-fn rule<'a>(node: Node<'a>, kind: &str, key: Option<&str>) -> Result<(Rule, Table<'a>), Fault> {
-    let table =
-        node.table(&[&CONDITION_KEYS[..], &["name", "why", "except"], key.as_slice()].concat())?;
+fn rule<'a>(node: Node<'a>, kind: &str, keys: &[&str]) -> Result<(Rule, Table<'a>), Fault> {
+    let table = node.table(&[&CONDITION_KEYS[..], &["name", "why", "except"], keys].concat())?;
     let name = table.optional("name", |node| {
         node.parse(|name| match name {
             "" => Err("a name cannot be empty".to_owned()),
@@ -84,7 +85,24 @@ fn rule<'a>(node: Node<'a>, kind: &str, key: Option<&str>) -> Result<(Rule, Tabl
     let spot = node.spot();
     // The file is part of it, so that a nameless rule never replaces an inherited one.
     let name = name.unwrap_or_else(|| format!("{kind} at {}:{}", spot.file(), spot.line()));
-    Ok((Rule { name, spot, why: table.string("why")?, selection: Selection::read(table)? }, table))
+    let (why, selection) = (table.string("why")?, Selection::read(table)?);
+    let panel =
+        Panel::new(table.optional("approvers", approvers)?, table.optional("quorum", quorum)?);
+    Ok((Rule { name, spot, why, selection, panel }, table))
+}
+
+fn approvers(node: Node<'_>) -> Result<Vec<String>, Fault> {
+    let globs = node.each(|item| Ok(item.parse(NameGlob::parse)?.glob().to_owned()))?;
+    if globs.is_empty() || globs.iter().any(String::is_empty) {
+        let help = "name them, as in `approvers = [\"sec-*\"]`, or leave the key out";
+        return Err(node.spot().fault("an empty name or list names no one").help(help));
+    }
+    Ok(globs)
+}
+
+fn quorum(node: Node<'_>) -> Result<usize, Fault> {
+    let count = node.integer().ok().filter(|count| (1..=100).contains(count));
+    count.ok_or_else(|| node.spot().fault("a quorum is a number of approvers, from 1 to 100"))
 }
 
 fn distinct_names<'a>(mut rules: impl Iterator<Item = &'a Rule>) -> Result<(), Fault> {
@@ -129,12 +147,15 @@ fn rate(text: &str) -> Result<Rate, String> {
 
 fn tables(top: Table<'_>) -> Result<Tables, Fault> {
     let mut tables = Tables::default();
-    if let Some(approval) = top.optional("approval", |node| node.table(&["via", "self", "wait"]))? {
+    let keys = ["via", "self", "wait", "approvers", "quorum"];
+    if let Some(approval) = top.optional("approval", |node| node.table(&keys))? {
         let way = |node: Node<'_>| node.choice("way to approve", &["elicitation", "queue"]);
         let via = approval.optional("via", |node| node.each(way))?;
         tables.via_elicitation = via.as_ref().map(|via| via.contains(&"elicitation"));
         tables.via_queue = via.as_ref().map(|via| via.contains(&"queue"));
         tables.self_approval = approval.optional("self", Node::boolean)?;
+        tables.approvers = approval.optional("approvers", approvers)?;
+        tables.quorum = approval.optional("quorum", quorum)?;
         tables.wait = approval.optional("wait", |node| node.parse(duration))?;
     }
     if let Some(output) = top.optional("output", |node| node.table(&["max_chars", "redact"]))? {

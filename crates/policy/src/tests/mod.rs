@@ -39,6 +39,10 @@ fn host_path(path: &str) -> HostPath {
 }
 
 fn verdict(policy: &Policy, act: Act) -> Verdict {
+    decision(policy, &[act]).verdict
+}
+
+fn decision(policy: &Policy, acts: &[Act]) -> Decision {
     let request = Request {
         who: "me",
         server: "s",
@@ -47,7 +51,7 @@ fn verdict(policy: &Policy, act: Act) -> Verdict {
         args: Fact::Absent,
         past: Fact::Absent,
     };
-    policy.decide(&request, &[act]).verdict
+    policy.decide(&request, acts)
 }
 
 #[test]
@@ -61,14 +65,41 @@ fn a_layer_narrows_every_table() {
                  upstream.relay = ['roots', 'elicitation']";
     let both = policy(&[base.into(), layer.into()]);
     let wait = Duration::from_mins(2);
-    let approval =
-        ApprovalRules { via_elicitation: false, via_queue: true, self_approval: false, wait };
+    let approval = ApprovalRules {
+        via_elicitation: false,
+        via_queue: true,
+        self_approval: false,
+        panel: Panel::default(),
+        wait,
+    };
     assert_eq!(both.approval, approval);
     assert_eq!(both.output, OutputRules { max_chars: 70_000, redact: true });
     assert_eq!(both.sandbox.extra.read, [Path::new("/a/x"), Path::new("/b/c")]);
     assert_eq!(both.sandbox.extra.write, [Path::new("/w")]);
     assert!(both.sandbox.required);
     assert_eq!(both.relay, ["roots"]);
+}
+
+#[test]
+fn every_rule_and_layer_in_force_tightens_the_panel() {
+    let needs = |layers: &[&str]| {
+        let policy = policy(&Vec::from_iter(layers.iter().map(|layer| (*layer).to_owned())));
+        let acts = [Effect::Read, Effect::Edit].map(Act::new);
+        policy.approval.panel_for(&decision(&policy, &acts)).to_string()
+    };
+    let edits = "[[ask]]\neffect = 'edit'\napprovers = 'sec-*'\n";
+    let reads = "[[ask]]\neffect = 'read'\nquorum = 2\n";
+    let both = "2 different approvers named `sec-*`";
+    assert_eq!(needs(&[&format!("{edits}{reads}")]), both);
+    assert_eq!(needs(&[edits, reads, "approval.quorum = 1"]), both);
+    assert_eq!(needs(&["approval.quorum = 2", edits]), both);
+    assert_eq!(
+        needs(&[edits, "approval.approvers = ['*-eu', 'ann']"]),
+        "an approver named `*-eu` or `ann`, and also `sec-*`"
+    );
+    for idle in [&format!("mode = 'observe'\n{reads}"), "ask = { effect = 'script', quorum = 2 }"] {
+        assert_eq!(needs(&[edits, idle]), "an approver named `sec-*`");
+    }
 }
 
 #[test]
