@@ -1,66 +1,48 @@
-//! What the page and `approvals --url` call. `docs/approvals.md` lists the routes.
+//! What the page and `approvals --url` call. `docs/approvals.md` lists the routes. Each shows only
+//! what belongs to its approver's teams.
 
 use std::io;
 use std::sync::Arc;
 
-use axum::extract::rejection::JsonRejection;
+use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{Path, Query, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{delete, get, post};
+use axum::routing::{delete, get};
 use axum::{Extension, Json, Router};
-use guard::approval::{Answer, Queue, Via};
-use guard::audit::Event;
+use guard::approval::{Answer, Question};
 use guard::error::{CallError, ErrorKind};
 use parking_lot::Mutex;
-use policy::text::{inert_json, prefix, visible};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::feed::Wanted;
 use super::presence::Presence;
 use crate::config::settings::Settings;
-use crate::config::teams::Teams;
 use crate::reports;
-use crate::reports::{Line, Reader, Summary};
+use crate::surfaces::inbox::{Approver, Inbox};
 use crate::surfaces::notice::Notice;
-
-/// How many records the feed goes back.
-const FEED_RECORDS: u64 = 1000;
-const MAX_RECORD_CHARS: usize = 8000;
-
-/// On a request: the approver who sent it. Without one, the routes that need it refuse.
-#[derive(Clone, Debug)]
-pub struct Approver {
-    pub name: String,
-    pub teams: Teams,
-}
 
 struct Console {
     settings: Arc<Settings>,
-    queue: Queue,
     presence: Mutex<Presence>,
     /// However many pages are open, one at a time reads the whole log.
     verifying: Mutex<()>,
 }
 
 pub(super) fn routes(settings: Arc<Settings>) -> Router {
-    let console = Console {
-        queue: settings.approvers_queue(),
-        presence: Mutex::new(Presence::new(&settings.audit_dir())),
-        verifying: Mutex::default(),
-        settings,
-    };
+    let presence = Mutex::new(Presence::new(&settings.audit_dir()));
     Router::new()
         .route("/questions", get(questions))
-        .route("/questions/{id}", post(answer))
+        .route("/questions/{id}", get(question).post(answer))
         .route("/grants/{id}", delete(revoke))
         .route("/records", get(records))
         .route("/status", get(status))
         .route("/chain", get(chain))
         .fallback(async || Refusal(CallError::not_found("the console has no such route")))
         .layer(from_fn(approvers_only))
-        .with_state(Arc::new(console))
+        .with_state(Arc::new(Console { settings, presence, verifying: Mutex::default() }))
 }
 
 async fn approvers_only(request: Request, next: Next) -> Response {
@@ -97,8 +79,39 @@ fn unreadable(error: io::Error) -> CallError {
     CallError::failed("read the audit log", error)
 }
 
-async fn questions(State(console): State<Arc<Console>>) -> Response {
-    reply(move || Ok(Vec::from_iter(console.queue.list()?.into_iter().map(Notice::from)))).await
+/// A question, and why the one who is looking cannot answer it either way.
+#[derive(Serialize)]
+struct Offered {
+    #[serde(flatten)]
+    notice: Notice,
+    cannot_allow: Option<String>,
+    cannot_deny: Option<String>,
+}
+
+impl Offered {
+    fn new(question: Question, inbox: &Inbox) -> Self {
+        let [cannot_allow, cannot_deny] =
+            [Answer::Once, Answer::Deny].map(|answer| inbox.obstacle(&question, answer));
+        Self { notice: question.into(), cannot_allow, cannot_deny }
+    }
+}
+
+async fn questions(
+    State(console): State<Arc<Console>>,
+    Extension(approver): Extension<Approver>,
+) -> Response {
+    let inbox = Inbox::new(&console.settings, approver);
+    reply(move || Ok(Vec::from_iter(inbox.list()?.into_iter().map(|it| Offered::new(it, &inbox)))))
+        .await
+}
+
+async fn question(
+    State(console): State<Arc<Console>>,
+    Extension(approver): Extension<Approver>,
+    Path(id): Path<String>,
+) -> Response {
+    let inbox = Inbox::new(&console.settings, approver);
+    reply(move || Ok(Offered::new(inbox.open(&id)?, &inbox))).await
 }
 
 #[derive(Deserialize)]
@@ -109,7 +122,7 @@ struct Answering {
 
 async fn answer(
     State(console): State<Arc<Console>>,
-    Extension(Approver { name: approver, .. }): Extension<Approver>,
+    Extension(approver): Extension<Approver>,
     Path(id): Path<String>,
     body: Result<Json<Answering>, JsonRejection>,
 ) -> Response {
@@ -119,91 +132,56 @@ async fn answer(
                 "send a JSON object whose `answer` is `once`, `session` or `deny`",
             )
         })?;
-        console.queue.answer(&id, answer, &approver, Via::Queue).map(Notice::from)
+        Inbox::new(&console.settings, approver).answer(&id, answer).map(Notice::from)
     })
     .await
 }
 
 async fn revoke(
     State(console): State<Arc<Console>>,
-    Extension(Approver { name: approver, .. }): Extension<Approver>,
+    Extension(approver): Extension<Approver>,
     Path(id): Path<String>,
 ) -> Response {
-    reply(move || console.queue.revoke(&id, &approver).map(Notice::from)).await
+    reply(move || Inbox::new(&console.settings, approver).revoke(&id).map(Notice::from)).await
 }
 
-#[derive(Deserialize)]
-struct Since {
-    #[serde(default)]
-    after: u64,
-}
-
-async fn records(State(console): State<Arc<Console>>, Query(since): Query<Since>) -> Response {
+async fn records(
+    State(console): State<Arc<Console>>,
+    Extension(Approver { teams, .. }): Extension<Approver>,
+    query: Result<Query<Wanted>, QueryRejection>,
+) -> Response {
     reply(move || {
-        let folder = console.settings.audit_dir();
-        let last = guard::audit::head(&folder).map_err(unreadable)?.seq;
-        // A reader that is ahead of the log has seen another one.
-        let after = if since.after > last { 0 } else { since.after };
-        let mut rows = Vec::new();
-        let mut reader = Reader::after(&folder, after.max(last.saturating_sub(FEED_RECORDS)));
-        let read = reader.each_while(|line| {
-            rows.extend(row(line));
-            Ok(line.seq < last)
-        });
-        read.map(|()| rows).map_err(unreadable)
+        let Query(wanted) = query.map_err(|error| CallError::bad_argument(error.body_text()))?;
+        wanted.look_up(&console.settings.audit_dir(), &teams)
     })
     .await
-}
-
-fn row(line: &Line<'_>) -> Option<Value> {
-    let event = line.record().ok()?.event;
-    let (call, kind, ms) = match &event {
-        Event::Decision(decision) => (Some(&decision.call), None, None),
-        Event::Outcome(outcome) => (Some(&outcome.call), outcome.kind, Some(outcome.ms)),
-        _ => (None, None, None),
-    };
-    let (grant, approver) = match &event {
-        Event::Decision(decision) => (decision.grant.as_ref(), None),
-        Event::Approval(approval) => (Some(&approval.grant), Some(visible(&approval.approver))),
-        _ => (None, None),
-    };
-    let parent = match &event {
-        Event::Decision(decision) => decision.parent.as_ref(),
-        _ => None,
-    };
-    let whole: Value = serde_json::from_slice(line.bytes).ok()?;
-    Some(json!({
-        "seq": line.seq,
-        "time": line.time,
-        "event": line.event,
-        "call": call,
-        "parent": parent,
-        "grant": grant,
-        "approver": approver,
-        "kind": kind,
-        "ms": ms,
-        "summary": Summary::for_people(&event),
-        "record": inert_json(prefix(&format!("{whole:#}"), MAX_RECORD_CHARS)),
-    }))
 }
 
 async fn status(
     State(console): State<Arc<Console>>,
-    Extension(Approver { name: approver, .. }): Extension<Approver>,
+    Extension(Approver { name, teams }): Extension<Approver>,
 ) -> Response {
     reply(move || {
         let mut presence = console.presence.lock();
         presence.catch_up().map_err(unreadable)?;
-        let (callers, policies) = (presence.callers(), presence.policies());
-        Ok(json!({"approver": approver, "callers": callers, "policies": policies}))
+        let (callers, policies) = (presence.callers(&teams), presence.policies(&teams));
+        Ok(json!({"approver": name, "teams": teams, "callers": callers, "policies": policies}))
     })
     .await
 }
 
-async fn chain(State(console): State<Arc<Console>>) -> Response {
+async fn chain(
+    State(console): State<Arc<Console>>,
+    Extension(Approver { teams, .. }): Extension<Approver>,
+) -> Response {
     reply(move || {
         let _alone = console.verifying.lock();
         let found = reports::verify(&console.settings).map_err(unreadable)?;
+        // There is one chain for all teams. A team's approver learns only whether it holds.
+        if !teams.may_see(None) {
+            let fault = found.fault.map(|_| "have the operator run `ghidra-guard audit verify`");
+            return Ok(json!({"fault": fault}));
+        }
         let (records, head) = (found.head.seq, found.head.to_string());
         Ok(json!({"records": records, "head": head, "torn": found.torn.len(), "fault": found.fault}))
     })

@@ -2,12 +2,12 @@
 //! that shares them.
 
 mod api;
+mod feed;
 pub mod login;
 mod presence;
 
 use std::sync::{Arc, LazyLock};
 
-pub use api::Approver;
 use axum::Router;
 use axum::http::{HeaderValue, header};
 use axum::middleware::map_response;
@@ -16,6 +16,7 @@ use axum::routing::get;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
+pub use super::inbox::Approver;
 use crate::config::settings::Settings;
 use crate::reports::report::THEME;
 
@@ -33,12 +34,23 @@ struct Page {
     security_policy: String,
 }
 
+/// They become one module, in which each can use what those before it declare.
+const SCRIPTS: [&str; 6] = [
+    include_str!("page/dom.js"),
+    include_str!("page/server.js"),
+    include_str!("page/questions.js"),
+    include_str!("page/feed.js"),
+    include_str!("page/side.js"),
+    include_str!("page/start.js"),
+];
+
 static PAGE: LazyLock<Page> = LazyLock::new(|| {
-    let (style, script) = ([THEME, include_str!("page.css")].concat(), include_str!("page.js"));
-    let html = include_str!("page.html")
+    let (style, script) = ([THEME, include_str!("page/page.css")].concat(), SCRIPTS.concat());
+    let html = include_str!("page/page.html")
         .replace("<style></style>", &format!("<style>{style}</style>"))
         .replace("</script>", &format!("{script}</script>"));
-    let [style, script] = [&style, script].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
+    let [style, script] =
+        [&style, &script].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
     let security_policy = format!(
         "default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; \
          connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \

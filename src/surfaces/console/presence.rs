@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::config::rulebook::SHIPPED;
+use crate::config::teams::Teams;
 use crate::reports::Reader;
 
 /// HTTP has no lasting connections, so a caller counts as present for this long after a call.
@@ -23,15 +24,18 @@ pub(super) struct Presence {
     reader: Reader,
     /// By connection: the caller, and the process that serves it.
     connections: BTreeMap<String, (Seen, u32)>,
-    /// By name and transport.
-    last_calls: BTreeMap<(String, String), Seen>,
+    last_calls: BTreeMap<Key, Seen>,
     /// By hash.
     policies: BTreeMap<String, (u64, PolicyEvent)>,
 }
 
+/// A caller's team, name and transport.
+type Key = (Option<String>, String, String);
+
 #[derive(Clone, Serialize)]
 pub(super) struct Seen {
     who: String,
+    team: Option<String>,
     transport: Transport,
     client: Option<String>,
     is_connected: bool,
@@ -41,13 +45,13 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    fn new(who: &str, transport: Transport, time: Timestamp) -> Self {
+    fn new(who: &str, team: Option<String>, transport: Transport, time: Timestamp) -> Self {
         let who = visible(who).into_owned();
-        Self { who, transport, client: None, is_connected: false, time, policy: None }
+        Self { who, team, transport, client: None, is_connected: false, time, policy: None }
     }
 
-    fn key(&self) -> (String, String) {
-        (self.who.clone(), self.transport.to_string())
+    fn key(&self) -> Key {
+        (self.team.clone(), self.who.clone(), self.transport.to_string())
     }
 }
 
@@ -71,11 +75,11 @@ impl Presence {
                 return Ok(());
             };
             match event {
-                Event::Connection { connection, change, who, transport, pid, .. } => {
+                Event::Connection { connection, change, who, team, transport, pid, .. } => {
                     self.connections.remove(&connection);
                     if change == "opened" {
                         self.connections
-                            .insert(connection, (Seen::new(&who, transport, time), pid));
+                            .insert(connection, (Seen::new(&who, team, transport, time), pid));
                     }
                 }
                 Event::Policy(policy) => {
@@ -83,7 +87,7 @@ impl Presence {
                 }
                 Event::Decision(decision) => {
                     let client = decision.client.map(|client| visible(&client).into_owned());
-                    let seen = Seen::new(&decision.who, decision.transport, time);
+                    let seen = Seen::new(&decision.who, decision.team, decision.transport, time);
                     let seen = Seen { client, policy: Some(decision.policy), ..seen };
                     self.last_calls.insert(seen.key(), seen);
                 }
@@ -97,17 +101,18 @@ impl Presence {
         Ok(())
     }
 
-    pub(super) fn callers(&self) -> Vec<Seen> {
+    pub(super) fn callers(&self, teams: &Teams) -> Vec<Seen> {
         let mut all = self.last_calls.clone();
         for (seen, _) in self.connections.values() {
             all.entry(seen.key()).or_insert_with(|| seen.clone()).is_connected = true;
         }
-        all.into_values().collect()
+        all.into_values().filter(|seen| teams.may_see(seen.team.as_deref())).collect()
     }
 
     /// The policy that was loaded last, then any other that a present caller was judged by.
-    pub(super) fn policies(&self) -> Vec<Value> {
-        let used: BTreeSet<_> = self.last_calls.values().flat_map(|seen| &seen.policy).collect();
+    pub(super) fn policies(&self, teams: &Teams) -> Vec<Value> {
+        let callers = self.callers(teams);
+        let used: BTreeSet<_> = callers.iter().flat_map(|seen| &seen.policy).collect();
         let mut all: Vec<_> = self.policies.values().collect();
         all.sort_by_key(|(seq, _)| std::cmp::Reverse(*seq));
         // Of the versions of the same files, only the newest is in force.
@@ -115,8 +120,15 @@ impl Presence {
         all.retain(|(_, policy)| {
             (known.is_empty() || used.contains(&policy.policy)) && known.insert(&policy.files)
         });
-        all.into_iter().map(|(_, policy)| described(policy)).collect()
+        // The text of a policy names the people, programs and folders of every team.
+        let shown = if teams.may_see(None) { described } else { outlined };
+        all.into_iter().map(|(_, policy)| shown(policy)).collect()
     }
+}
+
+fn outlined(policy: &PolicyEvent) -> Value {
+    let error = policy.error.as_ref().map(|_| "The operator can see why.");
+    json!({"hash": policy.policy, "files": [], "error": error, "sandboxed": policy.sandboxed})
 }
 
 fn described(policy: &PolicyEvent) -> Value {

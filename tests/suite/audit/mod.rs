@@ -78,7 +78,7 @@ fn a_days_work() -> &'static [Value] {
 }
 
 /// The lines of `records`, chained as `docs/audit.md` says, by other code than the guard's.
-fn chained(records: &[Value]) -> Vec<String> {
+pub fn chained(records: &[Value]) -> Vec<String> {
     let mut prev = "0".repeat(64);
     let line = |(record, seq): (&Value, u64)| {
         let mut record = record.clone();

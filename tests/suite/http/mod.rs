@@ -5,6 +5,7 @@ pub mod agent;
 mod approvals;
 mod bad_input;
 mod batches;
+mod console;
 mod drain;
 mod keys;
 mod limits;
