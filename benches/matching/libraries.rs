@@ -82,13 +82,19 @@ impl Library {
     /// The newer release, and the builds to match with it, each with what sets it apart.
     pub fn builds(&self, folder: &Path) -> (Build, Vec<(&'static str, Build)>) {
         let ([older, newer], (usual, others)) = (self.releases, self.levels.split_first().unwrap());
-        let mut builds = vec![("release", self.build(folder, older, usual))];
-        builds.extend(others.iter().map(|level| (*level, self.build(folder, newer, level))));
-        (self.build(folder, newer, usual), builds)
+        let mut builds = vec![("release", self.build(folder, older, &[usual]))];
+        builds.extend(others.iter().map(|level| (*level, self.build(folder, newer, &[level]))));
+        (self.build(folder, newer, &[usual]), builds)
     }
 
-    fn build(&self, folder: &Path, (version, within): (&str, &str), level: &str) -> Build {
-        let name = format!("{}-{version}{level}", self.name);
+    /// The newer release as a shared library, and linked into a program together with libc.
+    pub fn shared_and_static(&self, folder: &Path) -> [Build; 2] {
+        let build = |flags: &[&str]| self.build(folder, self.releases[1], flags);
+        [build(&["-O2", "-g", "-fPIC", "-shared"]), build(&["-O2", "-static-pie"])]
+    }
+
+    fn build(&self, folder: &Path, (version, within): (&str, &str), flags: &[&str]) -> Build {
+        let name = format!("{}-{version}{}", self.name, flags.concat());
         let (stripped, with_symbols) = (folder.join(&name), folder.join(format!("{name}.symbols")));
         if !stripped.exists() {
             let source = self.fetch(folder, version).join(within);
@@ -99,7 +105,7 @@ impl Library {
             fs::write(folder.join("main.c"), "int main(void) { return 0; }\n").unwrap();
             fs::write(folder.join("config.h"), "").unwrap();
             let mut gcc = Command::new("gcc");
-            gcc.current_dir(source).args(["-w", "-fPIE", "-pie", level, "-I"]).arg(folder);
+            gcc.current_dir(source).args(["-w", "-fPIE", "-pie"]).args(flags).arg("-I").arg(folder);
             gcc.arg(folder.join("main.c")).args(files).args(self.flags);
             output(gcc.args(["-lm", "-o"]).arg(&with_symbols));
             output(Command::new("strip").arg("-o").arg(&stripped).arg(&with_symbols));

@@ -3,6 +3,7 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod libraries;
+mod naming;
 #[allow(dead_code, unused_imports, clippy::string_slice)]
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
@@ -27,14 +28,20 @@ fn main() {
     let given: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("matching");
     fs::create_dir_all(&folder).unwrap();
-    let is_wanted = |it: &&Library| given.is_empty() || given.iter().any(|name| name == it.name);
-    LIBRARIES.iter().filter(is_wanted).for_each(|library| measure(library, &folder));
+    let (part, names): (fn(&World, &Library, &Path), _) = match given.split_first() {
+        Some((first, names)) if first == "static" => (naming::measure, names),
+        _ => (measure, &given[..]),
+    };
+    let ghidra = if env::var_os("GHIDRA_INSTALL_DIR").is_some() { "own" } else { "maven" };
+    let is_wanted = |it: &&Library| names.is_empty() || names.iter().any(|name| name == it.name);
+    for library in LIBRARIES.iter().filter(is_wanted) {
+        let world = World::new().env("PROJECT_LOCATION", folder.join(ghidra).join(library.name));
+        part(&world, library, &folder);
+    }
 }
 
-fn measure(library: &Library, folder: &Path) {
+fn measure(world: &World, library: &Library, folder: &Path) {
     let (new, olds) = library.builds(folder);
-    let ghidra = if env::var_os("GHIDRA_INSTALL_DIR").is_some() { "own" } else { "maven" };
-    let world = World::new().env("PROJECT_LOCATION", folder.join(ghidra).join(library.name));
     let importer = world.serve_allowing_all();
     for build in olds.iter().map(|(_, old)| old).chain([&new]) {
         call(&importer, "analyze_binary", json!({"binary_path": build.stripped}));
@@ -76,6 +83,9 @@ fn ours(client: &Client, old: &Build, new: &Build, truth: &Truth) {
         "  ours      {}, {seconds:.2} s",
         shown(&truth.score(matches.iter().map(pair)), truth)
     );
+    for (old, new) in matches.iter().map(pair).filter(|&pair| truth.is_wrong(pair)) {
+        println!("            wrong: {} as {}", truth.old.name(old), truth.new.name(new));
+    }
     println!("            {again:.2} s with the tables at hand, and {memory} MB more at the peak");
     for range in [0.9..1.1, 0.0..0.9] {
         let within = |it: &&Value| range.contains(&it["confidence"].as_f64().unwrap());

@@ -11,19 +11,35 @@ const IMAGE_BASE: u64 = 0x10_0000;
 /// The names at each address. gcc merges equal functions, so there can be several.
 pub struct Symbols(HashMap<u64, BTreeSet<String>>);
 
+/// A clone such as `f.part.0` counts as `f`. Its rarely run part `f.cold` does not.
+fn source_name(symbol: &str) -> String {
+    let cold = if symbol.contains(".cold") { ".cold" } else { "" };
+    format!("{}{cold}", symbol.split('.').next().unwrap())
+}
+
 impl Symbols {
-    /// A clone such as `f.part.0` counts as `f`. Its rarely run part `f.cold` does not.
     pub fn of(build: &Build) -> Self {
         let mut names = HashMap::<_, BTreeSet<_>>::new();
         for line in output(Command::new("nm").arg(&build.with_symbols)).lines() {
             if let [address, "t" | "T", name] = Vec::from_iter(line.split_whitespace())[..] {
-                let cold = if name.contains(".cold") { ".cold" } else { "" };
-                let name = format!("{}{cold}", name.split('.').next().unwrap());
                 let address = IMAGE_BASE + u64::from_str_radix(address, 16).unwrap();
-                names.entry(address).or_default().insert(name);
+                names.entry(address).or_default().insert(source_name(name));
             }
         }
         Self(names)
+    }
+
+    pub fn name(&self, address: u64) -> &str {
+        self.at(address).next().map_or("no function", String::as_str)
+    }
+
+    pub fn address_of(&self, symbol: &str) -> Option<u64> {
+        let name = source_name(symbol);
+        self.0.iter().find(|(_, names)| names.contains(&name)).map(|(address, _)| *address)
+    }
+
+    pub fn names(&self) -> BTreeSet<&String> {
+        self.0.values().flatten().collect()
     }
 
     fn at(&self, address: u64) -> impl Iterator<Item = &String> {
@@ -46,16 +62,19 @@ pub struct Score {
 impl Truth<'_> {
     /// The functions of the source that both builds have.
     pub fn in_both(&self) -> usize {
-        let [old, new] =
-            [self.old, self.new].map(|it| BTreeSet::from_iter(it.0.values().flatten()));
-        old.intersection(&new).count()
+        self.old.names().intersection(&self.new.names()).count()
     }
 
     /// The old addresses of those.
     pub fn matchable(&self) -> BTreeSet<u64> {
-        let new = BTreeSet::from_iter(self.new.0.values().flatten());
+        let new = self.new.names();
         let old = self.old.0.iter().filter(|(_, names)| names.iter().any(|it| new.contains(it)));
         old.map(|(address, _)| *address).collect()
+    }
+
+    pub fn is_wrong(&self, pair: (u64, u64)) -> bool {
+        let Score { claimed, right, .. } = self.score([pair]);
+        right < claimed
     }
 
     /// Pairs without a symbol on either side, such as the stubs of imports, do not count.

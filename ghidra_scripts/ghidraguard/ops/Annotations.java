@@ -71,9 +71,9 @@ public final class Annotations implements ReadOp {
       return;
     }
     PrototypeModel convention = function.getCallingConvention();
-    if (convention != null
-        && !convention.equals(program.getCompilerSpec().getDefaultCallingConvention())) {
-      add("convention", entry, convention.getName(), null);
+    if (convention != null) {
+      boolean isUsual = convention.equals(program.getCompilerSpec().getDefaultCallingConvention());
+      add(isUsual ? "usual_convention" : "convention", entry, convention.getName(), null);
     }
     if (function.getSignatureSource().isHigherPriorityThan(SourceType.ANALYSIS)
         || Stream.of(function.getParameters())

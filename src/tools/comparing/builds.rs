@@ -85,7 +85,8 @@ pub struct Pair<'a> {
 
 impl Comparison {
     pub async fn of(cx: &Context, old: &Program, new: &Program) -> Result<Self, CallError> {
-        let (old, new) = tokio::try_join!(Build::of(old), Build::of(new))?;
+        let (old, new, ()) =
+            tokio::try_join!(Build::of(old), Build::of(new), warn_of_processors(cx, old, new))?;
         let comparison = cx.compute(move |budget| {
             let matches = matcher::matches(&old.side(), &new.side(), || budget.check())?;
             Ok(Self { old, new, matches })
@@ -100,6 +101,18 @@ impl Comparison {
             Some(Pair { old, new, confidence: hundredths(confidence), by })
         })
     }
+}
+
+async fn warn_of_processors(cx: &Context, old: &Program, new: &Program) -> Result<(), CallError> {
+    let (old, new) = (old.info().await?.language_id, new.info().await?.language_id);
+    // After the processor, its byte order and its bits comes a variant, such as `v7`.
+    if old.split(':').take(3).ne(new.split(':').take(3)) {
+        let message = format!(
+            "one is for {old} and the other for {new}, so `confidence` holds only for a match by name"
+        );
+        cx.warn("different_processors", message);
+    }
+    Ok(())
 }
 
 /// Rounded down, so that only what is equal or certain gets 1.

@@ -109,10 +109,15 @@ fn unsaved_edits_outlast_a_rollback_show_in_copies_and_leave_no_gap_in_the_histo
     );
     assert_has(seen["stdout_tail"].as_str().unwrap(), "[west]");
 
+    let prototype = "size_t answer(wchar_t *(*rows)[3])";
+    sample.edit(json!([{"kind": "set_prototype", "target": "answer", "prototype": prototype}]));
+    let typed = sample.c("answer");
     sample.rename("right", "east");
     crash(&server);
     assert!(sample.has_function("east"));
-    for _ in 0..4 {
+    sample.ok("clear_code_cache", json!({}));
+    assert_eq!(sample.c("answer"), typed);
+    for _ in 0..5 {
         assert_eq!(sample.ok("undo", json!({}))["conflicts"], json!([]));
     }
     assert_has(&sample.c("answer"), "0x2a");

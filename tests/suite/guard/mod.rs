@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Client, Era, Response, World, stderr, stdout};
 
-const ERAS: [Era; 2] = [Era::Legacy, Era::Stateless];
+pub const ERAS: [Era; 2] = [Era::Legacy, Era::Stateless];
 
 /// Where `world` keeps the user's policy, which every command then uses.
 pub const POLICY: &str = "home/.config/ghidra-guard/policy.toml";

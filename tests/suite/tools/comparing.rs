@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
 use super::lab::{Program, Server, assert_has, column, fields, lab, rows, text, warning};
-use crate::support::{World, stdout};
+use crate::guard::ERAS;
+use crate::support::{Client, World, stdout};
 
 /// Analysed once. Each test that edits imports a copy.
 struct Release {
@@ -214,6 +216,69 @@ fn a_transfer_overwrites_nothing_and_a_dry_run_changes_nothing() {
         assert_has(&c, part);
     }
     old.fails("transfer_annotations", json!({"other": old.name}), "bad_argument").saying("same");
+}
+
+#[test]
+fn a_transfer_leaves_a_chosen_convention_and_applies_no_type_that_means_something_else() {
+    let (old, new) = (OLD.copy(lab(), "chosen-1"), NEW.copy(lab(), "chosen-2"));
+    let convention = |at: &str, name: &str| json!({"kind": "set_function_attributes", "target": at, "calling_convention": name});
+    let buffer = variable(&old, OLD.at("handle"), r"memcpy\((\w+),");
+    old.edit(json!([
+        convention(OLD.at("checksum"), "MSABI"),
+        convention(OLD.at("timeout"), "MSABI"),
+        {"kind": "define_type", "c": "struct text { char bytes[64]; };"},
+        {"kind": "set_variable_type", "function": OLD.at("handle"), "variable": buffer, "type": "text"},
+    ]));
+    new.edit(json!([
+        convention(NEW.at("checksum"), "__stdcall"),
+        {"kind": "define_type", "c": "struct text { char bytes[72]; };"},
+    ]));
+    let carried = old.ok("transfer_annotations", json!({"other": new.name}));
+    let reasons = [
+        "it is defined differently",
+        "`other` has `__stdcall`",
+        "`other` defines `text` differently",
+    ];
+    assert_eq!(column(&carried["conflicts"], "reason"), json!(reasons), "{carried:#}");
+    assert_eq!(column(&carried["applied"], "other_address"), json!([NEW.at("timeout")]));
+}
+
+#[test]
+fn a_yes_to_a_transfers_edits_covers_no_others() {
+    let rules = "version = 1\ndefault = 'allow'\n[[ask]]\nname = 'names'\ntool = 'rename_function'";
+    let policy = lab().world.write("asks-of-names.toml", rules);
+    for (nth, era) in ERAS.into_iter().enumerate() {
+        let [old, new] = [(&OLD, "asked"), (&NEW, "answered")]
+            .map(|(release, name)| release.copy(lab(), &format!("{name}-{nth}")));
+        old.rename(OLD.at("handle"), "shown");
+        let (source, has_swapped) = (old.name.clone(), AtomicBool::new(false));
+        let approver = move |_: &Value| {
+            let decision = if has_swapped.swap(true, Ordering::SeqCst) { "deny" } else { "once" };
+            lab().program(&source).rename(OLD.at("handle"), &format!("after_{decision}"));
+            Some(json!({"action": "accept", "content": {"decision": decision}}))
+        };
+        let command = lab().world.command(&["serve", "--policy", policy.to_str().unwrap()]);
+        let client = Client::start(command, era, Some(Arc::new(approver)));
+        let args = json!({"program": old.name, "other": new.name});
+        assert!(!client.call("transfer_annotations", args.clone()).is_ok());
+        assert!(!new.has_function("after_once") && !new.has_function("shown"));
+
+        let yes = |_: &Value| Some(json!({"action": "accept", "content": {"decision": "once"}}));
+        let command = lab().world.command(&["serve", "--policy", policy.to_str().unwrap()]);
+        old.rename(OLD.at("handle"), "kept");
+        Client::start(command, era, Some(Arc::new(yes))).call("transfer_annotations", args).ok();
+        assert!(new.has_function("kept"));
+    }
+}
+
+#[test]
+fn builds_for_different_processors_are_compared_with_a_warning() {
+    let warned = |other: Program| {
+        let found = OLD.shared().ok("match_functions", json!({"other": other.name}));
+        warning(&found, "different_processors").map(str::to_owned)
+    };
+    assert_has(&warned(lab().shared("hello-aarch64")).unwrap(), "AARCH64");
+    assert_eq!(warned(NEW.shared()), None);
 }
 
 #[test]

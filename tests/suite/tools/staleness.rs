@@ -95,6 +95,8 @@ fn awkward_edits() -> Vec<Value> {
         rename(&of("chain_b"), "iVar1"),
         rename(&of("count_digits"), "total"),
         rename(&of("factorial"), "other::diamond"),
+        // That of an import.
+        rename(&of("is_even"), "puts"),
         // Thunks, and a name that is made from this one's.
         rename("strcpy", "copy"),
         json!({"kind": "set_variable_type", "function": of("copy_text"), "variable": "param_1", "type": "int[2][3] *"}),

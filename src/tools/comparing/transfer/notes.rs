@@ -23,6 +23,8 @@ pub enum Kind {
     Label,
     DataType,
     Convention,
+    /// The processor's default one. It is not worth carrying, but someone may have chosen it.
+    UsualConvention,
     Prototype,
     Variable,
     Plate,
@@ -60,7 +62,7 @@ impl Kind {
             Self::Name => "name",
             Self::Label => "label",
             Self::DataType => "data_type",
-            Self::Convention => "convention",
+            Self::Convention | Self::UsualConvention => "convention",
             Self::Prototype => "prototype",
             Self::Variable => "variable",
             Self::Plate | Self::Pre | Self::Eol | Self::Post | Self::Repeatable => "comment",

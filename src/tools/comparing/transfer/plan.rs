@@ -83,7 +83,8 @@ impl Plan {
 
     pub fn add_notes(&mut self, source: &[Note], target: &[Note], places: &Places) {
         let present = Present::new(source, target, places);
-        let mut in_order = Vec::from_iter(source);
+        let mut in_order =
+            Vec::from_iter(source.iter().filter(|it| it.kind != Kind::UsualConvention));
         in_order.sort_by_key(|note| note.kind);
         for note in in_order {
             let mut about = Annotation::new(note.kind.shown(), &note.value);
@@ -182,12 +183,12 @@ impl<'a> Present<'a> {
 
     /// The work that would be lost or contradicted if `note` were put at `address`.
     fn obstacle(&self, address: &'a str, note: &Note) -> Option<Reason> {
-        let related = match note.kind {
-            Kind::Label => Kind::Name,
-            Kind::Convention => Kind::Prototype,
-            kind => kind,
+        let related: &[_] = match note.kind {
+            Kind::Label => &[Kind::Name],
+            Kind::Convention => &[Kind::Prototype, Kind::UsualConvention],
+            _ => &[],
         };
-        let theirs = self.value(address, note.kind).or(self.value(address, related));
+        let theirs = [note.kind].iter().chain(related).find_map(|&kind| self.value(address, kind));
         let elsewhere = self.names.get(note.value.as_str()).filter(|_| note.kind.is_name());
         theirs.map(|it| has(it)).or(elsewhere.map(|at| format!("`other` has this name at {at}")))
     }
