@@ -102,13 +102,9 @@ fn place(name: &str, address: &str) -> String {
 
 /// A code span, in which Markdown sees no link, image or HTML. No text can end it or its line.
 fn literal(text: &str) -> String {
-    let text = visible(text);
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    if longest_run == 0 && !text.is_empty() {
-        return format!("`{text}`");
-    }
-    let fence = "`".repeat(longest_run + 1);
-    format!("{fence} {text} {fence}")
+    // A longer fence would not do: GitHub ignores one of over 80 backticks.
+    let text = visible(text).replace('`', "\\u{60}");
+    if text.is_empty() { "` `".to_owned() } else { format!("`{text}`") }
 }
 
 #[cfg(test)]
@@ -118,8 +114,9 @@ mod tests {
     #[test]
     fn no_text_ends_its_code_span() {
         assert_eq!(literal("![a](http://b) <img>"), "`![a](http://b) <img>`");
-        assert_eq!(literal("` <b> ``"), "``` ` <b> `` ```");
+        assert_eq!(literal("` <b> ``"), "`\\u{60} <b> \\u{60}\\u{60}`");
         assert_eq!(literal("a\n\n# b\u{202e}"), "`a\\n\\n# b\\u{202e}`");
-        assert_eq!(literal(""), "`  `");
+        assert_eq!(literal(""), "` `");
+        assert_eq!(literal(&"`".repeat(90)).matches('`').count(), 2);
     }
 }

@@ -130,6 +130,6 @@ fn a_report_has_the_names_and_comments_as_text() {
     assert!(report.starts_with("# `reported`\n"), "{report}");
     assert_has(&report, &format!("a name\n\n- `<b>twig` at `{}`: `", at("leaf", 0)));
     assert_has(&report, &format!("a name\n\n- `tally` at `{}`\n", at("counter", 0)));
-    assert_has(&report, "in `left`: `` `![a](b) ``\\\n  `# c\\u{1b}`\n");
+    assert_has(&report, "in `left`: `\\u{60}![a](b)`\\\n  `# c\\u{1b}`\n");
     assert_has(&report, "- unchecked copies (1): `strcpy`\n");
 }
