@@ -4,6 +4,7 @@
 
 mod builds;
 mod classes;
+mod cost;
 mod emulation;
 mod flows;
 #[allow(dead_code, unused_imports, clippy::string_slice)]

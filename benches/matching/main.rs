@@ -2,6 +2,9 @@
 //! docs/comparing.md says how to run it.
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+#[allow(dead_code)]
+#[path = "../answers/cost.rs"]
+mod cost;
 mod libraries;
 mod naming;
 #[allow(dead_code, unused_imports, clippy::string_slice)]
@@ -11,12 +14,13 @@ mod truth;
 
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::cost::Cost;
 use self::libraries::{Build, LIBRARIES, Library, output};
 use self::support::{Client, World};
 use self::truth::{Score, Symbols, Truth};
@@ -53,8 +57,10 @@ fn measure(world: &World, library: &Library, folder: &Path) {
         let truth = Truth { old: &Symbols::of(old), new: &Symbols::of(&new) };
         println!("\n{}, {difference}: {} functions in both", library.name, truth.in_both());
         ours(&world.serve_allowing_all(), old, &new, &truth);
-        if let Some(Peer { seconds, pairs }) = peer.as_ref().map(|all| Peer::of(&all[&old.name])) {
-            println!("  ghidriff  {}, {seconds:.2} s", shown(&truth.score(pairs), &truth));
+        if let Some(peer) = peer.as_ref().map(|all| Peer::of(&all[&old.name])) {
+            let Peer { seconds, cpu_seconds, pairs } = peer;
+            let score = shown(&truth.score(pairs), &truth);
+            println!("  ghidriff  {score}, {cpu_seconds:.1} CPU-s ({seconds:.1}s)");
         }
     }
 }
@@ -64,12 +70,18 @@ fn ours(client: &Client, old: &Build, new: &Build, truth: &Truth) {
     for build in [old, new] {
         call(client, "read_bytes", json!({"program": build.name, "address": "entry", "size": 1}));
     }
+    // What Ghidra has been asked ahead of time is to count.
+    while client.status()["engine"]["reading_ahead"] != json!([]) {
+        thread::sleep(Duration::from_millis(100));
+    }
+    for build in [old, new] {
+        call(client, "clear_code_cache", json!({"program": build.name}));
+    }
     let timed = || {
-        let start = Instant::now();
         let args = json!({"program": old.name, "other": new.name, "limit": 1});
-        (call(client, "match_functions", args), start.elapsed().as_secs_f64())
+        Cost::of(client, || call(client, "match_functions", args))
     };
-    let (memory, ((first, seconds), (_, again))) = (peak_megabytes(client), (timed(), timed()));
+    let (memory, ((first, cost), (_, again))) = (peak_megabytes(client), (timed(), timed()));
     let memory = peak_megabytes(client) - memory;
 
     let mut matches = Vec::new();
@@ -79,14 +91,11 @@ fn ours(client: &Client, old: &Build, new: &Build, truth: &Truth) {
         matches.append(call(client, "match_functions", args)["matches"].as_array_mut().unwrap());
     }
     let pair = |found: &Value| (address(&found["old"]), address(&found["new"]));
-    println!(
-        "  ours      {}, {seconds:.2} s",
-        shown(&truth.score(matches.iter().map(pair)), truth)
-    );
+    println!("  ours      {}, {cost}", shown(&truth.score(matches.iter().map(pair)), truth));
     for (old, new) in matches.iter().map(pair).filter(|&pair| truth.is_wrong(pair)) {
         println!("            wrong: {} as {}", truth.old.name(old), truth.new.name(new));
     }
-    println!("            {again:.2} s with the tables at hand, and {memory} MB more at the peak");
+    println!("            {again} with the tables at hand, and {memory} MB more at the peak");
     for range in [0.9..1.1, 0.0..0.9] {
         let within = |it: &&Value| range.contains(&it["confidence"].as_f64().unwrap());
         let Score { claimed, right, .. } = truth.score(matches.iter().filter(within).map(pair));
@@ -119,6 +128,7 @@ fn shown(Score { claimed, right, found }: &Score, truth: &Truth) -> String {
 #[derive(Deserialize)]
 struct Peer {
     seconds: f64,
+    cpu_seconds: f64,
     pairs: Vec<(u64, u64)>,
 }
 

@@ -1,7 +1,6 @@
 //! Emulation and hidden strings, on generated programs and on ones that nothing was tuned on.
 
 mod calls;
-mod cost;
 mod functions;
 mod instructions;
 mod secrets;
@@ -14,9 +13,9 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use self::calls::{Call, Tally};
-use self::cost::Cost;
 pub use self::instructions::measure as measure_instructions;
 use crate::builds::Build;
+use crate::cost::Cost;
 use crate::workbench::{Workbench, output_of};
 
 const TARGETS: [&str; 6] = [

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::cost::Cost;
+use crate::cost::Cost;
 use crate::workbench::{Subject, Workbench, output_of};
 
 /// A string counts only if all of it is found, and nothing more.

@@ -47,6 +47,6 @@ fn ticks(pid: u32) -> u64 {
 
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:.1} CPU-s ({:.1?})", self.ticks as f64 / TICKS_PER_SECOND, self.elapsed)
+        write!(f, "{:.2} CPU-s ({:.1?})", self.ticks as f64 / TICKS_PER_SECOND, self.elapsed)
     }
 }
