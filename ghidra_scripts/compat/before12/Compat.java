@@ -80,9 +80,9 @@ public final class Compat {
   }
 
   /** Returns what a symbol of MSVC means, or null. */
-  public static String demangleMicrosoft(String symbol) {
+  public static String demangleMicrosoft(MDMang demangler, String symbol) {
     try {
-      return new MDMang().demangle(symbol, false).toString();
+      return demangler.demangle(symbol, false).toString();
     } catch (MDException | RuntimeException | StackOverflowError malformed) {
       return null;
     }

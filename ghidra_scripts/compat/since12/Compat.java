@@ -58,9 +58,8 @@ public final class Compat {
   }
 
   /** Returns what a symbol of MSVC means, or null. */
-  public static String demangleMicrosoft(String symbol) {
+  public static String demangleMicrosoft(MDMang demangler, String symbol) {
     try {
-      MDMang demangler = new MDMang();
       demangler.setMangledSymbol(symbol);
       return demangler.demangle().toString();
     } catch (MDException | RuntimeException | StackOverflowError malformed) {

@@ -1,29 +1,28 @@
 package ghidraguard.cpp;
 
-import ghidra.program.model.data.DataType;
-import ghidra.program.model.data.PointerDataType;
 import ghidra.program.model.lang.CompilerSpec;
 import ghidra.program.model.lang.PrototypeModel;
 import ghidra.program.model.lang.Register;
 import ghidra.program.model.listing.Function;
-import ghidra.program.model.listing.Instruction;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.listing.VariableStorage;
 import ghidra.program.model.pcode.Varnode;
-import ghidra.program.model.symbol.FlowType;
 import ghidraguard.cpp.Value.Term;
+import ghidraguard.flow.Clobbers;
+import ghidraguard.read.Passing;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Where a program's functions find their arguments, each as the term that it is on entry. */
 final class Convention {
   private static final int ARGUMENTS = 6;
-  private static final int LARGEST_LEAF = 256;
 
   final Term stack;
   final Term result;
@@ -44,6 +43,7 @@ final class Convention {
   private final Set<Term> clobbered = new HashSet<>();
 
   private final Map<Function, Set<Term>> changed = new HashMap<>();
+  private final Clobbers clobbers = new Clobbers();
   private final PrototypeModel model;
 
   Convention(Program program) {
@@ -51,21 +51,19 @@ final class Convention {
     model = spec.getDefaultCallingConvention();
     stack = new Value.Register(spec.getStackPointer().getOffset());
 
-    DataType[] signature = new DataType[1 + ARGUMENTS];
-    Arrays.fill(signature, new PointerDataType(program.getDataTypeManager()));
-    VariableStorage[] places = model.getStorageLocations(program, signature, false);
-    result = term(places[0]);
+    Passing passing = Passing.ofPointers(program, model, ARGUMENTS);
+    result = term(passing.result());
     clobbered.add(result);
     for (Varnode register : model.getKilledByCallList()) {
       clobbered.add(new Value.Register(register.getOffset()));
     }
-    Arrays.stream(places).skip(1).map(this::term).forEach(arguments::add);
+    passing.arguments().stream().map(this::term).forEach(arguments::add);
 
     PrototypeModel method = spec.getCallingConvention(CompilerSpec.CALLING_CONVENTION_thiscall);
     self =
         method == null
             ? arguments.get(0)
-            : term(method.getStorageLocations(program, signature, false)[1]);
+            : term(Passing.ofPointers(program, method, 1).arguments().get(0));
     selves = List.of(self, arguments.get(0), arguments.get(1));
     if (!arguments.contains(self)) {
       arguments.add(self);
@@ -87,30 +85,21 @@ final class Convention {
 
   /** Returns the registers that a call changes. The callee may be null. */
   Set<Term> changedBy(Function callee) {
-    boolean isSmall =
-        callee != null && !callee.isThunk() && callee.getBody().getNumAddresses() <= LARGEST_LEAF;
-    return isSmall ? changed.computeIfAbsent(callee, this::writtenBy) : clobbered;
+    return callee == null ? clobbered : changed.computeIfAbsent(callee, this::writtenBy);
   }
 
   /** GCC keeps values in the registers that it knows a callee to leave alone. */
-  private Set<Term> writtenBy(Function leaf) {
-    Set<Term> written = new HashSet<>();
-    for (Instruction step : leaf.getProgram().getListing().getInstructions(leaf.getBody(), true)) {
-      FlowType flow = step.getFlowType();
-      if (flow.isCall()
-          || flow.isComputed()
-          || !Arrays.stream(step.getFlows()).allMatch(leaf.getBody()::contains)) {
-        return clobbered;
-      }
-      for (Object changes : step.getResultObjects()) {
-        if (changes instanceof Register register) {
-          written.add(new Value.Register(register.getOffset()));
-          written.add(new Value.Register(register.getBaseRegister().getOffset()));
-        }
-      }
-    }
-    written.retainAll(clobbered);
-    return written;
+  private Set<Term> writtenBy(Function callee) {
+    return clobbers.written(callee).map(this::clobberedAmong).orElse(clobbered);
+  }
+
+  private Set<Term> clobberedAmong(Set<Register> wholes) {
+    return wholes.stream()
+        .filter(Objects::nonNull)
+        .flatMap(whole -> Stream.concat(Stream.of(whole), whole.getChildRegisters().stream()))
+        .<Term>map(register -> new Value.Register(register.getOffset()))
+        .filter(clobbered::contains)
+        .collect(Collectors.toSet());
   }
 
   private Term term(VariableStorage place) {

@@ -12,7 +12,7 @@ public final class CppClass {
   /** Bases of one class that are followed. A hostile file's may form a ring. */
   static final int MOST_BASES = 1000;
 
-  private final String mangledName;
+  final String mangledName;
 
   /** Whether another library defines it, so that its bases and vtables are not known. */
   public final boolean isImported;
@@ -26,10 +26,6 @@ public final class CppClass {
   CppClass(String mangledName, boolean isImported) {
     this.mangledName = mangledName;
     this.isImported = isImported;
-  }
-
-  public String name() {
-    return Demangling.of(mangledName);
   }
 
   /** Returns the class itself and its bases at any depth. */

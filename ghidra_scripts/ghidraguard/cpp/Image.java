@@ -9,6 +9,7 @@ import ghidra.program.model.mem.MemoryBlock;
 import ghidra.program.model.symbol.ExternalReference;
 import ghidra.program.model.symbol.Reference;
 import ghidra.program.model.symbol.Symbol;
+import ghidraguard.read.CodePointer;
 import ghidraguard.wire.Request;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -31,7 +32,6 @@ final class Image {
   final int word;
 
   private final Request request;
-  private final long codeMask;
 
   /** A place that holds a pointer. */
   record Pointer(long at, long to) {}
@@ -40,8 +40,6 @@ final class Image {
     this.program = program;
     this.request = request;
     word = program.getDefaultPointerSize();
-    // A pointer to Thumb or MIPS16 code is odd.
-    codeMask = program.getRegister("ISAModeSwitch") == null ? -1 : -2;
   }
 
   void checkRunning() {
@@ -104,11 +102,11 @@ final class Image {
 
   /** Returns where a pointer to code leads, or null if it leads to none. */
   Address code(long pointer) {
-    MemoryBlock block = block(pointer & codeMask);
+    MemoryBlock block = block(CodePointer.target(program, pointer));
     if (block == null || pointer == 0) {
       return null;
     }
-    Address address = address(pointer & codeMask);
+    Address address = address(CodePointer.target(program, pointer));
     boolean isCode =
         program.getFunctionManager().getFunctionAt(address) != null
             || block.isExecute() && program.getListing().getDefinedDataContaining(address) == null

@@ -11,6 +11,7 @@ import ghidraguard.cpp.Value.Computed;
 import ghidraguard.cpp.Value.Load;
 import ghidraguard.cpp.Value.Merge;
 import ghidraguard.cpp.Value.Term;
+import ghidraguard.read.Thunks;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -253,6 +254,7 @@ final class Machine {
       }
     } else {
       callee = image.program.getFunctionManager().getFunctionAt(op.getInput(0).getAddress());
+      callee = callee == null || Thunks.past(callee).isExternal() ? callee : Thunks.past(callee);
     }
     Block.Call call = new Block.Call(here, callee, targets, arguments);
     block.events.add(call);

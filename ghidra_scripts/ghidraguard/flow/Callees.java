@@ -6,12 +6,13 @@ import ghidra.program.model.listing.Program;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.symbol.RefType;
 import ghidra.program.model.symbol.Reference;
+import ghidraguard.read.Thunks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
 /** Where calls go, past any thunks. */
-public final class Callees {
+final class Callees {
   private Callees() {}
 
   /** A computed call goes wherever its instruction has references to. */
@@ -30,13 +31,8 @@ public final class Callees {
     return targets.stream()
         .map(program.getFunctionManager()::getReferencedFunction)
         .filter(Objects::nonNull)
-        .map(Callees::pastThunks)
+        .map(Thunks::past)
         .distinct()
         .toList();
-  }
-
-  /** Returns the function that does the work. */
-  public static Function pastThunks(Function function) {
-    return function.isThunk() ? function.getThunkedFunction(true) : function;
   }
 }

@@ -3,13 +3,16 @@ package ghidraguard.flow;
 import ghidra.program.model.lang.Register;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Instruction;
+import ghidra.program.model.symbol.FlowType;
 import ghidra.util.task.TaskMonitor;
+import ghidraguard.read.Thunks;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** Which registers small functions write. The threads of one request share it. */
 public final class Clobbers {
@@ -25,14 +28,18 @@ public final class Clobbers {
   /** Tells whether there are callees, and none of them writes the register. */
   boolean isKeptByAll(List<Function> callees, Register register) {
     for (Function callee : callees) {
-      if (written(callee, MOST_CALLS_DEEP).map(it -> it.contains(register)).orElse(true)) {
+      if (written(callee).map(it -> it.contains(register)).orElse(true)) {
         return false;
       }
     }
     return !callees.isEmpty();
   }
 
-  /** Returns nothing if it may be any. */
+  /** Returns whole registers, or nothing if it may be any. */
+  public Optional<Set<Register>> written(Function function) {
+    return written(function, MOST_CALLS_DEEP);
+  }
+
   private Optional<Set<Register>> written(Function function, int depth) {
     Question question = new Question(function, depth);
     if (!known.containsKey(question)) {
@@ -46,7 +53,7 @@ public final class Clobbers {
   private Optional<Set<Register>> scan(Function function, int depth) {
     Set<Register> registers = new HashSet<>();
     for (Function callee : function.getCalledFunctions(TaskMonitor.DUMMY)) {
-      Optional<Set<Register>> inner = written(Callees.pastThunks(callee), depth - 1);
+      Optional<Set<Register>> inner = written(Thunks.past(callee), depth - 1);
       if (inner.isEmpty()) {
         return inner;
       }
@@ -54,7 +61,10 @@ public final class Clobbers {
     }
     for (Instruction instruction :
         function.getProgram().getListing().getInstructions(function.getBody(), true)) {
-      if (instruction.getFlowType().isComputed()) {
+      FlowType flow = instruction.getFlowType();
+      if (flow.isComputed()
+          || flow.isJump()
+              && !Stream.of(instruction.getFlows()).allMatch(function.getBody()::contains)) {
         return Optional.empty();
       }
       registers.addAll(Instructions.writtenBy(instruction));

@@ -1,14 +1,13 @@
 package ghidraguard.flow;
 
 import ghidra.program.model.data.DataType;
-import ghidra.program.model.data.PointerDataType;
 import ghidra.program.model.data.Undefined;
 import ghidra.program.model.lang.PrototypeModel;
 import ghidra.program.model.lang.Register;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.listing.VariableStorage;
 import ghidra.program.model.pcode.Varnode;
-import java.util.Arrays;
+import ghidraguard.read.Passing;
 import java.util.List;
 import java.util.Objects;
 
@@ -31,19 +30,15 @@ record Convention(
   static Convention of(Program program, PrototypeModel given) {
     PrototypeModel model =
         Objects.requireNonNullElse(given, program.getCompilerSpec().getDefaultCallingConvention());
-    DataType[] types = new DataType[1 + MOST_ARGUMENTS];
-    Arrays.fill(types, new PointerDataType(program.getDataTypeManager()));
-    List<VariableStorage> storage = List.of(model.getStorageLocations(program, types, false));
+    Passing passing = Passing.ofPointers(program, model, MOST_ARGUMENTS);
     List<Register> arguments =
-        storage.stream()
-            .skip(1)
+        passing.arguments().stream()
             .takeWhile(VariableStorage::isRegisterStorage)
             .map(it -> whole(it.getRegister()))
             .toList();
     DataType wide = Undefined.getUndefinedDataType(2 * program.getDefaultPointerSize());
-    List<Register> pair =
-        model.getStorageLocations(program, new DataType[] {wide}, false)[0].getRegisters();
-    Register result = whole(storage.get(0).getRegister());
+    List<Register> pair = Passing.of(program, model, wide, List.of()).result().getRegisters();
+    Register result = whole(passing.result().getRegister());
     Register upper =
         pair == null || pair.size() != 2
             ? null

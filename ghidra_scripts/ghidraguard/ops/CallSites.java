@@ -4,12 +4,12 @@ import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.symbol.Reference;
-import ghidraguard.flow.Callees;
 import ghidraguard.flow.Sites;
 import ghidraguard.project.Context;
 import ghidraguard.read.FunctionNames;
 import ghidraguard.read.Import;
 import ghidraguard.read.Lookup;
+import ghidraguard.read.Thunks;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Table;
@@ -97,17 +97,14 @@ public final class CallSites implements ReadOp {
     if (function == null) {
       throw Kind.NOT_FOUND.because("`%s` is no function; list_xrefs_to shows its uses", text);
     }
-    return Callees.pastThunks(function);
+    return Thunks.past(function);
   }
 
   private static List<Reference> uses(Function function) {
     Program program = function.getProgram();
-    List<Address> entries = new ArrayList<>(List.of(function.getEntryPoint()));
-    Address[] thunks = function.getFunctionThunkAddresses(true);
-    entries.addAll(thunks == null ? List.of() : List.of(thunks));
     List<Reference> uses = new ArrayList<>();
-    entries.forEach(
-        entry -> program.getReferenceManager().getReferencesTo(entry).forEach(uses::add));
+    Thunks.entries(function)
+        .forEach(entry -> program.getReferenceManager().getReferencesTo(entry).forEach(uses::add));
     Import imported = Import.at(program, function.getEntryPoint());
     uses.addAll(imported == null ? List.of() : imported.references());
     return uses;

@@ -2,12 +2,14 @@ package ghidraguard.ops;
 
 import ghidra.program.model.address.Address;
 import ghidraguard.cpp.CppClass;
+import ghidraguard.cpp.Demangling;
 import ghidraguard.cpp.Hierarchy;
 import ghidraguard.cpp.VirtualCalls;
 import ghidraguard.cpp.Vtable;
 import ghidraguard.project.Context;
 import ghidraguard.read.FunctionNames;
 import ghidraguard.wire.Table;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -29,14 +31,16 @@ public final class Classes implements ReadOp {
       List<Part> otherVtables) {}
 
   @Override
-  public Object run(Context context) {
+  public Object run(Context context) throws IOException {
     Hierarchy hierarchy = new VirtualCalls(context.program(), context.request()).hierarchy();
     FunctionNames names = new FunctionNames(context.program());
     Table table = context.request().table();
     Map<CppClass, String> spelled = new LinkedHashMap<>();
-    for (CppClass type : hierarchy.classes) {
-      context.request().checkRunning();
-      spelled.put(type, type.name());
+    try (Demangling demangling = new Demangling()) {
+      for (CppClass type : hierarchy.classes) {
+        context.request().checkRunning();
+        spelled.put(type, demangling.of(type));
+      }
     }
     for (CppClass type :
         spelled.keySet().stream().sorted(Comparator.comparing(spelled::get)).toList()) {

@@ -9,6 +9,7 @@ import ghidra.program.model.pcode.LocalSymbolMap;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
 import ghidraguard.project.Context;
+import ghidraguard.read.Thunks;
 import ghidraguard.wire.Failure;
 import java.util.ArrayDeque;
 import java.util.Collections;
@@ -92,8 +93,9 @@ abstract class PointerWalk {
   }
 
   private void enter(Entered call, int depth) {
-    Function callee = context.program().getFunctionManager().getFunctionAt(call.function());
-    if (callee == null || callee.isThunk() || callee.isExternal() || !entered.add(call)) {
+    Function called = context.program().getFunctionManager().getFunctionAt(call.function());
+    Function callee = called == null ? null : Thunks.past(called);
+    if (callee == null || callee.isExternal() || !entered.add(call)) {
       return;
     }
     LocalSymbolMap locals;

@@ -9,6 +9,7 @@ import ghidra.program.model.symbol.Reference;
 import ghidra.program.model.symbol.ReferenceManager;
 import ghidraguard.project.Context;
 import ghidraguard.read.Listings;
+import ghidraguard.read.Thunks;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +37,7 @@ final class Users {
               || Stream.of(function.getParameters())
                   .anyMatch(it -> field.isReachedFrom(it.getDataType()));
       if (isInSignature) {
-        users.addReferrers(function.getEntryPoint(), function.getEntryPoint(), false);
+        Thunks.entries(function).forEach(entry -> users.addReferrers(entry, entry, false));
       }
       if (isInSignature
           || Stream.of(function.getLocalVariables())

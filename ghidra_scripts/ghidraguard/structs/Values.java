@@ -16,12 +16,12 @@ import ghidra.program.model.data.Pointer;
 import ghidra.program.model.data.StringDataInstance;
 import ghidra.program.model.data.Undefined;
 import ghidra.program.model.listing.Data;
-import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.mem.DumbMemBufferImpl;
 import ghidra.program.model.mem.MemBuffer;
 import ghidra.program.model.mem.MemoryAccessException;
 import ghidra.program.model.symbol.Symbol;
+import ghidraguard.read.CodePointer;
 import ghidraguard.read.FunctionNames;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Kind;
@@ -192,10 +192,8 @@ public final class Values {
 
   /** A name that Ghidra has made up for data says no more than the address. */
   private String name(Address address) {
-    boolean isThumb = program.getRegister("TMode") != null && address.getOffset() % 2 != 0;
-    Function thumb =
-        isThumb ? program.getFunctionManager().getFunctionAt(address.previous()) : null;
-    String function = names.labelAt(thumb == null ? address : thumb.getEntryPoint());
+    String function =
+        names.labelAt(address.getNewAddress(CodePointer.target(program, address.getOffset())));
     if (function != null) {
       return function;
     }

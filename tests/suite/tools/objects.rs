@@ -166,12 +166,13 @@ fn a_table_of_structs_is_read_with_its_pointers_named() {
 fn a_fields_uses_are_found_through_untyped_callees_and_in_globals() {
     let source = "struct pair { int a; int b; long c; } kept;\n\
                   int get_b(struct pair *p) { return p->b; }\n\
-                  void add(int *x) { *x += 2; }\n\
+                  static void add(int *x) { *x += 2; }\n\
                   int work(struct pair *p) { p->a = 1; add(&p->b); return get_b(p); }\n\
                   int other(struct pair *p) { return p->b + 1; }\n\
                   void keep(int x) { kept.b = x; }\n\
-                  int main(void) { return 0; }";
-    let program = lab().import(&lab().compile("pairs", source, &["-O0"]));
+                  int outer(struct pair *p) { work(p); return p->b; }";
+    // Such a library calls its own functions through thunks, unless they are static.
+    let program = lab().import(&lab().compile("pairs", source, &["-O0", "-shared", "-fPIC"]));
     let args = |field: &str| json!({"struct": "pair", "field": field});
     program.edit(json!([{"kind": "define_type", "c": "struct pair { int a; int b; long c; };"}]));
     assert!(warning(&program.ok("list_field_uses", args("b")), "type_unused").is_some());
@@ -189,7 +190,8 @@ fn a_fields_uses_are_found_through_untyped_callees_and_in_globals() {
         ["add", "read"],
         ["add", "write"],
         ["work", "address"],
-        ["keep", "write"]
+        ["keep", "write"],
+        ["outer", "read"]
     ]);
     assert_eq!(uses("b", ["function", "access"]), expected);
     assert_eq!(uses("0x4", ["function", "access"]), expected);
@@ -198,6 +200,21 @@ fn a_fields_uses_are_found_through_untyped_callees_and_in_globals() {
     program.fails("list_field_uses", args("d"), "not_found").saying("no field `d`");
     program.fails("list_field_uses", json!({"struct": "int", "field": "a"}), "bad_argument");
     program.fails("list_field_uses", json!({"struct": "a\u{8}b", "field": "a"}), "bad_argument");
+}
+
+#[test]
+fn a_name_that_would_grow_without_bound_stays_mangled() {
+    let source = "template <class A, class B> struct Pair { virtual void f() {} };\n\
+                  template <int N> struct Of { typedef typename Of<N - 1>::T Half; typedef Pair<Half, Half> T; };\n\
+                  template <> struct Of<0> { typedef int T; };\n\
+                  Of<16>::T huge; Of<2>::T small; int main() {}";
+    lab().world.write("ws/doubling.cpp", source);
+    lab().run("g++ -s doubling.cpp -o doubling");
+    let listed =
+        lab().import(&lab().world.workspace.join("doubling")).ok("list_classes", json!({}));
+    let names = column(&listed["classes"], "name");
+    assert!(text(&names[0]).starts_with("4PairIS_IS_") && text(&names[0]).len() < 200, "{names}");
+    assert_eq!(names[1], "Pair<Pair<int, int>, Pair<int, int> >");
 }
 
 #[test]
