@@ -65,7 +65,7 @@ final class Call {
   }
 
   long get(long address, int size) {
-    walk.steps++;
+    walk.spend(1);
     return known(read(address, size)).bits();
   }
 
@@ -76,11 +76,16 @@ final class Call {
   }
 
   Operand cells(long size) {
+    checkFits(size);
+    walk.spend(size / Long.BYTES);
+    return new Cells((int) size).all();
+  }
+
+  /** Stops before a model holds more bytes than the function's memory could. */
+  void checkFits(long size) {
     if (size < 0 || size > Memory.MOST_BYTES) {
       memory.spend(size);
     }
-    walk.steps += size / Long.BYTES;
-    return new Cells((int) size).all();
   }
 
   void put(long address, long value, int size) {

@@ -12,8 +12,8 @@ import ghidra.program.model.listing.Program;
 import ghidra.program.model.listing.VariableStorage;
 import ghidra.program.model.pcode.Varnode;
 import ghidra.program.model.symbol.SourceType;
+import ghidraguard.read.Passing;
 import java.math.BigInteger;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -51,9 +51,7 @@ final class Convention {
     word = Undefined.getUndefinedDataType(program.getDefaultPointerSize());
     PrototypeModel usual = program.getCompilerSpec().getDefaultCallingConvention();
     arguments = slots(usual, List.of());
-    result =
-        registers.of(
-            usual.getStorageLocations(program, new DataType[] {word}, false)[0].getFirstVarnode());
+    result = registers.of(Passing.of(program, usual, word, List.of()).result().getFirstVarnode());
   }
 
   /** A prototype that analysis guessed is not used. */
@@ -86,11 +84,13 @@ final class Convention {
   }
 
   private List<Slot> slots(PrototypeModel model, List<Slot> declared) {
-    DataType[] types = new DataType[1 + MOST_ARGUMENTS];
-    Arrays.setAll(types, i -> i > 0 && i <= declared.size() ? declared.get(i - 1).type : word);
-    VariableStorage[] places = model.getStorageLocations(program, types, false);
+    List<DataType> types =
+        IntStream.range(0, MOST_ARGUMENTS)
+            .mapToObj(i -> i < declared.size() ? declared.get(i).type : word)
+            .toList();
+    List<VariableStorage> places = Passing.of(program, model, word, types).arguments();
     return IntStream.range(0, MOST_ARGUMENTS)
-        .mapToObj(i -> i < declared.size() ? declared.get(i) : new Slot(word, places[i + 1]))
+        .mapToObj(i -> i < declared.size() ? declared.get(i) : new Slot(word, places.get(i)))
         .toList();
   }
 

@@ -22,7 +22,9 @@ final class Explorer extends Walk {
   /** A path that reaches no new instruction for so long is taken to be in an endless loop. */
   private static final int PATIENCE = 500_000;
 
-  private static final int MOST_STALLS = 4;
+  /** How often one of the function's calls is tried though it does not end. */
+  private static final int MOST_STALLS = 2;
+
   private static final int DEEPEST = 16;
 
   /** How often each way of an undecided branch is taken. */
@@ -34,15 +36,18 @@ final class Explorer extends Walk {
   /** A branch so soon after a call is taken to test its result. */
   private static final int STEPS_TO_TEST = 2;
 
-  /** Whether a limit has kept it from some of the function. */
-  boolean isCutShort;
+  /** Whether a limit has ended the exploration. */
+  private boolean isCutShort;
 
   /** The other ways of undecided branches come first, and last those that known values rule out. */
   private final Deque<Fork> forks = new ArrayDeque<>();
 
   private final Map<Branch, Integer> tried = new HashMap<>();
   private final Set<Long> forced = new HashSet<>();
-  private final Map<Long, Integer> stalls;
+
+  /** By the function's own instruction, how often a path was left there as endless. */
+  private final Map<Long, Integer> stalls = new HashMap<>();
+
   private int guesses;
 
   /** Whether this path is only to see what a call makes, and ends when that returns. */
@@ -67,10 +72,13 @@ final class Explorer extends Walk {
   /** A path to come. A forced one has the {@code goal} that only it may reach. */
   private record Fork(State state, Runnable start, Long goal) {}
 
-  /** {@code stalls} counts how often each function has not returned, and is added to. */
-  Explorer(Machine machine, Function function, Map<Long, Integer> stalls) {
-    super(machine, function, false);
-    this.stalls = stalls;
+  Explorer(Machine machine, Function function) {
+    super(machine, function, false, MOST_STEPS);
+  }
+
+  /** Tells whether a limit has kept it from some of the function. */
+  boolean isIncomplete() {
+    return isCutShort || !stalls.isEmpty();
   }
 
   void explore() {
@@ -108,13 +116,11 @@ final class Explorer extends Walk {
   }
 
   private void advanceWithinLimits() {
-    if (steps >= MOST_STEPS || steps - lastNews > PATIENCE) {
+    if (steps - lastNews > PATIENCE) {
       lastNews = steps;
-      if (frame != null) {
-        stalls.merge(frame.firstCallee(), 1, Integer::sum);
-        while (frame.outer() != null) {
-          frame = frame.outer();
-        }
+      stalls.merge(site.address, 1, Integer::sum);
+      while (frame != null && frame.outer() != null) {
+        frame = frame.outer();
       }
       throw Stop.Reason.STEPS.because("it does not end");
     }
@@ -203,9 +209,7 @@ final class Explorer extends Walk {
     guesses = frame == null ? 0 : guesses;
     Cells saved = registers.cells.copy(registers.end);
     boolean isTooDeep = frame != null && frame.depth() >= DEEPEST;
-    if (target.unknown() == 0
-        && !isTooDeep
-        && stalls.getOrDefault(target.bits(), 0) < MOST_STALLS) {
+    if (target.unknown() == 0 && !isTooDeep && stalls.getOrDefault(site.address, 0) < MOST_STALLS) {
       call(target.bits(), saved);
     } else {
       harvest.beforeCall(null);

@@ -11,10 +11,11 @@ import java.util.regex.Pattern;
 final class Format {
   private static final Pattern CONVERSION =
       Pattern.compile(
-          "%([-0]{0,2})(\\d{1,4}|\\*)?(?:\\.(\\d{1,4}|\\*))?(hh|h|ll|l|z)?([diuxXocs%])|%");
+          "%([-0]{0,2})(\\d{1,4}|\\*)?(?:\\.(\\d{1,4}|\\*))?(hh|h|ll|l|z)?([diuxXocs])|%%?");
 
   private final Call call;
   private int next;
+  private long printed;
 
   private Format(Call call, int format) {
     this.call = call;
@@ -52,7 +53,9 @@ final class Format {
   }
 
   private String converted(MatchResult conversion) {
-    if (conversion.group(5) == null) {
+    if (conversion.group().equals("%%")) {
+      return "%";
+    } else if (conversion.group(5) == null) {
       throw call.unmodelled("this format");
     }
     int width = amount(conversion.group(2), 0);
@@ -63,12 +66,13 @@ final class Format {
     boolean hasZeros = conversion.group(1).contains("0") && !isLeft && precision < 0;
     String text =
         switch (length.isEmpty() ? letter : 'd') {
-          case '%' -> "%";
           case 'c' -> Character.toString(call.integer(next++) & 0xff);
           case 's' -> call.text(call.word(next++), precision < 0 ? Long.MAX_VALUE : precision);
           default -> number(letter, size(length), precision, hasZeros ? width : 0);
         };
     String padding = " ".repeat(Math.max(0, width - text.length()));
+    printed += padding.length() + text.length();
+    call.checkFits(printed);
     return isLeft ? text + padding : padding + text;
   }
 
@@ -93,7 +97,7 @@ final class Format {
   }
 
   private String number(char letter, int size, int precision, int width) {
-    if (size > call.wordSize || precision == 0 || "cs%".indexOf(letter) >= 0) {
+    if (size > call.wordSize || precision == 0 || "cs".indexOf(letter) >= 0) {
       throw call.unmodelled("this format");
     }
     Operand value = call.argument(next++, size);

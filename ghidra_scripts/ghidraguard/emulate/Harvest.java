@@ -116,6 +116,7 @@ final class Harvest {
   private void search(boolean isThorough, boolean isTentative) {
     int note = isThorough ? Notes.WRITTEN : Notes.FRESH;
     for (long page : isThorough ? memory.unsearched : memory.fresh) {
+      walk.machine.request.checkRunning();
       byte[] notes = memory.page(page).notes;
       long done = page;
       for (int word = 0; word < Image.PAGE; word += Long.BYTES) {
@@ -220,7 +221,7 @@ final class Harvest {
     Found string = new Found();
     string.text = text;
     string.site = walk.site == null ? walk.root.getEntryPoint().getOffset() : walk.site.address;
-    string.callee = walk.frame == null ? null : walk.frame.firstCallee();
+    string.callee = walk.frame == null ? null : walk.machine.pastThunks(walk.frame.firstCallee());
     string.isOnStack = walk.machine.image.isStack(text.start());
     string.isComputed = 2 * text.count(memory, Notes.COMPUTED) > text.value().length();
     string.isByLibrary = text.count(memory, Notes.BY_LIBRARY) > 0;

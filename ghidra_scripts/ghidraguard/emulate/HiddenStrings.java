@@ -4,6 +4,7 @@ import ghidra.program.model.listing.Function;
 import ghidra.program.model.mem.MemoryAccessException;
 import ghidra.program.model.mem.MemoryBlock;
 import ghidraguard.read.Listings;
+import ghidraguard.read.Thunks;
 import ghidraguard.wire.Table;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Explores functions, and keeps the strings that the file does not show. */
 public final class HiddenStrings {
@@ -26,7 +28,6 @@ public final class HiddenStrings {
 
   private final Machine machine;
   private final String data;
-  private final Map<Long, Integer> stalls = new HashMap<>();
   private final Map<Long, List<Harvest.Found>> byFunction = new LinkedHashMap<>();
 
   /** {@code decoder} is the function that the instruction at {@code address} calls, if any. */
@@ -63,13 +64,14 @@ public final class HiddenStrings {
   }
 
   /** Sends the strings that a function makes, by itself or for its callers. */
-  public void sendOf(Function function, Table table) {
-    List<Function> functions =
-        new ArrayList<>(function.getCallingFunctions(machine.request.monitor()));
-    functions.remove(function);
-    functions.sort(Comparator.comparing(Function::getEntryPoint));
-    functions.add(0, function);
-    explore(functions);
+  public void sendOf(Function named, Table table) {
+    Function function = Thunks.past(named);
+    Stream<Function> callers =
+        Thunks.entries(function).stream()
+            .map(machine.program.getFunctionManager()::getFunctionAt)
+            .flatMap(entry -> entry.getCallingFunctions(machine.request.monitor()).stream())
+            .sorted(Comparator.comparing(Function::getEntryPoint));
+    explore(Stream.concat(Stream.of(function), callers).distinct().toList());
     Long wanted = function.getEntryPoint().getOffset();
     Set<String> own = new HashSet<>();
     byFunction.getOrDefault(wanted, List.of()).forEach(found -> own.add(found.value()));
@@ -92,9 +94,9 @@ public final class HiddenStrings {
         unfinished.add(machine.names.label(function));
         continue;
       }
-      Explorer explorer = new Explorer(machine, function, stalls);
+      Explorer explorer = new Explorer(machine, function);
       explorer.explore();
-      if (explorer.isCutShort || explorer.harvest.isFull()) {
+      if (explorer.isIncomplete() || explorer.harvest.isFull()) {
         unfinished.add(machine.names.label(function));
       }
       List<Harvest.Found> found = explorer.harvest.found();

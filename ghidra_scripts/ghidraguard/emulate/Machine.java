@@ -3,6 +3,7 @@ package ghidraguard.emulate;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidraguard.read.FunctionNames;
+import ghidraguard.read.Thunks;
 import ghidraguard.wire.Request;
 import java.util.Objects;
 
@@ -34,6 +35,13 @@ public final class Machine {
 
   Function functionAt(long address) {
     return program.getFunctionManager().getFunctionAt(image.address(address));
+  }
+
+  /** Returns where the program's own code for a call starts, or else the address as it is. */
+  long pastThunks(long address) {
+    Function called = functionAt(address);
+    Function callee = called == null ? null : Thunks.past(called);
+    return callee == null || callee.isExternal() ? address : callee.getEntryPoint().getOffset();
   }
 
   /** Returns the name of a function or an import, or else its address. */

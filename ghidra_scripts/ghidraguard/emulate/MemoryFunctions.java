@@ -67,7 +67,7 @@ final class MemoryFunctions {
 
   static long allocate(Call call, long size, boolean isZeroed) {
     long buffer = call.memory.allocate(size == 0 ? 1 : size);
-    call.walk.steps += size / Long.BYTES;
+    call.walk.spend(size / Long.BYTES);
     return isZeroed ? call.fill(buffer, 0, size) : buffer;
   }
 
@@ -98,7 +98,7 @@ final class MemoryFunctions {
   private static long free(Call call, long buffer) {
     if (buffer != 0) {
       int size = call.memory.sizeOf(buffer);
-      call.walk.steps += size / Long.BYTES;
+      call.walk.spend(size / Long.BYTES);
       call.memory.forget(buffer, size, Notes.UNSET_MEMORY | Notes.LOCKED);
     }
     return 0;

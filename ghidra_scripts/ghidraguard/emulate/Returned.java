@@ -32,14 +32,13 @@ record Returned(Number value, String hex, String string) {
   private static Returned undeclared(Walk walk, Operand register) {
     int notes = register.notes();
     boolean isFromArgument = (notes & Notes.NO_ARGUMENT) != 0 && !Convention.isUntouched(register);
-    boolean isFromUnset = isFromArgument || (notes & Notes.UNSET_MEMORY) != 0;
-    for (int size = register.size; size >= (isFromUnset ? Integer.BYTES : 1); size /= 2) {
+    if (!register.isKnown() && (isFromArgument || (notes & Notes.UNSET_MEMORY) != 0)) {
+      throw walk.undefined(notes, "the value that it returns");
+    }
+    for (int size = register.size; size >= 1; size /= 2) {
       if (register.part(0, size).isKnown()) {
         return of(walk, register.part(0, size));
       }
-    }
-    if (isFromUnset) {
-      throw walk.undefined(notes, "the value that it returns");
     }
     return NOTHING;
   }

@@ -11,7 +11,6 @@ import java.util.Map;
 /** One call of a function on given arguments. It stops rather than guess. */
 public final class Run extends Walk {
   private static final int MOST_CALLS = 200;
-  private static final int STEPS_PER_REPORT = 1 << 16;
 
   private final Map<Edge, Long> calls = new LinkedHashMap<>();
 
@@ -38,17 +37,17 @@ public final class Run extends Walk {
 
   private boolean hasMoreCalls;
 
-  public Run(Machine machine, Function function) {
-    super(machine, function, true);
+  public Run(Machine machine, Function function, long mostSteps) {
+    super(machine, function, true, mostSteps);
   }
 
   /** Runs the function until it returns or stops. */
-  public Object on(List<Args> given, long mostSteps) {
+  public Object on(List<Args> given) {
     Arguments arguments = new Arguments(this, given);
     Returned returned = Returned.NOTHING;
     Stopped stopped = null;
     try {
-      run(mostSteps);
+      run();
       returned = Returned.by(this);
       arguments.checkKnown();
     } catch (Stop stop) {
@@ -70,18 +69,12 @@ public final class Run extends Walk {
         stopped);
   }
 
-  private void run(long mostSteps) {
+  private void run() {
     machine.request.monitor().initialize(mostSteps);
     machine.request.monitor().setMessage("Emulating");
     start();
-    for (long turn = 1; step != null; turn++) {
+    while (step != null) {
       last = step.importName == null ? step : frame == null ? last : frame.site();
-      if (steps >= mostSteps) {
-        throw Stop.Reason.STEPS.because("it had not returned after %d steps", mostSteps);
-      }
-      if (turn % STEPS_PER_REPORT == 0) {
-        machine.request.monitor().setProgress(steps);
-      }
       advance();
     }
   }
@@ -99,6 +92,11 @@ public final class Run extends Walk {
         address.toString(),
         machine.names.labelAround(address),
         last == null ? null : last.instruction.toString());
+  }
+
+  @Override
+  void onProgress() {
+    machine.request.monitor().setProgress(steps);
   }
 
   @Override

@@ -25,7 +25,7 @@ final class StringFunctions {
     Library.define("memchr", StringFunctions::findByte);
     Library.define("strchr", c -> pointer(c, (c.text(0) + '\0').indexOf(c.integer(1) & 0xff)));
     Library.define("strrchr", c -> pointer(c, (c.text(0) + '\0').lastIndexOf(c.integer(1) & 0xff)));
-    Library.define("strstr", c -> pointer(c, c.text(0).indexOf(c.text(1))));
+    Library.define("strstr", StringFunctions::findText);
     Library.define("strspn", c -> span(c, true));
     Library.define("strcspn", c -> span(c, false));
     Library.defineWindows("MultiByteToWideChar", 6, c -> convert(c, 1, 2));
@@ -134,6 +134,22 @@ final class StringFunctions {
       }
     }
     return 0;
+  }
+
+  /** Each comparison is a step, as there may be as many as the product of the lengths. */
+  private static long findText(Call call) {
+    String wanted = call.text(1);
+    for (long start = call.word(0); ; start++) {
+      int same = 0;
+      while (same < wanted.length() && call.get(start + same, 1) == wanted.charAt(same)) {
+        same++;
+      }
+      if (same == wanted.length()) {
+        return start;
+      } else if (call.get(start + same, 1) == 0) {
+        return 0;
+      }
+    }
   }
 
   private static long pointer(Call call, int index) {

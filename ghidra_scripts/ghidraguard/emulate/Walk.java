@@ -16,6 +16,7 @@ abstract class Walk {
   final Function root;
   final Harvest harvest;
   final int number;
+  final long mostSteps;
 
   /** The instruction at hand, which is null once the function has returned. */
   Step step;
@@ -40,7 +41,8 @@ abstract class Walk {
   /** A call. One that a jump made has no {@code saved} registers, and returns to the exit. */
   record Frame(Frame outer, Step site, long returnsTo, long firstCallee, int depth, Cells saved) {}
 
-  Walk(Machine machine, Function root, boolean isStrict) {
+  Walk(Machine machine, Function root, boolean isStrict, long mostSteps) {
+    this.mostSteps = mostSteps;
     this.machine = machine;
     this.root = root;
     registers = machine.registers;
@@ -91,12 +93,26 @@ abstract class Walk {
     enter(machine.decoder.at(root.getEntryPoint().getOffset()));
   }
 
-  /** Runs the rest of the instruction at hand. */
-  final void advance() {
-    if (++steps >= nextCheck) {
+  /** Counts work that is about to be done, and stops at the limit or for a cancel. */
+  final void spend(long work) {
+    if (work > mostSteps - steps) {
+      steps = mostSteps;
+      throw Stop.Reason.STEPS.because("it had not returned after %d steps", mostSteps);
+    }
+    steps += work;
+    if (steps >= nextCheck) {
       nextCheck = steps + STEPS_PER_CHECK;
       machine.request.checkRunning();
+      onProgress();
     }
+  }
+
+  /** Is told now and then that {@link #steps} has grown. */
+  void onProgress() {}
+
+  /** Runs the rest of the instruction at hand. */
+  final void advance() {
+    spend(1);
     if (step.importName != null) {
       onImport(step.importName);
       return;

@@ -1,5 +1,6 @@
 package ghidraguard.ops;
 
+import ghidra.program.model.listing.Function;
 import ghidraguard.emulate.Machine;
 import ghidraguard.emulate.Run;
 import ghidraguard.project.Context;
@@ -11,7 +12,7 @@ public final class Emulate implements ReadOp {
   public Object run(Context context) {
     Args args = context.args();
     Machine machine = new Machine(context.program(), context.request());
-    return new Run(machine, context.lookup().function(args.text("function")))
-        .on(args.objects("arguments"), args.integer("max_steps"));
+    Function function = context.lookup().function(args.text("function"));
+    return new Run(machine, function, args.integer("max_steps")).on(args.objects("arguments"));
   }
 }

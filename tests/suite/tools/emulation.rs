@@ -97,6 +97,8 @@ fn what_stops_a_run_is_named() {
     stops("divide", json!([6]), "undefined", "an argument that was not given");
     stops("divide", json!([6, 0]), "fault", "divides by zero");
     assert_eq!(returned("divide", json!([6, 3])), 2);
+    stops("join", json!([5]), "undefined", "an argument that was not given");
+    assert_eq!(returned("join", json!([5, 1])), 5 + (1_u64 << 32));
 
     stops("copy", json!([{"size": 4}, {"string": "four"}]), "fault", "outside its buffer");
     stops("copy", json!([{"size": 4}, 8]), "fault", "not mapped");
@@ -114,6 +116,27 @@ fn steps_and_memory_are_limited() {
     assert_eq!(json!([spun["stopped"]["reason"], spun["steps"]]), json!(["steps", 1000]));
     stops("hoard", json!([33]), "memory", "32 MiB");
     assert_eq!(run("hoard", json!([30]))["stopped"], Value::Null);
+}
+
+#[test]
+fn the_limits_hold_within_a_modelled_import() {
+    let reason = |function: &str, arguments: Value, most: u64| {
+        let args = json!({"function": function, "arguments": arguments, "max_steps": most});
+        let mut result = program().ok("emulate_function", args);
+        assert!(result["steps"].as_u64().unwrap() <= most, "{result:#}");
+        result["stopped"]["reason"].take()
+    };
+    assert_eq!(reason("find_byte", json!([1 << 20]), 1000), "steps");
+    assert_eq!(reason("find_byte", json!([900]), 1000), Value::Null);
+    let texts = json!([{"string": "a".repeat(2000)}, {"string": "a".repeat(1000) + "b"}]);
+    assert_eq!(reason("find_text", texts, 100_000), "steps");
+    let place = |part| returned("find_text", json!([{"string": "aaab"}, {"string": part}]));
+    assert_eq!(["aab", "", "abc"].map(place), [2, 1, 0]);
+
+    assert_eq!(reason("repeat", json!([(8 << 20) + 1]), 100_000_000), "memory");
+    assert_eq!(returned("repeat", json!([8])), 32);
+    stops("measure", json!([{"string": "%9999%"}, 0]), "import", "this format");
+    assert_eq!(returned("measure", json!([{"string": "%%%9d"}, 0])), 10);
 }
 
 #[test]
@@ -159,7 +182,8 @@ fn hidden_strings_are_found_with_their_decoder_and_no_others() {
     let described = |row: &Value| fields(row, ["value", "kind", "function", "decoder"]);
     let decoded = |value| json!([value, "decoded", "decoding", "unmask"]);
     let mut expected = vec![json!([native[0], "stack", "on_stack", null])];
-    expected.extend(native[1..].iter().map(decoded));
+    expected.extend(native[1..4].iter().map(decoded));
+    expected.push(json!([native[4], "decoded", "stalling", "slowly"]));
     let strings = rows(&found["strings"]).iter().filter(|row| row["function"] != "main");
     let mut strings = Vec::from_iter(strings.map(described));
     [&mut strings, &mut expected].iter_mut().for_each(|rows| rows.sort_by_key(Value::to_string));
@@ -172,7 +196,9 @@ fn hidden_strings_are_found_with_their_decoder_and_no_others() {
     assert_eq!(call["results"][0]["xrefs"][0]["to_address"], decoder["functions"][0]["address"]);
     let none = program().ok("recover_strings", json!({"function": "not_hidden"}));
     assert_eq!(fields(&none, ["total", "warnings"]), json!([0, null]));
-    assert_has(warning(&found, "emulation_incomplete").unwrap(), "sprawl");
+    for function in ["sprawl", "stalling"] {
+        assert_has(warning(&found, "emulation_incomplete").unwrap(), function);
+    }
 }
 
 /// A program of one function, at 0x1000.
