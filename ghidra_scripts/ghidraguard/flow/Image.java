@@ -3,11 +3,11 @@ package ghidraguard.flow;
 import ghidra.program.model.address.Address;
 import ghidra.program.model.address.AddressSpace;
 import ghidra.program.model.listing.Data;
-import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidra.program.model.mem.MemoryAccessException;
 import ghidra.program.model.mem.MemoryBlock;
 import ghidra.program.model.symbol.Symbol;
+import ghidraguard.read.CodePointer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Set;
@@ -17,6 +17,8 @@ import java.util.regex.Pattern;
 record Image(Program program) {
   private static final int LONGEST_STRING = 4096;
   private static final int LONGEST_TABLE = 256;
+  private static final Operand UNKNOWN_CODE =
+      new Operand(Set.of(Place.of(Place.Kind.CODE, -1)), Set.of());
   private static final Pattern PRINTABLE = Pattern.compile("[ -~\\t\\r\\n]*");
 
   int pointerSize() {
@@ -25,10 +27,8 @@ record Image(Program program) {
 
   /** Returns a constant as a value, which may be the address of a function or of data. */
   Operand constant(long value) {
-    Function function = function(value);
-    if (function != null) {
-      return new Operand(
-          Set.of(Place.of(Place.Kind.CODE, function.getEntryPoint().getOffset())), Set.of());
+    if (isCode(value)) {
+      return new Operand(Set.of(Place.of(Place.Kind.CODE, code(value).getOffset())), Set.of());
     }
     Set<Pointer> pointers =
         block(value) == null ? Set.of() : Set.of(new Pointer(Place.GLOBAL, value, 0));
@@ -45,19 +45,22 @@ record Image(Program program) {
       return held.or(Operand.heldIn(Place.ARGV.behind(0, size)));
     }
     for (int entry = 0; entry < (pointer.isExact() ? 1 : LONGEST_TABLE); entry++) {
-      long value = word(pointer.offset() + entry * pointer.stride());
-      if (function(value) != null) {
+      long slot = pointer.offset() + entry * pointer.stride();
+      long value = word(slot);
+      if (isCode(value)) {
         held = held.or(constant(value));
       } else if (pointer.isExact() && !isReadOnly(value) && block(value) != null) {
         boolean isSlot = block(pointer.offset()).getName().startsWith(".got");
         return isSlot
             ? constant(value)
             : held.or(Operand.NONE.pointingTo(constant(value).pointers()));
-      } else {
-        break;
+      } else if (value != 0 || block(slot) == null || !block(slot).isInitialized()) {
+        // A null entry may be a gap, and so does not end a table.
+        return held;
       }
     }
-    return held;
+    boolean goesOn = isCode(word(pointer.offset() + LONGEST_TABLE * pointer.stride()));
+    return !pointer.isExact() && goesOn ? held.or(UNKNOWN_CODE) : held;
   }
 
   boolean isReadOnly(long offset) {
@@ -85,14 +88,19 @@ record Image(Program program) {
     return isText ? text : null;
   }
 
-  /** The address of a Thumb function is odd. */
-  Function function(long offset) {
-    MemoryBlock block = offset == 0 ? null : block(offset);
-    if (block == null) {
-      return null;
+  /** Analysis may have made no function of code that is only pointed at. */
+  private boolean isCode(long pointer) {
+    if (block(pointer) == null) {
+      return false;
     }
-    boolean isAligned = program.getLanguage().getInstructionAlignment() > 1;
-    return program.getFunctionManager().getFunctionAt(address(isAligned ? offset & ~1 : offset));
+    Address code = code(pointer);
+    return program.getFunctionManager().getFunctionAt(code) != null
+        || program.getListing().getInstructionAt(code) != null
+            && program.getFunctionManager().getFunctionContaining(code) == null;
+  }
+
+  private Address code(long pointer) {
+    return address(CodePointer.target(program, pointer));
   }
 
   private boolean isNamed(long offset, String name) {

@@ -30,7 +30,8 @@ final class Statements {
       while (last + 1 < lines.size() && goesOn(lines.get(last))) {
         last++;
       }
-      String whole = lines.get(first);
+      // A comment before an `if` parts it from its `else`, and no line may depend on comments.
+      String whole = lines.get(first).replaceFirst("^else if ", "if ");
       for (String next : lines.subList(first + 1, last + 1)) {
         whole += whole.matches(".*[,(]") || next.matches("[(),;].*") ? next : " " + next;
       }

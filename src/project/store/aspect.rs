@@ -11,6 +11,8 @@ pub enum Aspect {
     Names,
     Comments,
     Signatures,
+    /// The names and references that an instruction's operands were given.
+    Operands,
     /// A name that an import has too.
     Imports,
     /// Every such edit has this one too.
@@ -28,6 +30,9 @@ pub fn outlasts(question: &str, changed: &BTreeSet<Aspect>) -> bool {
         ("code" | "c", _) => &[],
         ("comments", _) => &[Aspect::Comments, Aspect::Names],
         ("symbols", _) => &[Aspect::Names, Aspect::Signatures],
+        ("data_flow" | "flow_graph" | "flows", _) => {
+            &[Aspect::Names, Aspect::Signatures, Aspect::Operands]
+        }
         _ => &[Aspect::Other],
     };
     !depends_on.iter().any(|aspect| changed.contains(aspect))

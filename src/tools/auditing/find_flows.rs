@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::flow::{self, End, Findings, Flow, Graph, Wanted};
 use super::loading;
-use crate::project::tables::FunctionSummary;
+use crate::project::tables::{FunctionSummary, ProgramInfo};
 use crate::project::{Answer, Context, Program};
 use crate::tools::paging::Page;
 use crate::tools::tool::Tool;
@@ -66,11 +66,15 @@ impl Tool for FindFlows {
             .await
         };
         let findings = program.cached::<Findings>(question, search).await?;
-        let Findings { sources, flows: all, gave_up, is_cut_short } = &findings.value;
+        let Findings { sources, flows: all, gave_up, is_cut_short, lacks_main } = &findings.value;
         if *is_cut_short {
             let message = "in some functions there were too many places to follow, as `gave_up` shows; \
                            `trace_value` can go on from there";
             cx.warn("search_incomplete", message);
+        }
+        if *lacks_main && is_command(&program.info().await?) {
+            let message = "`main` was not found, so `argv` is no source; give it that name";
+            cx.warn("no_main", message);
         }
         if sources.is_empty() {
             cx.warn(
@@ -91,6 +95,18 @@ impl Tool for FindFlows {
             gave_up: gave_up.iter().take(MOST_GAPS_SHOWN).cloned().collect(),
         })
     }
+}
+
+/// Whether it is started with a command line, as a library or a firmware is not.
+fn is_command(info: &ProgramInfo) -> bool {
+    let has_block = |name| info.memory_blocks.iter().any(|block| block.name == name);
+    let format = info.executable_format.as_deref().unwrap_or_default();
+    if format.contains("(ELF)") {
+        return has_block(".interp") || !has_block(".dynamic");
+    }
+    let file = info.executable_path.as_deref().unwrap_or_default().to_lowercase();
+    let is_library = [".dll", ".sys", ".dylib"].iter().any(|suffix| file.ends_with(suffix));
+    (format.contains("(PE)") || format.contains("Mach-O")) && !is_library
 }
 
 fn parse(argument: &str, given: Option<OneOr<String>>) -> Result<Option<Vec<Wanted>>, CallError> {

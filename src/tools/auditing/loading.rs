@@ -13,7 +13,7 @@ use crate::project::{Answer, Context, Program, Shared};
 const FUNCTIONS_PER_PART: usize = 1000;
 
 pub async fn graph(cx: &Context, program: &Program) -> Result<Shared<Graph>, CallError> {
-    program.cached("data flow".to_owned(), build(cx, program)).await
+    program.cached("flow_graph".to_owned(), build(cx, program)).await
 }
 
 async fn build(cx: &Context, program: &Program) -> Result<Answer<Graph>, CallError> {

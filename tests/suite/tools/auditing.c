@@ -1,4 +1,6 @@
 /* The last text of each dangerous call names it. Those that start with "not" get no input. */
+#include <dlfcn.h>
+#include <libintl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,6 +80,63 @@ APART void from_getenv(void) {
     chdir(name);
 }
 
+APART void first_op(char *text) { putchar(*text); }
+APART void last_op(char *text) { popen(text, "past a gap"); }
+void (*ops[])(char *) = {first_op, NULL, last_op};
+
+APART void through_pointers(char *text) {
+    ops[*text & 3](text);
+    void (*found)(char *, int) = limit ? (void *)first_op : dlsym(NULL, "op");
+    found(text, 0x111);
+    void (*known)(char *, int) = limit ? (void *)first_op : (void *)skip;
+    known(text, 0x222);
+    limit++;
+}
+
+APART void print_into(char *buffer, const char *format, ...) {
+    va_list rest;
+    va_start(rest, format);
+    vsprintf(buffer, format, rest);
+    va_end(rest);
+}
+
+APART void printing(char *text) {
+    sprintf(out + 128, gettext("Hi %s%s"), text, "translated");
+    sprintf(out + 256, gettext("Hi %d%s"), atoi(text), "not a translated number");
+    sprintf(out + 384, "%2$s%1$s", text, "numbered");
+    print_into(out + 512, "%s", text);
+}
+
+APART void run_listed(char *text) {
+    execl("/bin/env", "env", "-i", "sh", text, "fifth", NULL);
+    execl("/bin/env", "env", "not past the end", NULL, text);
+}
+
+APART void run_array(char *text) {
+    char *words[] = {"sh", "-c", text, NULL};
+    execv("array", words);
+}
+
+APART void from_getline(void) {
+    char *line = NULL;
+    size_t size = 0;
+    if (getline(&line, &size, stdin) <= 0) return;
+    through_pointers(line);
+    printing(line);
+    run_listed(line);
+    run_array(line);
+}
+
+/* So a program from MinGW gets its command line. */
+__attribute__((weak)) void __getmainargs(int *count, char ***words);
+
+APART void from_runtime(void) {
+    static int count;
+    static char **words;
+    __getmainargs(&count, &words);
+    popen(words[1], "runtime");
+}
+
 int main(int argc, char **argv) {
     int number;
     printf(argv[1], "format");
@@ -86,6 +145,8 @@ int main(int argc, char **argv) {
     from_recv();
     from_fgets();
     from_getenv();
+    from_getline();
+    from_runtime();
     own_sink(-3, own_source());
     own_sink(7, "plain, (text)");
     return 0;

@@ -48,9 +48,16 @@ fn call_of(program: &Program, callee: &str, with: &str) -> Value {
 fn every_planted_flow_is_found_and_no_decoy() {
     let planted = [
         "argv: format",
+        "argv: runtime",
         "fgets: global",
         "fgets: strcpy",
         "getenv: variadic",
+        "getline: array",
+        "getline: fifth",
+        "getline: numbered",
+        "getline: past a gap",
+        "getline: translated",
+        "getline: vsprintf",
         "read: callback",
         "read: helper",
         "recv: field",
@@ -89,6 +96,48 @@ fn the_search_says_where_it_gave_up_and_never_that_all_is_well() {
 
     let found = plain().ok("find_flows", json!({"sources": "ReadFile"}));
     assert!(warning(&found, "no_source").is_some(), "{found:#}");
+}
+
+#[test]
+fn a_call_through_a_pointer_is_a_gap_unless_all_its_targets_are_known() {
+    for program in [plain(), hardened()] {
+        let found = program.ok("find_flows", json!({"sources": "getline"}));
+        let [gap] = rows(&found["gave_up"]) else { panic!("{found:#}") };
+        assert_has(text(&gap["code"]), "0x111");
+        assert_has(text(&gap["reason"]), "not all known");
+        assert_eq!(found["warnings"], Value::Null);
+    }
+}
+
+#[test]
+fn a_command_without_a_known_main_is_warned_of_and_so_is_a_search_that_meets_its_limit() {
+    // Each turn of the chain is one more place, and one function may have 10,000.
+    let chain = "x = labs(x);".repeat(1500);
+    let source = format!(
+        "int getchar(void); long labs(long);\n\
+         long spread(void) {{ long x = getchar(); {chain} return x; }}\n\
+         void begin(void) {{ spread(); }}"
+    );
+    let flags = ["-O0", "-fno-builtin", "-nostartfiles", "-Wl,-ebegin"];
+    let program = lab().import(&lab().compile("mainless", &source, &flags));
+    let found = program.ok("find_flows", json!({}));
+    assert_has(warning(&found, "no_main").unwrap(), "`argv`");
+    assert_has(warning(&found, "search_incomplete").unwrap(), "`gave_up`");
+    assert_eq!(found["gave_up"][0]["function"], "spread");
+    assert_eq!(warning(&program.ok("find_flows", json!({"sources": "getchar"})), "no_main"), None);
+    assert_eq!(warning(&hardened().ok("find_flows", json!({})), "no_main"), None);
+    assert_eq!(warning(&lab().shared("impl.dll").ok("find_flows", json!({})), "no_main"), None);
+}
+
+#[test]
+fn main_is_found_where_the_function_that_starts_it_has_no_name() {
+    let source = "int system(char *); long *stack;\n\
+                  int run(int count, char **words) { return system(words[1]); }\n\
+                  void start(void *it) { ((int (*)(long, long *))it)(*stack, stack + 1); }\n\
+                  void begin(void) { start(run); }";
+    let file = lab().compile("started", source, &["-O0", "-s", "-nostartfiles", "-Wl,-ebegin"]);
+    let found = lab().import(&file).ok("find_flows", json!({}));
+    assert_eq!(fields(&found["flows"][0], ["source", "sink"]), json!(["argv", "system"]));
 }
 
 #[test]

@@ -53,6 +53,29 @@ fn after_a_restart_reads_need_no_jvm_unless_the_index_is_damaged() {
 }
 
 #[test]
+fn data_flow_outlasts_a_comment_but_not_a_name_or_an_equate() {
+    let world = world_with_project();
+    let flows = |server: &Server| {
+        let args = json!({"sources": "argv", "sinks": "malloc"});
+        server.program("sample").ok("find_flows", args)["flows"].to_string()
+    };
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    assert!(!flows(&server).contains("west"));
+    sample.rename("copy_text", "west");
+    assert!(!flows(&server).contains("BONUS"));
+    sample.edit(json!([{"kind": "set_equate", "address": at("copy_text", 9), "name": "BONUS"}]));
+    let edited = flows(&server);
+    assert!(edited.contains("west") && edited.contains("BONUS"), "{edited}");
+    sample.ok("set_comment", json!({"address": at("copy_text", 9), "comment": "a note"}));
+    drop(server);
+
+    let server = Server::start(&world);
+    assert_eq!(flows(&server), edited);
+    assert_eq!(server.client.status()["engine"]["jvm_pid"], Value::Null);
+}
+
+#[test]
 fn an_edit_costs_only_the_c_that_it_can_affect() {
     let world = world_with_project();
     let server = Server::start(&world);

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use guard::error::CallError;
 
 use super::blocks::Position;
-use super::function::{Id, Target};
+use super::function::{Id, Site, Target};
 use super::graph::Graph;
-use super::place::{Direction, Root};
-use super::search::{Limits, Search, Why};
+use super::place::{Direction, Point, Root};
+use super::search::{Arrival, Limits, Search, Why};
 use super::summary::Summary;
 use crate::project::Budget;
 
@@ -39,29 +39,44 @@ impl Graph {
             let mut search = Search::new(self, Direction::Back, QUICK);
             search.start(id, root.into(), Position::Anywhere, None);
             search.run(budget)?;
-            let (mut found, mut is_whole) = (BTreeSet::new(), true);
+            let mut is_whole = !search.arrivals.iter().any(|it| self.is_from_outside(it));
+            let mut entries = BTreeSet::new();
             for stop in &search.stops {
                 match stop.why {
-                    Why::Code(entry) if ids.contains_key(&entry) => {
-                        found.extend(ids.get(&entry).copied())
-                    }
+                    Why::Code(entry) => entries.extend([entry]),
                     Why::Constant | Why::Global => {}
                     _ => is_whole = false,
                 }
             }
-            for callee in found {
-                let name = self.function(callee).name.clone();
-                let site = self.functions.get_mut(id).and_then(|it| it.calls.get_mut(&at));
-                let Some(site) =
-                    site.filter(|it| it.targets.iter().all(|it| it.id != Some(callee)))
-                else {
-                    continue;
-                };
-                site.is_unresolved &= !is_whole;
-                site.targets.push(Target { name, id: Some(callee), model: None });
-                self.add_caller(callee, id, at);
+            let found = Vec::from_iter(entries.iter().filter_map(|entry| ids.get(entry).copied()));
+            found.iter().for_each(|&callee| self.add_target(id, at, callee));
+            if let Some(site) = self.site_mut(id, at) {
+                // The other addresses are of imports, or of code that is in no function.
+                let imports = site.targets.iter().filter(|target| target.id.is_none()).count();
+                is_whole &= entries.len() <= found.len() + imports;
+                site.is_unresolved = site.targets.is_empty() || !is_whole;
             }
         }
         Ok(())
+    }
+
+    /// Whether the pointer may be the work of code that is not seen, such as `dlsym`.
+    fn is_from_outside(&self, arrival: &Arrival) -> bool {
+        let is_result = matches!(arrival.place.root, Root::Result(_));
+        is_result && self.site(arrival).and_then(|site| self.blind_spot(site)).is_some()
+    }
+
+    fn add_target(&mut self, id: Id, at: Point, callee: Id) {
+        let name = self.function(callee).name.clone();
+        if let Some(site) = self.site_mut(id, at)
+            && site.targets.iter().all(|target| target.id != Some(callee))
+        {
+            site.targets.push(Target { name, id: Some(callee), model: None });
+            self.add_caller(callee, id, at);
+        }
+    }
+
+    fn site_mut(&mut self, id: Id, at: Point) -> Option<&mut Site> {
+        self.functions.get_mut(id)?.calls.get_mut(&at)
     }
 }

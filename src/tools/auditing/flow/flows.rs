@@ -49,6 +49,8 @@ pub struct Findings {
     /// First those where the search met a limit.
     pub gave_up: Vec<End>,
     pub is_cut_short: bool,
+    /// `argv` was to be a source, and where the program gets it is not known.
+    pub lacks_main: bool,
 }
 
 impl Findings {
@@ -116,6 +118,9 @@ pub fn find_flows(
     findings.flows.sort_by(|one, other| {
         (one.steps.len(), &one.address).cmp(&(other.steps.len(), &other.address))
     });
+    findings.lacks_main = wants_argv(sources)
+        && graph.main.is_none()
+        && !findings.sources.iter().any(|it| it == ARGV);
     findings.is_cut_short = !limits_met.is_empty();
     findings.gave_up = distinct(limits_met.into_iter().chain(findings.gave_up));
     Ok(findings)
@@ -134,6 +139,7 @@ impl Wanted {
     fn names(&self, graph: &Graph, target: &Target) -> bool {
         let own = target.id.map(|id| graph.function(id));
         self.name == target.name
+            || self.name == ARGV && target.gives_argv()
             || target.model.is_some_and(|model| model.name == plain_name(&self.name))
             || own.is_some_and(|own| self.name == own.name || self.name == own.address)
     }
@@ -144,13 +150,16 @@ impl Wanted {
     }
 }
 
+fn wants_argv(sources: Option<&[Wanted]>) -> bool {
+    sources.is_none_or(|wanted| wanted.iter().any(|it| it.name == ARGV))
+}
+
 /// Where each source's data starts, by the source's name.
 fn seeds(graph: &Graph, wanted: Option<&[Wanted]>) -> BTreeMap<String, Vec<Seed>> {
     let mut seeds = BTreeMap::<_, Vec<_>>::new();
-    let wants_argv = wanted.is_none_or(|wanted| wanted.iter().any(|it| it.name == ARGV));
     for (id, function) in graph.functions.iter().enumerate() {
         let reads_argv = function.moves_from(Root::Argv, Direction::Forward).next().is_some();
-        if wants_argv && (reads_argv || !function.aliases.based_on(Root::Argv).is_empty()) {
+        if wants_argv(wanted) && (reads_argv || !function.aliases.based_on(Root::Argv).is_empty()) {
             let strings = Root::Argv.behind(&[Span::OPEN, Span::OPEN]);
             seeds.entry(ARGV.to_owned()).or_default().push((id, strings, Position::Edge, None));
         }
@@ -158,7 +167,8 @@ fn seeds(graph: &Graph, wanted: Option<&[Wanted]>) -> BTreeMap<String, Vec<Seed>
             for target in &site.targets {
                 for place in produced(graph, target, site, wanted) {
                     let seed = (id, place, Position::Past(at), Some(at));
-                    seeds.entry(plain_name(&target.name).to_owned()).or_default().push(seed);
+                    let name = if target.gives_argv() { ARGV } else { plain_name(&target.name) };
+                    seeds.entry(name.to_owned()).or_default().push(seed);
                 }
             }
         }

@@ -46,6 +46,12 @@ pub struct Target {
     pub model: Option<Model>,
 }
 
+impl Target {
+    pub fn gives_argv(&self) -> bool {
+        self.model.is_some_and(Model::gives_argv)
+    }
+}
+
 impl Site {
     /// The functions whose code is followed.
     pub fn bodies(&self) -> impl Iterator<Item = Id> {

@@ -128,11 +128,14 @@ impl Graph {
 
     fn find_main(&mut self, ids: &HashMap<i64, Id>) {
         let started = |function: &Function| {
-            let mut starts = function.calls.values().filter(|site| {
-                site.targets.iter().any(|target| STARTERS.contains(&target.name.as_str()))
+            // In a static program the starter has no name.
+            let starts = function.calls.values().filter(|site| {
+                function.name == "entry"
+                    || site.targets.iter().any(|target| STARTERS.contains(&target.name.as_str()))
             });
-            let first = Root::Argument(starts.next()?.call.at, 0);
-            function.moves_from(first, Direction::Back).find_map(|given| match given.from.root {
+            let firsts = starts.map(|site| Root::Argument(site.call.at, 0));
+            let mut given = firsts.flat_map(|first| function.moves_from(first, Direction::Back));
+            given.find_map(|given| match given.from.root {
                 Root::Code(entry) => ids.get(&entry).copied(),
                 _ => None,
             })

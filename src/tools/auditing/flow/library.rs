@@ -13,22 +13,30 @@ pub enum Data {
     Bytes(Slot, &'static [Slot]),
     /// The text behind a `char **`.
     Indirect(Slot),
+    /// Each text from this argument on, up to a null pointer.
+    Texts(Slot),
+    /// The texts in the first 64 bytes of an array of pointers.
+    Array(Slot),
     /// The buffers of an array of `iovec` or `WSABUF`.
     Vectors(Slot),
     /// Those of a `msghdr`.
     Message(Slot),
     /// A format, and what it prints.
     Printed(Slot),
-    /// Only what it prints by `%s`.
+    /// Only what it may print by `%s`.
     PrintedTexts(Slot),
     /// A format, and what it prints from a `va_list`.
     Listed(Slot),
+    /// Only the texts in that list.
+    ListedTexts,
     /// What a format of `scanf` fills.
     Scanned(Slot),
     Returned,
     ReturnedText,
-    /// A returned pointer to an array of strings.
+    /// A returned pointer to `argv`.
     ReturnedArgv,
+    /// The same as an argument.
+    Argv(Slot),
     /// Where `strtok` has got to.
     Remembered,
 }
@@ -50,7 +58,8 @@ pub enum Effect {
 
 const SIZED: Data = Bytes(0, &[2]);
 
-/// A name that ends in `A` or `W` is listed without.
+/// A name that ends in `A` or `W` is listed without. A danger is looked for only at an argument and
+/// just behind it, so what lies farther off is first derived to that argument.
 #[rustfmt::skip]
 pub const MODELS: &[(&str, &[Effect])] = &[
     ("read pread recv recvfrom SSL_read BIO_read gzread", &[Input(Bytes(1, &[2])), Input(Returned)]),
@@ -65,6 +74,7 @@ pub const MODELS: &[(&str, &[Effect])] = &[
     ("fscanf", &[Input(Scanned(1))]),
     ("getenv secure_getenv wgetenv readline GetCommandLine", &[Input(ReturnedText)]),
     ("p___argv p___wargv", &[Input(ReturnedArgv)]),
+    ("getmainargs wgetmainargs", &[Input(Argv(1))]),
     ("ReadFile InternetReadFile WinHttpReadData", &[Input(Bytes(1, &[2])), Input(Bytes(3, &[]))]),
     ("GetEnvironmentVariable", &[Input(Bytes(1, &[2])), Input(Returned)]),
     ("RegQueryValueEx", &[Input(Bytes(4, &[]))]),
@@ -89,13 +99,13 @@ pub const MODELS: &[(&str, &[Effect])] = &[
     ("sprintf wsprintf", &[Danger(Text(1)), Danger(PrintedTexts(1)), Derives(Printed(1), Text(0)), Derives(Printed(1), Returned), Overwrites(Text(0))]),
     ("snprintf swprintf sprintf_s", &[Danger(Text(2)), Derives(Printed(2), Text(0)), Derives(Printed(2), Returned), Overwrites(Text(0))]),
     ("asprintf", &[Danger(Text(1)), Derives(Printed(1), Indirect(0))]),
-    ("vsprintf wvsprintf", &[Danger(Listed(1)), Derives(Listed(1), Text(0)), Overwrites(Text(0))]),
+    ("vsprintf wvsprintf", &[Danger(Text(1)), Derives(ListedTexts, Number(2)), Danger(Number(2)), Derives(Listed(1), Text(0)), Overwrites(Text(0))]),
     ("vsnprintf", &[Danger(Text(2)), Derives(Listed(2), Text(0)), Derives(Listed(2), Returned), Overwrites(Text(0))]),
     ("vasprintf", &[Danger(Text(1)), Derives(Listed(1), Indirect(0))]),
 
     ("system wsystem popen wpopen WinExec", &[Danger(Text(0))]),
-    ("execl execlp execle", &[Danger(Text(0)), Danger(Text(1)), Danger(Text(2)), Danger(Text(3))]),
-    ("execv execvp execve execvpe", &[Danger(Text(0)), Danger(Indirect(1))]),
+    ("execl execlp execle", &[Danger(Texts(0))]),
+    ("execv execvp execve execvpe", &[Danger(Text(0)), Derives(Array(1), Number(1)), Danger(Number(1))]),
     ("CreateProcess", &[Danger(Text(0)), Danger(Text(1))]),
     ("ShellExecute", &[Danger(Text(2)), Danger(Text(3))]),
 

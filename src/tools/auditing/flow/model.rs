@@ -11,6 +11,7 @@ use super::summary::{Alias, Argument, Body, Call, Callee, Move};
 
 /// As many arguments as registers carry.
 const USUAL_SLOTS: Slot = 8;
+const BEHIND_ARGV: [Span; 3] = [Span::FIRST_BYTE, Span::OPEN, Span::OPEN];
 /// An offset that no real stack has.
 const STRTOK_STATE: Span = Span { start: 1 << 40, end: (1 << 40) + 1 };
 
@@ -57,6 +58,10 @@ impl Model {
         self.effects.iter().any(|effect| matches!(effect, Effect::Input(_)))
     }
 
+    pub fn gives_argv(self) -> bool {
+        matches!(self.effects, [Effect::Input(Data::Argv(_) | Data::ReturnedArgv)])
+    }
+
     pub fn is_sink(self) -> bool {
         self.effects.iter().any(|effect| matches!(effect, Effect::Danger(_)))
     }
@@ -68,8 +73,6 @@ impl Model {
 
     pub fn dangers(self, call: &Call) -> Vec<Place> {
         let of = |effect: &Effect| match *effect {
-            // The callers' arguments have no place at this call.
-            Effect::Danger(Data::Listed(format)) => self.places(Data::Text(format), call),
             Effect::Danger(data) => self.places(data, call),
             _ => Vec::new(),
         };
@@ -119,8 +122,11 @@ impl Model {
         let formatted = |format: Slot| {
             let slot = self.slot(format);
             let kinds = match call.argument(slot) {
-                Some(Argument { string: Some(text), .. }) => conversions(text, is_scanned),
-                Some(_) => vec![None; call.arguments.iter().filter(|it| it.slot > slot).count()],
+                Some(Argument { string, .. }) => {
+                    let shown = call.arguments.iter().filter(|it| it.slot > slot).count();
+                    let known = string.as_ref().and_then(|text| conversions(text, is_scanned));
+                    known.unwrap_or_else(|| vec![None; shown])
+                }
                 // The decompiler has lost track of the arguments.
                 None => vec![None; 2],
             };
@@ -131,25 +137,39 @@ impl Model {
             Data::Text(slot) => argument(slot).behind(&[Span::TEXT]),
             Data::Bytes(slot, factors) => argument(slot).behind(&[self.size(factors, call)]),
             Data::Indirect(slot) => argument(slot).behind(&[Span::FIRST_BYTE, Span::OPEN]),
+            Data::Texts(first) => {
+                let shown = call.arguments.iter().map(|it| it.slot.saturating_add(1)).max();
+                let slots = first..shown.unwrap_or(0).max(USUAL_SLOTS);
+                let is_given =
+                    |&slot: &Slot| call.argument(slot).is_none_or(|it| it.value != Some(0));
+                let given = slots.take_while(is_given);
+                return given.map(|slot| argument(slot).behind(&[Span::TEXT])).collect();
+            }
+            Data::Array(slot) => argument(slot).behind(&[Span::of(64), Span::TEXT]),
             Data::Vectors(slot) => argument(slot).behind(&[Span::TEXT, Span::OPEN]),
             Data::Message(slot) => {
                 argument(slot).behind(&[Span { start: 8, end: 17 }, Span::TEXT, Span::OPEN])
             }
             Data::Returned => result.into(),
             Data::ReturnedText => result.behind(&[Span::OPEN]),
-            Data::ReturnedArgv => result.behind(&[Span::FIRST_BYTE, Span::OPEN, Span::OPEN]),
+            Data::ReturnedArgv => result.behind(&BEHIND_ARGV),
+            Data::Argv(slot) => argument(slot).behind(&BEHIND_ARGV),
             Data::Remembered => Root::Stack.behind(&[STRTOK_STATE]),
             Data::Printed(format) => {
                 let printed = formatted(format).flat_map(|(root, is_text)| printed(root, is_text));
                 return printed.chain(self.places(Data::Text(format), call)).collect();
             }
             Data::PrintedTexts(format) => {
-                let texts = formatted(format).filter(|(_, is_text)| *is_text == Some(true));
+                let texts = formatted(format).filter(|(_, is_text)| *is_text != Some(false));
                 return texts.map(|(root, _)| root.behind(&[Span::TEXT])).collect();
             }
             Data::Listed(format) => {
                 let rest = (1..USUAL_SLOTS).flat_map(|slot| printed(Root::Parameter(slot), None));
                 return rest.chain(self.places(Data::Text(format), call)).collect();
+            }
+            Data::ListedTexts => {
+                let text = |slot| Root::Parameter(slot).behind(&[Span::TEXT]);
+                return (1..USUAL_SLOTS).map(text).collect();
             }
             Data::Scanned(format) => {
                 let span = |is_text| if is_text == Some(true) { Span::TEXT } else { Span::of(4) };
@@ -173,25 +193,29 @@ fn printed(root: Root, is_text: Option<bool>) -> impl Iterator<Item = Place> {
     text.into_iter().chain((is_text != Some(true)).then(|| root.into()))
 }
 
-/// For each integer or pointer that a format takes, whether it is text.
-fn conversions(format: &str, is_scanned: bool) -> Vec<Option<bool>> {
+/// For each integer or pointer that a format takes, whether it is text. None if the format numbers
+/// them, as `%2$s` does.
+fn conversions(format: &str, is_scanned: bool) -> Option<Vec<Option<bool>>> {
     static CONVERSION: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"%[-+ #'0-9.*hlLqjzt]*.").ok());
     let mut taken = Vec::new();
     for conversion in CONVERSION.iter().flat_map(|pattern| pattern.find_iter(format)) {
         let conversion = conversion.as_str();
+        if conversion.ends_with('$') {
+            return None;
+        }
         // To `printf` a star is one more argument, and to `scanf` one fewer.
         let is_taken = if is_scanned {
             !conversion.contains('*') && !conversion.ends_with('%')
         } else {
-            taken.extend(conversion.matches('*').map(|_| None));
-            !conversion.ends_with(['%', 'm', 'e', 'f', 'g', 'E', 'F', 'G'])
+            taken.extend(conversion.matches('*').map(|_| Some(false)));
+            !conversion.ends_with(['%', 'm', 'a', 'e', 'f', 'g', 'A', 'E', 'F', 'G'])
         };
         if is_taken {
             taken.push(Some(conversion.ends_with(['s', 'S', '['])));
         }
     }
-    taken
+    Some(taken)
 }
 
 #[cfg(test)]
@@ -217,9 +241,11 @@ mod tests {
 
     #[test]
     fn a_format_says_which_arguments_are_text() {
-        let taken = conversions("%d%% of %-8s at %.2f: %.*s", false);
-        assert_eq!(taken, [Some(false), Some(true), None, Some(true)]);
-        assert_eq!(conversions("%*d %f %[a-z]", true), [Some(false), Some(true)]);
+        let taken = conversions("%d%% of %-8s at %.2f: %.*s", false).unwrap();
+        assert_eq!(taken, [false, true, false, true].map(Some));
+        assert_eq!(conversions("%*d %f %[a-z]", true).unwrap(), [false, true].map(Some));
+        assert_eq!(conversions("%2$s %1$d", false), None);
+        assert_eq!(conversions("%d$", false).unwrap(), [Some(false)]);
     }
 
     #[test]
