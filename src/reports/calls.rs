@@ -1,6 +1,6 @@
 //! Putting a call together again from its decision, its approval and its outcome.
 
-use guard::audit::{DecisionEvent, Event, Record};
+use guard::audit::{DecisionEvent, Event, Record, WrittenFile};
 use guard::error::ErrorKind;
 use jiff::Timestamp;
 use lru::LruCache;
@@ -18,6 +18,7 @@ pub struct Call {
     pub answer: Option<Answered>,
     /// None while it runs, and if its guard was killed.
     pub outcome: Option<Result<(), ErrorKind>>,
+    pub written: Vec<WrittenFile>,
     /// The calls that its code has made.
     pub inner: InnerCalls,
 }
@@ -83,7 +84,8 @@ impl Calls {
                     parent.inner.count(&decision.tool);
                 }
                 let (answer, inner) = (first.and_then(|first| first.answer), InnerCalls::default());
-                let call = Call { seq, time, decision, answer, outcome: None, inner };
+                let call =
+                    Call { seq, time, decision, answer, outcome: None, written: Vec::new(), inner };
                 let oldest = self.0.push(id, call);
                 oldest.map(|(_, call)| call).into_iter().collect()
             }
@@ -97,7 +99,9 @@ impl Calls {
             }
             Event::Outcome(outcome) => {
                 let ended = Some(outcome.kind.map_or(Ok(()), Err));
-                self.learn(&outcome.call, |call| call.outcome = ended).into_iter().collect()
+                let news =
+                    |call: &mut Call| (call.outcome, call.written) = (ended, outcome.written);
+                self.learn(&outcome.call, news).into_iter().collect()
             }
             _ => Vec::new(),
         }

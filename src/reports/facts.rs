@@ -1,6 +1,8 @@
 //! What every export takes from a record.
 
-use guard::audit::{DecisionEvent, Event};
+use std::net::{IpAddr, SocketAddr};
+
+use guard::audit::{DecisionEvent, Event, OutcomeEvent};
 use policy::Act;
 use serde_json::{Map, Value, json};
 
@@ -11,7 +13,15 @@ pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// index gets those as one string.
 pub(super) fn facts(event: &Event) -> Map<String, Value> {
     let Value::Object(mut facts) = without_blanks(json!(event)) else { return Map::new() };
-    facts.retain(|key, _| !matches!(key.as_str(), "event" | "args" | "acts" | "guessed"));
+    facts.retain(|key, _| {
+        !matches!(key.as_str(), "event" | "args" | "acts" | "guessed" | "written")
+    });
+    if let Event::Outcome(OutcomeEvent { written, .. }) = event
+        && !written.is_empty()
+    {
+        facts.insert("paths".into(), written.iter().map(|file| file.path.as_str()).collect());
+        facts.insert("hashes".into(), written.iter().map(|file| file.sha256.as_str()).collect());
+    }
     if let Event::Decision(decision) = event {
         facts.insert("args".into(), json!(decision.args).to_string().into());
         let lists = [
@@ -46,8 +56,16 @@ pub(super) fn without_blanks(value: Value) -> Value {
     fields.filter(|(_, value)| !is_blank(value)).collect()
 }
 
-/// The address in a record's `peer`, which may come with a port.
-pub(super) fn peer_ip(event: &Event) -> Option<std::net::IpAddr> {
-    let Event::LoginFailed { peer, .. } = event else { return None };
-    peer.parse().ok().or_else(|| Some(peer.parse::<std::net::SocketAddr>().ok()?.ip()))
+/// The address in a record's `peer`, which for a failed login may come with a port.
+pub(super) fn peer_ip(event: &Event) -> Option<IpAddr> {
+    match event {
+        Event::Decision(decision) => decision.peer,
+        Event::Malformed(malformed) => malformed.peer,
+        Event::Connection { peer, .. } => *peer,
+        Event::SignIn { peer, .. } => Some(*peer),
+        Event::LoginFailed { peer, .. } => {
+            peer.parse().ok().or_else(|| Some(peer.parse::<SocketAddr>().ok()?.ip()))
+        }
+        _ => None,
+    }
 }

@@ -5,6 +5,7 @@
 
 use std::fs::TryLockError;
 use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use guard::audit::tail::appending;
@@ -22,6 +23,7 @@ use crate::config::settings::Settings;
 
 const PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+const SENT: &str = ".otlp.json";
 /// Of the log's own text. A request is a few times that.
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -33,6 +35,10 @@ struct Sent {
 
 impl Stored for Sent {
     const VERSION: u32 = 1;
+}
+
+pub(super) fn sent_up_to(folder: &Path) -> io::Result<u64> {
+    Ok(Sent::load(&folder.join(SENT))?.unwrap_or_default().seq)
 }
 
 #[derive(Default)]
@@ -93,10 +99,9 @@ pub async fn send_pending(
         Err(TryLockError::WouldBlock) => return Ok(None),
         locked => locked?,
     }
-    let place = folder.join(".otlp.json");
-    let sent = Sent::load(&place)?.unwrap_or_default();
+    let place = folder.join(SENT);
     // After a cut the same numbers are used again.
-    let mut reader = checked_reader(settings, sent.seq.min(head(folder)?.seq));
+    let mut reader = checked_reader(settings, sent_up_to(folder)?.min(head(folder)?.seq));
     let mut delivery = Delivery::default();
     loop {
         let (mut batch, mut bytes) = (Vec::new(), 0);

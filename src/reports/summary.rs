@@ -74,6 +74,9 @@ impl Summary {
             Event::LoginFailed { peer, reason } => {
                 Self::new("login", "", "", &format!("failed, from {peer}: {reason}"))
             }
+            Event::SignIn { who, peer } => {
+                Self::new("signed in", who, "", &format!("to the console, from {peer}"))
+            }
             Event::Token { name, change, .. } => Self::new("token", name, "", change),
             Event::Pin { server, tool, change, .. } => {
                 Self::new("pin", "", tool, &format!("{change}, on {server}"))
@@ -97,6 +100,15 @@ impl Summary {
             }
             Event::Forget { who, caller, .. } => {
                 Self::new("forget", who, "", &format!("cleared the past of {caller}"))
+            }
+            Event::Prune { who, last, until } => {
+                let seq = last.split(':').next().unwrap_or_default();
+                Self::new(
+                    "prune",
+                    who,
+                    "",
+                    &format!("dropped the records up to {seq}, of {until:.0}"),
+                )
             }
             Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))

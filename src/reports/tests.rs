@@ -20,7 +20,7 @@ fn rotating(folder: &Path) -> Arc<Log> {
 }
 
 fn fault(folder: &Path, kept: &Head) -> Option<String> {
-    verify_between(folder, &Head::default(), kept).unwrap().fault
+    verify_between(folder, &Head::default(), std::slice::from_ref(kept)).unwrap().fault
 }
 
 fn read(reader: &mut Reader) -> Vec<u64> {
@@ -62,10 +62,10 @@ fn a_missing_file_shows_unless_it_is_known_to_be_archived() {
     fs::remove_file(&files[0]).unwrap();
     let said = fault(folder, &Head::default()).unwrap();
     assert!(said.contains("record 1 was removed") && said.ends_with(&archived.to_string()));
-    assert_eq!(verify_between(folder, &archived, &Head::default()).unwrap().fault, None);
+    assert_eq!(verify_between(folder, &archived, &[]).unwrap().fault, None);
 
     fs::remove_file(&files[2]).unwrap();
-    let said = verify_between(folder, &archived, &Head::default()).unwrap().fault.unwrap();
+    let said = verify_between(folder, &archived, &[]).unwrap().fault.unwrap();
     assert!(said.contains("record 9 was removed") && !said.contains("archived"), "{said}");
 }
 
@@ -109,7 +109,7 @@ fn a_log_that_is_lost_under_a_writer_shows_whoever_writes_next() {
         assert!(soundness(folder, &Head::default(), 0).is_err());
 
         let advised = said.rsplit(' ').next().unwrap().parse().unwrap();
-        assert_eq!(verify_between(folder, &advised, &Head::default()).unwrap().fault, None);
+        assert_eq!(verify_between(folder, &advised, &[]).unwrap().fault, None);
         assert_eq!(soundness(folder, &advised, 0), Ok(()));
     }
 }
@@ -204,7 +204,7 @@ fn a_fuzzed_log_is_read_to_its_end_and_never_passes_for_the_original() {
             let _ = line.record().map(|record| Summary::of(&record.event));
             Ok(())
         });
-        let passes = verify_between(folder.path(), &Head::default(), &kept)
+        let passes = verify_between(folder.path(), &Head::default(), std::slice::from_ref(&kept))
             .is_ok_and(|found| found.fault.is_none());
         // More bytes at the end are what a crash leaves, and are reported as that.
         assert!(!passes || bytes.starts_with(sound.trim_ascii_end()));

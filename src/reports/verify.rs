@@ -10,6 +10,7 @@ use guard::audit::{Event, Record, head};
 use sha2::{Digest, Sha256};
 
 use super::Reader;
+use super::archive::archived;
 use super::soundness::loss;
 use crate::config::settings::Settings;
 
@@ -28,7 +29,7 @@ pub struct Verification {
 
 /// Checks all of the log that has not been archived.
 pub fn verify(settings: &Settings) -> io::Result<Verification> {
-    verify_between(&settings.audit_dir(), &archived(settings)?, &Head::default())
+    verify_between(&settings.audit_dir(), &archived(settings)?, &[])
 }
 
 /// For whatever hands out the records after number `after`, or draws conclusions from them.
@@ -37,14 +38,10 @@ pub fn checked_reader(settings: &Settings, after: u64) -> Reader {
     Reader::after(&settings.audit_dir(), after).checking(archived(settings).unwrap_or_default())
 }
 
-/// The last record that was moved to an archive.
-pub fn archived(settings: &Settings) -> io::Result<Head> {
-    let head = settings.reporting.archived.as_deref().map_or(Ok(Head::default()), str::parse);
-    head.map_err(|why| io::Error::other(format!("`audit_from`: {why}")))
-}
-
-/// Checks the records after `from`, and that the chain passes through the head that was `kept`.
-pub fn verify_between(folder: &Path, from: &Head, kept: &Head) -> io::Result<Verification> {
+/// Checks the records after `from`, and that the chain passes through each head that was `kept`.
+pub fn verify_between(folder: &Path, from: &Head, kept: &[Head]) -> io::Result<Verification> {
+    let mut kept = kept.to_vec();
+    kept.sort_by_key(|head| head.seq);
     let mut found = Verification { head: from.clone(), ..Verification::default() };
     let mut files = segments(folder)?;
     let start = files.iter().rposition(|file| first_seq(file) <= Some(from.seq + 1));
@@ -80,7 +77,7 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &Head) -> io::Result<Ver
                 found.torn.push(place);
             }
             let loss = loss(&link, from).filter(|_| link.is_intact());
-            let faults = [fault_in(&link, &found.head, kept, folder)?, loss.clone()];
+            let faults = [fault_in(&link, &found.head, &kept, folder)?, loss.clone()];
             if let Some(mut fault) = faults.into_iter().flatten().reduce(|a, b| a + "; " + &b) {
                 if number == 1 && found.head == *from && link.seq > from.seq + 1 {
                     let last = Head { seq: link.seq - 1, hash: link.prev.to_owned() };
@@ -104,7 +101,7 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &Head) -> io::Result<Ver
     let last = found.head.seq;
     if last == from.seq && last > 0 && head(folder)? != *from {
         found.fault = Some(format!("the log does not go on from record {last}: it is another log"));
-    } else if last < kept.seq {
+    } else if let Some(kept) = kept.last().filter(|kept| last < kept.seq) {
         let (first, kept) = (last + 1, kept.seq);
         found.fault = Some(format!(
             "record {first} was cut off: the log ends at record {last}, but once reached {kept}"
@@ -136,13 +133,15 @@ fn vouches_for(line: &[u8], debris: Sha256) -> bool {
         Ok(Record { event: Event::Torn { sha256, .. }, .. }) if sha256 == hex::encode(debris.finalize()))
 }
 
+/// `kept` is in order.
 fn fault_in(
     link: &Link<'_>,
     before: &Head,
-    kept: &Head,
+    kept: &[Head],
     folder: &Path,
 ) -> io::Result<Option<String>> {
     let (last, expected, seq) = (before.seq, before.seq + 1, link.seq);
+    let later = kept.iter().skip(kept.partition_point(|kept| kept.seq < seq));
     Ok(Some(if link.v > VERSION {
         format!("record {expected} is from a newer ghidra-guard; upgrade this one")
     } else if !link.is_intact() {
@@ -154,7 +153,7 @@ fn fault_in(
         format!("record {expected} was {fate}: record {seq} is in its place")
     } else if link.prev != before.hash {
         format!("record {} was rewritten: record {seq} does not follow from it", last.max(1))
-    } else if seq == kept.seq && link.hash != kept.hash {
+    } else if later.take_while(|kept| kept.seq == seq).any(|kept| kept.hash != link.hash) {
         format!("record {seq} is not the head that was kept: it or one before it was rewritten")
     } else {
         return Ok(None);

@@ -67,6 +67,7 @@ impl Service {
         };
         let guard = Arc::new(assembly::guard(&settings, assembly::rulebook(&settings)?));
         reports::start_reporting(&settings);
+        reports::checkpoint::start_signing(&settings);
 
         let changes = broadcast::Sender::new(16);
         let start =

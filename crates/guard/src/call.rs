@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use policy::Args;
@@ -45,6 +46,9 @@ pub struct Caller {
     pub client: Option<String>,
     pub harness: Option<String>,
     pub transport: Transport,
+    /// Where a request over HTTP came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<IpAddr>,
     /// Set on stdio, where a `session` grant lasts as long as the connection does.
     pub connection: Option<String>,
     /// Set when the caller's code makes the call.
@@ -76,6 +80,7 @@ impl Caller {
             client: None,
             harness: None,
             transport,
+            peer: None,
             connection: None,
             parent: None,
             relay: None,

@@ -7,10 +7,11 @@ use regex::{Captures, Regex};
 pub const MASK: &str = "[redacted]";
 
 /// Formats that say what they are.
-const FORMATS: [&str; 17] = [
+const FORMATS: [&str; 18] = [
     // The header alone is a harmless constant in every TLS library.
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+[A-Za-z0-9+/]{4}(?u:[\s\S]*?)(?:-----END [A-Z0-9 ]*-----|\z)",
     r"PuTTY-User-Key-File-\d: (?:ssh|ecdsa)-(?u:[\s\S]*)",
+    r"PRIVATE\+KEY\+[!-*,-~]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}",
     r"AGE-SECRET-KEY-1[0-9A-Z]{20,}",
     r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
     r#"(?i:aws_secret_access_key)["']?\s*[=:]\s*["']?[A-Za-z0-9+/]{16,}"#,

@@ -9,6 +9,7 @@ use std::{fs, io};
 use policy::{Basis, Effect};
 use walkdir::WalkDir;
 
+use crate::audit::WrittenFile;
 use crate::catalog::Host;
 use crate::error::CallError;
 use crate::permit::Permit;
@@ -22,6 +23,7 @@ pub(crate) struct Production {
     places: Vec<Place>,
     /// Another server may add to a file instead of replacing it.
     replaces_whole: bool,
+    written: Vec<WrittenFile>,
 }
 
 struct Place {
@@ -53,7 +55,9 @@ impl Production {
             return Ok(None);
         }
         let (site, ancestry) = (Arc::clone(site), Ancestry::of(&permit.acts));
-        let empty = Self { site, ancestry, places: Vec::new(), replaces_whole: host == Host::Own };
+        let replaces_whole = host == Host::Own;
+        let empty =
+            Self { site, ancestry, places: Vec::new(), replaces_whole, written: Vec::new() };
         let announced = empty.blocking(|this| {
             for (path, is_folder) in places {
                 let record = Products(&this.site).by_path(&path);
@@ -69,7 +73,7 @@ impl Production {
     }
 
     /// Records the content of what has been written, and forgets the paths that were not.
-    pub(crate) async fn settle(self, has_succeeded: bool) -> Result<(), CallError> {
+    pub(crate) async fn settle(self, has_succeeded: bool) -> Result<Vec<WrittenFile>, CallError> {
         let settled = self.blocking(move |this| {
             let products = Products(&this.site);
 
@@ -82,7 +86,8 @@ impl Production {
                 }
                 let below = WalkDir::new(path).max_depth(if *is_folder { usize::MAX } else { 0 });
                 for file in below.into_iter().flatten().filter(|it| it.file_type().is_file()) {
-                    products.record_content(file.path(), &this.ancestry)?;
+                    let content = products.record_content(file.path(), &this.ancestry)?;
+                    this.written.push(WrittenFile::new(file.path(), content));
                 }
                 if has_succeeded && this.replaces_whole {
                     this.ancestry.save(&record)?;
@@ -90,7 +95,7 @@ impl Production {
             }
             Ok(())
         });
-        settled.await.map(drop)
+        settled.await.map(|settled| settled.written)
     }
 
     async fn blocking(

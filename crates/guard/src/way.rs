@@ -9,7 +9,7 @@ use futures::FutureExt;
 use policy::{Act, Decision, Effect, OutputRules, Past, SingleEdit, Verdict};
 
 use crate::approval::{Asker, Claim, Question, Scope, Wording};
-use crate::audit::{DecisionEvent, Event, OutcomeEvent};
+use crate::audit::{DecisionEvent, Event, OutcomeEvent, WrittenFile};
 use crate::call::{Caller, Reply, Warning, Work};
 use crate::catalog::Host;
 use crate::error::{CallError, ErrorKind};
@@ -52,6 +52,7 @@ pub(crate) struct Way<'a> {
     tab: Tab,
     /// Of what checking has dropped from its arguments.
     ignored: Option<Warning>,
+    written: Vec<WrittenFile>,
 }
 
 pub(crate) enum Source {
@@ -91,6 +92,7 @@ impl<'a> Way<'a> {
             past: Past::new(),
             tab: Tab::default(),
             ignored: None,
+            written: Vec::new(),
         }
     }
 
@@ -120,6 +122,8 @@ impl<'a> Way<'a> {
             false => output::finish_error(error, &self.call.policy.output),
         });
         if self.recorded.is_some() || !self.is_forwarded() {
+            let more = self.written.len().saturating_sub(WrittenFile::MOST_LOGGED);
+            self.written.truncate(WrittenFile::MOST_LOGGED);
             self.guard.record_or_report(&Event::Outcome(OutcomeEvent {
                 call: self.id,
                 team: self.visit.caller.team,
@@ -127,6 +131,8 @@ impl<'a> Way<'a> {
                 kind: result.as_ref().err().map(|error| error.kind),
                 ms: started.elapsed().as_micros() as f64 / 1000.0,
                 bytes: result.as_ref().map_or(0, |(_, bytes)| *bytes),
+                written: self.written,
+                more_written: (more > 0).then_some(more),
             }));
         }
         result.map(|(finished, _)| finished)
@@ -174,14 +180,18 @@ impl<'a> Way<'a> {
     }
 
     /// What the call writes is recorded with its origins, by the guard that resolved it.
-    async fn run(&self, backend: &Arc<dyn Backend>, permit: Permit) -> Result<Reply, CallError> {
+    async fn run(
+        &mut self,
+        backend: &Arc<dyn Backend>,
+        permit: Permit,
+    ) -> Result<Reply, CallError> {
         let production = match self.source {
             Source::Caller(_) => Production::announce(&self.guard.site, &permit).await?,
             Source::AnotherGuard(_) => None,
         };
         let result = backend.run(permit, self.visit.work.clone()).await;
         if let Some(production) = production {
-            production.settle(result.is_ok()).await?;
+            self.written.extend(production.settle(result.is_ok()).await?);
         }
         result
     }

@@ -1,20 +1,22 @@
 //! `audit`: reading the log.
 
+mod prune;
 mod show;
+mod trace;
+mod verify;
 
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use guard::audit::Head;
-use policy::text::{inert_json, quoted, visible};
+use policy::text::{inert_json, visible_lines};
 
+use self::verify::no_log;
 use super::Failure;
 use crate::config::settings::{ConfigFlag, Settings};
 use crate::reports;
 use crate::reports::report::Report;
-use crate::reports::{Filter, Format, Line, Reader, Sieve};
+use crate::reports::{Filter, Format, Line, Pruned, Reader, Sieve, checkpoint};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 
@@ -22,7 +24,9 @@ const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 #[command(after_help = "Examples:
   ghidra-guard audit report --on 'last tuesday'
   ghidra-guard audit show --since 2h --verdict deny,ask
-  ghidra-guard audit verify --head \"$(cat kept-elsewhere)\"
+  ghidra-guard audit trace ./leaked.c
+  ghidra-guard audit verify --key guard.pub --checkpoint kept-elsewhere.note
+  ghidra-guard audit prune --before 365d
   ghidra-guard audit export --format ecs --after 1200 --follow")]
 pub struct Options {
     #[command(subcommand)]
@@ -48,15 +52,15 @@ enum Command {
         filter: Filter,
     },
     /// Check that no record was changed, removed, reordered or cut off
-    Verify {
-        /// What `audit head` printed earlier; the log must still hold that record
-        #[arg(long, value_name = "SEQ:HASH")]
-        head: Option<Head>,
-        /// Start after this record, when the files up to it have been archived [default: the
-        /// setting `audit_from`]
-        #[arg(long, value_name = "SEQ:HASH")]
-        from: Option<Head>,
-    },
+    Verify(verify::Options),
+    /// Sign the log's head, and print that as a note to be kept elsewhere
+    Checkpoint,
+    /// Print the public key that checks checkpoints
+    Key,
+    /// Say who brought a file or a program, who read it, and where it went
+    Trace(trace::Options),
+    /// Drop the oldest files of the log, and leave the rest verifiable
+    Prune(prune::Options),
     /// Print the last record's number and hash, to be kept where this machine cannot change them
     Head,
     /// Say for each caller what it touched, what it was refused, and who approved
@@ -90,8 +94,19 @@ enum Command {
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
     let folder = settings.audit_dir();
     // The wrong account or home would otherwise pass for "nothing happened".
-    if !folder.exists() && !matches!(options.command, Command::Verify { .. }) {
+    let says_so_itself =
+        matches!(options.command, Command::Verify(_) | Command::Checkpoint | Command::Prune(_));
+    if !folder.exists() && !says_so_itself {
         tracing::warn!("{}", no_log(&folder));
+    }
+    if let Ok(Some(pruned)) = reports::pruned(&folder)
+        && options.command.reaches_back_to(&pruned)
+    {
+        tracing::warn!(
+            "the records up to {}, of {:.0}, were pruned",
+            pruned.last.seq,
+            pruned.until
+        );
     }
     match options.command {
         Command::Show { json: true, follow, filter, .. } => {
@@ -104,11 +119,15 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
                 print(reader, filter, follow, |line, sieve, out| listing.write(line, sieve, out));
             printed.and(listing.finish(&mut io::stdout()).map_err(Failure::from))
         }
-        Command::Verify { head, from } => verify(
-            &folder,
-            &from.map_or_else(|| reports::archived(&settings), Ok)?,
-            &head.unwrap_or_default(),
-        ),
+        Command::Verify(options) => verify::run(options, &settings),
+        Command::Checkpoint => {
+            let signed = checkpoint::sign(&settings)?;
+            let signed = signed.ok_or_else(|| Failure::Failed(no_log(&folder)))?;
+            Ok(write!(io::stdout(), "{}", visible_lines(&signed.note))?)
+        }
+        Command::Key => Ok(writeln!(io::stdout(), "{}", checkpoint::public_key(&settings)?)?),
+        Command::Trace(options) => trace::run(&options, &settings),
+        Command::Prune(options) => prune::run(options, &settings),
         Command::Head => Ok(writeln!(io::stdout(), "{}", guard::audit::head(&folder)?)?),
         Command::Report { html, json, filter } => {
             report(&Report::gather(&settings, checked(filter)?)?, html, json)
@@ -120,11 +139,19 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
     }
 }
 
-fn no_log(folder: &Path) -> String {
-    format!(
-        "no records are in {}; is GHIDRA_GUARD_HOME the guard's?",
-        quoted(folder.to_string_lossy())
-    )
+impl Command {
+    /// Whether it asks for records that are gone, which would pass for "nothing happened" too.
+    fn reaches_back_to(&self, pruned: &Pruned) -> bool {
+        match self {
+            Self::Export { after: after @ 1.., .. } => *after < pruned.last.seq,
+            Self::Show { filter, .. }
+            | Self::Report { filter, .. }
+            | Self::Export { filter, .. } => {
+                filter.start().is_none_or(|start| start <= pruned.until)
+            }
+            other => matches!(other, Self::Trace(_)),
+        }
+    }
 }
 
 type Out = BufWriter<io::StdoutLock<'static>>;
@@ -187,24 +214,6 @@ fn export(
     print(reports::checked_reader(settings, after), filter, follow, |line, _, out| {
         format.write(line, out)
     })
-}
-
-fn verify(folder: &Path, from: &Head, kept: &Head) -> Result<(), Failure> {
-    if kept.seq > 0 && kept.seq <= from.seq && kept != from {
-        return Err(Failure::Usage("`--head` must be later than `--from` or `audit_from`".into()));
-    }
-    let found = reports::verify_between(folder, from, kept)?;
-    let mut out = io::stdout();
-    for place in &found.torn {
-        writeln!(out, "{}: a line was torn by a crash; the chain goes on", visible(place))?;
-    }
-    match found.fault {
-        Some(fault) => Err(Failure::Failed(fault)),
-        None if found.head.seq == 0 => Err(Failure::Failed(no_log(folder))),
-        None => {
-            Ok(writeln!(out, "ok: {} records, head {}", found.head.seq - from.seq, found.head)?)
-        }
-    }
 }
 
 fn report(report: &Report, html: bool, json: bool) -> Result<(), Failure> {

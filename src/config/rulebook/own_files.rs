@@ -20,8 +20,16 @@ pub(super) struct OwnFiles<'a> {
 impl<'a> OwnFiles<'a> {
     pub(super) fn of<'b>(settings: &'a Settings, policies: impl Iterator<Item = &'b Path>) -> Self {
         let fixed = [&settings.home, &settings.cache, &settings.config_dir, &settings.config_file];
-        let keys = settings.http.tls_key.clone().into_iter().chain(tokens::key_file(settings));
-        let files = fixed.into_iter().cloned().chain(keys).chain(policies.map(Path::to_owned));
+        let console = settings.http.oidc.as_ref().and_then(|oidc| oidc.console.as_ref());
+        let chosen = [
+            settings.http.tls_key.clone(),
+            tokens::key_file(settings),
+            console.and_then(|client| client.secret_file.clone()),
+            settings.reporting.checkpoint_key.clone(),
+            settings.reporting.checkpoint_dir.clone(),
+        ];
+        let chosen = chosen.into_iter().flatten();
+        let files = fixed.into_iter().cloned().chain(chosen).chain(policies.map(Path::to_owned));
         Self { settings, files: files.collect() }
     }
 

@@ -105,7 +105,7 @@ impl Given {
         Ok(set.or(written))
     }
 
-    fn beside_file(&self, path: &str) -> PathBuf {
+    pub(super) fn beside_file(&self, path: &str) -> PathBuf {
         absolute(path.as_ref(), self.file.parent().unwrap_or(&self.file), self.user_home.as_deref())
     }
 
@@ -138,6 +138,14 @@ impl Given {
 
     pub(super) fn switch(&mut self, key: &'static str) -> Result<Option<bool>, String> {
         self.take_as(key, "true or false, without quotes", |value| value.as_bool())
+    }
+
+    pub(super) fn table<T: DeserializeOwned>(
+        &mut self,
+        key: &'static str,
+    ) -> Result<Option<T>, String> {
+        let table = self.take(key).map(Value::try_into).transpose();
+        table.map_err(|error| self.fault(format!("in [{key}]: {}", error.message())))
     }
 
     pub(super) fn tables<T: DeserializeOwned>(

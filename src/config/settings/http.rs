@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::given::Given;
+use super::oidc::Oidc;
 
 #[derive(Clone, Debug)]
 pub struct Http {
@@ -15,6 +16,7 @@ pub struct Http {
     pub allowed_hosts: String,
     pub tls_cert: Option<PathBuf>,
     pub tls_key: Option<PathBuf>,
+    pub oidc: Option<Oidc>,
     pub max_connections: usize,
     /// For each token.
     pub max_sessions: usize,
@@ -39,6 +41,7 @@ impl Http {
             allowed_hosts: given.text("GHMCP_ALLOWED_HOSTS", "allowed_hosts")?.unwrap_or_default(),
             tls_cert: given.path("GHIDRA_GUARD_TLS_CERT", "tls_cert")?,
             tls_key: given.path("GHIDRA_GUARD_TLS_KEY", "tls_key")?,
+            oidc: Oidc::read(given)?,
             max_connections: limit(given, "GHIDRA_GUARD_MAX_CONNECTIONS", "max_connections", 1024)?,
             max_sessions: limit(given, "GHIDRA_GUARD_MAX_SESSIONS", "max_sessions", 256)?,
             stall: Duration::from_secs(limit(given, "GHIDRA_GUARD_STALL_S", "stall_s", 30)? as u64),

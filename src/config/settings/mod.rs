@@ -3,6 +3,7 @@
 
 mod given;
 pub mod http;
+pub mod oidc;
 pub mod reporting;
 pub mod upstreams;
 
@@ -204,6 +205,15 @@ impl Settings {
 
     pub fn audit_dir(&self) -> PathBuf {
         self.home.join("audit")
+    }
+
+    pub fn checkpoint_key(&self) -> PathBuf {
+        self.reporting.checkpoint_key.clone().unwrap_or_else(|| self.home.join("checkpoint.key"))
+    }
+
+    pub fn checkpoint_dir(&self) -> PathBuf {
+        let usual = || self.audit_dir().join("checkpoints");
+        self.reporting.checkpoint_dir.clone().unwrap_or_else(usual)
     }
 
     pub fn pins_dir(&self) -> PathBuf {

@@ -1,4 +1,7 @@
-//! Where questions are announced and records are sent.
+//! Where questions are announced and records are sent, and how the log is signed.
+
+use std::path::PathBuf;
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
@@ -14,6 +17,11 @@ pub struct Reporting {
     pub collector: Option<Endpoint>,
     /// `audit_from`: the last record that was moved to an archive.
     pub archived: Option<String>,
+    /// Both are None for their places in the home.
+    pub checkpoint_key: Option<PathBuf>,
+    pub checkpoint_dir: Option<PathBuf>,
+    /// Zero if a server makes no checkpoints.
+    pub checkpoint_interval: Duration,
 }
 
 impl Reporting {
@@ -45,6 +53,9 @@ impl Reporting {
                 .transpose()?,
             collector,
             archived,
+            checkpoint_key: given.path("GHIDRA_GUARD_CHECKPOINT_KEY", "checkpoint_key")?,
+            checkpoint_dir: given.path("GHIDRA_GUARD_CHECKPOINT_DIR", "checkpoint_dir")?,
+            checkpoint_interval: given.seconds("GHIDRA_GUARD_CHECKPOINT_S", "checkpoint_s", 300)?,
         })
     }
 }

@@ -2,16 +2,22 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, fs};
 
+use guard::error::CallError;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use policy::text::quoted;
 use subtle::ConstantTimeEq;
 
-use super::{Role, SHARED, Token, Tokens, digest, shared};
+use super::oidc::{Provider, Refusal};
+use super::{Role, SHARED, Token, Tokens, digest, random_secret, shared};
 use crate::config::settings::Settings;
 use crate::config::teams::Teams;
+
+/// One more sign-in to the console ends the approver's oldest.
+const MOST_SIGN_INS: usize = 16;
 
 /// The sender of a valid token.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
@@ -22,8 +28,9 @@ pub struct Identity {
     pub team: Option<String>,
     /// An approver's.
     pub teams: Teams,
-    /// Tells a token from an earlier one of the same name.
-    sha256: String,
+    /// Tells a token from an earlier one of the same name. None for the provider's, whose holder
+    /// stays the same caller when it is renewed.
+    sha256: Option<String>,
 }
 
 #[derive(Debug)]
@@ -31,6 +38,7 @@ pub enum Rejection {
     Missing,
     Unknown,
     Expired(String),
+    Provider(Refusal),
 }
 
 impl fmt::Display for Rejection {
@@ -39,6 +47,7 @@ impl fmt::Display for Rejection {
             Self::Missing => f.write_str("no token"),
             Self::Unknown => f.write_str("unknown token"),
             Self::Expired(name) => write!(f, "the token of {} has expired", quoted(name)),
+            Self::Provider(refusal) => fmt::Display::fmt(refusal, f),
         }
     }
 }
@@ -50,6 +59,9 @@ pub struct Keyring {
     stored: Tokens,
     shared: Option<Token>,
     loaded: Mutex<(Stamp, Arc<[Token]>)>,
+    pub provider: Option<Provider>,
+    /// The tokens of approvers who came through the provider, oldest first. They end with the server.
+    signed_in: Mutex<Vec<Token>>,
 }
 
 impl Keyring {
@@ -67,32 +79,85 @@ impl Keyring {
             expires: None,
             sha256: digest(key.as_bytes()),
         });
-        if shared.is_none() && tokens.iter().all(Token::has_expired) {
+        let provider = settings.http.oidc.clone().map(Provider::new).transpose()?;
+        if shared.is_none() && provider.is_none() && tokens.iter().all(Token::has_expired) {
             return Err("HTTP needs a key: run `ghidra-guard token add NAME`, or set \
                         GHMCP_API_KEY in the environment or in `.env`"
                 .into());
         }
-        Ok(Self { stored, shared, loaded: Mutex::new((stamp, tokens.into())) })
+        let loaded = Mutex::new((stamp, tokens.into()));
+        Ok(Self { stored, shared, loaded, provider, signed_in: Mutex::default() })
     }
 
-    pub fn identify(&self, secret: &[u8]) -> Result<Identity, Rejection> {
-        self.find(digest(secret))
+    pub async fn identify(&self, secret: &[u8]) -> Result<Identity, Rejection> {
+        let is_jwt = secret.iter().filter(|&&byte| byte == b'.').count() == 2;
+        match (self.find(digest(secret)), &self.provider) {
+            (Err(Rejection::Unknown), Some(provider)) if is_jwt => {
+                let (name, team) = provider.caller(secret).await.map_err(Rejection::Provider)?;
+                Ok(Identity {
+                    name,
+                    is_approver: false,
+                    team,
+                    teams: Teams::default(),
+                    sha256: None,
+                })
+            }
+            (found, _) => found,
+        }
     }
 
-    pub fn still_admits(&self, identity: &Identity) -> bool {
-        self.find(identity.sha256.clone()).is_ok()
+    /// None for a caller from the provider, who has to come with a token for that to be known.
+    pub fn still_admits(&self, identity: &Identity) -> Option<bool> {
+        Some(self.find(identity.sha256.clone()?).is_ok())
+    }
+
+    /// Returns a token for an approver whom the provider has vouched for.
+    pub fn sign_in(
+        &self,
+        name: String,
+        teams: Teams,
+        lifetime: Duration,
+    ) -> Result<String, CallError> {
+        let (secret, created) = (random_secret()?, Timestamp::now());
+        let (expires, sha256) = (Some(created + lifetime), digest(secret.as_bytes()));
+        let mut signed_in = self.signed_in.lock();
+        let mut theirs = signed_in.iter().filter(|token| token.name == name).count();
+        signed_in.retain(|token| {
+            let makes_room = token.name == name && theirs >= MOST_SIGN_INS;
+            theirs -= usize::from(makes_room);
+            !makes_room && !token.has_expired()
+        });
+        let role = Role::Approver;
+        signed_in.push(Token { name, role, team: None, teams, created, expires, sha256 });
+        Ok(secret)
+    }
+
+    /// A named token stays, as only `token revoke` ends it.
+    pub fn sign_out(&self, identity: &Identity) {
+        self.signed_in.lock().retain(|token| Some(&token.sha256) != identity.sha256.as_ref());
+    }
+
+    pub async fn follow_provider(&self) -> ! {
+        match &self.provider {
+            Some(provider) => provider.follow_keys().await,
+            None => loop {
+                std::future::pending::<()>().await;
+            },
+        }
     }
 
     fn find(&self, sha256: String) -> Result<Identity, Rejection> {
-        let named = self.named();
+        let (named, signed_in) = (self.named(), self.signed_in.lock());
         let is_sent = |token: &&Token| token.sha256.as_bytes().ct_eq(sha256.as_bytes()).into();
-        let token = named.iter().chain(&self.shared).find(is_sent).ok_or(Rejection::Unknown)?;
+        let mut tokens = named.iter().chain(&self.shared).chain(signed_in.iter());
+        let token = tokens.find(is_sent).ok_or(Rejection::Unknown)?;
         let name = token.name.clone();
         if token.has_expired() {
             return Err(Rejection::Expired(name));
         }
         let (team, teams) = (token.team.clone(), token.teams.clone());
-        Ok(Identity { name, is_approver: token.role == Role::Approver, team, teams, sha256 })
+        let is_approver = token.role == Role::Approver;
+        Ok(Identity { name, is_approver, team, teams, sha256: Some(sha256) })
     }
 
     /// The tokens as their file now stands. One that cannot be read admits no one.

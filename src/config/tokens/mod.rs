@@ -1,6 +1,8 @@
-//! Who may call over HTTP: named tokens, kept as hashes, and the one shared key.
+//! Who may call over HTTP: named tokens, kept as hashes, the one shared key, and those for whom an
+//! identity provider vouches.
 
 pub mod keyring;
+pub mod oidc;
 mod shared;
 
 use std::fs::File;
@@ -110,9 +112,7 @@ impl Tokens {
         log: &Log,
     ) -> Result<String, CallError> {
         let (team, teams) = membership(role, teams).map_err(CallError::bad_argument)?;
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|error| CallError::failed("make a token", error))?;
-        let secret = format!("{PREFIX}{}", hex::encode(random));
+        let secret = random_secret()?;
         let (name, sha256) = (name.to_owned(), digest(secret.as_bytes()));
 
         let _locked = self.lock()?;
@@ -190,6 +190,12 @@ pub fn check_name(name: &str) -> Result<String, String> {
     } else {
         Ok(name.to_owned())
     }
+}
+
+pub fn random_secret() -> Result<String, CallError> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| CallError::failed("make a token", error))?;
+    Ok(format!("{PREFIX}{}", hex::encode(random)))
 }
 
 fn digest(secret: &[u8]) -> String {

@@ -62,6 +62,8 @@ fn categorized(event: &Event) -> (&'static str, &'static str, &'static str) {
         Event::Pin { .. } | Event::Forget { .. } => ("configuration", "change", "success"),
         Event::Stop { .. } => ("process", "end", "success"),
         Event::Lost { .. } => ("file", "deletion", "unknown"),
+        Event::Prune { .. } => ("file", "deletion", "success"),
+        Event::SignIn { .. } => ("authentication", "start", "success"),
         Event::Restore { .. } => ("api", "change", "success"),
         Event::LoginFailed { .. } => ("authentication", "start", "failure"),
         Event::Token { change, .. } if change == "added" => ("iam", "creation", "success"),

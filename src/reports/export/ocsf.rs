@@ -82,7 +82,7 @@ fn classified(event: &Event) -> (Member, Option<Member>, Value) {
             let own = json!({
                 "actor": {"user": {"name": malformed.who}},
                 "api": {"operation": malformed.tool.as_deref().unwrap_or("unknown")},
-                "src_endpoint": {"svc_name": malformed.transport},
+                "src_endpoint": {"svc_name": malformed.transport, "ip": malformed.peer},
                 "severity_id": LOW,
                 "status_id": FAILURE,
                 "status_code": malformed.kind,
@@ -100,11 +100,21 @@ fn classified(event: &Event) -> (Member, Option<Member>, Value) {
             });
             (AUTHENTICATION, Some((1, "Logon")), own)
         }
+        Event::SignIn { who, peer } => {
+            let own = json!({
+                "user": {"name": who},
+                "service": {"name": PRODUCT},
+                "src_endpoint": {"ip": peer},
+                "status_id": SUCCESS,
+            });
+            (AUTHENTICATION, Some((1, "Logon")), own)
+        }
         Event::Connection { connection, change, who, .. } => {
             let own = json!({
                 "user": {"name": who},
                 "service": {"name": PRODUCT},
                 "session": {"uid": connection},
+                "src_endpoint": {"ip": peer_ip(event)},
                 "status_id": SUCCESS,
             });
             let activity = if change == "opened" { (1, "Logon") } else { (2, "Logoff") };
@@ -167,7 +177,7 @@ fn decided(decision: &DecisionEvent) -> Value {
             "service": {"name": decision.server},
             "request": {"uid": decision.call},
         },
-        "src_endpoint": {"svc_name": decision.transport},
+        "src_endpoint": {"svc_name": decision.transport, "ip": decision.peer},
         "resources": resources.collect::<Vec<_>>(),
         "policy": {"uid": decision.policy, "name": decision.rule},
         "action_id": action,

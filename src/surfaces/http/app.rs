@@ -1,5 +1,6 @@
 //! The state behind the routes.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::body::Bytes;
@@ -14,7 +15,7 @@ use super::logins::Logins;
 use super::metrics::Metrics;
 use super::sessions::Sessions;
 use crate::config::settings::http::Http;
-use crate::config::tokens::keyring::Keyring;
+use crate::config::tokens::keyring::{Keyring, Rejection};
 use crate::surfaces::Service;
 
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -40,4 +41,14 @@ pub(super) struct App {
     pub(super) uploads: Semaphore,
     /// Cancels every call.
     pub(super) stop: CancellationToken,
+}
+
+impl App {
+    /// Counts and logs a failed login, and returns when it may be answered.
+    pub(super) async fn refuse_login(&self, peer: SocketAddr, rejection: &Rejection) {
+        self.metrics.failed_logins.inc();
+        let penalty = self.logins.fail(peer, rejection);
+        penalty.record.iter().for_each(|event| self.service.guard.record_or_report(event));
+        tokio::time::sleep(penalty.delay).await;
+    }
 }

@@ -1,5 +1,6 @@
 //! What every request passes before it is routed: its token, its `Host` and its `Origin`.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::extract::{Extension, Request, State};
@@ -13,9 +14,10 @@ use policy::text::{prefix, quoted};
 
 use super::app::{App, Port};
 use super::listen::Peer;
-use super::reply;
 use super::reply::Failure;
+use super::{reply, sign_in};
 use crate::config::tokens::keyring::{Identity, Rejection};
+use crate::config::tokens::oidc::Refusal;
 use crate::surfaces::console::Approver;
 
 const MAX_LABEL_CHARS: usize = 100;
@@ -35,6 +37,7 @@ impl Audience {
     fn of(request: &Request) -> Self {
         let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
         match request.uri().path() {
+            path if is_read && sign_in::PUBLIC.contains(&path) => Self::Public,
             path if path.starts_with("/console/") => Self::Approvers,
             "/healthz" if is_read => Self::Probes,
             "/openapi.json" | "/docs" | "/console" if is_read => Self::Public,
@@ -84,38 +87,49 @@ async fn admit(
     audience: Audience,
     request: &mut Request,
 ) -> Option<Response> {
-    let identity = match audience {
+    let secret = match audience {
         Audience::Probes => return None,
         Audience::Public => return check_names(app, request).err().map(Failure::into_response),
-        _ => bearer(request.headers()).and_then(|secret| app.keyring.identify(secret)),
+        _ => bearer(request.headers()),
     };
-    let identity = match identity {
+    let identity = match async { app.keyring.identify(secret?).await }.await {
         Ok(identity) => identity,
         Err(rejection) => {
-            app.metrics.failed_logins.inc();
-            let penalty = app.logins.fail(peer, &rejection);
-            penalty.record.iter().for_each(|event| app.service.guard.record_or_report(event));
-            tokio::time::sleep(penalty.delay).await;
-            // mcpo tells a wrong token from a missing one, and its clients expect that.
-            let is_wrong = port == Port::Mcpo && !matches!(rejection, Rejection::Missing);
-            let status = if is_wrong { StatusCode::FORBIDDEN } else { StatusCode::UNAUTHORIZED };
-            return Some(reply::unauthorized(status));
+            app.refuse_login(peer, &rejection).await;
+            return Some(turn_away(app, port, rejection));
         }
     };
 
-    let caller = caller(&identity, request);
+    let caller = caller(&identity, peer, request);
     if let Err(failure) = check_names(app, request).and(check_role(&identity, audience)) {
         return Some(failure.recorded(&app.service.guard, &caller, None).into_response());
     }
     let marks = request.extensions_mut();
     match audience {
         Audience::Approvers => {
-            _ = marks.insert(Approver { name: identity.name, teams: identity.teams })
+            marks.insert(identity.clone());
+            marks.insert(Approver { name: identity.name, teams: identity.teams });
         }
         Audience::Callers => _ = (marks.insert(caller), marks.insert(identity)),
         _ => {}
     }
     None
+}
+
+fn turn_away(app: &App, port: Port, rejection: Rejection) -> Response {
+    let status = match &rejection {
+        Rejection::Provider(Refusal::Unfit(why)) => {
+            return Failure::from(CallError::denied(why.clone())).into_response();
+        }
+        Rejection::Provider(Refusal::Unavailable(_)) => {
+            return reply::provider_is_down().into_response();
+        }
+        Rejection::Missing => StatusCode::UNAUTHORIZED,
+        // mcpo tells a wrong token from a missing one, and its clients expect that.
+        _ if port == Port::Mcpo => StatusCode::FORBIDDEN,
+        _ => StatusCode::UNAUTHORIZED,
+    };
+    reply::unauthorized(status, sign_in::challenge(app, &rejection))
 }
 
 fn bearer(headers: &HeaderMap) -> Result<&[u8], Rejection> {
@@ -153,11 +167,12 @@ fn check_role(identity: &Identity, audience: Audience) -> Result<(), Failure> {
     Err(CallError::denied(why).into())
 }
 
-fn caller(identity: &Identity, request: &Request) -> Caller {
+fn caller(identity: &Identity, peer: SocketAddr, request: &Request) -> Caller {
     let transport = if request.uri().path() == "/mcp" { Transport::Http } else { Transport::Api };
     let agent = request.headers().get(header::USER_AGENT);
     let harness = agent.map(|agent| prefix(text(agent), MAX_LABEL_CHARS).to_owned());
-    Caller { harness, team: identity.team.clone(), ..Caller::new(&identity.name, transport) }
+    let (team, peer) = (identity.team.clone(), Some(peer.ip().to_canonical()));
+    Caller { harness, team, peer, ..Caller::new(&identity.name, transport) }
 }
 
 /// Browsers ask this without a token, before they let a page send one.

@@ -8,6 +8,7 @@ use guard::audit::Event;
 use parking_lot::Mutex;
 
 use crate::config::tokens::keyring::Rejection;
+use crate::config::tokens::oidc::Refusal;
 
 const WINDOW: Duration = Duration::from_secs(60);
 /// Addresses beyond this many in one window are counted as one.
@@ -35,8 +36,9 @@ impl Logins {
     pub(super) fn fail(&self, peer: SocketAddr, rejection: &Rejection) -> Penalty {
         let count = self.count(peer.ip());
         let delay = match rejection {
-            // That is no guess, and many clients try it first.
+            // None of these is a guess, and many clients try without a token first.
             Rejection::Missing => Duration::ZERO,
+            Rejection::Provider(Refusal::Unfit(_) | Refusal::Unavailable(_)) => Duration::ZERO,
             _ => FIRST_DELAY.saturating_mul(2u32.saturating_pow(count - 1)).min(LONGEST_DELAY),
         };
         let reason = match count {

@@ -15,6 +15,7 @@ mod metrics;
 mod openapi;
 mod reply;
 mod sessions;
+mod sign_in;
 mod stall;
 mod tls;
 mod upload;
@@ -45,6 +46,7 @@ use super::{Service, console, termination};
 use crate::config::settings::Settings;
 use crate::config::settings::http::Http;
 use crate::config::tokens::keyring::Keyring;
+use crate::reports::checkpoint;
 
 /// How long cancelled calls get to record their outcome and say so.
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -63,6 +65,7 @@ impl Server {
     pub async fn bind(settings: &Settings) -> Result<Self, String> {
         let (http, keyring) = (settings.http.clone(), Keyring::open(settings)?);
         let mut hosts = Hosts::parse(&http.allowed_hosts)?;
+        http.oidc.iter().filter_map(|oidc| oidc.url.host_str()).for_each(|own| hosts.add_own(own));
         let tls = tls::acceptor(http.tls_cert.as_deref(), http.tls_key.as_deref())?;
         let mut bind = async |host: &str, port| {
             let listener = Listener::bind(host, port, tls.clone()).await?;
@@ -78,7 +81,7 @@ impl Server {
         Ok(Self { http, keyring, hosts, metrics, main, mcpo })
     }
 
-    /// Serves until the process is asked to end, and then drains and saves.
+    /// Serves until the process is asked to end, and then drains, saves, and signs the log.
     pub async fn serve(self, service: Arc<Service>) {
         let Self { http, keyring, hosts, metrics, main, mcpo } = self;
         let stop = CancellationToken::new();
@@ -106,9 +109,11 @@ impl Server {
             () = termination() => {}
             _ = futures::future::join_all(accepting) => {}
             never = app.service.follow_policy() => never,
+            never = app.keyring.follow_provider() => never,
             never = sessions::sweep(&app.sessions, &app.keyring) => never,
         }
         app.drain().await;
+        checkpoint::sign_or_report(&app.service.settings).await;
     }
 }
 
@@ -146,6 +151,7 @@ fn routes(app: &Arc<App>, port: Port) -> Router {
             .route("/api/upload", post(upload::receive))
             .route("/api/{tool}", post(api::call))
             .route("/metrics", get(report))
+            .merge(sign_in::routes())
             .merge(console::routes(Arc::clone(&app.service.settings)).with_state(()));
     }
     routes

@@ -82,10 +82,17 @@ impl IntoResponse for Failure {
 }
 
 /// The same for every reason, so that it says nothing about the token that was tried.
-pub(super) fn unauthorized(status: StatusCode) -> Response {
-    let challenge = [(header::WWW_AUTHENTICATE, r#"Bearer realm="ghidra-guard""#)];
+pub(super) fn unauthorized(status: StatusCode, challenge: String) -> Response {
+    let challenge = [(header::WWW_AUTHENTICATE, challenge)];
     let body = json!({"error": "unauthorized", "detail": "Bearer token required."});
     (status, challenge, Json(body)).into_response()
+}
+
+/// Not 401, on which a client would throw away a token that may be good. The log has the cause.
+pub(super) fn provider_is_down() -> Failure {
+    let message = "the token cannot be checked, as the identity provider does not answer properly";
+    let error = CallError::new(ErrorKind::Busy, message).with("retry_after_s", 5);
+    Failure::new(StatusCode::SERVICE_UNAVAILABLE, error)
 }
 
 pub(super) async fn no_route(uri: Uri) -> Failure {

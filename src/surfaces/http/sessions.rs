@@ -2,6 +2,7 @@
 //! else.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{
     SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
 };
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::tokens::keyring::{Identity, Keyring};
@@ -43,6 +45,7 @@ struct Holder {
     manager: Arc<LocalSessionManager>,
     /// With the name of each in the log, where its id has no place.
     open: Mutex<LruCache<SessionId, String>>,
+    last_request: Mutex<Instant>,
     /// Ends its streams, and cancels its calls.
     end: CancellationToken,
 }
@@ -59,12 +62,14 @@ impl Sessions {
     pub(super) async fn handle(&self, identity: &Identity, request: Request) -> Response {
         let new = || Arc::new(Holder::new(&self.service, identity, self.stop.child_token()));
         let holder = Arc::clone(self.holders.lock().entry(identity.clone()).or_insert_with(new));
+        *holder.last_request.lock() = Instant::now();
+        let peer = request.extensions().get::<Caller>().and_then(|caller| caller.peer);
         if let Some(used) = session_id(request.headers()) {
             holder.open.lock().promote(&used);
         }
         let response = holder.transport.handle(request).await;
         if let Some(opened) = session_id(response.headers()) {
-            holder.add(opened, self.most_per_token).await;
+            holder.add(opened, peer, self.most_per_token).await;
         }
         response.map(Body::new)
     }
@@ -74,14 +79,14 @@ impl Sessions {
     }
 
     pub(super) async fn close_all(&self) {
-        self.close_unless(|_| false).await;
+        self.close_unless(|_, _| false).await;
     }
 
     /// Also notices the sessions that clients have ended, or left idle.
-    async fn close_unless(&self, is_kept: impl Fn(&Identity) -> bool) {
+    async fn close_unless(&self, is_kept: impl Fn(&Identity, &Holder) -> bool) {
         let holders = self.holders.lock().clone();
         for (identity, holder) in holders {
-            let is_kept = is_kept(&identity);
+            let is_kept = is_kept(&identity, &holder);
             if !is_kept {
                 self.holders.lock().remove(&identity);
                 holder.end.cancel();
@@ -96,11 +101,15 @@ impl Sessions {
     }
 }
 
-/// Ends the streams and sessions of tokens that have been revoked or have expired.
+/// Ends the streams and sessions of tokens that have been revoked or have expired. A provider's
+/// token may last only minutes, so its holder is given as long to renew it as a session may idle.
 pub(super) async fn sweep(sessions: &Sessions, keyring: &Keyring) -> ! {
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        sessions.close_unless(|identity| keyring.still_admits(identity)).await;
+        let is_kept = |identity: &Identity, holder: &Holder| {
+            keyring.still_admits(identity).unwrap_or(holder.last_request.lock().elapsed() < IDLE)
+        };
+        sessions.close_unless(is_kept).await;
     }
 }
 
@@ -122,6 +131,7 @@ impl Holder {
             caller,
             transport: StreamableHttpService::new(handler, Arc::clone(&manager), config),
             open: Mutex::new(LruCache::unbounded()),
+            last_request: Mutex::new(Instant::now()),
             manager,
             end,
         }
@@ -129,35 +139,36 @@ impl Holder {
 
     /// Many clients never end a session. Refusing new ones would lock them out, so the one that
     /// was used longest ago makes room.
-    async fn add(&self, id: SessionId, most: usize) {
+    async fn add(&self, id: SessionId, peer: Option<IpAddr>, most: usize) {
         let connection = new_id().unwrap_or_default();
-        self.record(connection.clone(), "opened");
+        self.record(connection.clone(), "opened", peer);
         let evicted = {
             let mut open = self.open.lock();
             open.put(id, connection);
             if open.len() > most { open.pop_lru() } else { None }
         };
         if let Some((id, connection)) = evicted {
-            self.record(connection, "closed");
+            self.record(connection, "closed", None);
             self.close(&id).await;
         }
     }
 
     async fn close(&self, id: &SessionId) {
         if let Some(connection) = self.open.lock().pop(id) {
-            self.record(connection, "closed");
+            self.record(connection, "closed", None);
         }
         // It fails only for a session that has ended anyway.
         _ = self.manager.close_session(id).await;
     }
 
-    fn record(&self, connection: String, change: &str) {
+    fn record(&self, connection: String, change: &str, peer: Option<IpAddr>) {
         self.service.guard.record_or_report(&Event::Connection {
             connection,
             change: change.to_owned(),
             who: self.caller.who.clone(),
             team: self.caller.team.clone(),
             transport: Transport::Http,
+            peer,
             pid: std::process::id(),
         });
     }

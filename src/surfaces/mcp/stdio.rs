@@ -42,6 +42,7 @@ pub async fn serve(service: Arc<Service>) -> Result<(), CallError> {
             change,
             who,
             transport,
+            peer: None,
             pid,
         });
     };

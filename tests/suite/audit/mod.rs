@@ -1,10 +1,13 @@
-//! The log, as a security team reads it. Nothing here needs Ghidra.
+//! The log, as a security team reads it. Only one test of `tracing` needs Ghidra.
 
 mod exporting;
 mod listener;
+mod pruning;
 mod reading;
 mod remembering;
 mod replaying;
+mod signing;
+pub mod tracing;
 mod verifying;
 mod writing;
 
@@ -82,8 +85,8 @@ pub fn chained(records: &[Value]) -> Vec<String> {
     let mut prev = "0".repeat(64);
     let line = |(record, seq): (&Value, u64)| {
         let mut record = record.clone();
+        record.as_object_mut().unwrap().retain(|key, _| key != "prev" && key != "hash");
         (record["seq"], record["prev"]) = (seq.into(), prev.as_str().into());
-        record.as_object_mut().unwrap().shift_remove("hash");
         let hashed = record.to_string().strip_suffix('}').unwrap().to_owned();
         prev = sha256(&hashed);
         format!("{hashed},\"hash\":\"{prev}\"}}\n")

@@ -13,6 +13,7 @@ mod metrics;
 mod openapi;
 mod parity;
 mod sessions;
+mod sign_in;
 mod tls;
 mod tokens;
 mod uploads;

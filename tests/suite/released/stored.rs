@@ -2,7 +2,9 @@
 
 use super::compare::assert_keeps;
 use super::*;
+use crate::audit::tracing::traced;
 use crate::guard::{assert_ends, events};
+use crate::support::fixture;
 use crate::tools::lab::projects;
 
 fn with_project(release: &Release, world: World) -> World {
@@ -100,6 +102,20 @@ fn the_log_reads_the_same_and_its_chain_goes_on() {
         assert_ends(&verify(), 0, "ok: ");
         assert_eq!(world.log()[..before.len()], before);
         assert_eq!(events(&world, "decision").last().unwrap()["who"], "later");
+    }
+}
+
+#[test]
+fn the_log_is_signed_and_traced() {
+    for release in Release::all() {
+        let world = release.world();
+        output(&world, &["audit", "checkpoint"]);
+        let key = output(&world, &["audit", "key"]);
+        assert_ends(&world.run(&["audit", "verify", "--key", &key]), 0, "not yet signed: 0");
+        let steps = traced(&world, &[fixture("crackme").to_str().unwrap()]);
+        assert_eq!(steps[0], "local import ./crackme > crackme");
+        assert!(steps.iter().any(|step| step.starts_with("local edit crackme")), "{steps:#?}");
+        assert!(steps.iter().all(|step| !step.contains("impl.dll")), "{steps:#?}");
     }
 }
 

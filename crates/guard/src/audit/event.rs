@@ -1,6 +1,8 @@
 //! What the log records.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::path::Path;
 
 use jiff::Timestamp;
 use policy::{Act, Args, Basis, Decision, Earlier, Effect, Ruling, Verdict};
@@ -36,6 +38,11 @@ pub enum Event {
         peer: String,
         reason: String,
     },
+    /// An approver has come to the console through the identity provider.
+    SignIn {
+        who: String,
+        peer: IpAddr,
+    },
     /// A token was `added` or `revoked`.
     Token {
         name: String,
@@ -57,6 +64,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         team: Option<String>,
         transport: Transport,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        peer: Option<IpAddr>,
         pid: u32,
     },
     /// A call of `restore` or `undo` has taken back changes of the calls in `restored`.
@@ -87,6 +96,13 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         team: Option<String>,
     },
+    /// `who` has dropped the log's oldest files, of which `last` is the last record, as `SEQ:HASH`.
+    Prune {
+        who: String,
+        last: String,
+        /// When that record was written.
+        until: Timestamp,
+    },
     /// Vouches for the bytes just before it, which a crash left without an end.
     Torn {
         bytes: u64,
@@ -113,6 +129,8 @@ pub struct DecisionEvent {
     pub client: Option<String>,
     pub harness: Option<String>,
     pub transport: Transport,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<IpAddr>,
     pub server: String,
     pub tool: String,
     /// Other names of the tool that rules meet.
@@ -223,6 +241,27 @@ pub struct OutcomeEvent {
     pub kind: Option<ErrorKind>,
     pub ms: f64,
     pub bytes: usize,
+    /// Its export, or its script's output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub written: Vec<WrittenFile>,
+    /// How many more files it wrote than a record has room for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub more_written: Option<usize>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct WrittenFile {
+    pub path: String,
+    pub size: u64,
+    pub sha256: String,
+}
+
+impl WrittenFile {
+    pub(crate) const MOST_LOGGED: usize = 1000;
+
+    pub(crate) fn new(path: &Path, (size, sha256): (u64, String)) -> Self {
+        Self { path: masking::text(&path.to_string_lossy()), size, sha256 }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -247,6 +286,8 @@ pub struct MalformedEvent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team: Option<String>,
     pub transport: Transport,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<IpAddr>,
     pub tool: Option<String>,
     pub kind: ErrorKind,
     pub message: String,
@@ -337,6 +378,7 @@ impl DecisionEvent {
             client: caller.client.as_deref().map(masking::text),
             harness: caller.harness.as_deref().map(masking::text),
             transport: caller.transport,
+            peer: caller.peer,
             server: call.tool.server.clone(),
             tool: call.tool.name.clone(),
             aliases: call.tool.aliases.clone(),
@@ -384,6 +426,7 @@ impl MalformedEvent {
             who,
             team: caller.team.clone(),
             transport,
+            peer: caller.peer,
             tool: tool.map(masking::text),
             kind,
             message: masking::text(message),

@@ -10,7 +10,7 @@ pub mod tail;
 pub use chain::Head;
 pub use event::{
     ApprovalEvent, DecisionEvent, Event, JudgedAct, MalformedEvent, OutcomeEvent, PolicyEvent,
-    Record,
+    Record, WrittenFile,
 };
 pub use log::Log;
 pub(crate) use log::SEGMENT_BYTES;

@@ -97,11 +97,19 @@ impl Products<'_> {
         look_up().map_err(|error| self.failed("read", error))
     }
 
-    /// An empty file is like every other, so it is known by its path alone.
-    pub(crate) fn record_content(&self, file: &Path, ancestry: &Ancestry) -> io::Result<()> {
-        let (size @ 1.., sha256) = content(file)? else { return Ok(()) };
-        let name = named_after(&serde_json::to_vec(ancestry)?);
-        ancestry.keep_in(&self.by_size(size).join(sha256).join(name))
+    /// Returns the file's size and hash. An empty one is like every other, so it is known by its
+    /// path alone.
+    pub(crate) fn record_content(
+        &self,
+        file: &Path,
+        ancestry: &Ancestry,
+    ) -> io::Result<(u64, String)> {
+        let (size, sha256) = content(file)?;
+        if size > 0 {
+            let name = named_after(&serde_json::to_vec(ancestry)?);
+            ancestry.keep_in(&self.by_size(size).join(&sha256).join(name))?;
+        }
+        Ok((size, sha256))
     }
 
     pub(crate) fn by_path(&self, path: &Path) -> PathBuf {

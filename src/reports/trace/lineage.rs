@@ -1,0 +1,145 @@
+//! Choosing the steps that led to a subject, and those that followed from it.
+
+use std::collections::HashSet;
+use std::io;
+
+use guard::audit::Event;
+use serde::Serialize;
+
+use super::step::{Step, Thing};
+use super::steps::Steps;
+use crate::config::settings::Settings;
+use crate::reports::{Call, Calls, Filter, Sieve, checked_reader};
+
+/// An empty file is like every other.
+const EMPTY: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+
+/// All that a word may stand for.
+#[derive(Serialize)]
+pub struct Subject {
+    pub program: String,
+    pub path: String,
+    /// Or its start.
+    pub sha256: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Trace {
+    pub subject: Subject,
+    pub steps: Vec<Step>,
+    /// Why the log is not to be trusted.
+    pub fault: Option<String>,
+}
+
+/// What links a thing in one step to the same in another. A path does so for a file that was written
+/// and then edited in place.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+enum Link<'a> {
+    Content(&'a str),
+    Path(&'a str),
+    Program(usize),
+}
+
+type Links<'a> = HashSet<Link<'a>>;
+
+impl Trace {
+    /// With a `team`, only its calls count.
+    pub fn gather(settings: &Settings, subject: Subject, team: Option<&str>) -> io::Result<Self> {
+        let (mut steps, mut calls) = (Steps::default(), Calls::default());
+        let (mut reader, mut sieve) = (checked_reader(settings, 0), Sieve::new(Filter::default()));
+        reader.each(|line| {
+            sieve.admits(line);
+            // A record that cannot be read shows as the chain's fault.
+            let Ok(record) = line.record() else { return Ok(()) };
+            if let Event::Restore { restored, .. } = &record.event {
+                restored.iter().for_each(|call| steps.programs.take_back(call));
+            }
+            calls.add(record).iter().for_each(|call| add(&mut steps, call, &sieve, team));
+            Ok(())
+        })?;
+        calls.unfinished().for_each(|call| add(&mut steps, &call, &sieve, team));
+        let fault = reader.finish().err().map(|fault| fault.to_string());
+
+        steps.all.sort_by_key(|step| step.seq);
+        let seeds = seeds(&steps, &subject);
+        let (before, after) = (leading_to(&steps.all, &seeds), following(&steps.all, &seeds));
+        let chosen = steps.all.into_iter().enumerate();
+        let chosen = chosen.filter(|(at, _)| before.contains(at) || after.contains(at));
+        Ok(Self { steps: chosen.map(|(_, step)| step).collect(), subject, fault })
+    }
+}
+
+fn add(steps: &mut Steps, call: &Call, sieve: &Sieve, team: Option<&str>) {
+    let granter = call.decision.grant.as_ref().and_then(|grant| sieve.approver(grant));
+    if team.is_none() || team == call.decision.team.as_deref() {
+        steps.add(call, granter.or(call.answer.as_ref().map(|answer| answer.approver.as_str())));
+    }
+}
+
+fn links(thing: &Thing) -> impl Iterator<Item = Link<'_>> {
+    let links = match thing {
+        Thing::File { path, sha256 } => {
+            let content = sha256.as_deref().filter(|sha256| *sha256 != EMPTY);
+            [content.map(Link::Content), Some(Link::Path(path))]
+        }
+        Thing::Program { id, .. } => [Some(Link::Program(*id)), None],
+    };
+    links.into_iter().flatten()
+}
+
+fn is_path(link: &Link<'_>) -> bool {
+    matches!(link, Link::Path(_))
+}
+
+/// A path stands for all that it has ever held.
+fn seeds<'a>(steps: &'a Steps, subject: &'a Subject) -> Links<'a> {
+    let is_subject = |thing: &&Thing| match thing {
+        Thing::Program { program, .. } => *program == subject.program,
+        Thing::File { path, sha256 } => {
+            let hashes = sha256.as_ref().zip(subject.sha256.as_ref());
+            *path == subject.path || hashes.is_some_and(|(whole, start)| whole.starts_with(start))
+        }
+    };
+    let things = steps.all.iter().flat_map(|step| step.from.iter().chain(&step.to));
+    let found = things.filter(is_subject).flat_map(links).filter(|link| !is_path(link));
+    let unlogged = steps.programs.of_unlogged_import(&subject.path).map(Link::Program);
+    found.chain(unlogged).chain([Link::Path(&subject.path)]).collect()
+}
+
+fn meets(things: &[Thing], seeds: &Links<'_>, reached: &Links<'_>) -> bool {
+    things.iter().flat_map(links).any(|link| seeds.contains(&link) || reached.contains(&link))
+}
+
+/// The numbers of the steps that took bytes from `seeds`, or from what was made of them by then.
+fn following<'a>(steps: &'a [Step], seeds: &Links<'a>) -> HashSet<usize> {
+    let (mut chosen, mut reached) = (HashSet::new(), Links::new());
+    for (at, step) in steps.iter().enumerate() {
+        let made = step.to.iter().filter(|_| step.has_moved).flat_map(links);
+        if meets(&step.from, seeds, &reached) {
+            chosen.insert(at);
+            reached.extend(made);
+        } else {
+            made.filter(is_path).for_each(|overwritten| _ = reached.remove(&overwritten));
+        }
+    }
+    chosen
+}
+
+/// The numbers of the steps that made `seeds` and their sources, or had those sources in hand before.
+fn leading_to<'a>(steps: &'a [Step], seeds: &Links<'a>) -> HashSet<usize> {
+    let (mut chosen, mut reached) = (HashSet::new(), Links::new());
+    for (at, step) in steps.iter().enumerate().rev() {
+        let sources = || step.from.iter().flat_map(links);
+        if meets(&step.to, seeds, &reached) {
+            chosen.insert(at);
+            if step.has_moved {
+                let written = step.to.iter().flat_map(links).filter(is_path);
+                written.for_each(|path| _ = reached.remove(&path));
+                reached.extend(sources());
+            }
+        } else if sources().any(|link| !is_path(&link) && reached.contains(&link)) {
+            chosen.insert(at);
+        }
+    }
+    chosen
+}

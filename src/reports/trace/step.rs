@@ -1,0 +1,57 @@
+//! What one caller did with files and programs.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+#[derive(Clone, Eq, Hash, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Thing {
+    File {
+        path: String,
+        /// None if the file was never opened, or an earlier release exported it.
+        sha256: Option<String>,
+    },
+    Program {
+        program: String,
+        server: String,
+        /// Tells it from the other programs that have had its name.
+        #[serde(skip)]
+        id: usize,
+    },
+}
+
+/// One call that moved bytes, or a run of like calls that did not.
+#[derive(Serialize)]
+pub struct Step {
+    /// The decision of its first call.
+    pub seq: u64,
+    pub call: String,
+    pub time: Timestamp,
+    pub last_time: Timestamp,
+    pub calls: u64,
+    #[serde(flatten)]
+    pub actor: Actor,
+    /// `import`, `read`, `edit`, `transfer`, `script`, `export` or `delete`.
+    pub action: &'static str,
+    pub tools: BTreeSet<String>,
+    pub from: Vec<Thing>,
+    pub to: Vec<Thing>,
+    /// Whether bytes may have got `to` there.
+    #[serde(skip)]
+    pub(super) has_moved: bool,
+}
+
+/// Who made a call, and how they fared.
+#[derive(Clone, Eq, Hash, PartialEq, Serialize)]
+pub struct Actor {
+    pub who: String,
+    pub team: Option<String>,
+    pub peer: Option<IpAddr>,
+    pub transport: String,
+    pub approver: Option<String>,
+    /// `ok`, `refused`, `unfinished`, or the kind of its error.
+    pub result: String,
+}
