@@ -1,6 +1,14 @@
 // Signing in, and starting the rest.
 
 const TYPING_MS = 250;
+// The page forgets its token after this long, even if the guard has not answered.
+const SIGN_OUT_MS = 5000;
+
+async function offerProvider() {
+  const answer = await fetch(`${location.pathname}/provider`);
+  const { login } = answer.ok ? await answer.json() : {};
+  if (login) Object.assign($("#provider"), { href: login, hidden: false });
+}
 
 if (location.hash) {
   sessionStorage.token = location.hash.slice(1);
@@ -12,7 +20,11 @@ $("#login").onsubmit = (event) => {
   sessionStorage.token = $("#token").value.trim();
   location.reload();
 };
-$("#sign-out").onclick = () => signOut("");
+$("#sign-out").onclick = () => {
+  const headers = { authorization: `Bearer ${sessionStorage.token}` };
+  const request = { method: "POST", headers, signal: AbortSignal.timeout(SIGN_OUT_MS) };
+  fetch(`${location.pathname}/logout`, request).finally(() => signOut(""));
+};
 $("#verify").onclick = () => attempt(showChain);
 
 let typing;
@@ -32,4 +44,5 @@ if (sessionStorage.token) {
 } else {
   $("#login").hidden = false;
   say("#login-error", sessionStorage.why ?? "");
+  offerProvider();
 }
