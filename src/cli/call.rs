@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::FutureExt;
 use guard::approval::{Answer, Asked, Asker, Question, Via};
-use guard::call::{Call, Caller, Progress, Transport, Work};
+use guard::call::{Call, Progress, Transport, Work};
 use guard::error::CallError;
 use guard::{Visit, json};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -100,7 +100,7 @@ pub(super) async fn perform(
 }
 
 async fn call_with_bar(service: &Arc<Service>, tool: &str, call: Call) -> Result<Value, CallError> {
-    let caller = Caller::new(&service.settings.who, Transport::Cli);
+    let caller = service.local_caller(Transport::Cli);
     let tool = match tools::restore_tool(tool) {
         Some(restore) => Arc::clone(restore),
         None => service.tool(tool, &caller).await?,

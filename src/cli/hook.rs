@@ -80,6 +80,11 @@ fn judge(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     {
         env::set_current_dir(project)?;
     }
+    if options.flags.team.is_some() {
+        return Err(
+            "a hook takes no `--team`, as a client's own tools work in no team's project".into()
+        );
+    }
     let settings = Arc::new(Settings::load(&options.flags)?);
     let rulebook = assembly::rulebook(&settings).map_err(|fault| fault.to_string())?;
     let answer = hook::answer(options.client, used, &options.server, &settings, rulebook);

@@ -15,6 +15,7 @@ mod own;
 mod pins;
 mod policy;
 mod proxy;
+mod purge;
 mod runtime;
 mod serve;
 mod setup;
@@ -87,6 +88,8 @@ enum Command {
     Restore(work::Restore),
     /// Write a program to a file
     Export(work::Export),
+    /// Remove a program for good, with its history, snapshots and uploads
+    Purge(purge::Options),
     /// Show the running engines, their clients and their work
     Status(status::Options),
     /// End an engine or one of its jobs, or have it free the project
@@ -151,7 +154,7 @@ fn run(command: Command) -> Result<(), Failure> {
             with_settings(&options.config.flags(), |s| audit::run(options, s))
         }
         Command::Forget(options) => {
-            with_settings(&options.config.flags(), async |s| forget::run(options, &s))
+            with_settings(&options.of.flags(), async |s| forget::run(options, &s))
         }
         Command::Token(options) => {
             with_settings(&options.config.flags(), |s| token::run(options, s))
@@ -165,13 +168,19 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Export(options) => {
             with_settings(&options.on.flags.clone(), |s| work::export(options, s))
         }
-        Command::Status(options) => {
-            with_settings(&options.config.flags(), |s| status::run(options, s))
+        Command::Purge(options) => {
+            let flags = Flags { policy: options.policy.clone(), ..options.project.flags() };
+            with_settings(&flags, |s| purge::run(options, s))
         }
-        Command::Stop(options) => with_settings(&options.config.flags(), |s| stop::run(options, s)),
+        Command::Status(options) => {
+            with_settings(&options.only.flags(), |s| status::run(options, s))
+        }
+        Command::Stop(options) => {
+            with_settings(&options.project.flags(), |s| stop::run(options, s))
+        }
         Command::Own(own::Options { detach: true, .. }) => Ok(crate::project::sharing::detach()?),
         Command::Own(options) => {
-            on(Builder::new_current_thread(), &options.config.flags(), own::run)
+            on(Builder::new_current_thread(), &options.project.flags(), own::run)
         }
         Command::Interpret => Ok(crate::engine::python::interpret()?),
         Command::Hook(options) => hook::run(&options),

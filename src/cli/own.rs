@@ -7,7 +7,7 @@ use std::sync::Arc;
 use guard::Backend;
 
 use super::Failure;
-use crate::config::settings::{ConfigFlag, Settings};
+use crate::config::settings::{Settings, TeamFlags};
 use crate::project::sharing::{Claim, Owner};
 use crate::surfaces::termination;
 
@@ -16,7 +16,7 @@ pub struct Options {
     #[arg(long)]
     pub detach: bool,
     #[command(flatten)]
-    pub config: ConfigFlag,
+    pub project: TeamFlags,
 }
 
 pub(super) async fn run(settings: Arc<Settings>) -> Result<(), Failure> {

@@ -38,7 +38,7 @@ pub struct Surface {
     #[arg(long, value_enum, default_value = "all", value_name = "WHICH")]
     tools: Shown,
     /// Serve over HTTP instead of standard input and output; needs a token or GHMCP_API_KEY
-    #[arg(long, help_heading = "HTTP")]
+    #[arg(long, conflicts_with = "team", help_heading = "HTTP")]
     http: bool,
     /// The address to listen on [default: 127.0.0.1]
     #[arg(long, requires = "http", help_heading = "HTTP")]

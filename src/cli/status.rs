@@ -8,7 +8,7 @@ use policy::text::{inert_json, visible};
 use serde_json::json;
 
 use super::Failure;
-use crate::config::settings::{ConfigFlag, Settings};
+use crate::config::settings::{Settings, TeamFlags};
 use crate::project::sharing::{Address, Ask, Link, Status};
 use crate::project::{EngineStatus, Task};
 
@@ -21,12 +21,16 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    pub config: ConfigFlag,
+    pub only: TeamFlags,
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
     let (mut all, mut outcome) = (Vec::<Status>::new(), Ok(()));
-    for address in Address::all(&settings) {
+    let addresses = match settings.team {
+        Some(_) => vec![Address::of(&settings)],
+        None => Address::all(&settings),
+    };
+    for address in addresses {
         let status = async {
             let Some(link) = Link::visit(&address).await? else { return Ok(None) };
             // One that ends at this moment is simply not running.
@@ -60,6 +64,7 @@ fn show(status: &Status, out: &mut impl Write) -> io::Result<()> {
         visible(&status.project_location)
     )?;
     let mut line = |label: &str, text: String| writeln!(out, "  {label:<9} {}", visible(&text));
+    status.team.clone().map_or(Ok(()), |team| line("team", team))?;
     let role = if status.is_http_server { "`serve --http`" } else { "in the background" };
     line(
         "owner",

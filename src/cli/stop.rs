@@ -8,13 +8,14 @@ use policy::text::quoted;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Failure;
-use crate::config::settings::{ConfigFlag, Settings};
+use crate::config::settings::{Settings, TeamFlags};
 use crate::project::sharing::{Address, Ask, Link};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ghidra-guard stop --release
   ghidra-guard stop --job 3f9c1a7e5b2d4c60
+  ghidra-guard stop --team red
   ghidra-guard stop --all")]
 pub struct Options {
     /// End only this analysis or call, as `status` shows it
@@ -27,14 +28,14 @@ pub struct Options {
     #[arg(long, group = "only")]
     release: bool,
     /// For every project, not only this folder's
-    #[arg(long)]
+    #[arg(long, conflicts_with = "team")]
     all: bool,
     #[command(flatten)]
-    pub config: ConfigFlag,
+    pub project: TeamFlags,
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
-    let addresses = if options.all || options.job.is_some() {
+    let addresses = if options.all || (options.job.is_some() && settings.team.is_none()) {
         Address::all(&settings)
     } else {
         vec![Address::of(&settings)]
@@ -52,6 +53,10 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
                 ended += link.ask::<usize>(Ask::StopClient(name.clone()), None).await?
             }
             Options { release: true, .. } => link.ask(Ask::Release, None).await?,
+            // The server has other teams too.
+            _ if settings.team.is_some() && link.greeting.has_policy => {
+                link.ask(Ask::Retire, None).await?
+            }
             _ => terminate(&link).await?,
         }
     }
@@ -89,7 +94,7 @@ fn record(options: &Options, settings: &Settings) {
         who: settings.who.clone(),
         what: what.to_owned(),
         subject,
-        team: None,
+        team: settings.team_name(),
         project,
     };
     if let Err(error) = Log::new(settings.audit_dir()).record_durably(&stop) {

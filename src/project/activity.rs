@@ -52,10 +52,14 @@ impl Activity {
         !self.analyses.any_running() && self.calls.lock().is_empty()
     }
 
-    /// Returns once no call has run for this long.
+    /// Whether no call has run for this long.
+    pub fn is_rested(&self, rest: Duration) -> bool {
+        self.is_resting() && self.last_ended.lock().is_none_or(|ended| ended.elapsed() >= rest)
+    }
+
+    /// Returns once that is so.
     pub async fn has_rested(&self, rest: Duration) {
-        let is_recent = |ended: Instant| ended.elapsed() < rest;
-        while !self.is_resting() || self.last_ended.lock().is_some_and(is_recent) {
+        while !self.is_rested(rest) {
             tokio::time::sleep(rest / 4).await;
         }
     }

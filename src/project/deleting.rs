@@ -9,14 +9,15 @@ use super::context::Context;
 use super::recording::Recording;
 use super::writer::Writer;
 
+#[derive(Deserialize)]
+pub struct Deleted {
+    /// The project's files, which need not all be programs.
+    pub remaining: usize,
+}
+
 impl Context {
     /// Says whether the project went too, as it held nothing else.
     pub async fn delete(&self, program: &ProgramArg<Delete>) -> Result<bool, CallError> {
-        #[derive(Deserialize)]
-        struct Deleted {
-            remaining: usize,
-        }
-
         let writer = Writer::of(self, &self.grant(program)?).await?;
         let recording = Recording::of_whole(&writer, "delete").await?;
         let deleted = writer.change("delete", json!({})).await;

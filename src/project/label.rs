@@ -50,23 +50,24 @@ pub fn history_named(
         .iter()
         .find(|program| program.name == name)
         .map(|program| program.identity.clone());
-    let former =
-        || Some(Identity { id: last_named(project, name, programs)?, origins: Vec::new() });
-    let Some(Identity { id, origins }) = live.or_else(former) else { return Ok(None) };
-    let label = Label::load(&project.history(&id).join(FILE));
-    let mut label = label
-        .map_err(|error| CallError::failed("read whose history it is", error))?
-        .unwrap_or_default();
-    label.origins.extend(origins);
-    Ok(Some(Identity { id, origins: label.origins.into_iter().collect() }))
+    let last_changed = |id: &String| (Ledger::new(project.history(id)).last_changed(), id.clone());
+    let last = || former(project, name, programs).into_iter().max_by_key(last_changed);
+    let last = || Some(Identity { id: last()?, origins: Vec::new() });
+    let Some(Identity { id, origins }) = live.or_else(last) else { return Ok(None) };
+    let all = BTreeSet::from_iter(origins_in(project, &id)?.into_iter().chain(origins));
+    Ok(Some(Identity { id, origins: all.into_iter().collect() }))
 }
 
-/// A history from before there were labels goes by the hash of its program's name.
-fn last_named(
-    project: &ProjectFolder,
-    name: &str,
-    programs: &[resolve::Program],
-) -> Option<String> {
+/// Of every program that the history with this id tells of.
+pub fn origins_in(project: &ProjectFolder, id: &str) -> Result<BTreeSet<PathBuf>, CallError> {
+    let label = Label::load(&project.history(id).join(FILE));
+    let label = label.map_err(|error| CallError::failed("read whose history it is", error))?;
+    Ok(label.unwrap_or_default().origins)
+}
+
+/// The ids of the deleted programs that had this name. A history from before there were labels goes
+/// by the hash of its program's name.
+pub fn former(project: &ProjectFolder, name: &str, programs: &[resolve::Program]) -> Vec<String> {
     let by_name = Entry::id_by_name(name);
     let folders = fs::read_dir(project.history("")).into_iter().flatten().flatten();
     let former = folders.filter_map(|folder| {
@@ -74,7 +75,7 @@ fn last_named(
         let label = Label::load(&folder.path().join(FILE)).ok().flatten();
         let was_named = label.map_or(id == by_name, |label| label.name == name);
         let is_gone = programs.iter().all(|program| program.identity.id != id);
-        (was_named && is_gone).then(|| (Ledger::new(folder.path()).last_changed(), id))
+        (was_named && is_gone).then_some(id)
     });
-    former.max().map(|(_, id)| id)
+    former.collect()
 }

@@ -19,6 +19,7 @@ pub(super) fn guard(settings: &Arc<Settings>) -> Arc<Guard> {
         queue: settings.queue(Arc::clone(&log)),
         log,
         memory_dir: settings.memory_dir(),
+        limits_dir: settings.limits_dir(),
         is_unattended: true,
         unsandboxed: None,
     }))

@@ -33,6 +33,9 @@ pub struct Filter {
     /// By this caller or approver; names may be globs
     #[arg(id = "by", long = "who", value_name = "NAME", value_parser = Name::parse)]
     who: Vec<Name>,
+    /// In this team
+    #[arg(long, value_name = "TEAM", value_parser = Name::parse)]
+    team: Vec<Name>,
     /// Of this tool
     #[arg(long, value_name = "NAME", value_parser = Name::parse)]
     tool: Vec<Name>,
@@ -111,8 +114,14 @@ impl Filter {
 
     /// The conditions other than time, as they were typed.
     pub fn conditions(&self) -> Vec<String> {
-        let Self { who, tool, program, verdict, .. } = self;
-        let flags = [("who", who), ("tool", tool), ("program", program), ("verdict", verdict)];
+        let Self { who, team, tool, program, verdict, .. } = self;
+        let flags = [
+            ("who", who),
+            ("team", team),
+            ("tool", tool),
+            ("program", program),
+            ("verdict", verdict),
+        ];
         let typed =
             flags.into_iter().flat_map(|(flag, names)| names.iter().map(move |n| (flag, n)));
         typed.map(|(flag, name)| format!("--{flag} {}", name.exact)).collect()
@@ -191,6 +200,7 @@ impl Sieve {
                 let said = || line.late(r#","verdict":"#);
                 let is_chosen = self.is_in_time(line)
                     && among(who, || line.early(r#","who":"#))
+                    && among(&self.filter.team, || line.team())
                     && among(tool, || line.early(r#","tool":"#))
                     && among(verdict, said)
                     && (program.is_empty() || self.filter.has_program(line));
@@ -217,6 +227,7 @@ impl Sieve {
         self.is_in_time(line)
             && program.is_empty()
             && verdict.is_empty()
+            && among(&self.filter.team, || line.team())
             && among(tool, || line.early(r#","tool":"#))
             && (among(who, || line.early(r#","who":"#)) || among(who, || approver))
     }

@@ -63,6 +63,13 @@ impl<'a> Line<'a> {
         self.string_at(memmem::find(self.bytes, key.as_bytes())? + key.len())
     }
 
+    /// An argument may be called `team` too, and not every record has one of its own.
+    pub(super) fn team(&self) -> Option<Cow<'a, str>> {
+        const KEY: &str = r#","team":"#;
+        let args = memmem::find(self.bytes, br#","args":"#).unwrap_or(self.bytes.len());
+        self.string_at(memmem::find(self.bytes.get(..args)?, KEY.as_bytes())? + KEY.len())
+    }
+
     /// The string after the last `key`, for a field that comes after `acts`.
     pub(super) fn late(&self, key: &str) -> Option<Cow<'a, str>> {
         self.string_at(memmem::find_iter(self.bytes, key).last()? + key.len())

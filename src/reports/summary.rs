@@ -40,8 +40,17 @@ impl Summary {
     }
 
     pub fn of(event: &Event) -> Self {
+        Self::without_team(event).in_team(event.team())
+    }
+
+    fn in_team(self, team: Option<&str>) -> Self {
+        let team = team.filter(|_| !self.who.is_empty()).map(visible);
+        Self { who: in_full(&self.who, team.as_deref()), ..self }
+    }
+
+    fn without_team(event: &Event) -> Self {
         match event {
-            Event::Decision(decision) => Self::of_decision(decision),
+            Event::Decision(it) => Self::new(it.verdict, &it.who, &it.tool, &particulars(it)),
             Event::Approval(a) => {
                 let said = match a.answer.as_str() {
                     "once" => "allowed once",
@@ -110,6 +119,13 @@ impl Summary {
                     &format!("dropped the records up to {seq}, of {until:.0}"),
                 )
             }
+            Event::Purge { who, program, paths, error, .. } => {
+                let detail = match error {
+                    None => format!("{program}, with folders and files: {}", paths.len()),
+                    Some(error) => format!("{program} failed: {error}"),
+                };
+                Self::new("purge", who, "", &detail)
+            }
             Event::Torn { bytes, .. } => {
                 Self::new("torn", "", "", &format!("a crash left {bytes} bytes of a line"))
             }
@@ -125,12 +141,18 @@ impl Summary {
 
     pub fn of_decision(decision: &DecisionEvent) -> Self {
         Self::new(decision.verdict, &decision.who, &decision.tool, &particulars(decision))
+            .in_team(decision.team.as_deref())
     }
 
     fn new(label: impl ToString, who: &str, tool: &str, detail: &str) -> Self {
         let [who, tool, detail] = [who, tool, detail].map(|text| visible(text).into_owned());
         Self { label: label.to_string(), who, tool, detail }
     }
+}
+
+/// Two teams may each have a caller of one name.
+pub(super) fn in_full(who: &str, team: Option<&str>) -> String {
+    team.map_or_else(|| who.to_owned(), |team| format!("{team}/{who}"))
 }
 
 impl fmt::Display for Summary {

@@ -27,7 +27,11 @@ pub fn rulebook(settings: &Arc<Settings>) -> Result<Rulebook, Fault> {
 }
 
 pub fn guard(settings: &Settings, rulebook: Rulebook) -> Guard {
-    let (log, announcer) = (Log::new(settings.audit_dir()), Announcer::new(&settings.reporting));
+    guard_writing_to(Log::new(settings.audit_dir()), settings, rulebook)
+}
+
+pub fn guard_writing_to(log: Arc<Log>, settings: &Settings, rulebook: Rulebook) -> Guard {
+    let announcer = Announcer::new(&settings.reporting);
     let announce = Box::new(move |question: &_| announcer.announce(question));
     Guard::new(Setup {
         site: settings.site(),
@@ -38,6 +42,7 @@ pub fn guard(settings: &Settings, rulebook: Rulebook) -> Guard {
             .reached_by(invocation::typed(settings)),
         log,
         memory_dir: settings.memory_dir(),
+        limits_dir: settings.limits_dir(),
         is_unattended: settings.unattended,
         unsandboxed: sandbox::unavailable(),
     })

@@ -18,6 +18,7 @@ mod parked;
 
 mod service;
 mod signals;
+mod teams;
 
 pub use service::{Options, Service};
 pub use signals::termination;

@@ -5,26 +5,30 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use guard::call::Caller;
+use guard::audit::Log;
+use guard::call::{Caller, Transport};
 use guard::catalog::{Host, OWN_SERVER, Tool};
 use guard::error::CallError;
+use guard::store::private_folder;
 use guard::{Backend, Guard};
 use parking_lot::Mutex;
 use policy::syntax::Fault;
 use policy::text::{nearest, quoted};
-use tokio::sync::broadcast;
+use tokio::sync::{OnceCell, broadcast};
 
 use super::assembly;
 use super::parked::Parked;
 use crate::config::settings::Settings;
 use crate::config::user_tools;
 use crate::engine::python::Interpreters;
+use crate::project::ProjectFolder;
 use crate::project::sharing::{Attached, Claim, Owner};
 use crate::proxy::{Change, Upstream};
 use crate::tools::code::{self, Shown};
 use crate::tools::{GUARD_INSTRUCTIONS, TOOL_INSTRUCTIONS};
 use crate::{reports, tools};
 
+/// It serves one team, or the callers without any.
 pub struct Service {
     pub settings: Arc<Settings>,
     pub guard: Arc<Guard>,
@@ -42,6 +46,8 @@ pub struct Service {
     pub(super) is_compact: bool,
     shown: Shown,
     pub(super) interpreters: Interpreters,
+    /// Those of the teams that have called this server.
+    pub(super) teams: Mutex<HashMap<String, Arc<OnceCell<Arc<Self>>>>>,
 }
 
 #[derive(Default)]
@@ -56,6 +62,17 @@ pub struct Options {
 impl Service {
     /// Waits for no server. Only a bad policy, profile or tool stops it from starting.
     pub fn start(settings: Arc<Settings>, options: Options) -> Result<Arc<Self>, Fault> {
+        let service = Self::writing_to(Log::new(settings.audit_dir()), settings, options)?;
+        reports::start_reporting(&service.settings);
+        reports::checkpoint::start_signing(&service.settings);
+        Ok(service)
+    }
+
+    pub(super) fn writing_to(
+        log: Arc<Log>,
+        settings: Arc<Settings>,
+        options: Options,
+    ) -> Result<Arc<Self>, Fault> {
         let has_engine = settings.engine.unwrap_or(true);
         let engine_tools = match has_engine {
             true => [
@@ -65,9 +82,9 @@ impl Service {
             .concat(),
             false => Vec::new(),
         };
-        let guard = Arc::new(assembly::guard(&settings, assembly::rulebook(&settings)?));
-        reports::start_reporting(&settings);
-        reports::checkpoint::start_signing(&settings);
+        let rulebook = assembly::rulebook(&settings)?;
+        let guard = Arc::new(assembly::guard_writing_to(log, &settings, rulebook));
+        make_team_folders(&settings, &guard).map_err(|error| Fault::new(error.message))?;
 
         let changes = broadcast::Sender::new(16);
         let start =
@@ -117,7 +134,23 @@ impl Service {
             is_compact: options.compact,
             shown: options.shown,
             interpreters: Interpreters::default(),
+            teams: Mutex::default(),
         }))
+    }
+
+    /// Those that it was started with, but for the claim.
+    pub(super) fn options(&self) -> Options {
+        let (hide_denied, compact, shown) = (self.hides_denied, self.is_compact, self.shown);
+        Options { claim: None, hide_denied, compact, shown }
+    }
+
+    /// Whoever has started this process.
+    pub fn local_caller(&self, transport: Transport) -> Caller {
+        Caller { team: self.settings.team_name(), ..Caller::new(&self.settings.who, transport) }
+    }
+
+    pub(super) fn started_teams(&self) -> Vec<Arc<Self>> {
+        self.teams.lock().values().filter_map(|team| team.get().cloned()).collect()
     }
 
     /// To be awaited before a handshake, which has the upstreams' instructions.
@@ -251,10 +284,24 @@ impl Service {
     }
 
     pub async fn shut_down(&self) {
-        let own = self.engine.iter().map(|engine| engine.shut_down());
+        let teams = self.started_teams();
+        let engines = teams.iter().flat_map(|team| &team.engine).chain(&self.engine);
+        let own = engines.map(|engine| engine.shut_down());
         join_all(own.chain(self.upstreams.iter().map(|upstream| upstream.shut_down()))).await;
         if let Err(error) = self.guard.log.sync().await {
             tracing::error!("{error}");
         }
     }
+}
+
+/// Those that its exports and its scripts write to. No one else knows when a team is new.
+fn make_team_folders(settings: &Settings, guard: &Guard) -> Result<(), CallError> {
+    let Some(files) = settings.team_files() else { return Ok(()) };
+    if files.starts_with(&settings.common().project_location) {
+        ProjectFolder::new(settings.common()).create_location()?;
+    }
+    let mut folders = guard.watch_policy().borrow().extra.write.clone();
+    folders.push(files);
+    let made = folders.iter().try_for_each(|folder| private_folder(folder));
+    made.map_err(|error| CallError::failed("make the team's folder", error))
 }

@@ -34,7 +34,8 @@ impl Prepared {
         let args = tool.check(serde_json::from_value(args)?)?;
         let acts = Outline::as_written(&tool, &args, &settings.site())?
             .assuming(Content::Executable, None);
-        let call = Checked { policy: loaded.policy, who: settings.who.clone(), tool, args };
+        let call =
+            Checked { policy: loaded.policy, who: settings.who.clone(), team: None, tool, args };
         Ok(Self { settings, call, acts })
     }
 

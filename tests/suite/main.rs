@@ -20,4 +20,5 @@ mod released;
 mod setup;
 mod sharing;
 mod support;
+mod teams;
 mod tools;

@@ -57,10 +57,24 @@ impl Guard {
         let checked =
             if is_recursive { Err(refusal::recursive()) } else { tool.check_and_warn(args) };
         let (args, ignored) = checked.inspect_err(malformed)?;
-        let (policy, who) = (self.policy().await, visit.caller.who.clone());
-        let call = Checked { policy, who, tool: Arc::clone(tool), args };
+        let call =
+            self.checked(&visit.caller, Arc::clone(tool), args).await.inspect_err(malformed)?;
         Ok(Way::new(self, backend, visit, new_id()?, call, Source::Caller(body))
             .warning_of(ignored))
+    }
+
+    /// Refuses another team's caller, whom a fault in a surface would let into this team's project.
+    async fn checked(
+        &self,
+        caller: &Caller,
+        tool: Arc<Tool>,
+        args: Args,
+    ) -> Result<Checked, CallError> {
+        let (who, team) = (caller.who.clone(), caller.team.clone());
+        if team != self.site.team {
+            return Err(CallError::denied("denied: this project is not that of the caller's team"));
+        }
+        Ok(Checked { policy: self.policy().await, who, team, tool, args })
     }
 }
 
@@ -76,6 +90,7 @@ pub struct Forwarded {
     acts: Vec<Act>,
     reach: Reach,
     approval: Option<Box<Question>>,
+    counted: Vec<String>,
 }
 
 /// The project's owner, as a permit reaches it.
@@ -91,11 +106,11 @@ impl Permit {
     /// With its open files, which have to go along. Only an owner that judges needs the acts, and
     /// the code that made the call.
     pub fn forward(self, with_acts: bool) -> (Forwarded, Vec<OwnedFd>) {
-        let Self { call, mut caller, tool, args, acts, mut reach, approval } = self;
+        let Self { call, mut caller, tool, args, acts, mut reach, approval, counted } = self;
         caller.parent.iter_mut().filter(|_| !with_acts).for_each(|it| it.code = Arc::default());
         let (files, acts) = (reach.take_files(), if with_acts { acts } else { Vec::new() });
         let (tool, scripted) = (tool.name.clone(), tool.scripted.clone());
-        (Forwarded { call, caller, tool, scripted, args, acts, reach, approval }, files)
+        (Forwarded { call, caller, tool, scripted, args, acts, reach, approval, counted }, files)
     }
 }
 
@@ -107,7 +122,8 @@ impl Forwarded {
         to: Owner<'_>,
         work: Work,
     ) -> Result<Encoded, CallError> {
-        let Self { call: id, caller, tool, scripted, args, acts, mut reach, approval } = self;
+        let Self { call: id, caller, tool, scripted, args, acts, mut reach, approval, counted } =
+            self;
         reach.put_files(files);
         let tool = to.tools.iter().find(|own| own.name == tool).cloned().unwrap_or_else(|| {
             let mut users = Tool::new(&tool, Effect::Script, "");
@@ -115,15 +131,17 @@ impl Forwarded {
             Arc::new(users)
         });
         let Some(guard) = to.guard else {
-            let permit = Permit { call: id, caller, tool, args, acts, reach, approval };
+            let permit = Permit { call: id, caller, tool, args, acts, reach, approval, counted };
             return without_panic(to.backend.run_encoded(permit, work)).await;
         };
 
-        let call = Checked { policy: guard.policy().await, who: caller.who.clone(), tool, args };
+        let call = guard.checked(&caller, tool, args).await?;
         let resolved = Box::new(Resolved { acts, doubts: Vec::new(), reach: Ok(reach) });
         let source = Source::AnotherGuard(Some(resolved));
         let visit = Visit { caller, asker: Arc::new(Nobody), work };
-        let way = Way::new(guard, Some(to.backend), visit, id, call, source).approved_by(approval);
+        let way = Way::new(guard, Some(to.backend), visit, id, call, source)
+            .approved_by(approval)
+            .counted_by(counted);
         way.go(|mut reply, _, rules| {
             output::redact(&mut reply.value, &mut reply.warnings, rules);
             let encoded = reply.encode();

@@ -59,12 +59,15 @@ pub struct Setup {
     pub queue: Queue,
     /// For the checkpoints of what `after` remembers.
     pub memory_dir: PathBuf,
+    /// For the counts of `[[limit]]`.
+    pub limits_dir: PathBuf,
     /// Whether no call waits for an answer.
     pub is_unattended: bool,
     /// Why this system cannot confine Ghidra, if it cannot.
     pub unsandboxed: Option<&'static str>,
 }
 
+/// It serves the callers of one team, or those without any.
 pub struct Guard {
     pub log: Arc<Log>,
     pub queue: Arc<Queue>,
@@ -81,7 +84,16 @@ pub struct Guard {
 impl Guard {
     /// Records the policy that it starts with.
     pub fn new(setup: Setup) -> Self {
-        let Setup { site, policies, log, queue, memory_dir, is_unattended, unsandboxed } = setup;
+        let Setup {
+            site,
+            policies,
+            log,
+            queue,
+            memory_dir,
+            limits_dir,
+            is_unattended,
+            unsandboxed,
+        } = setup;
         let guard = Self {
             memory: Memory::new(log.folder().into(), memory_dir),
             log,
@@ -89,7 +101,7 @@ impl Guard {
             site: Arc::new(site),
             sandbox: watch::Sender::new(policies.in_force().policy.sandbox.clone()),
             policies,
-            limiter: Limiter::default(),
+            limiter: Limiter::new(limits_dir),
             is_unattended,
             unsandboxed,
         };
@@ -116,6 +128,12 @@ impl Guard {
         Arc::clone(&self.policies.in_force().policy)
     }
 
+    /// Whether the policy in force is no longer that of its files, as a change was refused.
+    pub async fn is_behind(&self) -> bool {
+        self.policy().await;
+        self.policies.is_behind()
+    }
+
     pub fn policy_files(&self) -> Vec<String> {
         self.policies.in_force().files.clone()
     }
@@ -138,6 +156,7 @@ impl Guard {
         let in_force = self.policies.in_force();
         let text = |path: &Path| path.to_string_lossy().into_owned();
         self.record_or_report(&Event::Policy(PolicyEvent {
+            team: self.site.team.clone(),
             policy: in_force.policy.hash.clone(),
             files: in_force.files.clone(),
             error: fault.map(Fault::to_string),
@@ -177,6 +196,7 @@ impl Guard {
         let call = Checked {
             policy: self.policy().await,
             who: who.to_owned(),
+            team: self.site.team.clone(),
             tool: Arc::clone(tool),
             args,
         };
@@ -186,7 +206,7 @@ impl Guard {
 
     /// Whether some call of `tool` by `who` could get past the policy.
     pub async fn could_use(&self, who: &str, tool: &Tool) -> bool {
-        let request = resolve::any_request(who, tool);
+        let request = resolve::any_request(who, self.site.team.as_deref(), tool);
         self.policy().await.decide(&request, &Outline::any_call(tool)).verdict != Verdict::Deny
     }
 }

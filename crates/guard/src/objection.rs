@@ -6,7 +6,7 @@ use policy::{Citation, Decision, Verdict};
 use crate::audit::DecisionEvent;
 use crate::catalog::Tool;
 use crate::error::{CallError, ErrorKind};
-use crate::limiter::{Over, exceeded};
+use crate::limiter::Over;
 use crate::refusal;
 use crate::resolve::Resolved;
 
@@ -39,7 +39,7 @@ impl Objection {
     pub(crate) fn error(&self) -> Option<CallError> {
         match self {
             Self::Limit(over) if over.limit.is_observed => None,
-            Self::Limit(over) => Some(exceeded(&over.limit, over.retry_after_s)),
+            Self::Limit(over) => Some(over.error()),
             Self::Refusal { error, .. } => Some(error.clone()),
         }
     }

@@ -50,6 +50,8 @@ pub struct Permit {
     pub(crate) reach: Reach,
     /// The answered question under which an asked call goes ahead.
     pub(crate) approval: Option<Box<Question>>,
+    /// The limits that have counted the call, which the project's owner must not do again.
+    pub(crate) counted: Vec<String>,
 }
 
 impl Permit {

@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,16 @@ pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(path)?;
     File::open(folder)?.sync_all()
+}
+
+/// Removes the files in `folder` that have not been written for `unused`.
+pub(crate) fn remove_unused(folder: &Path, unused: Duration) -> io::Result<()> {
+    for file in fs::read_dir(folder)?.flatten() {
+        if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > unused) {
+            fs::remove_file(file.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Creates `folder` and its missing parents, for their owner alone.

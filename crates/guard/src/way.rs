@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
-use policy::{Act, Decision, Effect, OutputRules, Past, SingleEdit, Verdict};
+use jiff::Timestamp;
+use policy::{Act, Citation, Decision, Effect, OutputRules, Past, SingleEdit, Verdict};
 
 use crate::approval::{Asker, Claim, Question, Scope, Wording};
 use crate::audit::{DecisionEvent, Event, OutcomeEvent, WrittenFile};
@@ -14,7 +15,7 @@ use crate::call::{Caller, Reply, Warning, Work};
 use crate::catalog::Host;
 use crate::error::{CallError, ErrorKind};
 use crate::gate::Guard;
-use crate::limiter::Tab;
+use crate::limiter::{Demand, Tab};
 use crate::objection::Objection;
 use crate::permit::{Backend, Permit};
 use crate::production::Production;
@@ -101,6 +102,10 @@ impl<'a> Way<'a> {
         Self { approval, ..self }
     }
 
+    pub(crate) fn counted_by(self, limits: Vec<String>) -> Self {
+        Self { tab: Tab::settled(limits), ..self }
+    }
+
     pub(crate) fn warning_of(self, ignored: Option<Warning>) -> Self {
         Self { ignored, ..self }
     }
@@ -121,6 +126,9 @@ impl<'a> Way<'a> {
             true => error,
             false => output::finish_error(error, &self.call.policy.output),
         });
+        if let (Ok((_, bytes)), Some(_)) = (&result, self.backend) {
+            self.guard.limiter.add_output(&self.tab, *bytes as u64, Timestamp::now());
+        }
         if self.recorded.is_some() || !self.is_forwarded() {
             let more = self.written.len().saturating_sub(WrittenFile::MOST_LOGGED);
             self.written.truncate(WrittenFile::MOST_LOGGED);
@@ -230,6 +238,7 @@ impl<'a> Way<'a> {
             acts: allowed,
             reach,
             approval: self.approval.clone(),
+            counted: self.tab.limits(),
         };
         Ok((permit, warnings))
     }
@@ -253,7 +262,8 @@ impl<'a> Way<'a> {
                 resolved
             }
         };
-        self.past = self.guard.memory.past(&self.call.policy, &self.call.who, &self.id).await?;
+        let Checked { policy, who, team, .. } = &*self.call;
+        self.past = self.guard.memory.past(policy, who, team.as_deref(), &self.id).await?;
         Ok(self.decide(resolved))
     }
 
@@ -356,15 +366,12 @@ impl<'a> Way<'a> {
         {
             return skipping;
         }
-        let (who, goes_ahead) = (&self.call.who, !matches!(claim, Some(Claim::Unanswered)));
-        let over = self.guard.limiter.admit(
-            who,
-            &decision.limits(),
-            &mut self.tab,
-            goes_ahead,
-            Instant::now(),
-        );
-        over.map(Objection::Limit)
+        let goes_ahead = !matches!(claim, Some(Claim::Unanswered));
+        let demands = Demand::all(&self.call, resolved, decision);
+        match self.guard.limiter.admit(demands, &mut self.tab, goes_ahead, Timestamp::now()) {
+            Ok(over) => over.map(Objection::Limit),
+            Err(error) => Some(Objection::Refusal { rule: Citation::UNCOUNTED.into(), error }),
+        }
     }
 
     async fn ask(&self, judged: &Judged) -> Result<(), CallError> {

@@ -15,6 +15,7 @@ pub const EVERY_PROGRAM: &str = "*";
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub who: &'a str,
+    pub team: Option<&'a str>,
     pub server: &'a str,
     pub tool: &'a str,
     pub aliases: &'a [String],

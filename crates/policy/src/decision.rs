@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::text::visible;
-use crate::{Act, Earlier, Panel};
+use crate::{Act, Earlier, Limit, Panel};
 
 /// Ordered, so that the strictest is the maximum.
 #[derive(
@@ -46,7 +45,10 @@ impl Citation {
     /// Stands for a policy's `default`, when no rule matched.
     pub const DEFAULT: &str = "default";
     pub const GUARD_FILES: &str = "guard-files";
+    pub const TEAM_FOLDER: &str = "team-folder";
     pub const MALFORMED: &str = "malformed";
+    /// The counts of a limit cannot be read or written.
+    pub const UNCOUNTED: &str = "uncounted";
     pub const UNRESOLVABLE: &str = "unresolvable";
 
     pub(super) fn unresolvable(flaw: &str) -> Self {
@@ -71,24 +73,6 @@ impl fmt::Display for Citation {
             None => write!(f, " (built in)"),
         }
     }
-}
-
-#[derive(Debug)]
-pub struct Limit {
-    pub name: String,
-    pub file: String,
-    pub line: usize,
-    pub why: Option<String>,
-    pub rate: Rate,
-    /// Its layer only observes, so a call over it is logged as that and goes ahead.
-    pub is_observed: bool,
-}
-
-/// At most `calls` by one caller in any stretch of `per`.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Rate {
-    pub calls: usize,
-    pub per: Duration,
 }
 
 /// What the layers say about one act.

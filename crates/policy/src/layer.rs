@@ -7,8 +7,10 @@ use crate::decision::keep_stricter;
 use crate::leaning::Leaning;
 use crate::matching::compile::Compiler;
 use crate::matching::{Index, Recollection, Scene, Selector};
-use crate::syntax::{Document, Fault, Mode, Selection, Spot};
-use crate::{Act, Basis, Citation, Fact, Limit, Panel, Pattern, Places, Ruling, Tables, Verdict};
+use crate::syntax::{Clause, Document, Fault, Mode, Selection, Spot};
+use crate::{
+    Act, Basis, Citation, Effect, Fact, Limit, Panel, Pattern, Places, Ruling, Tables, Verdict,
+};
 
 #[derive(Debug)]
 pub struct Layer {
@@ -60,20 +62,32 @@ impl Layer {
         })
     }
 
-    /// The layer that denies the guard's own files: each list of patterns, less its exceptions.
-    pub fn guarding(own: &[(Vec<Pattern>, Vec<Pattern>)], places: &Places) -> Result<Self, Fault> {
-        let citation = Arc::new(Citation {
-            name: Citation::GUARD_FILES.into(),
-            verdict: Verdict::Deny,
-            place: None,
-            why: Some("The guard's own log, policies, cache and project are off limits.".into()),
-        });
+    /// The layer that denies the guard's own files: each list of patterns, less its exceptions. A
+    /// team may also change no host file outside `writable`.
+    pub fn guarding(
+        own: &[(Vec<Pattern>, Vec<Pattern>)],
+        writable: Option<&[Pattern]>,
+        places: &Places,
+    ) -> Result<Self, Fault> {
+        let built_in = |name: &str, why: &str| {
+            let (name, why) = (name.to_owned(), Some(why.to_owned()));
+            Arc::new(Citation { name, verdict: Verdict::Deny, place: None, why })
+        };
+        let why = "The guard's own log, policies, cache and project are off limits.";
+        let citation = built_in(Citation::GUARD_FILES, why);
         let mut compiler = Compiler::new(&[], places)?;
         let mut rules = Vec::new();
         for (denied, except) in own {
             let selector =
                 compiler.selector(&Selection::of_paths(denied, except), Leaning::Tighten)?;
             rules.push((selector, Arc::clone(&citation), Panel::default()));
+        }
+        if let Some(writable) = writable {
+            let mut elsewhere = Selection::of_paths(&[Pattern::exactly("/".as_ref())], writable);
+            elsewhere.when.push(Clause::Effect(vec![Effect::Export, Effect::Delete]));
+            let why = "A team writes only to its own folder, where its relative paths start.";
+            let selector = compiler.selector(&elsewhere, Leaning::Tighten)?;
+            rules.push((selector, built_in(Citation::TEAM_FOLDER, why), Panel::default()));
         }
         Ok(Self {
             rules,

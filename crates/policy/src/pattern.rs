@@ -1,34 +1,12 @@
-//! Path patterns, and the places that they start from.
+//! Path patterns.
 
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder};
 
+use crate::Places;
 use crate::leaning::Leaning;
 use crate::spelling::{fold, normalize};
-
-/// What `~`, `./` and `@workspace` stand for.
-#[derive(Clone, Debug)]
-pub struct Places {
-    pub home: Option<PathBuf>,
-    pub working_dir: PathBuf,
-    pub workspace: Option<PathBuf>,
-    pub upload_folders: Vec<PathBuf>,
-    /// Follows the links in an absolute path as far as it exists.
-    pub resolve: fn(&Path) -> PathBuf,
-}
-
-impl Places {
-    /// Where a folder written as `/a`, `~/a` or `./a` really is.
-    pub(crate) fn locate(&self, folder: &Path) -> Option<PathBuf> {
-        let absolute = match folder.strip_prefix("~") {
-            Ok(rest) => self.home.as_ref()?.join(rest),
-            Err(_) if folder.is_absolute() => folder.to_owned(),
-            Err(_) => self.workspace.as_ref()?.join(folder),
-        };
-        Some((self.resolve)(&absolute))
-    }
-}
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 enum Anchor {
@@ -114,13 +92,13 @@ impl Pattern {
     /// literal part counts both as written and as resolved.
     pub(super) fn globs(&self, places: &Places, leaning: Leaning) -> Vec<String> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let prefixes = match (self.start(places, leaning), leaning) {
-            _ if self.anchor == Anchor::AnyDepth => vec![text(&self.literal)],
-            (None, _) => Vec::new(),
-            (Some(start), Leaning::Loosen) => vec![text(&(places.resolve)(&start))],
-            (Some(start), Leaning::Tighten) => {
-                vec![normalize(&text(&start)), text(&(places.resolve)(&start))]
-            }
+        let readings = |start: PathBuf| {
+            let written = (leaning == Leaning::Tighten).then(|| normalize(&text(&start)));
+            written.into_iter().chain([text(&(places.resolve)(&start))])
+        };
+        let prefixes = match self.anchor {
+            Anchor::AnyDepth => vec![text(&self.literal)],
+            _ => self.starts(places, leaning).into_iter().flat_map(readings).collect(),
         };
         let form = |text: &str| if leaning == Leaning::Tighten { fold(text) } else { text.into() };
         let glob = |start: &str, prefix: &str| {
@@ -141,18 +119,19 @@ impl Pattern {
             .filter(|real| !real.ends_with(&self.literal))
     }
 
-    fn start(&self, places: &Places, leaning: Leaning) -> Option<PathBuf> {
-        let base = match self.anchor {
-            Anchor::Root => Path::new("/"),
-            Anchor::Home => places.home.as_deref()?,
-            // Without a workspace `./` grants nothing, but still denies.
-            Anchor::Workspace => match &places.workspace {
-                Some(workspace) => workspace,
-                None => (leaning == Leaning::Tighten).then_some(&places.working_dir)?,
-            },
-            Anchor::AnyDepth => return None,
+    /// To a team, `./` is its own folder too. What it means to others still holds.
+    fn starts(&self, places: &Places, leaning: Leaning) -> Vec<PathBuf> {
+        let bases = match self.anchor {
+            Anchor::Root => return vec![Path::new("/").join(&self.literal)],
+            Anchor::Home => [places.home.as_ref(), None],
+            Anchor::Workspace => {
+                // Without a workspace `./` grants nothing, but still denies.
+                let stand_in = (leaning == Leaning::Tighten).then_some(&places.working_dir);
+                [places.workspace.as_ref().or(stand_in), places.team_files()]
+            }
+            Anchor::AnyDepth => [None, None],
         };
-        Some(base.join(&self.literal))
+        bases.into_iter().flatten().map(|base| base.join(&self.literal)).collect()
     }
 
     /// Where a pattern without wildcards points. A bare name is sought at home and in the workspace.
@@ -166,7 +145,7 @@ impl Pattern {
                 .flatten()
                 .map(|base| base.join(&self.literal))
                 .collect(),
-            _ => self.start(places, Leaning::Tighten).into_iter().collect(),
+            _ => self.starts(places, Leaning::Tighten),
         }
     }
 }

@@ -42,8 +42,11 @@ impl Tables {
 
     /// With the sandbox's folders absolute and resolved.
     pub(super) fn placed(mut self, places: &Places) -> Self {
-        for folders in [&mut self.sandbox_read, &mut self.sandbox_write].into_iter().flatten() {
+        if let Some(folders) = &mut self.sandbox_read {
             *folders = folders.iter().filter_map(|folder| places.locate(folder)).collect();
+        }
+        if let Some(folders) = &mut self.sandbox_write {
+            *folders = folders.iter().filter_map(|folder| places.locate_writable(folder)).collect();
         }
         self
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use guard::Backend;
 use guard::approval::describe_act;
-use guard::call::{Caller, Transport};
+use guard::call::Transport;
 use guard::catalog::{OWN_SERVER, Tool};
 use guard::memory::Memory;
 use guard::resolve::{Checked, resolve};
@@ -40,16 +40,18 @@ pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Fa
         watch::channel(loaded.policy.sandbox.clone()).1,
         loaded.files.clone(),
     ));
-    let call = Arc::new(Checked { policy: loaded.policy, who: settings.who.clone(), tool, args });
+    let (who, team) = (settings.who.clone(), settings.team_name());
+    let call = Arc::new(Checked { policy: loaded.policy, who, team, tool, args });
     let mut resolved =
         resolve(&call, None, &Arc::new(settings.site()), Some(toolbox.clone())).await;
-    let caller = Caller::new(&call.who, Transport::Cli);
+    let caller = call.caller(Transport::Cli);
     let settled = resolved.settle_doubts(toolbox.as_ref(), &call, &caller).await;
     let (acts, reach) = (resolved.acts, settled.and(resolved.reach));
     toolbox.shut_down().await;
 
     let memory = Memory::new(settings.audit_dir(), settings.memory_dir());
-    let decision = call.decide(&acts, &memory.past(&call.policy, &call.who, "").await?);
+    let past = memory.past(&call.policy, &call.who, call.team.as_deref(), "").await?;
+    let decision = call.decide(&acts, &past);
     for (number, (act, ruling)) in (1..).zip(acts.iter().zip(&decision.rulings)) {
         writeln!(out, "\nact {number}: {}", describe_act(act))?;
         for (label, text) in details(act, ruling) {

@@ -18,6 +18,7 @@ use super::Failure;
 use super::call::Typed;
 use crate::config::rulebook::{Loader, SHIPPED, TestReport, run_cases};
 use crate::config::settings::{Flags, Settings};
+use crate::config::teams;
 use crate::reports::Filter;
 
 const STARTER: &str = include_str!("../../../policies/starter.toml");
@@ -57,7 +58,13 @@ enum Command {
         cases: Vec<PathBuf>,
     },
     /// Show how the policy sees a call, without making it
-    Explain(Typed),
+    Explain {
+        #[command(flatten)]
+        call: Typed,
+        /// As a member of this team, on its project
+        #[arg(long, value_name = "TEAM", value_parser = teams::check_name)]
+        team: Option<String>,
+    },
     /// List the calls in the log that a policy would decide differently
     Replay {
         /// The policy and its layers, or only layers, which go on the policy in force
@@ -79,8 +86,10 @@ enum Command {
 impl Options {
     pub(super) fn flags(&self) -> Flags {
         let mut flags = self.flags.clone();
-        if let Command::Check { policies } = &self.command {
-            flags.policy.extend_from_slice(policies);
+        match &self.command {
+            Command::Check { policies } => flags.policy.extend_from_slice(policies),
+            Command::Explain { team, .. } => flags.team = team.clone().or(flags.team),
+            _ => {}
         }
         flags
     }
@@ -94,12 +103,12 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         }
         Command::Check { .. } => check(&loader),
         Command::Test { cases } => test(cases, &loader).await,
-        Command::Explain(call) => explain::run(&call, settings).await,
+        Command::Explain { call, .. } => explain::run(&call, settings).await,
         Command::Replay { policies, json, filter } => {
             let policies = loader.with_a_base([options.flags.policy, policies].concat())?;
-            replay::run(&Settings { policies, ..Settings::clone(&settings) }, filter, json)
+            replay::run(&Settings { policies, ..settings.common().clone() }, filter, json)
         }
-        Command::Suggest { filter } => suggest::run(&settings, filter),
+        Command::Suggest { filter } => suggest::run(settings.common(), filter),
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use guard::audit::{DecisionEvent, Event, PolicyEvent};
 
 use crate::cli::{Failure, audit};
-use crate::config::settings::Settings;
+use crate::config::settings::{Settings, TEAM_FILES};
 use crate::reports::{Call, Calls, Filter, Line, Reader, Sieve, checked_reader};
 
 /// One log serves every workspace, and a policy means something else in each.
@@ -16,25 +16,34 @@ pub(super) struct Place {
     pub(super) workspace: Option<PathBuf>,
     pub(super) working_dir: PathBuf,
     upload_dir: PathBuf,
+    team: Option<String>,
+    /// Where a team's relative paths started.
+    pub(super) team_files: Option<PathBuf>,
 }
 
 impl Place {
     pub(super) fn here(settings: &Settings) -> Self {
         let Settings { workspace, working_dir, upload_dir, .. } = settings.clone();
-        Self { workspace, working_dir, upload_dir }
+        Self { workspace, working_dir, upload_dir, team: None, team_files: None }
     }
 
     fn of(event: &PolicyEvent) -> Option<Self> {
+        let upload_dir = PathBuf::from(event.upload_dir.as_ref()?);
         Some(Self {
+            team: event.team.clone(),
+            team_files: event.team.as_ref().map(|_| upload_dir.with_file_name(TEAM_FILES)),
             workspace: event.workspace.as_ref().map(PathBuf::from),
             working_dir: event.working_dir.as_ref()?.into(),
-            upload_dir: event.upload_dir.as_ref()?.into(),
+            upload_dir,
         })
     }
 
-    pub(super) fn settings(&self, here: &Settings) -> Settings {
-        let Self { workspace, working_dir, upload_dir } = self.clone();
-        Settings { workspace, working_dir, upload_dir, ..here.clone() }
+    pub(super) fn settings(&self, here: &Settings) -> Result<Settings, String> {
+        let Self { workspace, working_dir, upload_dir, team, .. } = self.clone();
+        let mut there = Settings { workspace, working_dir, ..here.clone() };
+        let Some(team) = team else { return Ok(Settings { upload_dir, ..there }) };
+        there.teams.dir = upload_dir.ancestors().nth(2).map(PathBuf::from);
+        there.of_team(&team)
     }
 }
 

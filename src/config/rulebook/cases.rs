@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use async_trait::async_trait;
-use guard::call::{Caller, Transport};
+use guard::call::Transport;
 use guard::error::CallError;
 use guard::json::each_string_mut;
 use guard::resolve::{Inventory, Outline, Program, Rehearsal, Site, real_path, resolve};
@@ -107,7 +107,7 @@ async fn outcome(
     let resolved = async |call: &TestCall| {
         let checked = Arc::new(self_test::checked(call, policy, &loader.tools, loader.recognise)?);
         let mut resolved = resolve(&checked, None, site, Some(project.clone())).await;
-        let caller = Caller::new(&checked.who, Transport::Cli);
+        let caller = checked.caller(Transport::Cli);
         resolved.settle_doubts(project.as_ref(), &checked, &caller).await?;
         let acts = Outline::assuming_origins(resolved.acts, &call.origins, site);
         Ok::<_, CallError>((checked, acts, resolved.reach))
@@ -202,6 +202,7 @@ impl Stage {
             project_name: "headless-mcp".into(),
             upload_dir: self.path("projects/samples"),
             chat_uploads_dir: None,
+            team: None,
             ..real.clone()
         }
     }

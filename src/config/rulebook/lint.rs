@@ -172,6 +172,7 @@ fn selects_nothing(rule: &Rule, document: &Document) -> Option<String> {
             Clause::Effect(_)
                 | Clause::Tool(_)
                 | Clause::Who(_)
+                | Clause::Team(_)
                 | Clause::Server(_)
                 | Clause::Content(_)
         )
@@ -284,6 +285,7 @@ fn implies(narrow: &Clause, broad: &Clause) -> bool {
         (Clause::Content(a), Clause::Content(b)) => all_among(a, b, PartialEq::eq),
         (Clause::Tool(a), Clause::Tool(b)) => all_among(a, b, |a, b| b.value.covers(&a.value)),
         (Clause::Who(a), Clause::Who(b))
+        | (Clause::Team(a), Clause::Team(b))
         | (Clause::Server(a), Clause::Server(b))
         | (Clause::Program(a), Clause::Program(b)) => all_among(a, b, |a, b| b.covers(a)),
         (Clause::Path(a), Clause::Path(b)) | (Clause::Origin(a), Clause::Origin(b)) => {

@@ -197,7 +197,7 @@ impl Loader {
             warnings.extend(lint::check(document, &self.tools, self.is_profiled)?);
         }
         let own = own_files::OwnFiles::of(&self.settings, stamps.files());
-        layers.push(Layer::guarding(&own.patterns(), &places)?);
+        layers.push(Layer::guarding(&own.patterns(), own.writable().as_deref(), &places)?);
 
         let sources: Vec<_> = written.iter().flat_map(|layer| &layer.sources).collect();
         let mut hasher = Sha256::new();

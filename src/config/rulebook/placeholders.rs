@@ -10,6 +10,7 @@ const VARIABLES: [&str; 4] = ["$USER", "$LOGNAME", "$HOME", "$PWD"];
 pub(super) fn among(clause: &Clause, sets: &[PathSet]) -> Option<String> {
     match clause {
         Clause::Who(globs)
+        | Clause::Team(globs)
         | Clause::Server(globs)
         | Clause::Program(globs)
         | Clause::Script { names: globs, .. } => {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use guard::audit::{DecisionEvent, Event};
-use guard::call::{Caller, Transport};
+use guard::call::Transport;
 use guard::catalog::{OWN_SERVER, Tool};
 use guard::error::CallError;
 use guard::memory::Marks;
 use guard::resolve::{Checked, Outline, Site};
 use jiff::Timestamp;
 use policy::syntax::{Document, Fault, Test, TestCall};
-use policy::{Act, Args, Content, Decision, Layer, Places, Policy, Verdict};
+use policy::{Act, Args, Content, Decision, Fence, Layer, Places, Policy, Verdict};
 
 use crate::config::settings::Settings;
 
@@ -47,6 +47,7 @@ pub(super) fn run(
         working_dir: workspace.into(),
         workspace: Some(workspace.into()),
         upload_folders: vec![upload_dir.clone()],
+        fence: Fence::default(),
         resolve: |path| policy::normalize(&path.to_string_lossy()).into(),
     };
     let policy = Arc::new(Policy::new(vec![Layer::compile(document, &places)?], String::new()));
@@ -81,14 +82,17 @@ pub(super) struct Story {
 impl Story {
     pub(super) fn add(&mut self, call: &Checked, acts: &[Act], ago: Duration) {
         self.calls += 1;
-        let (id, caller) = (self.calls.to_string(), Caller::new(&call.who, Transport::Cli));
+        let (id, caller) = (self.calls.to_string(), call.caller(Transport::Cli));
         let decision = self.decide(call, acts, ago);
         let event = DecisionEvent::new(&id, &caller, call, acts, &decision, Some("yes"));
         self.marks.note(&call.policy, time(ago), &Event::Decision(Box::new(event)));
     }
 
     pub(super) fn decide(&self, call: &Checked, acts: &[Act], ago: Duration) -> Decision {
-        call.decide(acts, &self.marks.past(&call.policy, &call.who, "", time(ago)))
+        call.decide(
+            acts,
+            &self.marks.past(&call.policy, &call.who, call.team.as_deref(), "", time(ago)),
+        )
     }
 }
 
@@ -115,7 +119,7 @@ pub(super) fn checked(
     };
     let tool = known.cloned().unwrap_or_else(|| Arc::new(foreign()));
     let (args, who) = (tool.check(test.args.clone())?, test.who.clone().unwrap_or("local".into()));
-    Ok(Checked { policy: Arc::clone(policy), who, tool, args })
+    Ok(Checked { policy: Arc::clone(policy), who, team: test.team.clone(), tool, args })
 }
 
 pub(super) fn report(test: &Test, outcome: &Outcome) -> TestReport {

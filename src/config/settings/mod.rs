@@ -5,6 +5,7 @@ mod given;
 pub mod http;
 pub mod oidc;
 pub mod reporting;
+mod teams;
 pub mod upstreams;
 
 use std::env;
@@ -15,13 +16,17 @@ use std::time::Duration;
 use guard::approval::Queue;
 use guard::audit::Log;
 use guard::resolve::{Site, real_path};
-use policy::Places;
 use policy::text::quoted;
+use policy::{Fence, Places, TeamFolders};
 
 use self::given::{Given, absolute, variable_value};
+use super::teams::check_name;
 
 /// The `.gitignore` of a project folder that we made.
 pub const IGNORE_ALL: &[u8] = b"*\n";
+
+/// In a team's folder.
+pub const TEAM_FILES: &str = "files";
 
 /// The flags of every command that judges calls.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -38,6 +43,9 @@ pub struct Flags {
     /// The caller's name in policies and the log [default: local]
     #[arg(long = "as", value_name = "NAME", global = true)]
     pub who: Option<String>,
+    /// Work as a member of this team, on its project
+    #[arg(long, value_name = "TEAM", value_parser = check_name)]
+    pub team: Option<String>,
     /// Never wait for an approval: queue the question and fail the call at once
     #[arg(long, global = true)]
     pub unattended: bool,
@@ -60,6 +68,30 @@ impl ConfigFlag {
     }
 }
 
+/// For those of them that are about one team.
+#[derive(clap::Args)]
+pub struct TeamFlags {
+    /// The team, if there is one
+    #[arg(long, value_name = "TEAM", value_parser = check_name)]
+    team: Option<String>,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+impl TeamFlags {
+    pub fn flags(&self) -> Flags {
+        Flags { team: self.team.clone(), ..self.config.flags() }
+    }
+}
+
+/// Whose settings they are.
+#[derive(Clone, Debug)]
+pub struct Team {
+    pub name: String,
+    /// Those of the callers without a team.
+    pub common: Arc<Settings>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub working_dir: PathBuf,
@@ -76,6 +108,7 @@ pub struct Settings {
     pub workspace: Option<PathBuf>,
     pub scripts_dir: Option<PathBuf>,
     pub who: String,
+    pub team: Option<Team>,
     pub unattended: bool,
 
     pub ghidra_install_dir: Option<PathBuf>,
@@ -110,6 +143,7 @@ pub struct Settings {
     /// Whether our own engine is offered beside them. Unless the file says, `serve` does offer it.
     pub engine: Option<bool>,
     pub http: http::Http,
+    pub teams: teams::Teams,
     pub reporting: reporting::Reporting,
 }
 
@@ -193,6 +227,8 @@ impl Settings {
             upstreams: upstreams::Upstream::read_all(&mut given)?,
             engine: given.switch("engine")?,
             http: http::Http::read(&mut given)?,
+            teams: teams::Teams::read(&mut given)?,
+            team: None,
             reporting: reporting::Reporting::read(&mut given)?,
             project_location,
             config_dir,
@@ -200,7 +236,72 @@ impl Settings {
             user_home,
             working_dir,
         };
-        given.finish().map(|()| settings)
+        given.finish()?;
+        let Some(team) = &flags.team else { return Ok(settings) };
+        let own = settings.of_team(team)?;
+        let scripts_dir =
+            if flags.scripts.is_some() { settings.scripts_dir } else { own.scripts_dir };
+        Ok(Self { scripts_dir, ..own })
+    }
+
+    /// The settings as one team has them. All that keeps teams apart follows from these.
+    pub fn of_team(&self, name: &str) -> Result<Self, String> {
+        let (name, common) = (check_name(name)?, self.common());
+        let folder = common.teams_dir().join(&name);
+        let listed = common.teams.listed.iter().find(|team| team.name == name);
+        Ok(Self {
+            scripts_dir: listed.map(|team| team.scripts.clone()).or(common.scripts_dir.clone()),
+            upload_dir: folder.join("samples"),
+            // OpenWebUI keeps all its users' files in one folder.
+            chat_uploads_dir: None,
+            project_location: folder,
+            team: Some(Team { name, common: Arc::new(common.clone()) }),
+            ..common.clone()
+        })
+    }
+
+    /// Those of the callers without a team.
+    pub fn common(&self) -> &Self {
+        self.team.as_ref().map_or(self, |team| &team.common)
+    }
+
+    pub fn team_name(&self) -> Option<String> {
+        self.team.as_ref().map(|team| team.name.clone())
+    }
+
+    pub fn teams_dir(&self) -> PathBuf {
+        let Self { teams, project_location, project_name, .. } = self.common();
+        teams.dir.clone().unwrap_or_else(|| project_location.join(format!("{project_name}.teams")))
+    }
+
+    /// Where a team's relative paths start, and its exports go.
+    pub fn team_files(&self) -> Option<PathBuf> {
+        self.team.as_ref().map(|_| self.project_location.join(TEAM_FILES))
+    }
+
+    /// The folders in which Ghidra's database, the histories and the stored indexes are.
+    pub fn program_folders(&self) -> [PathBuf; 3] {
+        ["rep", "history", "code"]
+            .map(|end| self.project_location.join(format!("{}.{end}", self.project_name)))
+    }
+
+    pub fn fence(&self) -> Fence {
+        let own_scripts = self.scripts_dir.as_deref().map(real_path);
+        let scripts = self.teams.listed.iter().map(|team| real_path(&team.scripts));
+        let mut closed: Vec<_> = scripts.collect();
+        closed.retain(|folder| !own_scripts.as_ref().is_some_and(|own| own.starts_with(folder)));
+        closed.push(self.teams_dir());
+        if let Some(Team { common, .. }) = &self.team {
+            closed.extend([common.home.clone(), common.upload_dir.clone(), common.outputs_dir()]);
+            closed.extend(
+                common.program_folders().into_iter().chain(common.chat_uploads_dir.clone()),
+            );
+        }
+        let own = self.team_files().map(|files| TeamFolders {
+            top: real_path(&self.project_location),
+            files: real_path(&files),
+        });
+        Fence { closed: closed.iter().map(|folder| real_path(folder)).collect(), own }
     }
 
     pub fn audit_dir(&self) -> PathBuf {
@@ -246,7 +347,14 @@ impl Settings {
         self.home.join("memory")
     }
 
+    pub fn limits_dir(&self) -> PathBuf {
+        self.home.join("limits")
+    }
+
     pub fn site(&self) -> Site {
+        // A team has records of its own, or it could learn which files another has written.
+        let (origins, team) = (self.home.join("origins"), self.team_name());
+        let teams_origins = team.as_ref().map(|_| self.project_location.join("origins"));
         let upload_folders = [&self.upload_dir].into_iter().chain(&self.chat_uploads_dir);
         Site {
             places: Places {
@@ -254,6 +362,7 @@ impl Settings {
                 working_dir: self.working_dir.clone(),
                 workspace: self.workspace.clone(),
                 upload_folders: upload_folders.cloned().collect(),
+                fence: self.fence(),
                 resolve: real_path,
             },
             scripts_dir: self.scripts_dir.clone(),
@@ -261,7 +370,9 @@ impl Settings {
             chat_uploads_dir: self.chat_uploads_dir.clone(),
             max_upload_bytes: self.max_upload_bytes,
             outputs_dir: self.outputs_dir(),
-            products_dir: self.home.join("origins"),
+            common_products_dir: team.as_ref().map(|_| origins.clone()),
+            products_dir: teams_origins.unwrap_or(origins),
+            team,
         }
     }
 }

@@ -20,6 +20,7 @@ use super::{Ask, Client, Link, spawn};
 use crate::config::settings::Settings;
 use crate::project::label;
 use crate::project::naming::Content;
+use crate::project::purging::Remains;
 use crate::project::store::ProjectFolder;
 use crate::project::{containers, naming};
 
@@ -56,6 +57,14 @@ impl Attached {
             link: Mutex::default(),
             has_left: false.into(),
         }
+    }
+
+    pub async fn remains(&self, program: &str) -> Result<Remains, CallError> {
+        self.ask(Ask::Remains(program.to_owned())).await
+    }
+
+    pub async fn purge(&self, remains: Remains) -> Result<(), CallError> {
+        self.ask(Ask::Purge(remains)).await
     }
 
     fn open_link(&self) -> Option<Arc<Link>> {

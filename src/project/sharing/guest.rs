@@ -23,6 +23,7 @@ use super::wire::{Receiver, Sender};
 use super::{Ask, Claim, Client, Owner, wire};
 use crate::config::settings::Settings;
 use crate::project::context::Terms;
+use crate::project::store::Seats;
 use crate::project::task::Task;
 use crate::project::toolbox::Toolset;
 
@@ -48,6 +49,10 @@ impl Owner {
         tokio::spawn(
             owner.leaving.clone().run_until_cancelled_owned(Arc::clone(&owner).accept(listener)),
         );
+        if let Some(seats) = Seats::of(&owner.settings) {
+            let (project, idle) = (Arc::clone(&owner.project), owner.settings.teams.idle);
+            tokio::spawn(async move { project.retire_when_idle(seats, idle).await });
+        }
         Ok(owner)
     }
 
@@ -239,6 +244,9 @@ impl Guest {
                     .cancel(|task| task.who == name || task.client.as_ref() == Some(&name)),
             ),
             Ask::Release => reply(owner.release().await?),
+            Ask::Retire => reply(owner.retire().await?),
+            Ask::Remains(name) => reply(project.remains(&name, &toolbox()?.terms.settings).await?),
+            Ask::Purge(remains) => reply(project.purge(remains, &toolbox()?.terms.settings).await?),
             Ask::Cancel | Ask::Leave => reply(()),
         }
     }

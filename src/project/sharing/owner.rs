@@ -171,10 +171,23 @@ impl Owner {
         }
     }
 
+    /// Ends all work and the JVM, in a server that goes on for the other teams.
+    pub(super) async fn retire(&self) -> Result<(), CallError> {
+        let since = Instant::now();
+        self.project.analyses.cancel(|_| true);
+        while self.project.analyses.any_running() && since.elapsed() < RELEASING {
+            tokio::time::sleep(TICK).await;
+        }
+        self.release().await?;
+        self.project.resident.retire().await;
+        Ok(())
+    }
+
     pub(super) async fn status(&self) -> Status {
         let engine = self.project.status().await;
         let extra = self.project.resident.launcher.rules().extra.clone();
         Status {
+            team: self.settings.team_name(),
             project: self.settings.project_name.clone(),
             project_location: self.settings.project_location.to_string_lossy().into_owned(),
             pid: std::process::id(),

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::settings::Settings;
+use crate::project::purging::Remains;
 use crate::project::status::EngineStatus;
 
 /// This and the `pid` of the [`Greeting`] are the same in every release.
@@ -23,7 +24,7 @@ pub struct Version {
 
 impl Version {
     pub fn ours() -> Self {
-        Self { protocol: 3, release: env!("CARGO_PKG_VERSION").to_owned() }
+        Self { protocol: 4, release: env!("CARGO_PKG_VERSION").to_owned() }
     }
 }
 
@@ -159,6 +160,11 @@ pub enum Ask {
     /// Ends the calls of this caller or client label.
     StopClient(String),
     Release,
+    /// The same, and ends the JVM. The owner stays.
+    Retire,
+    /// What is kept of the program with this name.
+    Remains(String),
+    Purge(Remains),
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -179,6 +185,7 @@ pub enum Told<V = Value> {
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Status {
+    pub team: Option<String>,
     pub project: String,
     pub project_location: String,
     pub pid: u32,

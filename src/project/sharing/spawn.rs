@@ -75,6 +75,7 @@ async fn start(
 ) -> io::Result<()> {
     let mut command = tokio::process::Command::new(this_program()?);
     command.args(["own", "--detach"]).current_dir(&settings.working_dir);
+    command.args(settings.team.iter().flat_map(|team| ["--team", team.name.as_str()]));
     if settings.config_file.exists() {
         command.arg("--config").arg(&settings.config_file);
     }

@@ -107,6 +107,12 @@ impl Journal {
         Ok(())
     }
 
+    /// For a program that is gone.
+    pub fn abandon(&self, program: &str) {
+        self.programs.lock().remove(program);
+        self.unrecovered.lock().remove(program);
+    }
+
     /// Waits until every edit that was made is recorded, and admits no more. Says whether any
     /// program may lack some.
     pub(super) async fn shut(&self) -> bool {

@@ -13,7 +13,7 @@ use super::ghidra::Ghidra;
 use super::index::Index;
 use super::lock::ProjectLock;
 use super::running::ResidentJvm;
-use super::{Cache, Entry, ProjectFolder, Session, Witness, lock};
+use super::{Cache, Entry, ProjectFolder, Seats, Session, Witness, lock};
 use crate::config::settings::Settings;
 use crate::engine::{Jvm, Launcher};
 
@@ -58,7 +58,7 @@ impl Resident {
     pub fn new(settings: Arc<Settings>, launcher: Launcher) -> Arc<Self> {
         let launcher = Arc::new(launcher);
         Arc::new(Self {
-            jvm: Arc::new(ResidentJvm::new(Arc::clone(&launcher))),
+            jvm: Arc::new(ResidentJvm::new(Arc::clone(&launcher), Seats::of(&settings))),
             launcher,
             folder: ProjectFolder::new(&settings),
             settings,
@@ -108,6 +108,22 @@ impl Resident {
             }
         }
         true
+    }
+
+    pub fn has_seat(&self) -> bool {
+        self.jvm.has_seat()
+    }
+
+    /// Frees the project and ends its JVM, unless a call is using them.
+    pub async fn retire(&self) {
+        let mut state = self.state.lock().await;
+        let unused = self.open.lock().take_if(|open| Arc::strong_count(&open.session) == 1);
+        if let Some(open) = unused {
+            self.release(&mut state, open.session).await;
+        }
+        if self.open.lock().is_none() {
+            self.jvm.kill(CallError::cancelled()).await;
+        }
     }
 
     /// Every program, without Ghidra if the project has not changed since it was last listed.

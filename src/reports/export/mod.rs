@@ -33,7 +33,7 @@ pub enum Format {
 impl Format {
     pub fn write_header(self, out: &mut impl Write) -> io::Result<()> {
         match self {
-            Self::Csv => write!(out, "seq,time,event,{},summary,hash\r\n", COLUMNS.join(",")),
+            Self::Csv => write!(out, "seq,time,event,{},summary,hash,team\r\n", COLUMNS.join(",")),
             _ => Ok(()),
         }
     }
@@ -70,6 +70,7 @@ fn write_row(line: &Line<'_>, record: &Record, out: &mut impl Write) -> io::Resu
     let mut cells = vec![line.seq.to_string(), line.time.to_owned(), line.event.to_owned()];
     cells.extend(COLUMNS.map(|column| facts.get(column).map(text).unwrap_or_default()));
     cells.extend([Summary::of(&record.event).detail, line.hash.to_owned()]);
+    cells.push(record.event.team().unwrap_or_default().to_owned());
     let mut row = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(vec![]);
     row.write_record(cells.iter().map(|cell| inert_cell(cell)))?;
     out.write_all(&row.into_inner().map_err(csv::IntoInnerError::into_error)?)

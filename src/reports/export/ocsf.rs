@@ -47,6 +47,7 @@ pub(super) fn event(line: &Line<'_>, record: &Record) -> Value {
             "sequence": line.seq,
             "event_code": line.event,
             "correlation_uid": facts.get("call"),
+            "tenant_uid": facts.get("team"),
         },
         "raw_data": line.text(),
         "unmapped": facts,

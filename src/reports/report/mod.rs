@@ -15,6 +15,7 @@ use policy::text::visible;
 use serde::Serialize;
 
 use self::touched::Section;
+use super::summary::in_full;
 use super::{Call, Calls, Filter, Reader, Sieve, Summary, verify};
 use crate::config::settings::Settings;
 
@@ -143,7 +144,7 @@ impl Report {
             }
             _ => return Tally::count(&mut self.notices, summary.to_string(), *time, Vec::new()),
         };
-        let caller = self.callers.entry(who.clone()).or_default();
+        let caller = self.callers.entry(in_full(who, event.team())).or_default();
         Tally::count(caller.sections.entry(section).or_default(), subject, *time, vec![note]);
         self.add_moment(*time, summary);
     }
@@ -158,7 +159,8 @@ impl Report {
             _ => ("asked", &mut counts.unsettled),
         };
         *count = 1;
-        let caller = self.callers.entry(call.decision.who.clone()).or_default();
+        let who = in_full(&call.decision.who, call.decision.team.as_deref());
+        let caller = self.callers.entry(who).or_default();
         caller.calls.add(counts);
         caller.minutes.entry(call.time.as_second().div_euclid(60)).or_default().add(counts);
 

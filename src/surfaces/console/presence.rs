@@ -114,6 +114,7 @@ impl Presence {
         let callers = self.callers(teams);
         let used: BTreeSet<_> = callers.iter().flat_map(|seen| &seen.policy).collect();
         let mut all: Vec<_> = self.policies.values().collect();
+        all.retain(|(_, it)| it.team.is_none() || teams.may_see(it.team.as_deref()));
         all.sort_by_key(|(seq, _)| std::cmp::Reverse(*seq));
         // Of the versions of the same files, only the newest is in force.
         let mut known = BTreeSet::new();

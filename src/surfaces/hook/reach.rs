@@ -50,6 +50,7 @@ pub(super) fn spell_out(
     let call = Checked {
         policy,
         who: settings.who.clone(),
+        team: None,
         tool: tool.clone().into(),
         args: args.clone(),
     };

@@ -20,6 +20,7 @@ use serde_json::Value;
 use super::app::App;
 use super::body;
 use super::reply::Failure;
+use crate::surfaces::Service;
 
 pub(super) async fn call(
     State(app): State<Arc<App>>,
@@ -28,11 +29,12 @@ pub(super) async fn call(
     body: Body,
 ) -> Result<Response, Failure> {
     let name = uri.path().rsplit('/').next().unwrap_or_default();
-    let tool = app.service.tool(&percent_decode_str(name).decode_utf8_lossy(), &caller).await?;
+    let service = app.service.of_team(caller.team.as_deref()).await?;
+    let tool = service.tool(&percent_decode_str(name).decode_utf8_lossy(), &caller).await?;
     let args = body::message(&app, body).await.and_then(|bytes| Ok(arguments(&bytes)?));
     let args =
         args.map_err(|failure| failure.recorded(&app.service.guard, &caller, Some(&tool.name)))?;
-    run(app, tool, Call::new(args), caller).await
+    run(&app, service, tool, Call::new(args), caller).await
 }
 
 pub(super) async fn call_as_mcpo(
@@ -46,7 +48,8 @@ pub(super) async fn call_as_mcpo(
 
 /// A hang-up drops this future. The call is then cancelled, but runs on to record its outcome.
 pub(super) async fn run(
-    app: Arc<App>,
+    app: &App,
+    service: Arc<Service>,
     tool: Arc<Tool>,
     call: Call,
     caller: Caller,
@@ -55,7 +58,7 @@ pub(super) async fn run(
     let on_hang_up = cancel.clone().drop_guard();
     let work = Work { cancel, on_progress: None };
     let running = tokio::spawn(async move {
-        app.service.call(&tool, call, Visit { caller, asker: Arc::new(Nobody), work }).await
+        service.call(&tool, call, Visit { caller, asker: Arc::new(Nobody), work }).await
     });
     let result = running.await;
     on_hang_up.disarm();

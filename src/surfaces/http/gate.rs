@@ -111,6 +111,7 @@ async fn admit(
             marks.insert(Approver { name: identity.name, teams: identity.teams });
         }
         Audience::Callers => _ = (marks.insert(caller), marks.insert(identity)),
+        Audience::AnyToken => _ = marks.insert(identity),
         _ => {}
     }
     None

@@ -23,7 +23,7 @@ mod upload;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::State;
+use axum::extract::{Extension, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
@@ -39,13 +39,13 @@ use self::app::{App, Port};
 use self::hosts::Hosts;
 use self::listen::{Connections, Listener};
 use self::logins::Logins;
-use self::metrics::Metrics;
+use self::metrics::{Metrics, Section};
 use self::reply::Failure;
 use self::sessions::Sessions;
 use super::{Service, console, termination};
 use crate::config::settings::Settings;
 use crate::config::settings::http::Http;
-use crate::config::tokens::keyring::Keyring;
+use crate::config::tokens::keyring::{Identity, Keyring};
 use crate::reports::checkpoint;
 
 /// How long cancelled calls get to record their outcome and say so.
@@ -161,16 +161,31 @@ fn routes(app: &Arc<App>, port: Port) -> Router {
         .layer(middleware::from_fn_with_state((Arc::clone(app), port), gate::pass))
 }
 
-async fn report(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Failure> {
-    let questions = app.service.guard.queue.list()?;
-    let open = questions.iter().filter(|question| question.settled.is_none()).count();
-    let gauges = [
-        ("calls_in_flight", "Calls that are running.", app.metrics.calls_in_flight()),
-        ("open_questions", "Questions that wait for an approver.", open),
-        ("http_connections", "Open connections.", app.connections.open()),
-        ("mcp_sessions", "Open MCP sessions.", app.sessions.count()),
-    ];
-    let page = app.metrics.page(&gauges, &app.service.states());
+/// A caller is shown their own team, and an approver those that they see.
+async fn report(
+    State(app): State<Arc<App>>,
+    Extension(identity): Extension<Identity>,
+) -> Result<impl IntoResponse, Failure> {
+    let (questions, mut sections) = (app.service.guard.queue.list()?, Vec::new());
+    for service in [Arc::clone(&app.service)].into_iter().chain(app.service.started_teams()) {
+        let team = service.settings.team_name();
+        let is_seen = match identity.is_approver {
+            true => identity.teams.may_see(team.as_deref()),
+            false => identity.team == team,
+        };
+        if !is_seen {
+            continue;
+        }
+        let open = questions.iter().filter(|it| it.settled.is_none() && it.scope.team == team);
+        let mut gauges = vec![
+            ("open_questions", "Questions that wait for an approver.", open.count()),
+            ("mcp_sessions", "Open MCP sessions.", app.sessions.count(team.as_deref())),
+        ];
+        let connections = ("http_connections", "Open connections.", app.connections.open());
+        gauges.extend(team.is_none().then_some(connections));
+        sections.push(Section { team, gauges, states: service.states() });
+    }
+    let page = app.metrics.page(&sections);
     let page = page.map_err(|error| CallError::failed("write the metrics", error))?;
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page))
 }

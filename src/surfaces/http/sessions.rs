@@ -9,7 +9,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::HeaderMap;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use guard::audit::Event;
 use guard::call::{Caller, Transport, new_id};
 use lru::LruCache;
@@ -21,6 +21,7 @@ use rmcp::transport::streamable_http_server::{
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::reply::Failure;
 use crate::config::tokens::keyring::{Identity, Keyring};
 use crate::surfaces::Service;
 use crate::surfaces::mcp::handler::Handler;
@@ -60,7 +61,11 @@ impl Sessions {
     }
 
     pub(super) async fn handle(&self, identity: &Identity, request: Request) -> Response {
-        let new = || Arc::new(Holder::new(&self.service, identity, self.stop.child_token()));
+        let service = match self.service.of_team(identity.team.as_deref()).await {
+            Ok(service) => service,
+            Err(error) => return Failure::from(error).into_response(),
+        };
+        let new = || Arc::new(Holder::new(&service, identity, self.stop.child_token()));
         let holder = Arc::clone(self.holders.lock().entry(identity.clone()).or_insert_with(new));
         *holder.last_request.lock() = Instant::now();
         let peer = request.extensions().get::<Caller>().and_then(|caller| caller.peer);
@@ -74,8 +79,10 @@ impl Sessions {
         response.map(Body::new)
     }
 
-    pub(super) fn count(&self) -> usize {
-        self.holders.lock().values().map(|holder| holder.open.lock().len()).sum()
+    pub(super) fn count(&self, team: Option<&str>) -> usize {
+        let holders = self.holders.lock();
+        let theirs = holders.values().filter(|holder| holder.caller.team.as_deref() == team);
+        theirs.map(|holder| holder.open.lock().len()).sum()
     }
 
     pub(super) async fn close_all(&self) {

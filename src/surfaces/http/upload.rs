@@ -18,6 +18,8 @@ use super::api;
 use super::app::App;
 use super::body::Paced;
 use super::reply::Failure;
+use crate::config::settings::Settings;
+use crate::surfaces::Service;
 
 const TOOL: &str = "upload_binary";
 pub(super) const AT_ONCE: usize = 16;
@@ -28,19 +30,21 @@ pub(super) async fn receive(
     RawQuery(query): RawQuery,
     body: Body,
 ) -> Result<Response, Failure> {
-    let tool = app.service.tool(TOOL, &caller).await?;
+    let service = app.service.of_team(caller.team.as_deref()).await?;
+    let tool = service.tool(TOOL, &caller).await?;
     let _slot = app.uploads.acquire().await;
     let call = async {
         let args = arguments(&query.unwrap_or_default())?;
         let body = Paced::new(&app, body, app.service.settings.max_stream_upload_bytes)?;
         // The guard refuses and records a hopeless call just as well without its content.
-        let is_worth_reading = could_pass(&app, &tool, &args, &caller).await;
-        let body = if is_worth_reading { Some(spool(&app, body).await?) } else { None };
+        let is_worth_reading = could_pass(&service, &tool, &args, &caller).await;
+        let body =
+            if is_worth_reading { Some(spool(&service.settings, body).await?) } else { None };
         Ok::<_, Failure>(Call { args, body })
     };
     let call =
         call.await.map_err(|failure| failure.recorded(&app.service.guard, &caller, Some(TOOL)))?;
-    api::run(Arc::clone(&app), tool, call, caller).await
+    api::run(&app, service, tool, call, caller).await
 }
 
 fn arguments(query: &str) -> Result<Args, CallError> {
@@ -75,17 +79,16 @@ fn switch(name: &str, value: &str) -> Result<bool, CallError> {
     }
 }
 
-async fn could_pass(app: &App, tool: &Tool, args: &Args, caller: &Caller) -> bool {
-    let site = app.service.settings.site();
+async fn could_pass(service: &Service, tool: &Tool, args: &Args, caller: &Caller) -> bool {
+    let site = service.settings.site();
     tool.check(args.clone()).and_then(|args| Outline::as_written(tool, &args, &site)).is_ok()
-        && app.service.guard.could_use(&caller.who, tool).await
+        && service.guard.could_use(&caller.who, tool).await
 }
 
 /// The file has no name, so nothing is left of it however the request or the process ends.
-async fn spool(app: &App, mut body: Paced) -> Result<File, Failure> {
+async fn spool(settings: &Settings, mut body: Paced) -> Result<File, Failure> {
     let failed = |error| CallError::failed("hold the upload in a temporary file", error);
     // The system's temporary folder comes last, as it is often kept in memory.
-    let settings = &app.service.settings;
     let file = tempfile::tempfile_in(&settings.upload_dir)
         .or_else(|_| tempfile::tempfile_in(&settings.home))
         .or_else(|_| tempfile::tempfile());

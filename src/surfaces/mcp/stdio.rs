@@ -31,13 +31,13 @@ const QUEUED_MESSAGES: usize = 64;
 /// Serves one client until it hangs up or the process is asked to end.
 pub async fn serve(service: Arc<Service>) -> Result<(), CallError> {
     let connection = new_id()?;
-    let caller = Caller::new(&service.settings.who, Transport::Stdio);
+    let caller = service.local_caller(Transport::Stdio);
     let caller = Caller { connection: Some(connection.clone()), ..caller };
     let record = |change: &str| {
         let (connection, who) = (connection.clone(), service.settings.who.clone());
         let (change, transport, pid) = (change.to_owned(), Transport::Stdio, std::process::id());
         service.guard.record_or_report(&Event::Connection {
-            team: None,
+            team: service.settings.team_name(),
             connection,
             change,
             who,

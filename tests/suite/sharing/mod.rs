@@ -179,7 +179,7 @@ fn another_release_is_told_what_to_restart() {
         serde_json::from_str(&BufReader::new(newer).lines().next().unwrap().unwrap()).unwrap();
     assert_eq!(
         [&greeting["version"]["protocol"], &greeting["is_leaving"]],
-        [&json!(3), &json!(false)]
+        [&json!(4), &json!(false)]
     );
     assert_eq!(column(&status(&world)["clients"], "harness"), json!(["suite 1"]));
 

@@ -105,6 +105,10 @@ impl Visitor {
         changed
     }
 
+    pub fn header(&self, name: &str) -> &str {
+        &self.headers.iter().find(|(other, _)| other == name).unwrap().1
+    }
+
     /// A request up to its body. `framing` is the header that says where that ends.
     pub fn head(&self, method: &str, path: &str, framing: &str) -> String {
         let lines = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n"));

@@ -80,6 +80,8 @@ impl Wording<'_> {
         let server = (tool.host != Host::Own).then(|| format!(" on {}", quoted(&tool.server)));
         let (who, tool) = (quoted(&self.caller.who), quoted(&tool.name));
         let how = if self.caller.parent.is_some() { " from its code" } else { "" };
+        let team = self.caller.team.as_ref().map(|team| format!(" of the team {}", quoted(team)));
+        let who = who + &team.unwrap_or_default();
         format!("{who} asks to call {tool}{}{how}", server.unwrap_or_default())
     }
 

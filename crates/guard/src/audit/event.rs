@@ -103,6 +103,18 @@ pub enum Event {
         /// When that record was written.
         until: Timestamp,
     },
+    /// `who` is about to remove all that is kept of `program`. A second record has the `error` if
+    /// that fails.
+    Purge {
+        who: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        team: Option<String>,
+        program: String,
+        sha256: Option<String>,
+        /// The folders and files that go, beside the program itself.
+        paths: Vec<String>,
+        error: Option<String>,
+    },
     /// Vouches for the bytes just before it, which a crash left without an end.
     Torn {
         bytes: u64,
@@ -266,6 +278,9 @@ impl WrittenFile {
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct PolicyEvent {
+    /// Each team has the policy compiled for its own folders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     /// The hash of the policy in force: after an `error`, still the old one.
     pub policy: String,
     pub files: Vec<String>,
@@ -300,6 +315,8 @@ impl Event {
             Self::Decision(decision) => decision.team.as_deref(),
             Self::Approval(ApprovalEvent { team, .. })
             | Self::Outcome(OutcomeEvent { team, .. })
+            | Self::Policy(PolicyEvent { team, .. })
+            | Self::Purge { team, .. }
             | Self::Malformed(MalformedEvent { team, .. })
             | Self::Token { team, .. }
             | Self::Connection { team, .. }

@@ -178,7 +178,7 @@ impl Log {
 }
 
 /// Does not wait for ever, since the holder may have been stopped.
-fn lock(file: &File) -> io::Result<()> {
+pub(crate) fn lock(file: &File) -> io::Result<()> {
     let started = Instant::now();
     loop {
         match file.try_lock() {

@@ -13,6 +13,6 @@ pub use event::{
     Record, WrittenFile,
 };
 pub use log::Log;
-pub(crate) use log::SEGMENT_BYTES;
+pub(crate) use log::{SEGMENT_BYTES, lock};
 pub use masking::is_masked;
 pub use tail::head;

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::Marks;
 use super::cursor::Cursor;
-use crate::store::private_folder;
+use crate::store::{private_folder, remove_unused};
 
 const VERSION: u32 = 1;
 /// A file that has not been written for this long belongs to a policy of the past.
@@ -46,7 +46,7 @@ impl Checkpoint {
         let sealed = Sealed { v: VERSION, sha256: seal(policy, &state), state };
         if !path.exists() {
             private_folder(folder)?;
-            remove_unused(folder)?;
+            remove_unused(folder, KEPT_FOR)?;
         }
         let mut new = tempfile::NamedTempFile::new_in(folder)?;
         new.write_all(&serde_json::to_vec(&sealed)?)?;
@@ -60,13 +60,4 @@ fn file(folder: &Path, policy: &Policy) -> PathBuf {
 
 fn seal(policy: &Policy, state: &RawValue) -> String {
     hex::encode(Sha256::new_with_prefix(&policy.hash).chain_update(state.get()).finalize())
-}
-
-fn remove_unused(folder: &Path) -> io::Result<()> {
-    for file in fs::read_dir(folder)?.flatten() {
-        if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
-            fs::remove_file(file.path())?;
-        }
-    }
-    Ok(())
 }

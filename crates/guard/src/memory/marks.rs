@@ -36,6 +36,7 @@ struct Deed {
 pub(super) struct Gist {
     call: String,
     who: String,
+    team: Option<String>,
     tool: String,
     transport: Transport,
     verdict: Verdict,
@@ -51,6 +52,7 @@ impl Gist {
         Self {
             call: decision.call.clone(),
             who: decision.who.clone(),
+            team: decision.team.clone(),
             tool: decision.tool.clone(),
             transport: decision.transport,
             verdict: decision.verdict,
@@ -85,8 +87,9 @@ impl Marks {
                 Some(deed) if outcome.ok => self.mark(&outcome.call, Deed { time, ..deed }),
                 _ => {}
             },
-            Event::Forget { caller, .. } => {
-                self.latest.remove(caller);
+            Event::Forget { caller, team, .. } => {
+                let caller = in_full(caller, team.as_deref());
+                self.latest.remove(&caller);
                 self.gap.iter_mut().for_each(|gap| _ = gap.forgotten.insert(caller.clone()));
             }
             Event::Lost { .. } => self.note_gap(time),
@@ -95,7 +98,7 @@ impl Marks {
     }
 
     pub(super) fn note_gist(&mut self, policy: &Policy, time: Timestamp, gist: Gist) {
-        let Gist { call, who, tool, transport, verdict, mut meets, grant, .. } = gist;
+        let Gist { call, who, team, tool, transport, verdict, mut meets, grant, .. } = gist;
         self.asked.remove(&call);
         let has_leave = verdict == Verdict::Allow || grant.is_some();
         // A hook's client may ask its user, whose answer the guard never learns.
@@ -108,7 +111,7 @@ impl Marks {
         if meets.is_empty() || verdict == Verdict::Deny {
             return;
         }
-        let deed = Deed { who, tool, time, meets };
+        let deed = Deed { who: in_full(&who, team.as_deref()), tool, time, meets };
         if has_leave || may_have_leave {
             self.mark(&call, deed);
         } else {
@@ -136,7 +139,15 @@ impl Marks {
     }
 
     /// What `who` has done by `now`, apart from the call `this`.
-    pub fn past(&self, policy: &Policy, who: &str, this: &str, now: Timestamp) -> Past {
+    pub fn past(
+        &self,
+        policy: &Policy,
+        who: &str,
+        team: Option<&str>,
+        this: &str,
+        now: Timestamp,
+    ) -> Past {
+        let who = &in_full(who, team);
         let gap = self.gap.as_ref().filter(|gap| !gap.forgotten.contains(who));
         let reasons = policy.afters().enumerate().filter_map(|(number, (within, tightens))| {
             let calls = self.latest.get(who).and_then(|marks| marks.get(&number));
@@ -166,6 +177,11 @@ impl Marks {
     }
 }
 
+/// No name holds a NUL, so no caller without a team can pass for one that has.
+fn in_full(who: &str, team: Option<&str>) -> String {
+    team.map_or_else(|| who.to_owned(), |team| format!("{team}\0{who}"))
+}
+
 pub(super) fn longest_within(policy: &Policy) -> Duration {
     policy.afters().map(|(within, _)| within).max().unwrap_or_default()
 }
@@ -180,7 +196,14 @@ fn meetings(policy: &Policy, decision: &DecisionEvent) -> BTreeSet<usize> {
     }
     let standing = acts.iter().filter(|judged| !judged.skipped);
     let acts: Vec<_> = standing.map(|judged| judged.act.clone()).collect();
-    let request =
-        Request { who, server, tool, aliases, args: Fact::Known(args), past: Fact::Absent };
+    let request = Request {
+        who,
+        team: decision.team.as_deref(),
+        server,
+        tool,
+        aliases,
+        args: Fact::Known(args),
+        past: Fact::Absent,
+    };
     policy.meetings(&request, &acts).into_iter().flatten().collect()
 }

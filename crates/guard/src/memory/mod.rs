@@ -48,11 +48,12 @@ impl Memory {
         Self { folders: Arc::new(Folders { log, checkpoints }), kept: Arc::default() }
     }
 
-    /// What `who` has done up to now, apart from the call `this`.
+    /// What `who` of `team` has done up to now, apart from the call `this`.
     pub async fn past(
         &self,
         policy: &Arc<Policy>,
         who: &str,
+        team: Option<&str>,
         this: &str,
     ) -> Result<Past, CallError> {
         if !policy.remembers() {
@@ -73,7 +74,7 @@ impl Memory {
         }
         let marks = slot.as_ref().map(|kept| &kept.state.marks);
         let marks = marks.ok_or_else(crate::refusal::panicked)?;
-        Ok(marks.past(policy, who, this, Timestamp::now()))
+        Ok(marks.past(policy, who, team, this, Timestamp::now()))
     }
 }
 

@@ -46,7 +46,7 @@ impl Lookup {
             ))),
             None => Err(CallError::not_found(format!(
                 "binary not found: {given}; relative paths start at {}",
-                quoted(self.site.places.working_dir.to_string_lossy())
+                quoted(self.site.places.start().to_string_lossy())
             ))),
         }
     }

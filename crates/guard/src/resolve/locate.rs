@@ -41,11 +41,12 @@ impl<'a> Locator<'a> {
     }
 
     pub(super) fn locate(&self, given: &str) -> Located {
-        self.locate_from(&self.places.working_dir, given)
+        self.locate_from(self.places.start(), given)
     }
 
     pub(super) fn locate_in_workspace(&self, given: &str) -> Located {
-        self.locate_from(self.places.workspace.as_ref().unwrap_or(&self.places.working_dir), given)
+        let workspace = self.places.team_files().or(self.places.workspace.as_ref());
+        self.locate_from(workspace.unwrap_or(&self.places.working_dir), given)
     }
 
     fn locate_from(&self, folder: &Path, given: &str) -> Located {
@@ -90,15 +91,16 @@ impl<'a> Locator<'a> {
         let Some(policy) = self.disk else {
             return located(given, &[path, literal], Ok((plain, None)));
         };
+        let fence = &self.places.fence;
         let is_long = |path: &Path| path.as_os_str().len() > MAX_PATH_CHARS;
         if is_long(path) {
             // A script that tidies the text first could still open it.
-            let tidied = (!is_long(&plain)).then(|| walk(&plain).end.ok()).flatten();
+            let tidied = (!is_long(&plain)).then(|| walk(&plain, fence).end.ok()).flatten();
             let readings = [path, tidied.as_ref().map_or(path, |(end, _)| end)];
             return located(given, &readings, Err("it is too long".into()));
         }
 
-        let Walk { hops, end } = walk(path);
+        let Walk { hops, end } = walk(path, fence);
         let mut readings = vec![path, literal];
         readings.extend(hops.iter().map(PathBuf::as_path));
         if let Ok((_, Some(found))) = &end

@@ -57,6 +57,23 @@ impl Ancestry {
     }
 }
 
+impl Site {
+    /// The folders of script output that were made from this program.
+    pub fn outputs_of(&self, program: &str) -> io::Result<Vec<PathBuf>> {
+        let folders = match fs::read_dir(real_path(&self.outputs_dir)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            folders => folders?,
+        };
+        let mut found = Vec::new();
+        for folder in folders {
+            let folder = folder?.path();
+            let ancestry = Ancestry::load(&Products(self).by_path(&folder))?;
+            found.extend(ancestry.filter(|it| it.programs.contains(program)).map(|_| folder));
+        }
+        Ok(found)
+    }
+}
+
 pub(crate) struct Products<'a>(pub(crate) &'a Site);
 
 impl Products<'_> {
@@ -68,8 +85,16 @@ impl Products<'_> {
         size: u64,
         sha256: Option<&str>,
     ) -> Result<Ancestry, CallError> {
+        let common = self.0.common_products_dir.clone();
+        let common = common.map(|products_dir| Site {
+            products_dir,
+            common_products_dir: None,
+            ..self.0.clone()
+        });
+        let common = common.map(|site| Products(&site).ancestry(path, size, sha256)).transpose()?;
         let look_up = || {
             let mut found = Ancestry::load(&self.by_path(path))?.unwrap_or_default();
+            found.add(common.unwrap_or_default());
             let outputs = real_path(&self.0.outputs_dir);
             if let Some(of_a_script) = path.ancestors().find(|up| up.parent() == Some(&outputs)) {
                 found.add(Ancestry::load(&self.by_path(of_a_script))?.unwrap_or_default());

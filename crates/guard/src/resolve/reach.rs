@@ -92,6 +92,14 @@ impl Reach {
         self.programs.iter().find(|p| p.name == name && p.effects.contains(&effect))
     }
 
+    /// The size of the file with this hash, if the call takes it in.
+    pub(crate) fn size_of(&self, sha256: &str) -> Option<u64> {
+        let upload = self.upload.as_ref().and_then(|upload| upload.content.as_ref());
+        let inputs = self.inputs.iter().chain(upload);
+        let mut files = inputs.flat_map(|input| input.neighbours.iter().chain([input]));
+        files.find(|file| file.sha256 == sha256).map(|file| file.size)
+    }
+
     pub(crate) fn may_replace(&self, what: &Replaceable) -> bool {
         self.replaceable.contains(what)
     }

@@ -7,6 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use policy::Fence;
 use rustix::fs::{Mode, OFlags, openat};
 
 /// As many as Linux follows.
@@ -35,13 +36,17 @@ fn with_rest(start: &Path, pending: &[Pending]) -> PathBuf {
     pending.iter().rev().fold(start.to_owned(), |path, next| path.join(&next.name))
 }
 
-pub(super) fn walk(absolute: &Path) -> Walk {
+pub(super) fn walk(absolute: &Path, fence: &Fence) -> Walk {
     let mut hops = Vec::new();
-    let end = follow(absolute, &mut hops);
+    let end = follow(absolute, fence, &mut hops);
     Walk { hops, end }
 }
 
-fn follow(absolute: &Path, hops: &mut Vec<PathBuf>) -> Result<(PathBuf, Option<Metadata>), String> {
+fn follow(
+    absolute: &Path,
+    fence: &Fence,
+    hops: &mut Vec<PathBuf>,
+) -> Result<(PathBuf, Option<Metadata>), String> {
     let (mut here, mut pending) = (PathBuf::from("/"), Vec::new());
     push_components(&mut pending, absolute, false);
     while let Some(Pending { name, from_link }) = pending.pop() {
@@ -50,6 +55,10 @@ fn follow(absolute: &Path, hops: &mut Vec<PathBuf>) -> Result<(PathBuf, Option<M
             continue;
         }
         here.push(name);
+        if fence.bars(&here) {
+            hops.push(with_rest(&here, &pending));
+            return Err("it leads through a folder that is off limits".into());
+        }
         match fs::symlink_metadata(&here) {
             Ok(found) if found.is_symlink() => {
                 if hops.len() == MAX_LINKS {
@@ -72,7 +81,7 @@ fn follow(absolute: &Path, hops: &mut Vec<PathBuf>) -> Result<(PathBuf, Option<M
                 let rest = policy::normalize(&with_rest(&here, &pending).to_string_lossy());
                 if pending.iter().any(|next| next.name == "..") && hops.len() < MAX_LINKS {
                     hops.push(rest.clone().into());
-                    return follow(Path::new(&rest), hops).map(|(end, _)| (end, None));
+                    return follow(Path::new(&rest), fence, hops).map(|(end, _)| (end, None));
                 }
                 return Ok((rest.into(), None));
             }
@@ -89,7 +98,7 @@ fn parent(path: &Path) -> &Path {
 
 /// `absolute` with its links followed, as far as it exists.
 pub fn real_path(absolute: &Path) -> PathBuf {
-    let Walk { mut hops, end } = walk(absolute);
+    let Walk { mut hops, end } = walk(absolute, &Fence::default());
     end.map(|(path, _)| path).unwrap_or_else(|_| {
         let last = hops.pop().unwrap_or_else(|| absolute.to_owned());
         policy::normalize(&last.to_string_lossy()).into()
@@ -142,7 +151,7 @@ mod tests {
             fs::create_dir(root.join(folder)).unwrap();
             fs::write(root.join(folder).join("a"), folder).unwrap();
         }
-        let (path, found) = walk(&root.join("ws/a")).end.unwrap();
+        let (path, found) = walk(&root.join("ws/a"), &Fence::default()).end.unwrap();
         let found = found.unwrap();
         assert!(open(&path, &found).is_ok());
 

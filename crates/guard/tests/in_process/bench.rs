@@ -193,14 +193,20 @@ impl Bench {
     }
 
     pub async fn call_as(&self, who: &str, tool: &str, args: Value) -> Result<Value, CallError> {
+        self.call_through(&self.guard, Caller::new(who, Transport::Cli), tool, args).await
+    }
+
+    pub async fn call_through(
+        &self,
+        guard: &Guard,
+        caller: Caller,
+        tool: &str,
+        args: Value,
+    ) -> Result<Value, CallError> {
         let tool = TOOLS.iter().find(|known| known.name == tool).unwrap();
-        let visit = Visit {
-            caller: Caller::new(who, Transport::Cli),
-            asker: Arc::new(Nobody),
-            work: Work::default(),
-        };
+        let visit = Visit { caller, asker: Arc::new(Nobody), work: Work::default() };
         let call = Call::new(serde_json::from_value(args).unwrap());
-        Ok(self.guard.call(&self.backend, tool, call, visit).await?.value)
+        Ok(guard.call(&self.backend, tool, call, visit).await?.value)
     }
 
     /// The permit of a call that has to succeed.
@@ -223,11 +229,16 @@ impl Bench {
 }
 
 pub fn guard_in(folder: &std::path::Path, rules: &str) -> Guard {
+    guard_of(None, folder, rules)
+}
+
+pub fn guard_of(team: Option<&str>, folder: &std::path::Path, rules: &str) -> Guard {
     let places = Places {
         home: None,
         working_dir: folder.into(),
         workspace: Some(folder.into()),
         upload_folders: Vec::new(),
+        fence: Default::default(),
         resolve: real_path,
     };
     let source = Source {
@@ -239,13 +250,15 @@ pub fn guard_in(folder: &std::path::Path, rules: &str) -> Guard {
     let log = Log::new(folder.join("log"));
     Guard::new(Setup {
         site: Site {
+            team: team.map(str::to_owned),
             places,
             scripts_dir: None,
             upload_dir: folder.join("uploads"),
             chat_uploads_dir: None,
             max_upload_bytes: 0,
             outputs_dir: folder.join("outputs"),
-            products_dir: folder.join("origins"),
+            products_dir: folder.join(team.unwrap_or("origins")),
+            common_products_dir: team.map(|_| folder.join("origins")),
         },
         policies: Box::new(Fixed(Arc::new(InForce {
             policy,
@@ -255,6 +268,7 @@ pub fn guard_in(folder: &std::path::Path, rules: &str) -> Guard {
         queue: Queue::new(folder.join("questions"), Arc::clone(&log)),
         log,
         memory_dir: folder.join("memory"),
+        limits_dir: folder.join("limits"),
         is_unattended: false,
         unsandboxed: None,
     })

@@ -8,4 +8,5 @@ mod grants;
 mod limits;
 mod memory;
 mod products;
+mod quotas;
 mod way;

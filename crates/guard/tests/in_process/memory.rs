@@ -42,7 +42,7 @@ async fn checkpoint(bench: &Bench) -> PathBuf {
     }
     let policy = bench.guard.policy().await;
     let memory = Memory::new(bench.folder.join("log"), bench.folder.join("memory"));
-    memory.past(&policy, "agent", "").await.unwrap();
+    memory.past(&policy, "agent", None, "").await.unwrap();
     fs::read_dir(bench.folder.join("memory")).unwrap().next().unwrap().unwrap().path()
 }
 
@@ -192,7 +192,7 @@ async fn every_later_start_knows_of_a_short_log_that_was_removed_and_when() {
     for _ in 0..2 {
         bench.restart(&format!("approval.wait = '0s'\n{NO_EDITS_AFTER}"));
         let memory = Memory::new(bench.folder.join("log"), bench.folder.join("memory"));
-        gaps.push(memory.past(&bench.guard.policy().await, "agent", "").await.unwrap());
+        gaps.push(memory.past(&bench.guard.policy().await, "agent", None, "").await.unwrap());
     }
     assert_eq!((gaps[0].len(), &gaps[0]), (1, &gaps[1]));
 }

@@ -2,10 +2,11 @@
 
 use std::fs;
 
+use ghidra_guard_core::call::{Caller, Transport};
 use ghidra_guard_core::error::{CallError, ErrorKind};
 use serde_json::json;
 
-use crate::bench::Bench;
+use crate::bench::{Bench, guard_of};
 
 fn bench(conditions: &str) -> Bench {
     let bench = Bench::new(&format!("[[deny]]\nwho = 'stranger'\n{conditions}"));
@@ -100,4 +101,16 @@ async fn nothing_is_written_that_cannot_be_recorded() {
     bench.file("origins");
     assert!(!save(&bench, "theirs", "out", false).await);
     assert!(!bench.folder.join("out").exists());
+}
+
+#[tokio::test]
+async fn a_team_cannot_launder_what_a_caller_without_one_has_exported() {
+    let bench = bench("");
+    assert!(save(&bench, "theirs", "a", false).await && save(&bench, "other", "b", false).await);
+    let red = guard_of(Some("red"), &bench.folder, "[[deny]]\npath = '/customer'");
+    for (file, passes) in [("a", false), ("b", true)] {
+        let caller = Caller { team: Some("red".into()), ..Caller::new("ada", Transport::Cli) };
+        let brought = bench.call_through(&red, caller, "bring", json!({"file": file})).await;
+        assert_eq!(brought.is_ok(), passes);
+    }
 }

@@ -19,6 +19,7 @@ pub(crate) struct Compiler<'a> {
     programs: NamesBuilder,
     scripts: NamesBuilder,
     callers: NamesBuilder,
+    teams: NamesBuilder,
     servers: NamesBuilder,
     spellings: PathsBuilder,
     resolved: PathsBuilder,
@@ -42,6 +43,7 @@ impl<'a> Compiler<'a> {
             programs: NamesBuilder::default(),
             scripts: NamesBuilder::default(),
             callers: NamesBuilder::default(),
+            teams: NamesBuilder::default(),
             servers: NamesBuilder::default(),
             spellings: PathsBuilder::new(Leaning::Tighten),
             resolved: PathsBuilder::new(Leaning::Loosen),
@@ -76,6 +78,7 @@ impl<'a> Compiler<'a> {
             Clause::Content(contents) => Condition::Content(contents.clone()),
             Clause::Tool(globs) => Condition::Tool(self.tools.add(globs.iter().map(|g| &g.value))),
             Clause::Who(globs) => Condition::Who(self.callers.add(globs)),
+            Clause::Team(globs) => Condition::Team(self.teams.add(globs)),
             Clause::Server(globs) => Condition::Server(self.servers.add(globs)),
             Clause::Program(globs) => Condition::Program(self.programs.add(globs)),
             Clause::Script { names, hashes } => {
@@ -124,8 +127,12 @@ impl<'a> Compiler<'a> {
                 PathItem::Set(name) => match name.value.as_str() {
                     PathSet::SECRETS => expansion.secrets = true,
                     PathSet::WORKSPACE => {
-                        let folders =
-                            self.places.workspace.iter().chain(&self.places.upload_folders);
+                        let folders = self
+                            .places
+                            .workspace
+                            .iter()
+                            .chain(&self.places.upload_folders)
+                            .chain(self.places.team_files());
                         expansion.patterns.extend(folders.map(|folder| Pattern::exactly(folder)));
                     }
                     own if Some(own) == within => {
@@ -157,6 +164,7 @@ impl<'a> Compiler<'a> {
             programs: names(self.programs)?,
             scripts: names(self.scripts)?,
             callers: names(self.callers)?,
+            teams: names(self.teams)?,
             servers: names(self.servers)?,
             spellings: self.spellings.build(self.places).map_err(refused)?,
             resolved: self.resolved.build(self.places).map_err(refused)?,

@@ -29,6 +29,7 @@ pub(super) struct Index {
     programs: Names,
     scripts: Names,
     callers: Names,
+    teams: Names,
     servers: Names,
     spellings: Paths,
     resolved: Paths,
@@ -64,6 +65,7 @@ pub(super) struct Seen<'a> {
     args: Fact<&'a Args>,
     tool: Hits,
     caller: Hits,
+    team: Hits,
     server: Hits,
     program: Fact<Hits>,
     script: Fact<Hits>,
@@ -91,6 +93,7 @@ impl Index {
             args,
             tool,
             caller: self.callers.hits([request.who]),
+            team: self.teams.hits(request.team),
             server: self.servers.hits([request.server]),
             program: act.program.map(|name| {
                 self.programs.hits(act.aliases.iter().chain([name]).map(String::as_str))
@@ -185,6 +188,7 @@ enum Condition {
     Effect(Vec<Effect>),
     Tool(Slot),
     Who(Slot),
+    Team(Slot),
     Server(Slot),
     Program(Slot),
     Path(Slot),
@@ -231,6 +235,7 @@ impl Condition {
             }
             Self::Tool(slot) => seen.tool.has(*slot),
             Self::Who(slot) => seen.caller.has(*slot),
+            Self::Team(slot) => seen.team.has(*slot),
             Self::Server(slot) => seen.server.has(*slot),
             Self::Program(slot) => {
                 let is_every = act.program.known().is_some_and(|name| name == EVERY_PROGRAM);

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use globset::{Candidate, GlobSet, GlobSetBuilder};
 
 use super::hits::{Hits, Slot};
+use crate::Places;
 use crate::leaning::Leaning;
-use crate::pattern::{Pattern, Places, path_glob};
+use crate::pattern::{Pattern, path_glob};
 use crate::secrets::{SECRETS, Secrets};
 
 /// What it means when a glob matches.

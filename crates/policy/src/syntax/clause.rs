@@ -12,8 +12,8 @@ use crate::name_glob::NameGlob;
 use crate::{Content, Effect, Pattern};
 
 /// In the order in which they are tested, cheapest first.
-pub(super) const CONDITION_KEYS: [&str; 12] = [
-    "tool", "who", "server", "program", "path", "not_path", "effect", "origin", "content",
+pub(super) const CONDITION_KEYS: [&str; 13] = [
+    "tool", "who", "team", "server", "program", "path", "not_path", "effect", "origin", "content",
     "script", "args", "after",
 ];
 
@@ -33,6 +33,7 @@ pub struct Selection {
 pub enum Clause {
     Tool(Vec<Spotted<NameGlob>>),
     Who(Vec<NameGlob>),
+    Team(Vec<NameGlob>),
     Server(Vec<NameGlob>),
     Program(Vec<NameGlob>),
     Path(Vec<PathItem>),
@@ -70,7 +71,9 @@ impl Clause {
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Tool(items) => items.is_empty(),
-            Self::Who(items) | Self::Server(items) | Self::Program(items) => items.is_empty(),
+            Self::Who(items) | Self::Team(items) | Self::Server(items) | Self::Program(items) => {
+                items.is_empty()
+            }
             Self::Path(items) | Self::Origin(items) => items.is_empty(),
             Self::After(items) => items.is_empty(),
             Self::NotPath(_) => false,
@@ -117,6 +120,7 @@ fn clauses(table: Table<'_>) -> Result<Vec<Clause>, Fault> {
         match key {
             "tool" => clauses.push(Clause::Tool(node.each(|node| Ok(node.spotted(glob(node)?)))?)),
             "who" => clauses.push(Clause::Who(node.each(glob)?)),
+            "team" => clauses.push(Clause::Team(node.each(team)?)),
             "server" => clauses.push(Clause::Server(node.each(glob)?)),
             "program" => clauses.push(Clause::Program(node.each(glob)?)),
             "path" => clauses.push(Clause::Path(node.each(path_item)?)),
@@ -136,6 +140,14 @@ fn clauses(table: Table<'_>) -> Result<Vec<Clause>, Fault> {
         }
     }
     Ok(clauses)
+}
+
+/// A deny on `Red` would load, and never hold.
+fn team(node: Node<'_>) -> Result<NameGlob, Fault> {
+    node.parse(|text| match text.contains(char::is_uppercase) {
+        true => Err("no team has a capital in its name".to_owned()),
+        false => NameGlob::parse(text),
+    })
 }
 
 fn after(node: Node<'_>) -> Result<After, Fault> {

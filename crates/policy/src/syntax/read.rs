@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use super::clause::{CONDITION_KEYS, duration, path_item};
 use super::node::{Node, Table};
 use super::{Document, Fault, Mode, PathSet, Rule, Selection, Source, Test};
 use crate::name_glob::NameGlob;
 use crate::text::quoted;
-use crate::{Citation, Panel, Rate, Tables, Verdict};
+use crate::{Citation, Count, Panel, Per, Rate, Tables, Verdict};
 
 const VERSION: u32 = 1;
 
@@ -38,8 +37,8 @@ impl Document {
         }
         rules.sort_by_key(|(_, rule)| rule.spot.span.start);
         let limits = top.list("limit", |node| {
-            let (rule, table) = rule(node, "limit", &["rate"])?;
-            Ok((table.required("rate", "\"10/min\"")?.parse(rate)?, rule))
+            let (rule, table) = rule(node, "limit", &["rate", "count", "per"])?;
+            Ok((rate(table)?, rule))
         })?;
         distinct_names(rules.iter().map(|(_, rule)| rule))?;
         distinct_names(limits.iter().map(|(_, rule)| rule))?;
@@ -128,21 +127,13 @@ fn sets(node: Node<'_>) -> Result<Vec<PathSet>, Fault> {
     table.entries().map(set).collect()
 }
 
-fn rate(text: &str) -> Result<Rate, String> {
-    let parsed = text.split_once('/').and_then(|(calls, unit)| {
-        let seconds = match unit.trim() {
-            "s" | "sec" | "second" => 1,
-            "m" | "min" | "minute" => 60,
-            "h" | "hour" => 3600,
-            "d" | "day" => 86_400,
-            _ => return None,
-        };
-        let calls = calls.trim().parse().ok().filter(|calls| (1..=1_000_000).contains(calls))?;
-        Some(Rate { calls, per: Duration::from_secs(seconds) })
-    });
-    parsed.ok_or_else(|| {
-        "a rate is 1 to 1000000 calls per `s`, `min`, `hour` or `day`: `10/min`".into()
-    })
+fn rate(limit: Table<'_>) -> Result<Rate, Fault> {
+    let counts = [Count::Calls, Count::Files, Count::Bytes];
+    let count = limit.optional("count", |node| node.choice("thing to count", &counts))?;
+    let per =
+        limit.optional("per", |node| node.choice("value for `per`", &[Per::Who, Per::Team]))?;
+    let rate = limit.required("rate", "\"10/min\"")?;
+    rate.parse(|text| Rate::parse(text, count.unwrap_or_default(), per.unwrap_or_default()))
 }
 
 fn tables(top: Table<'_>) -> Result<Tables, Fault> {

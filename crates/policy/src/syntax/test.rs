@@ -9,7 +9,8 @@ use super::node::{Node, Table};
 use super::{Fault, Spot};
 use crate::{Args, Content, Verdict};
 
-const CALL_KEYS: [&str; 7] = ["tool", "args", "who", "server", "content", "sha256", "origin"];
+const CALL_KEYS: [&str; 8] =
+    ["tool", "args", "who", "team", "server", "content", "sha256", "origin"];
 const KEYS: [&str; 6] = ["name", "before", "expect", "rule", "observed", "skipped"];
 
 /// The verdicts, and the errors with which a call can end before it has one.
@@ -35,6 +36,7 @@ pub struct TestCall {
     pub tool: String,
     pub args: Args,
     pub who: Option<String>,
+    pub team: Option<String>,
     pub server: Option<String>,
     /// What to take a file's content and a script's hash to be, where no file is looked at.
     pub content: Option<Content>,
@@ -52,6 +54,7 @@ impl Test {
             let table = node.table(&[&CALL_KEYS[..], &["ago"]].concat())?;
             let mut earlier = TestCall::read(table)?;
             earlier.who = earlier.who.or(call.who.clone());
+            earlier.team = earlier.team.or(call.team.clone());
             Ok((earlier, table.optional("ago", |node| node.parse(duration))?.unwrap_or_default()))
         };
         Ok(Self {
@@ -77,6 +80,7 @@ impl TestCall {
             tool: table.required("tool", "\"analyze_binary\"")?.text()?.to_owned(),
             args: args.unwrap_or_default(),
             who: table.string("who")?,
+            team: table.string("team")?,
             server: table.string("server")?,
             content: table.optional("content", |node| node.choice("content", &Content::ALL))?,
             sha256: table.optional("sha256", |node| node.parse(sha256))?,

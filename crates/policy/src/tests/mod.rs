@@ -21,6 +21,7 @@ fn places() -> Places {
         working_dir: WORKSPACE.into(),
         workspace: Some(WORKSPACE.into()),
         upload_folders: Vec::new(),
+        fence: Default::default(),
         resolve: |path| normalize(&path.to_string_lossy()).into(),
     }
 }
@@ -45,6 +46,7 @@ fn verdict(policy: &Policy, act: Act) -> Verdict {
 fn decision(policy: &Policy, acts: &[Act]) -> Decision {
     let request = Request {
         who: "me",
+        team: None,
         server: "s",
         tool: "t",
         aliases: &[],

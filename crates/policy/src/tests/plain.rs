@@ -37,8 +37,15 @@ impl Call {
         let args = json!({"items": self.items});
         let args = Fact::Known(args.as_object().unwrap());
         let (who, tool, acts) = (self.who, self.tool, [act]);
-        let request =
-            Request { who, server: "s", tool, aliases: &[], args, past: Fact::Known(past) };
+        let request = Request {
+            who,
+            team: None,
+            server: "s",
+            tool,
+            aliases: &[],
+            args,
+            past: Fact::Known(past),
+        };
         let (verdict, met) =
             (policy.decide(&request, &acts).verdict, policy.meetings(&request, &acts));
         let this = Earlier::Call { time: Default::default(), id: who.into(), tool: tool.into() };

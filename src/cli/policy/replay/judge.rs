@@ -73,7 +73,9 @@ impl Judge {
 
     fn rejudge(&self, past: &DecisionEvent, before: &Past) -> Option<Rejudged> {
         // No policy lifts these, and only the guard of that time knew which files were its own.
-        let is_fixed = past.acts.is_empty() || past.rule.as_deref() == Some(Citation::GUARD_FILES);
+        let is_built_in =
+            matches!(past.rule.as_deref(), Some(Citation::GUARD_FILES | Citation::TEAM_FOLDER));
+        let is_fixed = past.acts.is_empty() || is_built_in;
         if past.verdict == Verdict::Deny && is_fixed {
             return None;
         }
@@ -103,7 +105,15 @@ impl Judge {
             }
         }
         let DecisionEvent { who, server, tool, aliases, .. } = past;
-        let request = Request { who, server, tool, aliases, args, past: Fact::Known(before) };
+        let request = Request {
+            who,
+            team: past.team.as_deref(),
+            server,
+            tool,
+            aliases,
+            args,
+            past: Fact::Known(before),
+        };
         Some(Rejudged { decision: self.loaded.policy.decide(&request, &acts), acts, masked })
     }
 

@@ -78,7 +78,7 @@ impl Replay {
         Ok(match self.judges.entry(place.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let there = Arc::new(place.settings(&self.settings));
+                let there = Arc::new(place.settings(&self.settings).map_err(Fault::new)?);
                 let loaded = crate::surfaces::assembly::loader(Arc::clone(&there)).load()?;
                 new.insert((Judge { loaded, site: there.site() }, Marks::default()))
             }
@@ -98,7 +98,13 @@ impl Visitor for Replay {
         if let Event::Decision(decision) = &mut event
             && let Some((judge, marks)) = self.judges.get(places.of(decision))
         {
-            let before = marks.past(&judge.loaded.policy, &decision.who, &decision.call, time);
+            let before = marks.past(
+                &judge.loaded.policy,
+                &decision.who,
+                decision.team.as_deref(),
+                &decision.call,
+                time,
+            );
             judge.rewrite(decision, &before);
             self.pasts.extend(chosen.then(|| (decision.call.clone(), before)));
         }
@@ -133,7 +139,7 @@ fn write_json(call: &Call, change: &Change, out: &mut impl Write) -> io::Result<
     let (past, Change { now, rule, note }) = (&call.decision, change);
     let row = json!({
         "seq": call.seq, "time": call.time, "call": past.call, "who": past.who, "tool": past.tool,
-        "args": past.args, "was": past.verdict, "now": now, "rule": rule, "note": note,
+        "args": past.args, "was": past.verdict, "now": now, "rule": rule, "note": note, "team": past.team,
     });
     writeln!(out, "{}", inert_json(&row.to_string()))
 }

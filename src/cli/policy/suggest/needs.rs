@@ -31,6 +31,7 @@ pub(super) struct Needs {
 #[derive(Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Kind {
     pub(super) who: String,
+    pub(super) team: Option<String>,
     pub(super) server: String,
     pub(super) effect: Effect,
     has_program: bool,
@@ -84,8 +85,15 @@ impl Needs {
     fn secrets_in(&self, past: &DecisionEvent) -> (Vec<String>, BTreeSet<Option<usize>>) {
         let DecisionEvent { who, server, tool, aliases, args, .. } = past;
         let acts: Vec<_> = past.acts.iter().map(|judged| judged.act.clone()).collect();
-        let request =
-            Request { who, server, tool, aliases, args: Fact::Known(args), past: Fact::Absent };
+        let request = Request {
+            who,
+            team: None,
+            server,
+            tool,
+            aliases,
+            args: Fact::Known(args),
+            past: Fact::Absent,
+        };
         let rulings = self.usual.decide(&request, &acts).rulings;
         let secret = acts.iter().zip(&rulings).filter(|(_, ruling)| {
             let mut denials = ruling.matched.iter().filter(|rule| rule.verdict == Verdict::Deny);
@@ -106,6 +114,7 @@ impl Needs {
         }
         let kind = Kind {
             who: past.who.clone(),
+            team: past.team.clone(),
             server: past.server.clone(),
             effect: act.effect,
             has_program: program.is_some() && path.is_none(),
@@ -131,8 +140,8 @@ impl Needs {
 }
 
 fn portable(path: &str, place: &Place) -> String {
-    let workspace = place.workspace.as_deref().map(real_path);
-    let below = workspace.and_then(|workspace| Path::new(path).strip_prefix(workspace).ok());
+    let mut starts = place.team_files.iter().chain(&place.workspace);
+    let below = starts.find_map(|start| Path::new(path).strip_prefix(real_path(start)).ok());
     below.map_or_else(|| path.to_owned(), |below| format!("./{}", below.display()))
 }
 

@@ -74,8 +74,9 @@ fn rule(name: &str, kind: &Kind, need: &Need) -> String {
         None => name_glob(name),
     };
     let is_content_known = !need.contents.contains("");
-    let conditions: [(_, BTreeSet<_>); 8] = [
+    let conditions: [(_, BTreeSet<_>); 9] = [
         ("who", [name_glob(&kind.who)].into()),
+        ("team", kind.team.iter().cloned().collect()),
         ("server", [name_glob(&kind.server)].into()),
         ("effect", [kind.effect.to_string()].into()),
         ("tool", need.tools.iter().map(|tool| name_glob(tool)).collect()),
@@ -103,24 +104,32 @@ pub(super) fn tests(needs: &Needs) -> Vec<String> {
     let mut tests = Vec::new();
     for (kind, need) in &needs.rules {
         for (tool, example) in &need.examples {
-            let new = test(&kind.who, &kind.server, tool, example, verdict(kind, need));
+            let new = test(&kind.who, kind, &kind.server, tool, example, verdict(kind, need));
             tests.extend((!tests.contains(&new)).then_some(new));
         }
     }
     let mut examples =
         needs.rules.iter().flat_map(|(kind, need)| need.examples.iter().map(move |e| (kind, e)));
     if let Some((kind, (tool, example))) = examples.next() {
-        tests.push(test("someone-else", &kind.server, tool, example, Verdict::Deny));
+        tests.push(test("someone-else", kind, &kind.server, tool, example, Verdict::Deny));
         let args = [("binary_path".to_owned(), "~/.ssh/id_ed25519".into())].into_iter().collect();
         let secret = Example { args, content: None, sha256: None };
-        tests.push(test(&kind.who, OWN_SERVER, "analyze_binary", &secret, Verdict::Deny));
+        tests.push(test(&kind.who, kind, OWN_SERVER, "analyze_binary", &secret, Verdict::Deny));
     }
     tests
 }
 
-fn test(who: &str, server: &str, tool: &str, example: &Example, expect: Verdict) -> String {
+fn test(
+    who: &str,
+    kind: &Kind,
+    server: &str,
+    tool: &str,
+    example: &Example,
+    expect: Verdict,
+) -> String {
     let keys = [
         ("who", Some(string(who))),
+        ("team", kind.team.as_deref().map(string)),
         ("server", (server != OWN_SERVER).then(|| string(server))),
         ("tool", Some(string(tool))),
         ("args", (!example.args.is_empty()).then(|| inline(&example.args.clone().into()))),

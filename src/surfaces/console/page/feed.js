@@ -22,7 +22,7 @@ class Row {
       {},
       element("time", { title: time }, moment(time)),
       tag(label, label),
-      element("span", {}, who, team && small(` ${team}`)),
+      element("span", {}, who || (team && small(team))),
       code(element("b", {}, tool), this.count, ` ${detail}`, this.approval),
       this.end,
     );

@@ -1,0 +1,137 @@
+//! Removing all that is kept of a program.
+//!
+//! The histories go last, as they tell what else there was. So a purge that fails can be repeated.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use guard::error::{CallError, ErrorKind};
+use guard::resolve::{Program, real_path};
+use policy::text::quoted;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::deleting::Deleted;
+use super::label;
+use super::shared::Project;
+use super::store::{Entry, IfAbsent, Session};
+use crate::config::settings::Settings;
+use crate::engine::{Request, blocking};
+
+/// What is kept of the programs that have, or have had, one name.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Remains {
+    pub program: String,
+    /// False if it has been deleted.
+    pub is_in_project: bool,
+    pub sha256: Option<String>,
+    /// With their snapshots and journals.
+    pub histories: Vec<PathBuf>,
+    pub uploads: Vec<PathBuf>,
+    pub outputs: Vec<PathBuf>,
+    /// Uploads that stay, since other programs came from them too.
+    pub shared_uploads: Vec<PathBuf>,
+}
+
+impl Remains {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.outputs.iter().chain(&self.uploads).chain(&self.histories)
+    }
+}
+
+impl Project {
+    pub async fn remains(&self, name: &str, settings: &Settings) -> Result<Remains, CallError> {
+        let failed = |error| CallError::failed(format!("find all of {}", quoted(name)), error);
+        let programs: Vec<_> = self.resident.programs().await?.iter().map(Entry::judged).collect();
+        let (own, others): (Vec<_>, Vec<_>) = programs.iter().partition(|it| it.name == name);
+        let folder = &self.resident.folder;
+        let former = label::former(folder, name, &programs);
+        let ids = own.iter().map(|program| program.identity.id.clone()).chain(former);
+        let ids: BTreeSet<_> = ids.collect();
+        if ids.is_empty() {
+            let message = format!("no program is or was named {}", quoted(name));
+            return Err(CallError::not_found(message));
+        }
+
+        let origins_of = |programs: &[&Program]| -> BTreeSet<PathBuf> {
+            programs.iter().flat_map(|program| program.identity.origins.clone()).collect()
+        };
+        let mut origins = origins_of(&own);
+        for id in &ids {
+            origins.extend(label::origins_in(folder, id)?);
+        }
+        let (upload_dir, in_use) = (real_path(&settings.upload_dir), origins_of(&others));
+        let is_upload = |path: &Path| path.is_file() && path.parent() == Some(&upload_dir);
+        let uploads = origins.iter().map(|origin| (in_use.contains(origin), real_path(origin)));
+        let (shared, uploads): (Vec<_>, Vec<_>) =
+            uploads.filter(|(_, path)| is_upload(path)).partition(|(is_shared, _)| *is_shared);
+        let paths = |all: Vec<(bool, PathBuf)>| all.into_iter().map(|(_, path)| path).collect();
+        let mut outputs = settings.site().outputs_of(name).map_err(failed)?;
+        outputs.sort();
+        Ok(Remains {
+            program: name.to_owned(),
+            is_in_project: !own.is_empty(),
+            sha256: own.first().and_then(|program| program.hashes.sha256.clone()),
+            histories: ids.iter().map(|id| folder.history(id)).filter(|it| it.exists()).collect(),
+            uploads: paths(uploads),
+            outputs,
+            shared_uploads: paths(shared),
+        })
+    }
+
+    /// Removes `recorded`, if that is still all there is.
+    pub async fn purge(&self, recorded: Remains, settings: &Settings) -> Result<(), CallError> {
+        let name = recorded.program.clone();
+        self.analyses.refuse_if_running(&name)?;
+        self.idle.make_way(&name);
+        let _turn = self.writers.take(name.clone()).await;
+        let _meaning = self.meanings.change(&name).await;
+        let session = match self.resident.folder.exists() {
+            true => Some(self.resident.session(IfAbsent::Fail).await?),
+            false => None,
+        };
+        if self.remains(&name, settings).await? != recorded {
+            let message = format!("{} has just been changed; purge it again", quoted(&name));
+            return Err(CallError::new(ErrorKind::Busy, message));
+        }
+        self.analyses.forget(&name);
+
+        let Remains { histories, uploads, outputs, is_in_project, .. } = recorded;
+        remove([outputs, uploads].concat()).await?;
+        let mut is_empty = false;
+        if let Some(session) = &session {
+            is_empty = is_in_project && delete(session, &name).await?.remaining == 0;
+            session.cache.clear(&name).await;
+        }
+        self.resident.folder.drop_foreign_cache(&name);
+        remove(histories).await?;
+        match session.filter(|_| is_empty) {
+            Some(empty) => self.resident.remove_project(empty).await.map(drop),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Unlike `delete_program`, it takes no snapshot.
+async fn delete(session: &Arc<Session>, name: &str) -> Result<Deleted, CallError> {
+    let jvm = session.ghidra.jvm().await?;
+    session.cache.freeze(name);
+    let deleted = jvm.ask::<Deleted>(Request::housekeeping("delete", json!({"program": name})));
+    let deleted = deleted.await.inspect(|_| session.journal.abandon(name));
+    session.cache.forget(name);
+    session.cache.thaw(name);
+    let listed = session.list_again().await;
+    deleted.and_then(|deleted| listed.map(|()| deleted.value))
+}
+
+async fn remove(paths: Vec<PathBuf>) -> Result<(), CallError> {
+    let remove = |path: &PathBuf| {
+        let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        removed.map_err(|error: io::Error| {
+            CallError::failed(format!("remove {}", quoted(path.to_string_lossy())), error)
+        })
+    };
+    blocking(move || paths.iter().try_for_each(remove)).await
+}

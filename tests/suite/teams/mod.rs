@@ -1,0 +1,77 @@
+//! Teams on one server. `walk`, `engines` and `purge` need Ghidra.
+
+mod callers;
+mod engines;
+mod paths;
+mod purge;
+mod quotas;
+mod walk;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Output;
+
+use serde_json::{Value, json};
+
+use crate::support::web::{Answer, Daemon, Visitor};
+use crate::support::{World, stderr, stdout};
+use crate::tools::lab::{assert_has, column, eventually, rows, text};
+
+const POLICY: &str = "home/.config/ghidra-guard/policy.toml";
+const CONFIG: &str = "home/.config/ghidra-guard/config.toml";
+const ALLOW_ALL: &str = "version = 1\ndefault = 'allow'\n";
+const TEAMS: &str = "ws/projects/headless-mcp.teams";
+
+/// A machine without Ghidra, whose policy allows all but for `rules`.
+fn world_with(rules: &str) -> World {
+    let world = World::without_ghidra();
+    world.write(POLICY, format!("{ALLOW_ALL}{rules}\n"));
+    world
+}
+
+fn folder(world: &World, team: &str) -> PathBuf {
+    world.root.join(TEAMS).join(team)
+}
+
+/// A server, and three callers named `ada`: of the teams `red` and `blue`, and of none.
+fn serve(world: &World) -> (Daemon, [Visitor; 3]) {
+    let names: [&[&str]; 3] = [&["ada", "--team", "red"], &["ada", "--team", "blue"], &["ada"]];
+    let tokens = names.map(|name| world.token(name));
+    let daemon = world.listen(&["--unattended"]);
+    let visitors = tokens.map(|token| daemon.visitor(&token));
+    (daemon, visitors)
+}
+
+fn call(visitor: &Visitor, tool: &str, args: Value) -> Answer {
+    visitor.post(&format!("/api/{tool}"), args.to_string())
+}
+
+fn upload(visitor: &Visitor, query: &str, content: impl AsRef<[u8]>) -> Answer {
+    visitor.post(&format!("/api/upload?filename={query}"), content)
+}
+
+/// What a command that has to succeed prints.
+#[track_caller]
+fn run(world: &World, command: &str) -> String {
+    let output = world.run(&Vec::from_iter(command.split(' ')));
+    assert!(output.status.success(), "{command}: {}", stderr(&output));
+    stdout(&output)
+}
+
+#[track_caller]
+fn assert_ends(output: &Output, status: i32, saying: &str) {
+    let printed = stdout(output) + &stderr(output);
+    assert_eq!(output.status.code(), Some(status), "{printed}");
+    assert_has(&printed, saying);
+}
+
+fn events(world: &World, event: &str) -> Value {
+    world.log().into_iter().filter(|record| record["event"] == event).collect()
+}
+
+/// The teams whose JVM is running.
+fn with_a_jvm(world: &World) -> Value {
+    let all: Value = run(world, "status --json").parse().unwrap();
+    let running = rows(&all).iter().filter(|status| status["engine"]["jvm_pid"].is_u64());
+    running.map(|status| status["team"].clone()).collect()
+}
