@@ -280,7 +280,8 @@ mod tests {
     }
 
     fn cache() -> Cache {
-        let settings = crate::config::settings::Settings::inside(&std::env::temp_dir(), "");
+        let root = tempfile::tempdir().unwrap();
+        let settings = crate::config::settings::Settings::inside(root.path(), "");
         Cache::new(ProjectFolder::new(&settings), "us".into())
     }
 
