@@ -1,7 +1,8 @@
 //! Making checkpoints, and keeping the key for that.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use guard::audit::chain::segments;
@@ -54,6 +55,8 @@ pub fn sign(settings: &Settings) -> io::Result<Option<Checkpoint>> {
         segments(&log)?.last().map_or(Ok(()), |newest| File::open(newest)?.sync_data())?;
         let text = Checkpoint::text(&found.head, Timestamp::now());
         create(&file, &signing_key(&settings.checkpoint_key())?.sign(&text))?;
+        // It is no secret, and another account should be able to take it away.
+        fs::set_permissions(&file, Permissions::from_mode(0o644))?;
     }
     Checkpoint::read_unchecked(&file).map(Some)
 }

@@ -114,12 +114,11 @@ fn meets(things: &[Thing], seeds: &Links<'_>, reached: &Links<'_>) -> bool {
 fn following<'a>(steps: &'a [Step], seeds: &Links<'a>) -> HashSet<usize> {
     let (mut chosen, mut reached) = (HashSet::new(), Links::new());
     for (at, step) in steps.iter().enumerate() {
-        let made = step.to.iter().filter(|_| step.has_moved).flat_map(links);
         if meets(&step.from, seeds, &reached) {
             chosen.insert(at);
-            reached.extend(made);
+            reached.extend(step.to.iter().filter(|_| step.has_moved).flat_map(links));
         } else {
-            made.filter(is_path).for_each(|overwritten| _ = reached.remove(&overwritten));
+            step.replaced().for_each(|path| _ = reached.remove(&Link::Path(path)));
         }
     }
     chosen
@@ -132,11 +131,8 @@ fn leading_to<'a>(steps: &'a [Step], seeds: &Links<'a>) -> HashSet<usize> {
         let sources = || step.from.iter().flat_map(links);
         if meets(&step.to, seeds, &reached) {
             chosen.insert(at);
-            if step.has_moved {
-                let written = step.to.iter().flat_map(links).filter(is_path);
-                written.for_each(|path| _ = reached.remove(&path));
-                reached.extend(sources());
-            }
+            step.replaced().for_each(|path| _ = reached.remove(&Link::Path(path)));
+            reached.extend(sources().filter(|_| step.has_moved));
         } else if sources().any(|link| !is_path(&link) && reached.contains(&link)) {
             chosen.insert(at);
         }

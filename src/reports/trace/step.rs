@@ -23,6 +23,12 @@ pub enum Thing {
     },
 }
 
+impl Thing {
+    fn path(&self) -> Option<&str> {
+        if let Self::File { path, .. } = self { Some(path) } else { None }
+    }
+}
+
 /// One call that moved bytes, or a run of like calls that did not.
 #[derive(Serialize)]
 pub struct Step {
@@ -42,6 +48,14 @@ pub struct Step {
     /// Whether bytes may have got `to` there.
     #[serde(skip)]
     pub(super) has_moved: bool,
+}
+
+impl Step {
+    /// The paths whose old content is gone. Only an export of a program is known to leave none of it.
+    pub(super) fn replaced(&self) -> impl Iterator<Item = &str> {
+        let is_whole = self.has_moved && self.from.iter().any(|thing| thing.path().is_none());
+        self.to.iter().filter(move |_| is_whole).filter_map(Thing::path)
+    }
 }
 
 /// Who made a call, and how they fared.

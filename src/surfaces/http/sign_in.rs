@@ -99,10 +99,7 @@ async fn begin(State(app): State<Arc<App>>) -> Result<Response, Failure> {
     Ok(match provider.begin(&attempt).await {
         Ok(url) => (cookie(settings, &attempt.secret, PATIENCE), Redirect::to(url.as_str()))
             .into_response(),
-        Err(refusal) => {
-            tracing::warn!("{refusal}");
-            apology(settings, &refusal)
-        }
+        Err(refusal) => apology(settings, &refusal),
     })
 }
 

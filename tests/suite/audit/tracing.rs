@@ -132,6 +132,7 @@ fn a_transfer_and_a_path_carry_bytes_only_from_then_on_and_until_replaced() {
         ("red", "export_program", export("b", "/early")),
         ("red", "transfer_annotations", transfer),
         ("red", "export_program", export("b", "/late")),
+        ("red", "Edit", json!([{"effect": "export", "path": "/late"}])),
         ("red", "analyze_binary", import("/late", "edited", "c")),
         ("red", "export_program", export("other", "/late")),
         ("red", "analyze_binary", import("/late", "other", "d")),
