@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::io;
 
-use guard::audit::Event;
 use serde::Serialize;
 
 use super::step::{Step, Thing};
@@ -51,15 +50,14 @@ impl Trace {
             sieve.admits(line);
             // A record that cannot be read shows as the chain's fault.
             let Ok(record) = line.record() else { return Ok(()) };
-            if let Event::Restore { restored, .. } = &record.event {
-                restored.iter().for_each(|call| steps.programs.take_back(call));
-            }
-            calls.add(record).iter().for_each(|call| add(&mut steps, call, &sieve, team));
+            steps.note(&record);
+            calls.add(record).iter().for_each(|call| add(&mut steps, call, &sieve));
             Ok(())
         })?;
-        calls.unfinished().for_each(|call| add(&mut steps, &call, &sieve, team));
+        calls.unfinished().for_each(|call| add(&mut steps, &call, &sieve));
         let fault = reader.finish().err().map(|fault| fault.to_string());
 
+        steps.all.retain(|step| team.is_none() || team == step.actor.team.as_deref());
         steps.all.sort_by_key(|step| step.seq);
         let seeds = seeds(&steps, &subject);
         let (before, after) = (leading_to(&steps.all, &seeds), following(&steps.all, &seeds));
@@ -69,11 +67,9 @@ impl Trace {
     }
 }
 
-fn add(steps: &mut Steps, call: &Call, sieve: &Sieve, team: Option<&str>) {
+fn add(steps: &mut Steps, call: &Call, sieve: &Sieve) {
     let granter = call.decision.grant.as_ref().and_then(|grant| sieve.approver(grant));
-    if team.is_none() || team == call.decision.team.as_deref() {
-        steps.add(call, granter.or(call.answer.as_ref().map(|answer| answer.approver.as_str())));
-    }
+    steps.add(call, granter.or(call.answer.as_ref().map(|answer| answer.approver.as_str())));
 }
 
 fn links(thing: &Thing) -> impl Iterator<Item = Link<'_>> {

@@ -32,15 +32,15 @@ impl Thing {
 /// One call that moved bytes, or a run of like calls that did not.
 #[derive(Serialize)]
 pub struct Step {
-    /// The decision of its first call.
+    /// Its first record, and the call that this is about.
     pub seq: u64,
-    pub call: String,
+    pub call: Option<String>,
     pub time: Timestamp,
     pub last_time: Timestamp,
     pub calls: u64,
     #[serde(flatten)]
     pub actor: Actor,
-    /// `import`, `read`, `edit`, `transfer`, `script`, `export` or `delete`.
+    /// `import`, `read`, `edit`, `transfer`, `script`, `export`, `delete` or `purge`.
     pub action: &'static str,
     pub tools: BTreeSet<String>,
     pub from: Vec<Thing>,

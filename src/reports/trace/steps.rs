@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use guard::audit::{DecisionEvent, JudgedAct};
+use guard::audit::{DecisionEvent, Event, JudgedAct, Record};
+use guard::call::Transport;
 use guard::catalog::OWN_SERVER;
 use guard::error::ErrorKind;
 use policy::{Act, Basis, Effect};
@@ -55,6 +56,38 @@ impl Steps {
             if !acts.is_empty() {
                 self.add_part(&Part { call, acts, actor, has_moved });
             }
+        }
+    }
+
+    /// Takes in a record that is not about a call's way.
+    pub(super) fn note(&mut self, Record { seq, time, event }: &Record) {
+        match event {
+            Event::Restore { restored, .. } => {
+                restored.iter().for_each(|call| self.programs.take_back(call));
+            }
+            Event::Purge { who, team, program, error, .. } => {
+                let (who, team, program) = (who.clone(), team.clone(), program.clone());
+                let name = Name { team: team.clone(), server: OWN_SERVER.to_owned(), program };
+                let (transport, result) = (
+                    Transport::Cli.to_string(),
+                    if error.is_some() { "error" } else { "ok" }.into(),
+                );
+                let purged = self.programs.find(&name, BTreeSet::new());
+                self.push(Step {
+                    seq: *seq,
+                    call: None,
+                    time: *time,
+                    last_time: *time,
+                    calls: 1,
+                    actor: Actor { who, team, peer: None, transport, approver: None, result },
+                    action: "purge",
+                    tools: ["purge".to_owned()].into(),
+                    from: vec![purged],
+                    to: Vec::new(),
+                    has_moved: false,
+                });
+            }
+            _ => {}
         }
     }
 
@@ -161,7 +194,7 @@ impl Part<'_> {
         let Call { seq, time, decision, .. } = self.call;
         Step {
             seq: *seq,
-            call: decision.call.clone(),
+            call: Some(decision.call.clone()),
             time: *time,
             last_time: *time,
             calls: 1,

@@ -18,12 +18,10 @@ pub fn traced(world: &World, subject: &[&str]) -> Vec<String> {
     let step = |step: &Value| {
         let [who, action, result] = ["who", "action", "result"].map(|field| text(&step[field]));
         let (from, to, calls) = (names(&step["from"]), names(&step["to"]), &step["calls"]);
-        let line = format!("{who} {action}{from} >{to} x{calls} {result}");
-        line.replace(" x1", "")
-            .replace(" ok", "")
-            .replace(" > x", " x")
-            .trim_end_matches(" >")
-            .replace(" > refused", " refused")
+        let to = if to.is_empty() { to } else { format!(" >{to}") };
+        let calls = if calls == 1 { String::new() } else { format!(" x{calls}") };
+        let result = if result == "ok" { "" } else { result };
+        format!("{who} {action}{from}{to}{calls} {result}").trim_end().to_owned()
     };
     rows(&serde_json::from_str::<Value>(&trace).unwrap()["steps"]).iter().map(step).collect()
 }
@@ -89,7 +87,9 @@ fn bytes_are_followed_through_ghidra_in_both_directions() {
     );
     let of_the_later = traced(&world, &[&sha256("LATER")]);
     assert_eq!(of_the_later[..2], ["alice import ./fw > fw", "alice read fw"]);
-    assert_eq!(traced(&world, &["public"]), ["alice import ./public > public", "bob read public"]);
+    output(&world, &["purge", "public"]);
+    let of_public = ["alice import ./public > public", "bob read public", "local purge public"];
+    assert_eq!(traced(&world, &["public"]), of_public);
     assert_ends(&world.run(&["audit", "trace", "nothing"]), 1, "no file, hash or program");
 }
 
