@@ -44,23 +44,33 @@ record Image(Program program) {
     if (isNamed(pointer.offset(), "optarg")) {
       return held.or(Operand.heldIn(Place.ARGV.behind(0, size)));
     }
-    for (int entry = 0; entry < (pointer.isExact() ? 1 : LONGEST_TABLE); entry++) {
-      long slot = pointer.offset() + entry * pointer.stride();
+    if (!pointer.isExact()) {
+      return held.or(codeInTable(pointer));
+    }
+    long value = word(pointer.offset());
+    if (isCode(value)) {
+      return held.or(constant(value));
+    } else if (isReadOnly(value) || block(value) == null) {
+      return held;
+    }
+    boolean isSlot = block(pointer.offset()).getName().startsWith(".got");
+    return isSlot ? constant(value) : held.or(Operand.NONE.pointingTo(constant(value).pointers()));
+  }
+
+  /** A null entry may be a gap, and so does not end a table. */
+  private Operand codeInTable(Pointer table) {
+    Operand found = Operand.NONE;
+    for (int entry = 0; entry < LONGEST_TABLE; entry++) {
+      long slot = table.offset() + entry * table.stride();
       long value = word(slot);
       if (isCode(value)) {
-        held = held.or(constant(value));
-      } else if (pointer.isExact() && !isReadOnly(value) && block(value) != null) {
-        boolean isSlot = block(pointer.offset()).getName().startsWith(".got");
-        return isSlot
-            ? constant(value)
-            : held.or(Operand.NONE.pointingTo(constant(value).pointers()));
+        found = found.or(constant(value));
       } else if (value != 0 || block(slot) == null || !block(slot).isInitialized()) {
-        // A null entry may be a gap, and so does not end a table.
-        return held;
+        return found;
       }
     }
-    boolean goesOn = isCode(word(pointer.offset() + LONGEST_TABLE * pointer.stride()));
-    return !pointer.isExact() && goesOn ? held.or(UNKNOWN_CODE) : held;
+    boolean goesOn = isCode(word(table.offset() + LONGEST_TABLE * table.stride()));
+    return goesOn ? found.or(UNKNOWN_CODE) : found;
   }
 
   boolean isReadOnly(long offset) {
