@@ -5,6 +5,7 @@
 mod cli;
 mod config;
 mod engine;
+mod fleet;
 mod lines;
 mod project;
 mod proxy;

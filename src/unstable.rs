@@ -11,3 +11,9 @@ pub mod in_a_tool {
 
     pub use crate::project::*;
 }
+
+/// The queue, for simulated workers.
+pub mod fleet {
+    pub use crate::config::settings::fleet::{FleetSettings, Store};
+    pub use crate::fleet::{Fleet, Haste, Job, Made, Post};
+}

@@ -23,6 +23,7 @@ mod status;
 mod stop;
 mod token;
 mod work;
+mod worker;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -57,6 +58,8 @@ enum Command {
     Serve(serve::Options),
     /// Stand in front of another MCP server
     Proxy(proxy::Options),
+    /// Analyse the files that a guard has queued
+    Worker(worker::Options),
     /// Make one guarded call, and print its result as JSON
     Call(call::Options),
     /// Describe every tool
@@ -132,6 +135,7 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Proxy(options) => {
             on(options.surface.runtime(), &options.flags.clone(), |s| proxy::run(options, s))
         }
+        Command::Worker(options) => with_settings(&options.config.flags(), worker::run),
         Command::Pins(options) => {
             with_settings(&options.flags.clone(), async |s| pins::run(options, &s))
         }

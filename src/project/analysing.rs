@@ -19,7 +19,9 @@ use super::program::Program;
 use super::recording::Recording;
 use super::tables::ProgramInfo;
 use super::task::{Task, seconds_since};
+use crate::config::settings::Settings;
 use crate::engine::{Answer, Request};
+use crate::fleet::is_away;
 
 /// An analysis that runs out of time is still saved, which takes a while for a large program.
 const SAVING: Duration = Duration::from_secs(240);
@@ -34,6 +36,8 @@ pub struct Waiting {
     pub patience: Patience,
     /// Such a call asks about its finished files again each time.
     pub is_polled_batch: bool,
+    /// Whether a worker does the work, so that it takes no room here.
+    pub is_elsewhere: bool,
 }
 
 impl Context {
@@ -51,12 +55,13 @@ impl Context {
         self.join_analysis(
             program.name(),
             purpose,
-            Waiting { patience, is_polled_batch: false },
+            Waiting { patience, is_polled_batch: false, is_elsewhere: false },
             |cx| async move {
                 let program = Program::granted(&cx, &grant).await?;
                 let args = json!({"program": program.name, "analyzer_options": options});
                 let jvm = program.reader.jvm().await?;
-                let analysis = jvm.ask(cx.analysis_request("reanalyze", args));
+                let analysis =
+                    jvm.ask(analysis_request("reanalyze", args, &cx.work, cx.settings()));
                 let analysed = cx.run_analysis(&program, "reanalyze", analysis, options).await?;
                 program.attend();
                 Ok(analysed)
@@ -71,7 +76,7 @@ impl Context {
         &self,
         program: &str,
         purpose: Value,
-        Waiting { patience, is_polled_batch }: Waiting,
+        Waiting { patience, is_polled_batch, is_elsewhere }: Waiting,
         analyse: impl FnOnce(Context) -> F,
     ) -> Result<AnalysisResult, CallError>
     where
@@ -89,7 +94,8 @@ impl Context {
                     ended
                 }
                 None => {
-                    let started = self.start_analysis(program.to_owned(), purpose, analyse);
+                    let started =
+                        self.start_analysis(program.to_owned(), purpose, is_elsewhere, analyse);
                     running.insert(program.to_owned(), Arc::clone(&started));
                     started
                 }
@@ -125,6 +131,7 @@ impl Context {
         &self,
         program: String,
         purpose: Value,
+        is_elsewhere: bool,
         analyse: impl FnOnce(Context) -> F,
     ) -> Arc<Analysis>
     where
@@ -150,7 +157,7 @@ impl Context {
             let queued = async {
                 (
                     cx.project.writers.take(program.clone()).await,
-                    cx.project.analyses.slots.acquire().await,
+                    cx.project.analyses.slots.acquire_many((!is_elsewhere).into()).await,
                 )
             };
             let place = cx.unless_cancelled(queued).await;
@@ -171,9 +178,10 @@ impl Context {
             let Analyses { running, ended, .. } = &*cx.project.analyses;
             let mut running = running.lock();
             running.remove(&program);
-            match cx.work.cancel.is_cancelled()
-                || result.as_ref().is_err_and(CallError::is_outdated)
-            {
+            let may_pass = |error: &CallError| {
+                error.is_outdated() || error.kind == ErrorKind::Cancelled || is_away(error)
+            };
+            match cx.work.cancel.is_cancelled() || result.as_ref().is_err_and(may_pass) {
                 true => ended.lock().remove(&program),
                 false => ended.lock().insert(program, (Instant::now(), Arc::clone(&shared))),
             };
@@ -181,13 +189,6 @@ impl Context {
             let _ = shared.outcome.set(result.map(|result| (result, cx.take_warnings())));
         });
         analysis
-    }
-
-    pub(super) fn analysis_request(&self, op: &'static str, args: Value) -> Request {
-        Request {
-            grace: SAVING,
-            ..Request::new(op, args, &self.work, self.settings().analyze_timeout)
-        }
     }
 
     /// Records and announces what `analysis` does to `program`. `kind` is `import` or `reanalyze`.
@@ -206,7 +207,10 @@ impl Context {
         session.cache.forget(program);
         session.cache.thaw(program);
         self.project.resident.folder.drop_foreign_cache(program);
-        let listed = session.list_again().await;
+        let listed = match session.ghidra.running() {
+            Some(_) if !session.remote.has(program) => session.list_again().await,
+            _ => Ok(()),
+        };
         let info = self.accept(recording.attempt(answer).await?);
         recording.attempt(listed).await?;
         recording.finish_whole(format!("analysis found {} functions", info.function_count)).await?;
@@ -223,6 +227,10 @@ impl Context {
             options_applied,
         })
     }
+}
+
+pub fn analysis_request(op: &str, args: Value, work: &Work, settings: &Settings) -> Request {
+    Request { grace: SAVING, ..Request::new(op, args, work, settings.analyze_timeout) }
 }
 
 fn step(message: &str) -> Progress {

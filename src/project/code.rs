@@ -48,8 +48,8 @@ impl Code {
         self.0.lock().get(address).cloned()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.lock().is_empty()
+    pub fn count(&self) -> usize {
+        self.0.lock().len()
     }
 
     /// For each function that `mend` has something to say of: its new C, or None to drop it.

@@ -10,6 +10,7 @@ use guard::call::Progress;
 use guard::error::{CallError, ErrorKind};
 use guard::{ProgramArg, Read};
 use policy::text::quoted;
+use serde_json::json;
 
 use super::code::{Code, Outcome, decompile};
 use super::context::Context;
@@ -80,6 +81,21 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
     Ok((corpus, from_cache))
 }
 
+/// Decompiles every function into the stored index.
+pub(super) async fn fill(reader: &Reader) -> Result<(), CallError> {
+    let table = reader.table::<FunctionSummary>("functions", json!({})).await?;
+    // C is kept only while this is in memory.
+    Code::of(reader).await?;
+    let mut functions = Vec::from_iter(table.value.iter().filter(|it| it.has_code()));
+    functions.sort_by_key(|function| std::cmp::Reverse(function.size));
+    let count = functions.len();
+    decompile_all(reader, functions, &mut HashMap::new()).await?;
+    match Code::of(reader).await?.value.count() == count {
+        true => Ok(()),
+        false => Err(CallError::failed("keep all the C", "it does not fit into memory")),
+    }
+}
+
 /// A request for each function, so that an edit never waits for more than those under way.
 async fn decompile_all<'a>(
     reader: &Reader,
@@ -115,7 +131,7 @@ pub async fn clear(cx: &Context, program: &ProgramArg<Read>) -> Result<bool, Cal
         Err(error) if error.kind == ErrorKind::NotFound => return Ok(false),
         program => program?,
     };
-    let had_code = Code::of(&program.reader).await.is_ok_and(|code| !code.value.is_empty());
+    let had_code = Code::of(&program.reader).await.is_ok_and(|code| code.value.count() > 0);
     program.reader.cache.clear(&program.reader.name).await;
     Ok(had_code)
 }

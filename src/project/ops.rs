@@ -18,3 +18,9 @@ pub fn on_program(name: &str, mut args: Value) -> Value {
 pub fn question(op: &str, args: &Value) -> String {
     format!("{op} {args}")
 }
+
+/// The arguments of them all. A later one wins.
+pub fn joined<const N: usize>(parts: [Value; N]) -> Value {
+    let fields = |part| if let Value::Object(fields) = part { Some(fields) } else { None };
+    parts.into_iter().filter_map(fields).flatten().collect()
+}

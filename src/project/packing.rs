@@ -1,61 +1,15 @@
-//! Moving files out of one JVM's reach and into another's.
+//! A program as one file.
 
 use std::fs::File;
-use std::io::{self, Read};
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use guard::error::{CallError, ErrorKind};
+use guard::error::CallError;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::parcel::{Parcel, Unpacking};
 use super::program::Program;
-use super::store::{Entry, Origins};
-use crate::engine::{Held, Lent, Request, Scratch, blocking};
-
-const NAME: &str = "program.gzf";
-const MOST_BYTES: u64 = 8 << 30;
-
-/// A file that a JVM is to read or write.
-pub struct Parcel(Lent);
-
-impl Parcel {
-    pub fn empty(scratch: &Arc<Scratch>) -> Result<Self, CallError> {
-        scratch.new_folder()?.lend().map(Self)
-    }
-
-    pub async fn holding(
-        content: impl Read + Send + 'static,
-        scratch: &Arc<Scratch>,
-    ) -> Result<Self, CallError> {
-        let folder = scratch.new_folder()?;
-        blocking(move || {
-            let file = File::create(folder.path().join(NAME));
-            file.and_then(|mut file| io::copy(&mut { content }, &mut file)).map_err(failed)?;
-            folder.lend().map(Self)
-        })
-        .await
-    }
-
-    /// For telling the JVM.
-    pub fn path(&self) -> PathBuf {
-        self.0.path().join(NAME)
-    }
-
-    /// What the JVM wrote.
-    pub fn open(self) -> Result<File, CallError> {
-        let held: Held = self.0.take_back()?;
-        let file = held.open(NAME).map_err(failed)?;
-        match file.metadata().map_err(failed)?.len() {
-            0..=MOST_BYTES => Ok(file),
-            _ => {
-                let message = format!("the copy of the program has over {} GiB", MOST_BYTES >> 30);
-                Err(CallError::new(ErrorKind::TooLarge, message))
-            }
-        }
-    }
-}
+use super::store::Origins;
 
 impl Program {
     /// The file that an op such as `pack` writes.
@@ -77,46 +31,16 @@ impl Program {
         parcel.open()
     }
 
-    /// Puts a packed program in this one's place, under this one's identity and, if that is given,
-    /// with these `origins` whatever it says itself. It is not cancelled, which would lose its work.
+    /// Puts a packed program in this one's place, under this one's identity.
     pub(super) async fn unpack(
         &self,
         packed: File,
         origins: Option<&Origins>,
         replace: bool,
     ) -> Result<(), CallError> {
-        let jvm = self.session.ghidra.jvm().await?;
-        let parcel = Parcel::holding(packed, &jvm.scratch).await?;
-        let args = json!({
-            "program": self.name,
-            "path": parcel.path(),
-            "stamp": Entry::stamp(&self.id, &self.name),
-            "origin": origins.map(|origins| origins.file.to_string_lossy()),
-            "further_origins": origins.map(Origins::further_as_text),
-            "replace": replace,
-        });
-        let unpacked = jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
-        // The session may be a later one than its writer's.
-        self.session.cache.forget(&self.name);
-        unpacked.and(self.session.list_again().await)
-    }
-}
-
-fn failed(error: io::Error) -> CallError {
-    CallError::failed("copy the program", error)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_parcel_has_up_to_eight_gibibytes() {
-        let open = |bytes| {
-            let parcel = Parcel::empty(&Scratch::new().unwrap()).unwrap();
-            File::create(parcel.path()).unwrap().set_len(bytes).unwrap();
-            parcel.open().err().map(|error| error.kind)
-        };
-        assert_eq!([8 << 30, (8 << 30) + 1].map(open), [None, Some(ErrorKind::TooLarge)]);
+        let (name, id) = (&*self.name, &*self.id);
+        Unpacking { name, id, origins, replace, is_nameless: false }
+            .run(&self.session, packed)
+            .await
     }
 }

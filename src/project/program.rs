@@ -44,7 +44,7 @@ impl Context {
         self.open_named(program.name()).await
     }
 
-    async fn open_named(&self, name: &str) -> Result<Program, CallError> {
+    pub(super) async fn open_named(&self, name: &str) -> Result<Program, CallError> {
         let (program, meaning) = self.read(&self.permit.grant::<Read>(name)?).await?;
         self.reading.lock().push(meaning);
         Ok(program)
@@ -68,43 +68,6 @@ impl Context {
             names.retain(|name| session.has(name));
         }
         Ok(names)
-    }
-
-    /// Asks each program that the call reaches, in order. One that fails becomes a failure row,
-    /// unless it `is_named_alone`.
-    pub async fn each_program<T, F>(
-        &self,
-        is_named_alone: bool,
-        ask: impl Fn(Program) -> F,
-    ) -> Result<(Vec<T>, Vec<ProgramFailure>), CallError>
-    where
-        F: Future<Output = Result<T, CallError>>,
-    {
-        let names = self.program_names(false).await?;
-        if names.is_empty() {
-            let message = "the project has no programs; import one with `analyze_binary`";
-            return Err(CallError::bad_argument(message));
-        }
-        // A project that cannot be opened is one error, not a row and a wait for every program.
-        let _open = match self.session(IfAbsent::Fail).await {
-            Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
-            session => session,
-        };
-        let (mut answers, mut failures) = (Vec::new(), Vec::new());
-        for name in &names {
-            match async { ask(self.open_named(name).await?).await }.await {
-                Ok(answer) => answers.push(answer),
-                Err(error)
-                    if is_named_alone
-                        || error.is_outdated()
-                        || error.kind == ErrorKind::Cancelled =>
-                {
-                    return Err(error);
-                }
-                Err(error) => failures.push(failure(name, error)),
-            }
-        }
-        Ok((answers, failures))
     }
 }
 
@@ -148,7 +111,7 @@ impl Program {
 
     /// Where the program of this name is or will be.
     pub(super) fn at(cx: &Context, session: Arc<Session>, name: &str, id: String) -> Self {
-        let reader = Reader::for_call(&session, name, &cx.work, cx.settings().query_timeout);
+        let reader = Reader::for_call(&session, name, &cx.work, &cx.terms.settings);
         Self { cx: cx.clone(), name: name.to_owned(), id, session, reader }
     }
 
@@ -287,6 +250,9 @@ impl Program {
 
     /// The revision after a change that has been made, which neither deadline nor cancel may hide.
     pub(super) async fn final_revision(&self) -> Result<Option<String>, CallError> {
+        if self.session.remote.has(&self.name) {
+            return Ok(self.session.revision(&self.name));
+        }
         let request = Request::housekeeping("revision", json!({"program": self.name}));
         Ok(self.session.ghidra.jvm().await?.ask(request).await?.value)
     }

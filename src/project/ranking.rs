@@ -108,6 +108,11 @@ fn unit_vector(
     weights.into_iter().map(move |(term, weight)| (term, weight / length))
 }
 
+/// The words of a question that count. Each is a part of any text that it counts for.
+pub fn terms(query: &str) -> impl Iterator<Item = String> {
+    count_terms(query).into_keys()
+}
+
 fn count_terms(text: &str) -> BTreeMap<String, u32> {
     let mut counts = BTreeMap::new();
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');

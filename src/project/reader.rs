@@ -10,7 +10,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::ops;
+use super::remote::Remote;
 use super::store::{Cache, Ghidra, Key, Row, Session};
+use crate::config::settings::Settings;
 use crate::engine::{Answer, Jvm, Request, blocking};
 
 /// A larger table is not worth its memory until someone asks for it.
@@ -26,6 +28,7 @@ pub struct Reader {
     pub cache: Arc<Cache>,
     pub work: Work,
     ghidra: Arc<Ghidra>,
+    remote: Remote,
     /// That of its file when the project was last listed.
     listed_revision: Option<String>,
     /// When its call began, and how long that may take. None for work ahead of any call.
@@ -33,14 +36,20 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn for_call(session: &Session, name: &str, work: &Work, time: Duration) -> Self {
+    pub fn for_call(
+        session: &Arc<Session>,
+        name: &str,
+        work: &Work,
+        settings: &Arc<Settings>,
+    ) -> Self {
         Self {
             name: name.to_owned(),
             cache: Arc::clone(&session.cache),
             work: work.clone(),
             ghidra: Arc::clone(&session.ghidra),
+            remote: Remote::of(session, name, settings),
             listed_revision: session.revision(name),
-            allowance: Some((Instant::now(), time)),
+            allowance: Some((Instant::now(), settings.query_timeout)),
         }
     }
 
@@ -48,13 +57,15 @@ impl Reader {
         Self { work, allowance: None, ..self.clone() }
     }
 
-    /// Starts Ghidra if need be.
+    /// Starts Ghidra and gives it the program, if need be.
     pub async fn jvm(&self) -> Result<Arc<Jvm>, CallError> {
+        self.unless_cancelled(self.remote.bring(&self.work)).await??;
         self.unless_cancelled(self.ghidra.jvm()).await?
     }
 
+    /// None also while Ghidra does not have the program.
     pub fn running_jvm(&self) -> Option<&Arc<Jvm>> {
-        self.ghidra.running()
+        self.ghidra.running().filter(|_| !self.remote.is_remote())
     }
 
     pub async fn unless_cancelled<T>(&self, step: impl Future<Output = T>) -> Result<T, CallError> {
@@ -100,6 +111,7 @@ impl Reader {
         if self.cache.revision(&self.name).is_none()
             && let Some(revision) = self.revision().await?
         {
+            self.remote.stock(&self.work).await?;
             self.cache.learn_revision(&key, revision);
         }
         Ok(())

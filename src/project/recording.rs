@@ -102,9 +102,11 @@ impl Recording {
 
     /// Before a change to the program as a whole, such as an `import` or a `script`.
     pub async fn of_whole(program: &Program, kind: &'static str) -> Result<Self, CallError> {
-        let saved =
-            program.session.journal.conclude(&*program.reader.jvm().await?, &program.name).await;
-        saved.map_err(|error| no_way_back(program, error))?;
+        let Program { session, name, reader, .. } = program;
+        if session.has(name) {
+            let saved = session.journal.conclude(&*reader.jvm().await?, name).await;
+            saved.map_err(|error| no_way_back(program, error))?;
+        }
         Self::begin(program, undo_of(kind), Some(kind)).await
     }
 

@@ -14,7 +14,7 @@ use super::history::{At, History, Ledger, Plan, Record, Step, Written};
 use super::identity;
 use super::label;
 use super::mending::{Reach, mend};
-use super::packing::Parcel;
+use super::parcel::Parcel;
 use super::program::{Program, unknown};
 use super::recording::{Recording, unreadable};
 use super::shared::Project;

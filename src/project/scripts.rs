@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::context::Context;
-use super::packing::Parcel;
+use super::parcel::Parcel;
 use super::program::Program;
 use super::recording::Recording;
 use super::writer::Writer;

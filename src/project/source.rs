@@ -1,6 +1,7 @@
 //! A file that is to be imported.
 
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use guard::call::Warning;
@@ -41,9 +42,8 @@ impl Source {
         let Some(missing) = member.split(INTO_MEMBER).nth(depth) else { return Ok(()) };
         let (cx, missing) = (cx.clone(), missing.to_owned());
         blocking(move || {
-            let (input, copy) = (self.open(&cx)?.0, tempfile::tempfile());
-            let mut copy = copy.map_err(|error| CallError::failed("list the members", error))?;
-            input.copy_to(&mut copy)?;
+            let input = self.open(&cx)?.0;
+            let copy = copy_into(tempfile::tempfile(), input)?;
             Err(match Listing::of(&copy, &input.member, &missing)? {
                 Some(listing) => listing.into_error(ErrorKind::NotFound),
                 None => CallError::bad_argument(format!(
@@ -56,46 +56,73 @@ impl Source {
         .await
     }
 
-    /// Copies the file and its debug files into `folder`.
-    pub(super) fn stage(self, cx: &Context, folder: Held) -> Result<Staged, CallError> {
-        let copy = |input: &Input, name: &Path| {
-            let file = File::create_new(folder.path().join(name));
-            let mut file = file.map_err(|error| CallError::failed("stage the file", error))?;
-            input.copy_to(&mut file).map(|()| file)
-        };
+    /// The file and then its debug files, each with the name that Ghidra is to find it under. `stem`
+    /// is in place of the file's own.
+    pub(super) fn files<'a>(
+        self,
+        cx: &'a Context,
+        stem: Option<&str>,
+    ) -> Result<Vec<(String, &'a Input)>, CallError> {
         let (input, path) = self.open(cx)?;
         let path = input.member.last().map_or(path, Path::new);
-        let mut name = naming::program_name(path, cx.settings().chat_uploads_dir.as_deref())
-            .replace(|c: char| !c.is_ascii(), "_");
+        let own = naming::program_name(path, cx.settings().chat_uploads_dir.as_deref());
+        let mut name = stem.unwrap_or(&own).replace(|c: char| !c.is_ascii(), "_");
         if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gzf")) {
             name += ".gzf";
         }
-        let listing = Listing::of(&copy(input, name.as_ref())?, &input.member, "").transpose();
-        for neighbour in &input.neighbours {
-            if let Some(own_name) = neighbour.path.file_name().filter(|own| **own != *name) {
-                copy(neighbour, own_name.as_ref())?;
-            }
-        }
-        let folder = folder.lend()?;
-        Ok(Staged { path: folder.path().join(name), listing, _folder: folder })
+        let named = |it: &'a Input| Some((it.path.file_name()?.to_string_lossy().into_owned(), it));
+        let beside = input.neighbours.iter().filter_map(named).filter(|(own, _)| *own != name);
+        Ok([(name.clone(), input)].into_iter().chain(beside).collect())
     }
+
+    /// Copies them into `folder`.
+    pub(super) fn stage(self, cx: &Context, folder: Held) -> Result<Staged, CallError> {
+        let copy = |(name, input): &(String, &Input)| {
+            copy_into(File::create_new(folder.path().join(name)), input)
+        };
+        let (files, member) = (self.files(cx, None)?, &self.open(cx)?.0.member);
+        let copies = files.iter().map(copy).collect::<Result<Vec<_>, _>>()?;
+        let members = copies.first().and_then(|main| Listing::of(main, member, "").transpose());
+        let folder = folder.lend()?;
+        let path = files.first().map(|(name, _)| folder.path().join(name)).unwrap_or_default();
+        Ok(Staged { path, members: Members(members), _folder: folder })
+    }
+
+    /// Temporary copies, in the order of [`Self::files`].
+    pub(super) fn copies(self, cx: &Context, stem: &str) -> Result<Vec<File>, CallError> {
+        let files = self.files(cx, Some(stem))?.into_iter();
+        files.map(|(_, input)| copy_into(tempfile::tempfile(), input)).collect()
+    }
+
+    pub(super) fn members(self, cx: &Context) -> Result<Members, CallError> {
+        let input = self.open(cx)?.0;
+        let copy = copy_into(tempfile::tempfile(), input)?;
+        Ok(Members(Listing::of(&copy, &input.member, "").transpose()))
+    }
+}
+
+fn copy_into(file: io::Result<File>, input: &Input) -> Result<File, CallError> {
+    let mut file = file.map_err(|error| CallError::failed("stage the file", error))?;
+    input.copy_to(&mut file).map(|()| file)
 }
 
 /// A copy that a JVM can read.
 pub(super) struct Staged {
     pub(super) path: PathBuf,
-    /// Of a container.
-    listing: Option<Result<Listing, CallError>>,
+    pub(super) members: Members,
     _folder: Lent,
 }
 
-impl Staged {
+/// Of a file that is a container.
+pub(super) struct Members(Option<Result<Listing, CallError>>);
+
+impl Members {
     /// Some versions of Ghidra load some containers. Either way the caller learns of the members.
-    pub(super) fn with_members<T>(
+    pub(super) fn added_to<T>(
         self,
         import: Result<Answer<T>, CallError>,
     ) -> Result<Answer<T>, CallError> {
-        match (import, self.listing) {
+        match (import, self.0) {
             (Ok(mut answer), Some(Ok(listing))) => {
                 answer.warnings.push(Warning::new("container", listing.into_warning()));
                 Ok(answer)

@@ -72,3 +72,7 @@ pub struct SymbolEntry {
     pub source_type: Option<String>,
     pub value: Option<String>,
 }
+
+/// What the op `symbols` can list.
+pub const SYMBOL_KINDS: [&str; 7] =
+    ["import", "export", "data", "class", "namespace", "label", "function"];

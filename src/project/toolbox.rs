@@ -18,6 +18,7 @@ use super::context::{Context, Terms};
 use super::history::{Ledger, own_types};
 use super::label;
 use super::naming::Content;
+use super::reader::Reader;
 use super::shared::Project;
 use super::store::{Entry, IfAbsent};
 use super::task::Task;
@@ -145,7 +146,7 @@ impl Inventory for Toolbox {
             return Ok(vec![false; edits.len()]);
         };
         let session = resident.session(IfAbsent::Fail).await?;
-        let jvm = session.ghidra.jvm().await?;
+        let jvm = Reader::for_call(&session, program, &Work::default(), settings).jvm().await?;
         let request = |op: &str, args| {
             Request::new(
                 op,

@@ -10,7 +10,7 @@ use syn::{Item, UseTree};
 use walkdir::WalkDir;
 
 /// Every top-level module. Each imports only from those after it.
-const LAYERS: &str = "unstable cli surfaces reports proxy tools project engine config lines";
+const LAYERS: &str = "unstable cli surfaces reports proxy tools project fleet engine config lines";
 
 #[test]
 fn imports_go_down_the_layers() {

@@ -11,7 +11,7 @@ final class Provenance {
   static final String SOURCE_MD5 = "Imported File MD5";
   static final String CUT_SHORT = "Analysis Cut Short";
   static final String STAMP = "Guard Identity";
-    static final String FURTHER_ORIGINS = "Guard Origins";
+  static final String FURTHER_ORIGINS = "Guard Origins";
   static final String ORIGIN = "Executable Location";
 
   private Provenance() {}
@@ -29,8 +29,11 @@ final class Provenance {
     int transaction = program.startTransaction("Record identity");
     try {
       overwrite(program, STAMP, args.text("stamp", null));
-            overwrite(program, ORIGIN, args.text("origin", null));
+      overwrite(program, ORIGIN, args.text("origin", null));
       overwrite(program, FURTHER_ORIGINS, args.text("further_origins", null));
+      if (args.has("own_name")) {
+        program.setName(args.text("own_name"));
+      }
     } finally {
       program.endTransaction(transaction, true);
     }

@@ -30,6 +30,7 @@ impl<'a> OwnFiles<'a> {
             console.and_then(|client| client.secret_file.clone()),
             settings.reporting.checkpoint_key.clone(),
             settings.reporting.checkpoint_dir.clone(),
+            settings.fleet.as_ref().and_then(|fleet| fleet.folder()).cloned(),
         ];
         let chosen = chosen.into_iter().flatten();
         let files = fixed.into_iter().cloned().chain(chosen).chain(policies.map(Path::to_owned));

@@ -1,6 +1,7 @@
 //! Where things are and how long they may take. A flag beats a variable, which beats the config
 //! file.
 
+pub mod fleet;
 mod given;
 pub mod http;
 pub mod oidc;
@@ -19,6 +20,7 @@ use guard::resolve::{Site, real_path};
 use policy::text::quoted;
 use policy::{Fence, Places, TeamFolders};
 
+use self::fleet::{FleetFlags, FleetSettings};
 use self::given::{Given, absolute, variable_value};
 use super::teams::check_name;
 
@@ -52,6 +54,8 @@ pub struct Flags {
     /// A file of settings [default: config.toml in the config folder]
     #[arg(long, value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub fleet: FleetFlags,
 }
 
 /// For the commands that judge no call.
@@ -142,6 +146,7 @@ pub struct Settings {
     pub upstreams: Vec<upstreams::Upstream>,
     /// Whether our own engine is offered beside them. Unless the file says, `serve` does offer it.
     pub engine: Option<bool>,
+    pub fleet: Option<FleetSettings>,
     pub http: http::Http,
     pub teams: teams::Teams,
     pub reporting: reporting::Reporting,
@@ -226,6 +231,7 @@ impl Settings {
             idle_exit: given.seconds("GHIDRA_GUARD_IDLE_S", "idle_s", 600)?,
             upstreams: upstreams::Upstream::read_all(&mut given)?,
             engine: given.switch("engine")?,
+            fleet: FleetSettings::read(&mut given, &flags.fleet)?,
             http: http::Http::read(&mut given)?,
             teams: teams::Teams::read(&mut given)?,
             team: None,

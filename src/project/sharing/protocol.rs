@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::config::settings::Settings;
 use crate::project::purging::Remains;
+use crate::config::settings::fleet::FleetSettings;
 use crate::project::status::EngineStatus;
 
 /// This and the `pid` of the [`Greeting`] are the same in every release.
@@ -71,6 +72,8 @@ pub struct OwnSettings {
     chat_uploads_dir: Option<PathBuf>,
     analyze_timeout: Duration,
     query_timeout: Duration,
+    #[serde(default)]
+    fleet: Option<FleetSettings>,
     ghidra: Option<PathBuf>,
     shared: String,
 }
@@ -83,6 +86,7 @@ impl OwnSettings {
             chat_uploads_dir,
             analyze_timeout,
             query_timeout,
+            fleet,
             ..
         } = settings.clone();
         Self {
@@ -91,6 +95,7 @@ impl OwnSettings {
             chat_uploads_dir,
             analyze_timeout,
             query_timeout,
+            fleet,
             ghidra: settings.ghidra_install_dir.clone(),
             shared: shared(settings),
         }
@@ -110,6 +115,7 @@ impl OwnSettings {
             chat_uploads_dir,
             analyze_timeout,
             query_timeout,
+            fleet,
             ..
         } = self.clone();
         Settings {
@@ -118,6 +124,7 @@ impl OwnSettings {
             chat_uploads_dir,
             analyze_timeout,
             query_timeout,
+            fleet,
             ..owners.clone()
         }
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use guard::error::CallError;
 use lru::LruCache;
 use parking_lot::Mutex;
+use serde_json::value::RawValue;
 
 use super::aspect::{Aspect, outlasts};
 use super::shelf::{Backlog, Row, Shelf};
@@ -230,6 +231,32 @@ impl Cache {
             Ok(parse(answers.unwrap_or_default()))
         })
         .await
+    }
+
+    pub fn is_made_by(&self, engine: &str) -> bool {
+        *self.made_by == *engine
+    }
+
+    pub async fn is_stocked(&self, program: &str, revision: &str) -> bool {
+        let ((turn, shelf), revision) = (self.shelf(program).await, revision.to_owned());
+        let look = move || (shelf.is_true_to(&revision), drop(turn)).0;
+        tokio::task::spawn_blocking(look).await.unwrap_or(false)
+    }
+
+    /// Stores answers that were made elsewhere. A failure only makes a later read slower.
+    pub async fn stock(
+        &self,
+        program: &str,
+        revision: String,
+        answers: BTreeMap<String, Box<RawValue>>,
+    ) {
+        let ((turn, shelf), mut backlog) = (self.shelf(program).await, Backlog::at(revision));
+        backlog.rows.extend(answers.into_iter().map(|(it, json)| (it, Some(Row::of(json)))));
+        let write = move || {
+            shelf.write(&backlog);
+            drop(turn);
+        };
+        let _ = tokio::task::spawn_blocking(write).await;
     }
 
     pub fn has_much_to_write(&self) -> bool {

@@ -23,7 +23,7 @@ const ID_DIGITS: usize = 32;
 pub struct Entry {
     pub name: String,
     /// What the engine wrote into the program as it came in: see [`Self::stamp`].
-    stamp: Option<String>,
+    pub(super) stamp: Option<String>,
     /// Follows from the stamps and names of all programs.
     #[serde(skip)]
     id: String,
@@ -62,6 +62,20 @@ pub struct Index {
 }
 
 impl Entry {
+    /// For a program that a worker has analysed, and that has the key `analysis`.
+    pub fn remote(name: &str, id: &str, analysis: &str, hashes: Hashes, origins: &Origins) -> Self {
+        Self {
+            name: name.to_owned(),
+            stamp: Some(Self::stamp(id, name)),
+            id: id.to_owned(),
+            hashes,
+            origin: Some(origins.file.to_string_lossy().as_ref().into()),
+            further_origins: Some(origins.further_as_text()),
+            revision: Some(format!("{id}{analysis}-0")),
+            last_journaled: None,
+        }
+    }
+
     pub fn new_id() -> Result<String, CallError> {
         Ok(new_id()? + &new_id()?)
     }
@@ -98,6 +112,10 @@ impl Entry {
 
     pub fn judged(&self) -> Program {
         Program { name: self.name.clone(), identity: self.identity(), hashes: self.hashes.clone() }
+    }
+
+    pub fn stamped_id(&self) -> Option<&str> {
+        self.stamped().map(|(id, _)| id)
     }
 
     /// A JVM is not trusted, and an id names a folder.

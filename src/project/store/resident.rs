@@ -13,7 +13,7 @@ use super::ghidra::Ghidra;
 use super::index::Index;
 use super::lock::ProjectLock;
 use super::running::ResidentJvm;
-use super::{Cache, Entry, ProjectFolder, Seats, Session, Witness, lock};
+use super::{Cache, Entry, ProjectFolder, RemotePrograms, Seats, Session, Witness, lock};
 use crate::config::settings::Settings;
 use crate::engine::{Jvm, Launcher};
 
@@ -136,7 +136,7 @@ impl Resident {
             return Ok(Arc::default());
         }
         match Index::current(&self.folder)? {
-            Some(index) => Ok(index.programs.into()),
+            Some(index) => Ok(RemotePrograms::load(&self.folder)?.beside(index.programs).into()),
             None => Ok(self.session(IfAbsent::Fail).await?.programs()),
         }
     }

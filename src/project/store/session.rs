@@ -14,7 +14,7 @@ use super::ghidra::{Ghidra, close_project};
 use super::index::{Index, identify};
 use super::journal::Journal;
 use super::lease::{Lease, Witness};
-use super::{Cache, Entry, ProjectFolder, recovery};
+use super::{Cache, Entry, ProjectFolder, RemoteProgram, RemotePrograms, recovery};
 use crate::engine::{GRACE, Request, blocking};
 
 /// The project stays open, and locked against other processes, while anyone holds this.
@@ -22,6 +22,7 @@ pub struct Session {
     pub ghidra: Arc<Ghidra>,
     pub cache: Arc<Cache>,
     pub journal: Arc<Journal>,
+    pub remote: Arc<RemotePrograms>,
     folder: ProjectFolder,
     programs: Mutex<Arc<[Entry]>>,
     /// Lasts while `programs` stays as it is.
@@ -55,10 +56,19 @@ impl Session {
         let (needs_ghidra, index) =
             (!index.as_ref().is_some_and(says_all), index.unwrap_or_default());
         let (lease, background, closing) = Default::default();
-        let (programs, journal) = (index.programs.as_slice().into(), Journal::new(folder.clone()));
-        let (programs, journal, stored) = (Mutex::new(programs), Arc::new(journal), index.into());
-        let session =
-            Self { ghidra, cache, journal, folder, programs, lease, stored, background, closing };
+        let remote = Arc::new(RemotePrograms::load(&folder)?);
+        let session = Self {
+            programs: Mutex::new(remote.beside(index.programs.clone()).into()),
+            journal: Arc::new(Journal::new(folder.clone())),
+            stored: index.into(),
+            ghidra,
+            cache,
+            remote,
+            folder,
+            lease,
+            background,
+            closing,
+        };
         if needs_ghidra {
             session.list_again().await?;
             let jvm = session.ghidra.jvm().await?;
@@ -83,21 +93,44 @@ impl Session {
         *self.lease.lock() = None;
     }
 
+    fn find<T>(&self, program: &str, take: impl FnOnce(&Entry) -> T) -> Option<T> {
+        let programs = self.programs.lock();
+        let nth = programs.binary_search_by(|entry| entry.name.as_str().cmp(program)).ok()?;
+        programs.get(nth).map(take)
+    }
+
     pub fn has(&self, program: &str) -> bool {
-        self.programs.lock().iter().any(|entry| entry.name == program)
+        self.find(program, |_| ()).is_some()
+    }
+
+    pub fn has_id(&self, program: &str, id: &str) -> bool {
+        self.find(program, |entry| entry.id() == id) == Some(true)
     }
 
     pub fn entry(&self, program: &str) -> Option<Entry> {
-        self.programs.lock().iter().find(|entry| entry.name == program).cloned()
+        self.find(program, Entry::clone)
     }
 
     /// That of the program's file, when the programs were last listed.
     pub fn revision(&self, program: &str) -> Option<String> {
-        self.programs.lock().iter().find(|entry| entry.name == program)?.revision.clone()
+        self.find(program, |entry| entry.revision.clone())?
     }
 
     pub fn identity(&self, program: &str) -> Option<Identity> {
-        self.programs.lock().iter().find(|entry| entry.name == program).map(Entry::identity)
+        self.find(program, Entry::identity)
+    }
+
+    /// Makes it one of the project's programs. The caller has its name's turn to write.
+    pub async fn adopt(&self, program: RemoteProgram) -> Result<(), CallError> {
+        let (_listing, remote) = (self.stored.lock().await, Arc::clone(&self.remote));
+        blocking(move || remote.add(program)).await?;
+        self.publish(self.programs().to_vec());
+        Ok(())
+    }
+
+    fn publish(&self, programs: Vec<Entry>) {
+        *self.programs.lock() = self.remote.beside(programs).into();
+        self.end_lease();
     }
 
     /// Asks Ghidra for the programs and stores the index.
@@ -110,8 +143,9 @@ impl Session {
         let mut programs: Vec<Entry> = listed?.value;
         programs.sort_by(|a, b| a.name.cmp(&b.name));
         identify(&mut programs);
-        *self.programs.lock() = programs.as_slice().into();
-        self.end_lease();
+        let fetched = self.remote.make_way_for(&programs);
+        self.publish(programs.clone());
+        fetched?;
 
         let index = Index { fingerprint, programs };
         if *stored != index {

@@ -91,8 +91,12 @@ impl Shelf {
         answers
     }
 
+    pub fn is_true_to(&self, revision: &str) -> bool {
+        !self.or_discard(|| self.stored(LABEL, revision)).is_empty()
+    }
+
     pub fn write(&self, backlog: &Backlog) {
-        if self.or_discard(|| self.stored(LABEL, &backlog.base)).is_empty() {
+        if !self.is_true_to(&backlog.base) {
             self.discard();
         }
         self.or_discard(|| self.apply(backlog));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builds::{Build, Place, hundredths};
 use super::matcher::{Fingerprint, Likeness};
-use crate::project::{Context, Program, ProgramFailure};
+use crate::project::{Context, Program, ProgramFailure, Searched, Sought, Traits};
 use crate::tools::paging::Page;
 use crate::tools::tool::Tool;
 
@@ -50,8 +50,19 @@ impl Tool for FindSimilarFunctions {
                 }
             }
         };
-        let (found, failures) = cx.each_program(false, search).await?;
-        let mut found = Vec::from_iter(found.into_iter().flatten());
+        let Fingerprint { shapes, constants, strings, imports, .. } = Fingerprint::clone(&sought);
+        let like = Sought::Like(Traits { shapes, constants, strings, imports });
+        let Searched { answers, failures, ruled_out } =
+            cx.each_program(false, like, search).await?;
+        if !ruled_out.is_empty() {
+            let (left, most) = (ruled_out.len(), Sought::MOST_ALIKE);
+            let message = format!(
+                "{left} programs were left out as the least likely; name up to {most} in `programs` \
+                 to search each of them"
+            );
+            cx.warn("search_incomplete", message);
+        }
+        let mut found = Vec::from_iter(answers.into_iter().flatten());
         found.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
         let mut matches = self.page.of(&found);
         matches.iter_mut().for_each(|it| it.similarity = hundredths(it.similarity));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::references::{XrefTargetResult, stored};
-use crate::project::{Context, Program, ProgramFailure};
+use crate::project::{Context, Program, ProgramFailure, Searched, Sought};
 use crate::tools::args::ProgramOrSeveral;
 use crate::tools::paging::Page;
 use crate::tools::tool::Tool;
@@ -99,7 +99,8 @@ impl Targets {
             });
             Ok(paged.collect::<Vec<_>>())
         };
-        let (results, failures) = cx.each_program(programs.is_one(), rows_of).await?;
+        let Searched { answers: results, failures, .. } =
+            cx.each_program(programs.is_one(), Sought::Anything, rows_of).await?;
         Ok(XrefList {
             program: only.unwrap_or_else(|| "*".to_owned()),
             direction: direction.to_owned(),

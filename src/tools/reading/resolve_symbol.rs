@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::project::{Context, Program, ProgramFailure};
+use crate::project::{Context, Program, ProgramFailure, Searched, Sought};
 use crate::tools::args::AnyPrograms;
 use crate::tools::tool::Tool;
 
@@ -27,12 +27,11 @@ impl Tool for ResolveSymbol {
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let names = self.name.as_slice();
-        let search = |program: Program| async move {
-            let searched = program.ask("symbol_roles", json!({"names": names})).await?;
-            Ok(Searched { program: program.name(), ..searched })
-        };
-        let (searched, failures) = cx.each_program(false, search).await?;
-        let results = names.iter().enumerate().map(|(index, name)| chain(name, index, &searched));
+        let Searched { answers: mut searched, failures, ruled_out } =
+            cx.each_program(false, Sought::Names(names), |program| known(program, names)).await?;
+        let lacking = |program| Known { program, internal_name: None, symbols: Vec::new() };
+        searched.extend(ruled_out.into_iter().map(lacking));
+        let results = names.iter().map(|name| chain(name, &searched));
         Ok(SymbolResolution {
             programs_searched: searched.len(),
             results: results.collect(),
@@ -73,7 +72,7 @@ pub struct SymbolLocation {
 
 /// What one program makes of each name.
 #[derive(Deserialize)]
-struct Searched {
+struct Known {
     #[serde(default)]
     program: String,
     internal_name: Option<String>,
@@ -82,6 +81,7 @@ struct Searched {
 
 #[derive(Clone, Deserialize)]
 struct Roles {
+    name: String,
     roles: Vec<String>,
     address: Option<String>,
     library: Option<String>,
@@ -90,10 +90,19 @@ struct Roles {
     is_thunk: bool,
 }
 
-fn chain(name: &str, index: usize, searched: &[Searched]) -> SymbolChain {
+async fn known(program: Program, names: &[String]) -> Result<Known, CallError> {
+    let Some(all) = program.kept_table::<Vec<Roles>>("all_symbol_roles").await? else {
+        let known = program.ask("symbol_roles", json!({"names": names})).await?;
+        return Ok(Known { program: program.name(), ..known });
+    };
+    let symbols = all.value.iter().filter(|it| names.contains(&it.name)).cloned().collect();
+    Ok(Known { program: program.name(), internal_name: Some(program.info().await?.name), symbols })
+}
+
+fn chain(name: &str, searched: &[Known]) -> SymbolChain {
     let (mut layers, mut absent_from) = (Vec::new(), Vec::new());
     for program in searched {
-        match program.symbols.get(index).filter(|symbol| !symbol.roles.is_empty()) {
+        match program.symbols.iter().find(|it| it.name == name && !it.roles.is_empty()) {
             Some(symbol) => layers.push(layer(program, symbol.clone(), searched)),
             None => absent_from.push(program.program.clone()),
         }
@@ -126,8 +135,8 @@ fn chain(name: &str, index: usize, searched: &[Searched]) -> SymbolChain {
     SymbolChain { name: name.to_owned(), layers, terminal_program, absent_from, notes }
 }
 
-fn layer(program: &Searched, symbol: Roles, searched: &[Searched]) -> SymbolLocation {
-    let is_library = |candidate: &&Searched| {
+fn layer(program: &Known, symbol: Roles, searched: &[Known]) -> SymbolLocation {
+    let is_library = |candidate: &&Known| {
         let names = [Some(&candidate.program), candidate.internal_name.as_ref()];
         let library = symbol.library.as_ref();
         names.iter().flatten().any(|name| library.is_some_and(|l| l.eq_ignore_ascii_case(name)))

@@ -2,12 +2,13 @@
 
 use guard::error::CallError;
 use guard::{ProgramArg, Read};
+use policy::text::given;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::project::tables::SymbolEntry;
-use crate::project::{Context, Program, ProgramFailure};
+use crate::project::tables::{SYMBOL_KINDS, SymbolEntry};
+use crate::project::{Context, Program, ProgramFailure, Searched, Sought};
 use crate::tools::args::AnyPrograms;
 use crate::tools::filter::Filter;
 use crate::tools::paging::{Found, Page};
@@ -16,7 +17,7 @@ use crate::tools::tool::Tool;
 #[derive(Deserialize, JsonSchema)]
 struct Wanted {
     /// Which symbols. `data` rows carry their type and value.
-    #[schemars(extend("enum" = ["import", "export", "data", "class", "namespace", "label", "function"]))]
+    #[schemars(extend("enum" = SYMBOL_KINDS))]
     #[schemars(extend("default" = "import"))]
     kind: String,
     /// A regex to find in the name, in any case.
@@ -65,9 +66,13 @@ impl Tool for ListSymbolsProject {
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let (filter, kind) = (Filter::new(&self.wanted.pattern, &None)?, self.wanted.kind);
         let list = |program| symbols(cx, program, &kind, filter.clone(), self.page);
-        let (results, failures) = cx.each_program(false, list).await?;
+        let pattern = given(&self.wanted.pattern).unwrap_or_default();
+        let searched =
+            cx.each_program(false, Sought::Symbols { kind: &kind, pattern }, list).await?;
+        let (programs_searched, Searched { answers: results, failures, .. }) =
+            (searched.count(), searched);
         let total = results.iter().map(|list| list.total).sum();
-        Ok(SymbolListProject { kind, programs_searched: results.len(), total, results, failures })
+        Ok(SymbolListProject { kind, programs_searched, total, results, failures })
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::project::corpus::Corpus;
 use crate::project::ranking::Ranking;
-use crate::project::{Budget, Context, Program, ProgramFailure, corpus};
+use crate::project::{Budget, Context, Program, ProgramFailure, Searched, Sought, corpus};
 use crate::tools::args::{AnyPrograms, count};
 use crate::tools::filter::regex;
 use crate::tools::tool::Tool;
@@ -58,13 +58,15 @@ impl Tool for SearchCodeProject {
 
     async fn run(self, cx: &Context) -> Result<Self::Output, CallError> {
         let search = self.how.search_for(self.query)?;
-        let (results, failures) =
-            cx.each_program(false, |program| search.clone().run(cx, program)).await?;
+        let run = |program| search.clone().run(cx, program);
+        let searched = cx.each_program(false, search.sought(), run).await?;
+        let (programs_searched, Searched { answers: results, failures, .. }) =
+            (searched.count(), searched);
         Ok(CodeSearchProjectResults {
             backend: search.backend(),
             query: search.query,
             mode: search.mode,
-            programs_searched: results.len(),
+            programs_searched,
             total_matches: results.iter().map(|result| result.returned).sum(),
             results,
             failures,
@@ -167,6 +169,14 @@ impl<const LIMIT: i64> How<LIMIT> {
 impl Search {
     fn backend(&self) -> String {
         if self.regex.is_some() { "regex" } else { "tfidf" }.to_owned()
+    }
+
+    fn sought(&self) -> Sought<'_> {
+        match self.regex {
+            _ if self.refresh => Sought::Anything,
+            Some(_) => Sought::Code(&self.query),
+            None => Sought::Words(&self.query),
+        }
     }
 
     async fn run(self, cx: &Context, program: Program) -> Result<CodeSearchResults, CallError> {

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::project::{Context, Program, ProgramFailure};
+use crate::project::{Context, Program, ProgramFailure, Searched, Sought};
 use crate::tools::args::ProgramOrSeveral;
 use crate::tools::filter::regex;
 use crate::tools::paging::{Found, Page};
@@ -204,7 +204,8 @@ impl Stretch {
                 hits: rows,
             })
         };
-        let (results, failures) = cx.each_program(programs.is_one(), hits_in).await?;
+        let Searched { answers: results, failures, .. } =
+            cx.each_program(programs.is_one(), Sought::Anything, hits_in).await?;
         let total = results.iter().map(|list| list.total).sum();
         Ok(InstructionSearchResults {
             query,

@@ -68,6 +68,11 @@ impl Reach {
         self.programs.iter().map(|program| program.name.as_str())
     }
 
+    /// Those of them that exist, each with what it was judged as.
+    pub fn identities(&self) -> impl Iterator<Item = (&str, &Identity)> {
+        self.programs.iter().filter_map(|it| Some((it.name.as_str(), it.identity.as_ref()?)))
+    }
+
     pub fn has_program(&self, name: &str) -> bool {
         self.programs().any(|reached| reached == name)
     }

@@ -1,0 +1,28 @@
+//! `worker`: analysing files from a guard's queue.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Failure;
+use crate::config::settings::{FleetAndConfig, Settings};
+use crate::project::worker::work;
+use crate::surfaces::termination;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  ghidra-guard worker --database postgres://guard@db/guard --store s3://samples/guard")]
+pub struct Options {
+    #[command(flatten)]
+    pub config: FleetAndConfig,
+}
+
+pub(super) async fn run(settings: Arc<Settings>) -> Result<(), Failure> {
+    let stop = CancellationToken::new();
+    let on_signal = stop.clone().drop_guard();
+    tokio::spawn(async move {
+        termination().await;
+        drop(on_signal);
+    });
+    Ok(work(settings, stop).await?)
+}
