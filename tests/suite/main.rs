@@ -10,6 +10,7 @@ mod code;
 mod confinement;
 mod demo;
 mod engine;
+mod fleet;
 mod guard;
 mod history;
 mod http;

@@ -78,14 +78,15 @@ impl FleetSettings {
 
 impl Store {
     fn parse(text: &str) -> Result<Self, String> {
-        let unknown = || "`--store` must be like s3://BUCKET/PREFIX or file:///DIR".to_owned();
+        let unknown = || {
+            "`--store` must be like file:///DIR, or like s3://BUCKET/PREFIX with its keys in \
+             AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+                .to_owned()
+        };
         let url = Url::parse(text).map_err(|_| unknown())?;
         match url.scheme() {
             "file" => url.to_file_path().map(Self::Folder).map_err(|()| unknown()),
-            "s3" if url.as_str().contains('@') => Err("`--store` takes no user or password; set \
-                 AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-                .into()),
-            "s3" if url.has_host() => {
+            "s3" if url.has_host() && !text.contains('@') => {
                 let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
                     name.into_string().ok().zip(value.into_string().ok())
                 };

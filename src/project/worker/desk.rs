@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use guard::call::Work;
 use guard::error::{CallError, ErrorKind};
@@ -32,6 +33,8 @@ pub struct Product {
     pub made: Made,
     /// None if the index has a gap.
     pub terms: Option<Vec<Term>>,
+    /// How long the store took.
+    pub in_transit: Duration,
 }
 
 /// Whether Ghidra has refused the file or its options, as it would on any worker.
@@ -88,11 +91,12 @@ impl Desk {
             self.renew().await?;
         }
         self.team = Some(claim.job.team.clone());
-        let mut files = Vec::new();
+        let (mut files, fetching) = (Vec::new(), Instant::now());
         for (name, sha256) in &claim.job.files {
             let get = || fleet.objects.get(&claim.key, sha256);
             files.push((name.clone(), Outage::OF_A_WORKER.sit_out(work, get).await?));
         }
+        let fetched_in = fetching.elapsed();
         let session = self.resident.session(IfAbsent::Create).await?;
         let jvm = session.ghidra.jvm().await?;
         let Answer { value: info, warnings, .. } = self.import(&jvm, files, claim, work).await?;
@@ -121,13 +125,15 @@ impl Desk {
             Ok(([(hash(&program)?, program), (hash(&index)?, index)], terms))
         })
         .await?;
+        let storing = Instant::now();
         for (sha256, file) in &objects {
             Outage::OF_A_WORKER
                 .sit_out(work, || fleet.objects.put(&claim.key, sha256, file))
                 .await?;
         }
         let [program, index] = objects.map(|(sha256, _)| sha256);
-        Ok(Product { made: Made { program, index, summary: json!(summary) }, terms })
+        let made = Made { program, index, summary: json!(summary) };
+        Ok(Product { made, terms, in_transit: fetched_in + storing.elapsed() })
     }
 
     async fn import(

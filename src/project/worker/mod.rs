@@ -76,8 +76,12 @@ impl Worker {
             () = hold(&self.post, claim, progress) => None,
         };
         match &result {
-            Some(Ok(_)) => {
-                tracing::info!("job {key}: done in {:.2} s", started.elapsed().as_secs_f64())
+            Some(Ok(product)) => {
+                let [all, moving] =
+                    [started.elapsed(), product.in_transit].map(|it| it.as_secs_f64());
+                tracing::info!(
+                    "job {key}: done in {all:.2} s, {moving:.2} s of them for the store"
+                );
             }
             Some(Err(error)) => tracing::warn!("job {key}: {}", visible(&error.message)),
             None => tracing::info!("job {key}: no longer wanted"),
@@ -91,7 +95,9 @@ impl Worker {
         result: &Result<Product, CallError>,
     ) -> Result<(), CallError> {
         match result {
-            Ok(Product { made, terms }) => self.post.finish(claim, made, terms.as_deref()).await,
+            Ok(Product { made, terms, .. }) => {
+                self.post.finish(claim, made, terms.as_deref()).await
+            }
             Err(error) if is_damaged(error) => self.post.forget(claim).await,
             Err(error) if is_refusal(error) => self.post.refuse(claim, error).await,
             Err(error) => self.post.fail(claim, error).await,

@@ -1,0 +1,8 @@
+//! Analysis on workers. The tests that need PostgreSQL or MinIO are ignored unless they are asked
+//! for, as docs/fleet.md shows.
+
+mod corpus;
+mod faults;
+mod queue;
+mod services;
+mod settings;
