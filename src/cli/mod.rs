@@ -8,6 +8,7 @@ mod console;
 mod demo;
 mod doctor;
 mod failure;
+mod fleet;
 mod forget;
 mod hook;
 mod manuals;
@@ -135,7 +136,9 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Proxy(options) => {
             on(options.surface.runtime(), &options.flags.clone(), |s| proxy::run(options, s))
         }
-        Command::Worker(options) => with_settings(&options.config.flags(), worker::run),
+        Command::Worker(options) => {
+            with_settings(&Flags { fleet: options.fleet, ..options.config.flags() }, worker::run)
+        }
         Command::Pins(options) => {
             with_settings(&options.flags.clone(), async |s| pins::run(options, &s))
         }
@@ -173,14 +176,17 @@ fn run(command: Command) -> Result<(), Failure> {
             with_settings(&options.on.flags.clone(), |s| work::export(options, s))
         }
         Command::Purge(options) => {
-            let flags = Flags { policy: options.policy.clone(), ..options.project.flags() };
+            let (policy, fleet) = (options.policy.clone(), options.fleet.clone());
+            let flags = Flags { policy, fleet, ..options.project.flags() };
             with_settings(&flags, |s| purge::run(options, s))
         }
         Command::Status(options) => {
-            with_settings(&options.only.flags(), |s| status::run(options, s))
+            let flags = Flags { fleet: options.fleet.clone(), ..options.only.flags() };
+            with_settings(&flags, |s| status::run(options, s))
         }
         Command::Stop(options) => {
-            with_settings(&options.project.flags(), |s| stop::run(options, s))
+            let flags = Flags { fleet: options.fleet.clone(), ..options.project.flags() };
+            with_settings(&flags, |s| stop::run(options, s))
         }
         Command::Own(own::Options { detach: true, .. }) => Ok(crate::project::sharing::detach()?),
         Command::Own(options) => {

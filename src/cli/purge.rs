@@ -11,6 +11,7 @@ use policy::text::{quoted, visible};
 use tokio::sync::watch;
 
 use super::Failure;
+use crate::config::settings::fleet::FleetFlags;
 use crate::config::settings::{Settings, TeamFlags};
 use crate::project::Remains;
 use crate::project::sharing::Attached;
@@ -31,6 +32,8 @@ pub struct Options {
     pub policy: Vec<String>,
     #[command(flatten)]
     pub project: TeamFlags,
+    #[command(flatten)]
+    pub fleet: FleetFlags,
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
@@ -47,6 +50,9 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
     }
     for path in remains.paths() {
         writeln!(out, "{done}: {}", visible(&path.to_string_lossy()))?;
+    }
+    for key in &remains.analyses {
+        writeln!(out, "{done}: the workers' analysis {}", visible(key))?;
     }
     for path in &remains.shared_uploads {
         let path = path.to_string_lossy();

@@ -7,7 +7,8 @@ use anstyle::Style;
 use policy::text::{inert_json, visible};
 use serde_json::json;
 
-use super::Failure;
+use super::{Failure, fleet};
+use crate::config::settings::fleet::FleetFlags;
 use crate::config::settings::{Settings, TeamFlags};
 use crate::project::sharing::{Address, Ask, Link, Status};
 use crate::project::{EngineStatus, Task};
@@ -20,15 +21,34 @@ pub struct Options {
     /// Print a JSON list, with an entry for each project
     #[arg(long)]
     json: bool,
+    /// Show only the workers and their queue
+    #[arg(long = "fleet")]
+    is_fleet_only: bool,
     #[command(flatten)]
     pub only: TeamFlags,
+    #[command(flatten)]
+    pub fleet: FleetFlags,
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
+    if !options.is_fleet_only {
+        show_engines(&options, &settings).await?;
+    }
+    if options.is_fleet_only || settings.fleet.is_some() && !options.json {
+        let (overview, mut out) = (fleet::overview(&settings).await?, anstream::stdout());
+        match options.json {
+            true => writeln!(out, "{}", inert_json(&format!("{:#}", json!(overview))))?,
+            false => fleet::show(&overview, &mut out)?,
+        }
+    }
+    Ok(())
+}
+
+async fn show_engines(options: &Options, settings: &Settings) -> Result<(), Failure> {
     let (mut all, mut outcome) = (Vec::<Status>::new(), Ok(()));
     let addresses = match settings.team {
-        Some(_) => vec![Address::of(&settings)],
-        None => Address::all(&settings),
+        Some(_) => vec![Address::of(settings)],
+        None => Address::all(settings),
     };
     for address in addresses {
         let status = async {

@@ -7,7 +7,8 @@ use guard::audit::{Event, Log};
 use policy::text::quoted;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Failure;
+use super::{Failure, fleet};
+use crate::config::settings::fleet::FleetFlags;
 use crate::config::settings::{Settings, TeamFlags};
 use crate::project::sharing::{Address, Ask, Link};
 
@@ -27,11 +28,16 @@ pub struct Options {
     /// Only free the project, so that Ghidra's GUI can open it; the engine stays warm
     #[arg(long, group = "only")]
     release: bool,
+    /// Only take back the files that wait for a worker
+    #[arg(long, group = "only")]
+    queued: bool,
     /// For every project, not only this folder's
     #[arg(long, conflicts_with = "team")]
     all: bool,
     #[command(flatten)]
     pub project: TeamFlags,
+    #[command(flatten)]
+    pub fleet: FleetFlags,
 }
 
 pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(), Failure> {
@@ -41,6 +47,10 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         vec![Address::of(&settings)]
     };
     record(&options, &settings);
+    if options.queued {
+        let count = fleet::withdraw(&settings, options.all).await?;
+        return Ok(writeln!(io::stdout(), "files taken out of the queue: {count}")?);
+    }
     let (mut owners, mut ended) = (0, 0);
     for address in addresses {
         let Some(link) = Link::visit(&address).await? else { continue };
@@ -85,6 +95,7 @@ fn record(options: &Options, settings: &Settings) {
         Options { job: Some(id), .. } => ("job", Some(id.clone())),
         Options { client: Some(name), .. } => ("client", Some(name.clone())),
         Options { release: true, .. } => ("release", None),
+        Options { queued: true, .. } => ("queued", None),
         _ => ("engine", None),
     };
     let project =

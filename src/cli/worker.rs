@@ -5,7 +5,8 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
-use crate::config::settings::{FleetAndConfig, Settings};
+use crate::config::settings::fleet::FleetFlags;
+use crate::config::settings::{ConfigFlag, Settings};
 use crate::project::worker::work;
 use crate::surfaces::termination;
 
@@ -14,7 +15,9 @@ use crate::surfaces::termination;
   ghidra-guard worker --database postgres://guard@db/guard --store s3://samples/guard")]
 pub struct Options {
     #[command(flatten)]
-    pub config: FleetAndConfig,
+    pub fleet: FleetFlags,
+    #[command(flatten)]
+    pub config: ConfigFlag,
 }
 
 pub(super) async fn run(settings: Arc<Settings>) -> Result<(), Failure> {

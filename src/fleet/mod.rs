@@ -16,5 +16,5 @@ pub use job::{Job, Made};
 pub use objects::{hash, is_damaged};
 pub use orders::{Haste, Standing};
 pub use outage::{Outage, away, is_away};
-pub use overview::Overview;
+pub use overview::{Overview, TeamsJobs, Worker};
 pub use sieve::{Sieve, Term};

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use futures::FutureExt;
 use guard::call::{Progress, Work};
 use guard::error::{CallError, ErrorKind};
 use tokio::time::{Instant, sleep};
@@ -30,11 +31,11 @@ impl Outage {
     /// Repeats `step`, which has to be harmless to repeat, while it fails for an outage.
     pub async fn sit_out<T, F>(self, work: &Work, step: impl Fn() -> F) -> Result<T, CallError>
     where
-        F: Future<Output = Result<T, CallError>>,
+        F: Future<Output = Result<T, CallError>> + Send,
     {
         let (since, mut pause) = (Instant::now(), FIRST_PAUSE);
         loop {
-            let tried = work.cancel.run_until_cancelled(step()).await;
+            let tried = work.cancel.run_until_cancelled(step().boxed()).await;
             let error = match tried.ok_or_else(CallError::cancelled)? {
                 Err(error) if is_away(&error) && since.elapsed() < self.0 => error,
                 ended => return ended,

@@ -155,7 +155,7 @@ impl Importing {
         let is_suspect = crashes.is_suspect(sha256);
         let analysis = async {
             if let Some(order) = &self.order {
-                return self.import_by_worker(order, &program).await;
+                return Box::pin(self.import_by_worker(order, &program)).await;
             } else if is_suspect {
                 return self.import_apart(&program).await;
             }
@@ -216,6 +216,8 @@ impl Importing {
             let (analysis, hashes) = (order.key.clone(), summary.hashes.clone());
             let entry = Entry::remote(name, id, &analysis, hashes, &self.origins(cx)?);
             let (value, remote) = (summary.info_as(&entry), RemoteProgram { analysis, entry });
+            let labelled = label::keep_remote(&cx.project.resident.folder, &remote);
+            labelled.map_err(|error| CallError::failed("write the history", error))?;
             if session.has(name) {
                 let fetch = Fetch::new(remote, cx.settings(), &cx.work).await?;
                 fetch.unpack(session, self.replaces).await?;

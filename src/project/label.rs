@@ -12,7 +12,7 @@ use guard::store::{Stored, private_folder};
 use serde::{Deserialize, Serialize};
 
 use super::history::Ledger;
-use super::store::{Entry, ProjectFolder};
+use super::store::{Entry, ProjectFolder, RemoteProgram};
 
 const FILE: &str = "program.json";
 
@@ -22,6 +22,9 @@ struct Label {
     name: String,
     /// Of every program that the folder's records and snapshots tell of.
     origins: BTreeSet<PathBuf>,
+    /// The keys under which workers keep those programs.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    analyses: BTreeSet<String>,
 }
 
 impl Stored for Label {
@@ -30,10 +33,28 @@ impl Stored for Label {
 
 /// To be called before anything of `program` goes into its history.
 pub fn keep(project: &ProjectFolder, name: &str, program: &Identity) -> io::Result<()> {
-    let folder = project.history(&program.id);
+    amend(project, name, &program.id, |label| label.origins.extend(program.origins.iter().cloned()))
+}
+
+/// To be called before a worker's analysis becomes the program.
+pub fn keep_remote(project: &ProjectFolder, program: &RemoteProgram) -> io::Result<()> {
+    let Identity { id, origins } = program.entry.identity();
+    amend(project, &program.entry.name, &id, |label| {
+        label.origins.extend(origins);
+        label.analyses.insert(program.analysis.clone());
+    })
+}
+
+fn amend(
+    project: &ProjectFolder,
+    name: &str,
+    id: &str,
+    add: impl FnOnce(&mut Label),
+) -> io::Result<()> {
+    let folder = project.history(id);
     let old = Label::load(&folder.join(FILE))?;
     let mut new = Label { name: name.to_owned(), ..old.clone().unwrap_or_default() };
-    new.origins.extend(program.origins.iter().cloned());
+    add(&mut new);
     if old.as_ref() == Some(&new) {
         return Ok(());
     }
@@ -60,9 +81,18 @@ pub fn history_named(
 
 /// Of every program that the history with this id tells of.
 pub fn origins_in(project: &ProjectFolder, id: &str) -> Result<BTreeSet<PathBuf>, CallError> {
+    Ok(label_of(project, id)?.origins)
+}
+
+pub fn analyses_in(project: &ProjectFolder, id: &str) -> Result<BTreeSet<String>, CallError> {
+    Ok(label_of(project, id)?.analyses)
+}
+
+fn label_of(project: &ProjectFolder, id: &str) -> Result<Label, CallError> {
     let label = Label::load(&project.history(id).join(FILE));
-    let label = label.map_err(|error| CallError::failed("read whose history it is", error))?;
-    Ok(label.unwrap_or_default().origins)
+    label
+        .map(Option::unwrap_or_default)
+        .map_err(|error| CallError::failed("read whose history it is", error))
 }
 
 /// The ids of the deleted programs that had this name. A history from before there were labels goes

@@ -15,6 +15,7 @@ use serde_json::json;
 
 use super::deleting::Deleted;
 use super::label;
+use super::remote::fleet;
 use super::shared::Project;
 use super::store::{Entry, IfAbsent, Session};
 use crate::config::settings::Settings;
@@ -33,6 +34,8 @@ pub struct Remains {
     pub outputs: Vec<PathBuf>,
     /// Uploads that stay, since other programs came from them too.
     pub shared_uploads: Vec<PathBuf>,
+    /// The keys of its analyses in the fleet, unless another program has them too.
+    pub analyses: BTreeSet<String>,
 }
 
 impl Remains {
@@ -59,8 +62,13 @@ impl Project {
             programs.iter().flat_map(|program| program.identity.origins.clone()).collect()
         };
         let mut origins = origins_of(&own);
+        let mut analyses = BTreeSet::new();
         for id in &ids {
             origins.extend(label::origins_in(folder, id)?);
+            analyses.extend(label::analyses_in(folder, id)?);
+        }
+        for other in &others {
+            analyses = &analyses - &label::analyses_in(folder, &other.identity.id)?;
         }
         let (upload_dir, in_use) = (real_path(&settings.upload_dir), origins_of(&others));
         let is_upload = |path: &Path| path.is_file() && path.parent() == Some(&upload_dir);
@@ -77,6 +85,7 @@ impl Project {
             histories: ids.iter().map(|id| folder.history(id)).filter(|it| it.exists()).collect(),
             uploads: paths(uploads),
             outputs,
+            analyses,
             shared_uploads: paths(shared),
         })
     }
@@ -98,11 +107,18 @@ impl Project {
         }
         self.analyses.forget(&name);
 
-        let Remains { histories, uploads, outputs, is_in_project, .. } = recorded;
+        let Remains { histories, uploads, outputs, is_in_project, analyses, .. } = recorded;
+        for key in &analyses {
+            let unset =
+                || CallError::bad_argument("workers keep it too; give `--database` and `--store`");
+            fleet(settings)?.ok_or_else(unset)?.erase(key).await?;
+        }
         remove([outputs, uploads].concat()).await?;
         let mut is_empty = false;
         if let Some(session) = &session {
-            is_empty = is_in_project && delete(session, &name).await?.remaining == 0;
+            is_empty = is_in_project
+                && !session.disown(&name).await?
+                && delete(session, &name).await?.remaining == 0;
             session.cache.clear(&name).await;
         }
         self.resident.folder.drop_foreign_cache(&name);

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::sync::{Arc, Weak};
 
+use futures::FutureExt;
 use guard::call::Work;
 use guard::error::{CallError, ErrorKind};
 use policy::text::quoted;
@@ -50,8 +51,8 @@ impl Remote {
         let Some(program) = self.all.get(&self.name) else { return Ok(()) };
         let revision = program.entry.revision.clone().unwrap_or_default();
         if !session.cache.is_stocked(&self.name, &revision).await {
-            let fetch = Fetch::new(program, &self.settings, work).await?;
-            session.cache.stock(&self.name, revision, fetch.index().await?).await;
+            let index = async { Fetch::new(program, &self.settings, work).await?.index().await };
+            session.cache.stock(&self.name, revision, index.boxed().await?).await;
         }
         Ok(())
     }

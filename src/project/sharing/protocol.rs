@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::settings::Settings;
-use crate::project::purging::Remains;
 use crate::config::settings::fleet::FleetSettings;
+use crate::project::purging::Remains;
 use crate::project::status::EngineStatus;
 
 /// This and the `pid` of the [`Greeting`] are the same in every release.

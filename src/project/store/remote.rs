@@ -56,10 +56,6 @@ impl RemotePrograms {
         self.list.lock().programs.contains_key(name)
     }
 
-    pub fn uses(&self, analysis: &str) -> bool {
-        self.list.lock().programs.values().any(|program| program.analysis == analysis)
-    }
-
     /// Whoever fetches something of a program takes its turn here first.
     pub async fn turn_to_fetch(&self, name: &str) -> Turn {
         self.fetchers.take(name.to_owned()).await
@@ -78,6 +74,13 @@ impl RemotePrograms {
     pub(super) fn add(&self, program: RemoteProgram) -> Result<(), CallError> {
         let mut list = self.list.lock().clone();
         list.programs.insert(program.entry.name.clone(), program);
+        self.replace(list)
+    }
+
+    /// The same holds as for [`Self::add`].
+    pub(super) fn remove(&self, name: &str) -> Result<(), CallError> {
+        let mut list = self.list.lock().clone();
+        list.programs.remove(name);
         self.replace(list)
     }
 

@@ -128,6 +128,18 @@ impl Session {
         Ok(())
     }
 
+    /// Says whether it was a remote program. The caller has its turn to write.
+    pub async fn disown(&self, name: &str) -> Result<bool, CallError> {
+        let (_fetching, _listing) =
+            (self.remote.turn_to_fetch(name).await, self.stored.lock().await);
+        let is_remote = self.remote.has(name);
+        if is_remote {
+            self.remote.remove(name)?;
+            self.publish(self.programs().iter().filter(|it| it.name != name).cloned().collect());
+        }
+        Ok(is_remote)
+    }
+
     fn publish(&self, programs: Vec<Entry>) {
         *self.programs.lock() = self.remote.beside(programs).into();
         self.end_lease();

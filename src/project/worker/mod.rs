@@ -118,7 +118,7 @@ async fn hold(post: &Post, claim: &Claim, progress: watch::Receiver<Progress>) {
 
 async fn patiently<T, F>(step: impl Fn() -> F) -> Result<T, CallError>
 where
-    F: Future<Output = Result<T, CallError>>,
+    F: Future<Output = Result<T, CallError>> + Send,
 {
     Outage::OF_A_WORKER.sit_out(&Work::default(), step).await
 }

@@ -6,6 +6,7 @@
 mod api;
 mod app;
 mod body;
+mod fleet;
 mod gate;
 mod hosts;
 mod listen;
@@ -167,6 +168,7 @@ async fn report(
     Extension(identity): Extension<Identity>,
 ) -> Result<impl IntoResponse, Failure> {
     let (questions, mut sections) = (app.service.guard.queue.list()?, Vec::new());
+    let fleet = FleetState::of(&app.service.settings).await;
     for service in [Arc::clone(&app.service)].into_iter().chain(app.service.started_teams()) {
         let team = service.settings.team_name();
         let is_seen = match identity.is_approver {
@@ -183,6 +185,7 @@ async fn report(
         ];
         let connections = ("http_connections", "Open connections.", app.connections.open());
         gauges.extend(team.is_none().then_some(connections));
+        gauges.extend(fleet.gauges(&team));
         sections.push(Section { team, gauges, states: service.states() });
     }
     let page = app.metrics.page(&sections);

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::services::{Minio, PASSWORD, Postgres, SECRET_KEY, overview, until, worker, world_with};
 use crate::engine::processes::{children, is_running, signal};
+use crate::support::web::Visitor;
 use crate::support::{World, fixture, stderr, stdout};
 use crate::tools::lab::{Server, assert_has, at, column, fields, lab, rows, text};
 
@@ -104,7 +105,7 @@ fn a_folder_outlives_its_guard_and_is_then_read_and_searched_without_a_jvm() {
 
     let stored = || fs::read_dir(minio.bucket().join("guard")).unwrap().count();
     assert_eq!(stored(), 5);
-    let purged = world.run(&["purge", "crackme", "--yes"]);
+    let purged = world.run(&["purge", "crackme"]);
     assert!(purged.status.success(), "{}", stderr(&purged));
     assert_eq!((stored(), &overview(&world)["teams"][0]["done"]), (4, &json!(3)));
 
@@ -149,10 +150,11 @@ fn teams_share_workers_but_no_analysis_jvm_or_count() {
     let import = json!({"binary_path": file}).to_string();
     red.post("/api/analyze_binary", &import).is(200);
     let reds_jvm = children(worker.id());
-    let metrics = |visitor: &crate::support::web::Visitor| visitor.get("/metrics").text();
-    assert_has(&metrics(&red), "ghidra_guard_fleet_jobs_done 1");
-    assert_has(&metrics(&blue), "ghidra_guard_fleet_jobs_done 0");
-    assert_has(&metrics(&blue), "ghidra_guard_fleet_workers 1");
+    let metrics = |visitor: &Visitor| visitor.get("/metrics").body;
+    assert_has(&metrics(&red), r#"ghidra_guard_fleet_jobs_done{team="red"} 1"#);
+    assert_has(&metrics(&blue), r#"ghidra_guard_fleet_jobs_done{team="blue"} 0"#);
+    assert_has(&metrics(&blue), r#"ghidra_guard_fleet_workers{team="blue"} 1"#);
+    assert!(!metrics(&blue).contains(r#""red""#));
 
     blue.post("/api/analyze_binary", &import).is(200);
     worker.await_saying("done in", 2);
