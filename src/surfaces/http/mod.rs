@@ -37,6 +37,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::app::{App, Port};
+use self::fleet::FleetState;
 use self::hosts::Hosts;
 use self::listen::{Connections, Listener};
 use self::logins::Logins;
