@@ -150,6 +150,7 @@ fn teams_share_workers_but_no_analysis_jvm_or_count() {
     let import = json!({"binary_path": file}).to_string();
     red.post("/api/analyze_binary", &import).is(200);
     let reds_jvm = children(worker.id());
+    blue.post("/api/list_programs", "{}").is(200);
     let metrics = |visitor: &Visitor| visitor.get("/metrics").body;
     assert_has(&metrics(&red), r#"ghidra_guard_fleet_jobs_done{team="red"} 1"#);
     assert_has(&metrics(&blue), r#"ghidra_guard_fleet_jobs_done{team="blue"} 0"#);

@@ -129,7 +129,7 @@ impl Postgres {
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
-        command.current_dir(self.folder.path());
+        command.current_dir(self.folder.path()).env("HOME", self.folder.path());
         command
     }
 
