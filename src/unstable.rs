@@ -15,5 +15,5 @@ pub mod in_a_tool {
 /// The queue, for simulated workers.
 pub mod fleet {
     pub use crate::config::settings::fleet::{FleetSettings, Store};
-    pub use crate::fleet::{Claim, Fleet, Haste, Job, Made, Post};
+    pub use crate::fleet::{Claim, Fleet, Haste, Job, Made, Post, Sieve};
 }

@@ -9,8 +9,7 @@ use ghidra_guard::unstable::fleet::{Made, Post};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::services::{Postgres, overview, variant, worker, world_with};
-use crate::simulated::fleet;
+use crate::services::{Postgres, fleet_in, overview, variant, worker, world_with};
 use crate::support::{Client, World, fixture};
 
 /// Only the first has what is sought, and it is not copied.
@@ -42,7 +41,7 @@ pub fn measure() {
     }
     let ghidra = overview(&world)["workers"][0]["ghidra"].as_str().unwrap().to_owned();
     drop((real, client));
-    let fleet = fleet(&postgres, &world.root.join("store"));
+    let fleet = runtime.block_on(async { fleet_in(&postgres, &world.root.join("store")) });
     let post = Post { fleet, name: "simulated".into(), ghidra };
     let results = Vec::from_iter(known[1..].iter().map(|key| Analysed::of(&postgres, key)));
 

@@ -1,16 +1,15 @@
 //! The queue under 200 simulated workers. Each has a connection of its own, and does no work.
 
 use std::fs;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use ghidra_guard::unstable::fleet::{Claim, Fleet, FleetSettings, Haste, Job, Made, Post, Store};
+use ghidra_guard::unstable::fleet::{Claim, Haste, Job, Made, Post};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::services::Postgres;
+use crate::services::{Postgres, fleet_in};
 
 const WORKERS: usize = 200;
 const TEAMS: usize = 4;
@@ -19,11 +18,6 @@ const RUNS: [(usize, usize); 2] = [(4000, 0), (400, 10_000)];
 /// Programs share most of their terms.
 const VOCABULARY: i32 = 200_000;
 const TICKS_PER_SECOND: f64 = 100.0;
-
-pub fn fleet(postgres: &Postgres, store: &Path) -> Arc<Fleet> {
-    let (store, lease) = (Store::Folder(store.to_owned()), Duration::from_secs(600));
-    Arc::new(Fleet::new(&FleetSettings { database: postgres.url(), store, lease }).unwrap())
-}
 
 pub async fn next(post: &Post) -> Claim {
     loop {
@@ -39,7 +33,7 @@ pub fn measure() {
     Runtime::new().unwrap().block_on(async {
         let mut posts = Vec::new();
         for nth in 0..WORKERS {
-            let fleet = fleet(&postgres, store.path());
+            let fleet = fleet_in(&postgres, store.path());
             let post = Post { fleet, name: format!("simulated-{nth}"), ghidra: "any".into() };
             assert!(post.claim().await.unwrap().is_none());
             posts.push(Arc::new(post));

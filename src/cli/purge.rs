@@ -51,8 +51,8 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
     for path in remains.paths() {
         writeln!(out, "{done}: {}", visible(&path.to_string_lossy()))?;
     }
-    for key in &remains.analyses {
-        writeln!(out, "{done}: the workers' analysis {}", visible(key))?;
+    for (key, _) in &remains.analyses {
+        writeln!(out, "{done}, unless another program has it: the analysis {}", visible(key))?;
     }
     for path in &remains.shared_uploads {
         let path = path.to_string_lossy();

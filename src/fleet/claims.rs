@@ -207,7 +207,7 @@ impl Post {
         ended.await.map_err(fault)
     }
 
-    /// For a worker that is told to stop. Its unfinished job loses no try.
+    /// For a worker that stops, for good or for a time. Its unfinished job loses no try.
     pub async fn leave(&self, unfinished: Option<&Claim>) -> Result<(), CallError> {
         let pool = self.fleet.database().await?;
         let left = async {

@@ -1,7 +1,7 @@
 //! The files of each analysis. Each is named by its SHA-256, and checked against that when it is read.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +21,9 @@ use super::outage::away;
 use crate::config::settings::fleet::Store;
 
 const DAMAGED: &str = "damaged_object";
+/// Objects of a guard's and of a worker's own, which are under no analysis.
+const MARK: &str = "guard";
+const PROBES: &str = "probes";
 /// A large file may take any time, as long as it keeps coming.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
@@ -99,6 +102,31 @@ impl Objects {
         copy.flush().await.map_err(uncopied)?;
         let mut copy = copy.into_std().await;
         copy.rewind().map(|()| copy).map_err(uncopied)
+    }
+
+    /// Shows workers that a guard uses this store.
+    pub async fn mark(&self) -> Result<(), CallError> {
+        self.store.put(&self.root.clone().join(MARK), "".into()).await.map(drop).map_err(fault)
+    }
+
+    pub async fn expect_mark(&self) -> Result<(), CallError> {
+        match self.store.head(&self.root.clone().join(MARK)).await {
+            Err(object_store::Error::NotFound { .. }) => Err(CallError::failed(
+                "find the guard's files",
+                "no guard has written to this `--store`",
+            )),
+            found => found.map(drop).map_err(fault),
+        }
+    }
+
+    /// Fails unless this process can write, read and remove an object. `name` is its own.
+    pub async fn probe(&self, name: &str) -> Result<(), CallError> {
+        let (key, mut file) = (format!("{PROBES}-{name}"), tempfile::tempfile().map_err(uncopied)?);
+        file.write_all(name.as_bytes()).map_err(uncopied)?;
+        let sha256 = hash(&file)?;
+        self.put(&key, &sha256, &file).await?;
+        self.get(&key, &sha256).await?;
+        self.remove_all(&key).await
     }
 
     pub(super) async fn remove_all(&self, key: &str) -> Result<(), CallError> {

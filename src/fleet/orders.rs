@@ -50,7 +50,7 @@ impl Fleet {
         self.queue_if(job, haste, &["withdrawn", "failed"]).await
     }
 
-    /// For a job whose result was found damaged.
+    /// For a job whose result is of no use.
     pub async fn redo(&self, key: &str) -> Result<(), CallError> {
         let job = query_scalar::<_, String>("select job from analyses where key = $1").bind(key);
         match job.fetch_optional(self.database().await?).await.map_err(fault)? {
@@ -92,11 +92,22 @@ impl Fleet {
         Ok(withdrawn.map_err(fault)?.rows_affected())
     }
 
-    /// Removes an analysis with all its files.
-    pub async fn erase(&self, key: &str) -> Result<(), CallError> {
-        let row = query("delete from analyses where key = $1").bind(key);
-        row.execute(self.database().await?).await.map_err(fault)?;
-        self.objects.remove_all(key).await
+    /// Notes that the program with this id has come from the analysis.
+    pub async fn hold(&self, key: &str, program: &str) -> Result<(), CallError> {
+        let held = query("insert into holders values ($1, $2) on conflict do nothing");
+        held.bind(key).bind(program).execute(self.database().await?).await.map(drop).map_err(fault)
+    }
+
+    /// Takes that back. With its last program, an analysis goes with all its files.
+    pub async fn release(&self, key: &str, program: &str) -> Result<(), CallError> {
+        let is_last = query_scalar(
+            "with own as (delete from holders where (analysis, program) = ($1, $2)),
+                 others as (select from holders where analysis = $1 and program <> $2),
+                 erased as (delete from analyses where key = $1 and not exists (select from others))
+             select not exists (select from others)",
+        );
+        let is_last = is_last.bind(key).bind(program).fetch_one(self.database().await?).await;
+        if is_last.map_err(fault)? { self.objects.remove_all(key).await } else { Ok(()) }
     }
 }
 

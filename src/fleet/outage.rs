@@ -26,6 +26,8 @@ pub struct Outage(Duration);
 
 impl Outage {
     pub const OF_A_CALL: Self = Self(Duration::from_secs(120));
+    /// After this, another worker may do better.
+    pub const OF_A_JOB: Self = Self(Duration::from_secs(300));
     pub const OF_A_WORKER: Self = Self(Duration::MAX);
 
     /// Repeats `step`, which has to be harmless to repeat, while it fails for an outage.

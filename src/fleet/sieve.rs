@@ -17,6 +17,16 @@ pub enum Sieve {
     Best(u16, Vec<Term>),
 }
 
+impl Sieve {
+    /// Among so few it need not be asked.
+    pub fn least_kept(&self) -> usize {
+        match self {
+            Self::AnyOf(_) => 0,
+            Self::Best(most, _) => (*most).into(),
+        }
+    }
+}
+
 impl Fleet {
     /// Those of `keys` that `sieve` does not keep. One whose terms are not known is never among them.
     pub async fn ruled_out(

@@ -154,10 +154,11 @@ impl Context {
         });
         let (analysing, shared) = (analyse(cx.clone()), Arc::clone(&analysis));
         self.project.tasks.spawn(async move {
+            let slots = if is_elsewhere { 0 } else { 1 };
             let queued = async {
                 (
                     cx.project.writers.take(program.clone()).await,
-                    cx.project.analyses.slots.acquire_many((!is_elsewhere).into()).await,
+                    cx.project.analyses.slots.acquire_many(slots).await,
                 )
             };
             let place = cx.unless_cancelled(queued).await;

@@ -50,6 +50,8 @@ pub struct Corpus {
 pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, bool), CallError> {
     let (reader, mut from_cache) = (&program.reader, true);
     if refresh {
+        // A remote program would only get its worker's index again.
+        reader.jvm().await?;
         reader.cache.clear(&reader.name).await;
     }
     let gather = async {
@@ -81,17 +83,17 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
     Ok((corpus, from_cache))
 }
 
-/// Decompiles every function into the stored index.
-pub(super) async fn fill(reader: &Reader) -> Result<(), CallError> {
+/// Decompiles every function into the stored index, and says whether each has C.
+pub(super) async fn fill(reader: &Reader) -> Result<bool, CallError> {
     let table = reader.table::<FunctionSummary>("functions", json!({})).await?;
     // C is kept only while this is in memory.
     Code::of(reader).await?;
     let mut functions = Vec::from_iter(table.value.iter().filter(|it| it.has_code()));
     functions.sort_by_key(|function| std::cmp::Reverse(function.size));
-    let count = functions.len();
-    decompile_all(reader, functions, &mut HashMap::new()).await?;
-    match Code::of(reader).await?.value.count() == count {
-        true => Ok(()),
+    let mut outcomes = HashMap::new();
+    decompile_all(reader, functions, &mut outcomes).await?;
+    match Code::of(reader).await?.value.count() == outcomes.len() {
+        true => Ok(outcomes.values().all(Option::is_some)),
         false => Err(CallError::failed("keep all the C", "it does not fit into memory")),
     }
 }

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::context::Context;
-use super::recording::Recording;
+use super::recording::{NO_SNAPSHOT, Recording};
+use super::remote::is_lost;
 use super::writer::Writer;
 
 #[derive(Deserialize)]
@@ -19,7 +20,18 @@ impl Context {
     /// Says whether the project went too, as it held nothing else.
     pub async fn delete(&self, program: &ProgramArg<Delete>) -> Result<bool, CallError> {
         let writer = Writer::of(self, &self.grant(program)?).await?;
-        let recording = Recording::of_whole(&writer, "delete").await?;
+        let recording = match Recording::of_whole(&writer, "delete").await {
+            Err(error) if is_lost(&error) => {
+                writer.session.disown(program.name()).await?;
+                writer.session.cache.clear(program.name()).await;
+                self.warn(
+                    NO_SNAPSHOT,
+                    "the workers had lost the program, so this cannot be undone",
+                );
+                return Ok(false);
+            }
+            recording => recording?,
+        };
         let deleted = writer.change("delete", json!({})).await;
         let session = writer.session.clone();
         let listed = session.list_again().await;

@@ -100,7 +100,10 @@ impl Importing {
         if is_its_own || !self.is_there(cx, &session)? {
             order.place(cx, tries_again).await?;
         }
-        Ok(())
+        match session.identity(self.grant.name()).filter(|_| is_its_own) {
+            Some(program) => order.hold_for(cx, &program.id).await,
+            None => Ok(()),
+        }
     }
 
     fn is_there(&self, cx: &Context, session: &Session) -> Result<bool, CallError> {
@@ -215,9 +218,13 @@ impl Importing {
             let summary = Summary::of(&order.outcome(cx).await?)?;
             let (analysis, hashes) = (order.key.clone(), summary.hashes.clone());
             let entry = Entry::remote(name, id, &analysis, hashes, &self.origins(cx)?);
-            let (value, remote) = (summary.info_as(&entry), RemoteProgram { analysis, entry });
+            let (value, remote) = (
+                summary.info_as(&entry),
+                RemoteProgram { analysis, entry, has_all_c: summary.has_all_c },
+            );
             let labelled = label::keep_remote(&cx.project.resident.folder, &remote);
             labelled.map_err(|error| CallError::failed("write the history", error))?;
+            order.hold_for(cx, id).await?;
             if session.has(name) {
                 let fetch = Fetch::new(remote, cx.settings(), &cx.work).await?;
                 fetch.unpack(session, self.replaces).await?;

@@ -107,7 +107,7 @@ impl Context {
             let source = Source::Input(index);
             Importing::plan(self, source, how.clone(), force, Haste::Bulk)
                 .await?
-                .queue(self, false)
+                .queue(self, force)
                 .await
         };
         let mut results = stream::iter(0..total).map(queue).buffered(UPLOADS_AT_ONCE).enumerate();

@@ -8,7 +8,7 @@ use guard::error::{CallError, ErrorKind};
 use serde_json::Value;
 
 use super::context::Context;
-use super::remote::{NAMELESS, fleet};
+use super::remote::{NAMELESS, Summary, fleet, is_cut_short};
 use super::source::Source;
 use crate::engine::blocking;
 use crate::fleet::{Fleet, Haste, Job, Made, Outage, Standing, away};
@@ -44,12 +44,17 @@ impl Order {
         Ok(Some(Self { key: job.key(), job, source, haste, fleet }))
     }
 
-    /// Queues it, unless the same analysis is under way or has ended.
+    /// Queues it, unless the same analysis is under way or has ended. `tries_again` is for one
+    /// that has failed or run out of time.
     pub async fn place(&self, cx: &Context, tries_again: bool) -> Result<(), CallError> {
         let Self { fleet, key, job, haste, .. } = self;
         match Outage::OF_A_CALL.sit_out(&cx.work, || fleet.standing(key)).await? {
             Standing::Unknown | Standing::Withdrawn => self.upload(cx).await?,
             Standing::Failed(_) if tries_again => self.upload(cx).await?,
+            Standing::Done(made) if tries_again && is_cut_short(&Summary::of(&made)?.warnings) => {
+                self.upload(cx).await?;
+                return Outage::OF_A_CALL.sit_out(&cx.work, || fleet.redo(key)).await;
+            }
             Standing::Waiting { .. } if *haste == Haste::Urgent => {}
             _ => return Ok(()),
         }
@@ -59,6 +64,7 @@ impl Order {
     async fn upload(&self, cx: &Context) -> Result<(), CallError> {
         let (source, copier) = (self.source, cx.clone());
         let copies = blocking(move || source.copies(&copier, NAMELESS)).await?;
+        Outage::OF_A_CALL.sit_out(&cx.work, || self.fleet.objects.mark()).await?;
         for ((_, sha256), copy) in self.job.files.iter().zip(&copies) {
             let put = || self.fleet.objects.put(&self.key, sha256, copy);
             Outage::OF_A_CALL.sit_out(&cx.work, put).await?;
@@ -93,6 +99,11 @@ impl Order {
             }
             cx.unless_cancelled(tokio::time::sleep(POLL)).await?;
         }
+    }
+
+    /// Keeps a purge of another program from erasing the result.
+    pub async fn hold_for(&self, cx: &Context, program_id: &str) -> Result<(), CallError> {
+        Outage::OF_A_CALL.sit_out(&cx.work, || self.fleet.hold(&self.key, program_id)).await
     }
 
     async fn standing(&self) -> Result<Standing, CallError> {

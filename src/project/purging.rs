@@ -34,8 +34,8 @@ pub struct Remains {
     pub outputs: Vec<PathBuf>,
     /// Uploads that stay, since other programs came from them too.
     pub shared_uploads: Vec<PathBuf>,
-    /// The keys of its analyses in the fleet, unless another program has them too.
-    pub analyses: BTreeSet<String>,
+    /// Each analysis that workers keep, with the id of the program that it became.
+    pub analyses: Vec<(String, String)>,
 }
 
 impl Remains {
@@ -62,13 +62,11 @@ impl Project {
             programs.iter().flat_map(|program| program.identity.origins.clone()).collect()
         };
         let mut origins = origins_of(&own);
-        let mut analyses = BTreeSet::new();
+        let mut analyses = Vec::new();
         for id in &ids {
             origins.extend(label::origins_in(folder, id)?);
-            analyses.extend(label::analyses_in(folder, id)?);
-        }
-        for other in &others {
-            analyses = &analyses - &label::analyses_in(folder, &other.identity.id)?;
+            analyses
+                .extend(label::analyses_in(folder, id)?.into_iter().map(|key| (key, id.clone())));
         }
         let (upload_dir, in_use) = (real_path(&settings.upload_dir), origins_of(&others));
         let is_upload = |path: &Path| path.is_file() && path.parent() == Some(&upload_dir);
@@ -108,10 +106,10 @@ impl Project {
         self.analyses.forget(&name);
 
         let Remains { histories, uploads, outputs, is_in_project, analyses, .. } = recorded;
-        for key in &analyses {
+        for (key, id) in &analyses {
             let unset =
                 || CallError::bad_argument("workers keep it too; give `--database` and `--store`");
-            fleet(settings)?.ok_or_else(unset)?.erase(key).await?;
+            fleet(settings)?.ok_or_else(unset)?.release(key, id).await?;
         }
         remove([outputs, uploads].concat()).await?;
         let mut is_empty = false;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use guard::error::{CallError, ErrorKind};
+use policy::text::quoted;
 
 use super::context::Context;
 use super::program::{Program, ProgramFailure, failure};
@@ -51,6 +52,9 @@ impl Context {
         };
         let (ruled_out, names): (Vec<_>, Vec<_>) =
             names.into_iter().partition(|name| unpromising.contains(name.as_str()));
+        if let (Some(session), Sought::Code(_) | Sought::Words(_)) = (&session, &sought) {
+            self.warn_of_gaps(session, &ruled_out);
+        }
         let (mut answers, mut failures) = (Vec::new(), Vec::new());
         for name in &names {
             match async { ask(self.open_named(name).await?).await }.await {
@@ -69,6 +73,18 @@ impl Context {
         Ok(Searched { answers, failures, ruled_out })
     }
 
+    fn warn_of_gaps(&self, session: &Session, ruled_out: &[String]) {
+        let lacking = Vec::from_iter(ruled_out.iter().filter(|name| session.remote.lacks_c(name)));
+        if let Some(first) = lacking.first() {
+            let (count, first) = (lacking.len(), quoted(first));
+            let message = format!(
+                "in {count} programs without a match, such as {first}, some functions do not \
+                 decompile, and were not searched"
+            );
+            self.warn("decompile_failed", message);
+        }
+    }
+
     /// Only a remote program is sure to be as the worker left it.
     async fn ruled_out(
         &self,
@@ -81,8 +97,7 @@ impl Context {
         let judged = judged.filter(|(name, identity)| session.has_id(name, &identity.id));
         let remote = judged.filter_map(|(name, _)| Some((name, session.remote.analysis_of(name)?)));
         let remote = Vec::from_iter(remote);
-        let is_sample = matches!(sought, Sought::Like(_));
-        if remote.len() <= if is_sample { Sought::MOST_ALIKE.into() } else { 0 } {
+        if remote.len() <= sieve.least_kept() {
             return Ok(HashSet::new());
         }
         let keys = Vec::from_iter(remote.iter().map(|(_, key)| key.as_str()));

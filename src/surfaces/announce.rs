@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::notice::Notice;
 use crate::config::post::Endpoint;
+use crate::config::settings::fleet::secret_variables;
 use crate::config::settings::reporting::Reporting;
 
 const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
@@ -81,7 +82,7 @@ fn spawn(command: &[String], notice: &Value) -> io::Result<Child> {
     // The agent can write the working directory, and stdout carries MCP.
     let mut command = Command::new(program);
     command.args(args).current_dir("/").stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
-    command.spawn()
+    secret_variables().iter().fold(&mut command, Command::env_remove).spawn()
 }
 
 fn wait_for(mut child: Child) -> io::Result<()> {

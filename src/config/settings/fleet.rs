@@ -1,6 +1,7 @@
 //! Where the fleet's queue and files are.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fmt};
 
@@ -8,6 +9,19 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::given::Given;
+
+/// Like the environment, this is a fact about the whole process.
+static IS_IN_USE: AtomicBool = AtomicBool::new(false);
+
+/// The variables that no child may inherit. Without a fleet, they may be meant for the child.
+pub fn secret_variables() -> &'static [&'static str] {
+    match IS_IN_USE.load(Ordering::Relaxed) {
+        true => {
+            &["GHIDRA_GUARD_DATABASE", "PGPASSWORD", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
+        }
+        false => &[],
+    }
+}
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct FleetFlags {
@@ -65,6 +79,7 @@ impl FleetSettings {
         if lease.is_zero() {
             return Err("GHIDRA_GUARD_LEASE_S must be 1 or more".into());
         }
+        IS_IN_USE.store(true, Ordering::Relaxed);
         Ok(Some(Self { database, store, lease }))
     }
 

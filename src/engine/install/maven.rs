@@ -12,6 +12,7 @@ use tokio::process::Command;
 
 use super::Version;
 use super::package::Package;
+use crate::config::settings::fleet::secret_variables;
 
 const ARTIFACT: &str = "io.joern:ghidra:10.3_PUBLIC_20230510";
 
@@ -28,7 +29,10 @@ pub async fn fetch(folder: &Path) -> Result<(), CallError> {
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(120));
 
-    let output = Command::new("mvn")
+    let mut maven = Command::new("mvn");
+    let output = secret_variables()
+        .iter()
+        .fold(&mut maven, Command::env_remove)
         .args(["--batch-mode", "--quiet", "dependency:copy", "-DoutputDirectory=."])
         .arg(format!("-Dartifact={ARTIFACT}"))
         // Away from the user's folder, whose `pom.xml` Maven would load.

@@ -29,6 +29,13 @@ create index on analyses (lane) where lane is not null;
 create index on analyses (team, state);
 create index on analyses using gin (terms) with (fastupdate = off);
 
+-- The programs, of any project, that an analysis has become.
+create table holders (
+    analysis text,
+    program text,
+    primary key (analysis, program)
+);
+
 create table workers (
     name text primary key,
     ghidra text not null,

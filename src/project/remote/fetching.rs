@@ -15,6 +15,13 @@ use crate::fleet::{Fleet, Made, Outage, Standing, is_damaged};
 use crate::project::parcel::Unpacking;
 use crate::project::store::{RemoteProgram, RemotePrograms, Session};
 
+const LOST: &str = "lost";
+
+/// Whether nothing is left of a remote program but its name.
+pub fn is_lost(error: &CallError) -> bool {
+    error.details.contains_key(LOST)
+}
+
 pub fn fleet(settings: &Settings) -> Result<Option<Arc<Fleet>>, CallError> {
     settings.fleet.as_ref().map(Fleet::shared).transpose()
 }
@@ -57,7 +64,7 @@ impl Remote {
         Ok(())
     }
 
-    /// Puts it into Ghidra's project. A caller may give up on this: it goes on without them.
+    /// Puts it into Ghidra's project. A cancel ends the download, but never the unpacking.
     pub async fn bring(&self, work: &Work) -> Result<(), CallError> {
         if !self.is_remote() {
             return Ok(());
@@ -102,15 +109,15 @@ impl Fetch {
         let made =
             match Outage::OF_A_CALL.sit_out(work, || fleet.standing(&program.analysis)).await? {
                 Standing::Done(made) => made,
-                Standing::Failed(error) => return Err(error),
                 Standing::Waiting { .. } | Standing::Running { .. } => {
                     let message = format!("a worker is to analyse {name} again; call again later");
                     return Err(CallError::new(ErrorKind::Busy, message));
                 }
-                Standing::Unknown | Standing::Withdrawn => {
-                    let message =
-                        format!("the workers no longer have {name}; import its file again");
-                    return Err(CallError::new(ErrorKind::Error, message));
+                Standing::Unknown | Standing::Withdrawn | Standing::Failed(_) => {
+                    let message = format!(
+                        "the workers no longer have {name}; import its file again, or delete it"
+                    );
+                    return Err(CallError::new(ErrorKind::Error, message).with(LOST, true));
                 }
             };
         Ok(Self { summary: Summary::of(&made)?, program, fleet, made, work: work.clone() })

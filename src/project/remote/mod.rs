@@ -5,6 +5,6 @@ mod fetching;
 mod product;
 mod terms;
 
-pub use fetching::{Fetch, Remote, fleet};
-pub use product::{Answers, NAMELESS, Summary, pack_index};
+pub use fetching::{Fetch, Remote, fleet, is_lost};
+pub use product::{Answers, NAMELESS, Summary, is_cut_short, pack_index};
 pub use terms::{Sought, Traits, terms_of};

@@ -32,6 +32,13 @@ pub struct Summary {
     pub warnings: Vec<Warning>,
     /// The engine whose answers the index has.
     pub made_by: String,
+    /// False if a function does not decompile.
+    pub has_all_c: bool,
+}
+
+/// Whether an import ran out of time.
+pub fn is_cut_short(warnings: &[Warning]) -> bool {
+    warnings.iter().any(|warning| warning.code == "analysis_incomplete")
 }
 
 impl Summary {

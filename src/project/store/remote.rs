@@ -18,6 +18,8 @@ pub struct RemoteProgram {
     /// Its key in the fleet.
     pub analysis: String,
     pub entry: Entry,
+    /// False if a function does not decompile.
+    pub has_all_c: bool,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -50,6 +52,10 @@ impl RemotePrograms {
 
     pub fn analysis_of(&self, name: &str) -> Option<String> {
         self.list.lock().programs.get(name).map(|program| program.analysis.clone())
+    }
+
+    pub fn lacks_c(&self, name: &str) -> bool {
+        self.list.lock().programs.get(name).is_some_and(|program| !program.has_all_c)
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -14,7 +14,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::indexing;
+use super::indexing::Index;
 use crate::config::settings::Settings;
 use crate::engine::{Answer, CRASHED, Held, Jvm, Launcher, Request, Scratch, blocking};
 use crate::fleet::{Claim, Fleet, Made, Outage, Term, hash};
@@ -22,7 +22,7 @@ use crate::project::analysing::analysis_request;
 use crate::project::ops;
 use crate::project::parcel::Parcel;
 use crate::project::reader::Reader;
-use crate::project::remote::{NAMELESS, Summary, pack_index, terms_of};
+use crate::project::remote::{NAMELESS, Summary, is_cut_short, pack_index, terms_of};
 use crate::project::store::{IfAbsent, Resident};
 use crate::project::tables::ProgramInfo;
 
@@ -31,7 +31,7 @@ const OF_THE_IMPORT: &str = "of_the_import";
 
 pub struct Product {
     pub made: Made,
-    /// None if the index has a gap.
+    /// None if the analysis or the index is not whole.
     pub terms: Option<Vec<Term>>,
     /// How long the store took.
     pub in_transit: Duration,
@@ -94,7 +94,7 @@ impl Desk {
         let (mut files, fetching) = (Vec::new(), Instant::now());
         for (name, sha256) in &claim.job.files {
             let get = || fleet.objects.get(&claim.key, sha256);
-            files.push((name.clone(), Outage::OF_A_WORKER.sit_out(work, get).await?));
+            files.push((name.clone(), Outage::OF_A_JOB.sit_out(work, get).await?));
         }
         let fetched_in = fetching.elapsed();
         let session = self.resident.session(IfAbsent::Create).await?;
@@ -102,7 +102,8 @@ impl Desk {
         let Answer { value: info, warnings, .. } = self.import(&jvm, files, claim, work).await?;
         session.list_again().await?;
         let reader = Reader::for_call(&session, NAMELESS, work, &self.settings);
-        let (answers, is_whole) = indexing::answers(&reader).await?;
+        let Index { answers, is_whole, has_all_c } = Index::of(&reader).await?;
+        let is_whole = is_whole && !is_cut_short(&warnings);
 
         let parcel = Parcel::empty(&jvm.scratch)?;
         let pack = json!({"program": NAMELESS, "path": parcel.path()});
@@ -112,6 +113,7 @@ impl Desk {
             made_by: self.resident.launcher.engine_identity().await?.to_string(),
             info,
             warnings,
+            has_all_c,
         };
         jvm.ask::<IgnoredAny>(Request::housekeeping("delete", json!({"program": NAMELESS})))
             .await?;
@@ -127,9 +129,7 @@ impl Desk {
         .await?;
         let storing = Instant::now();
         for (sha256, file) in &objects {
-            Outage::OF_A_WORKER
-                .sit_out(work, || fleet.objects.put(&claim.key, sha256, file))
-                .await?;
+            Outage::OF_A_JOB.sit_out(work, || fleet.objects.put(&claim.key, sha256, file)).await?;
         }
         let [program, index] = objects.map(|(sha256, _)| sha256);
         let made = Made { program, index, summary: json!(summary) };

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use self::desk::{Desk, Product, is_refusal};
 use super::remote::fleet;
 use crate::config::settings::Settings;
-use crate::fleet::{Claim, Outage, Post, is_damaged};
+use crate::fleet::{Claim, Outage, Post, is_away, is_damaged};
 
 const IDLE_POLL: Duration = Duration::from_millis(250);
 const MOST_PROGRESS_CHARS: usize = 200;
@@ -46,6 +46,7 @@ pub async fn work(settings: Arc<Settings>, stop: CancellationToken) -> Result<()
 
 impl Worker {
     async fn run(&mut self, current: &mut Option<Claim>) -> Result<Infallible, CallError> {
+        patiently(|| self.probe()).await?;
         loop {
             *current = patiently(|| self.post.claim()).await?;
             let Some(claim) = current else {
@@ -54,14 +55,19 @@ impl Worker {
             };
             let result = self.attempt(claim).await;
             if let Some(result) = &result {
-                patiently(|| self.report(claim, result)).await?;
+                self.report(claim, result).await?;
             }
             *current = None;
             // After anything else the JVM may be dead, or in the middle of the job.
             if !result.is_some_and(|result| result.as_ref().err().is_none_or(is_refusal)) {
                 self.desk.renew().await?;
+                patiently(|| self.probe()).await?;
             }
         }
+    }
+
+    async fn probe(&self) -> Result<(), CallError> {
+        self.post.fleet.objects.probe(&self.post.name).await
     }
 
     /// None if the job has ceased to be wanted.
@@ -94,13 +100,25 @@ impl Worker {
         claim: &Claim,
         result: &Result<Product, CallError>,
     ) -> Result<(), CallError> {
-        match result {
+        let error = match result {
             Ok(Product { made, terms, .. }) => {
-                self.post.finish(claim, made, terms.as_deref()).await
+                return patiently(|| self.post.finish(claim, made, terms.as_deref())).await;
             }
-            Err(error) if is_damaged(error) => self.post.forget(claim).await,
-            Err(error) if is_refusal(error) => self.post.refuse(claim, error).await,
-            Err(error) => self.post.fail(claim, error).await,
+            Err(error) if is_refusal(error) => {
+                return patiently(|| self.post.refuse(claim, error)).await;
+            }
+            Err(error) => error,
+        };
+        // A worker that is at fault itself would use up the tries of one job after another.
+        let is_sound = async {
+            self.probe().await?;
+            if is_damaged(error) { self.post.fleet.objects.expect_mark().await } else { Ok(()) }
+        };
+        match is_sound.await {
+            Err(own) if !is_away(&own) => Err(own),
+            Ok(()) if is_damaged(error) => patiently(|| self.post.forget(claim)).await,
+            Ok(()) => patiently(|| self.post.fail(claim, error)).await,
+            Err(_) => patiently(|| self.post.leave(Some(claim))).await,
         }
     }
 }

@@ -17,6 +17,7 @@ use tokio::sync::watch;
 
 use super::fate::{Fate, MAX_MESSAGE_BYTES};
 use super::pipe::{Inlet, Pipe, pipe};
+use crate::config::settings::fleet::secret_variables;
 use crate::config::settings::upstreams::Upstream;
 use crate::engine::sandbox;
 use crate::lines;
@@ -67,7 +68,7 @@ impl Child {
             }
         };
         let inherited = std::env::vars_os().filter(|(name, value)| {
-            !OUR_SECRETS.iter().any(|secret| name == secret)
+            !OUR_SECRETS.iter().chain(secret_variables()).any(|secret| name == secret)
                 && !value.as_bytes().starts_with(b"ggt_")
         });
         command.args(args).env_clear().envs(inherited);

@@ -94,6 +94,15 @@ fn a_folder_outlives_its_guard_and_is_then_read_and_searched_without_a_jvm() {
     let twin = server.program("twin");
     assert_eq!(twin.ok("get_program_info", json!({}))["name"], "twin");
     twin.ok("delete_program", json!({}));
+    twin.ok("undo", json!({}));
+    assert!(twin.has_function("leaf"));
+    twin.ok("delete_program", json!({}));
+    server.ok(
+        "analyze_binary",
+        json!({"binary_path": "tree/impl.dll", "name": "app.exe", "force": true}),
+    );
+    let hash = |name| server.program(name).ok("get_program_info", json!({}))["sha256"].take();
+    assert_eq!(hash("app.exe"), hash("impl.dll"));
     sample.rename("leaf", "lost");
     server.ok("analyze_binary", json!({"binary_path": "tree/sample", "force": true}));
     assert!(sample.has_function("leaf"));
@@ -104,10 +113,10 @@ fn a_folder_outlives_its_guard_and_is_then_read_and_searched_without_a_jvm() {
     );
 
     let stored = || fs::read_dir(minio.bucket().join("guard")).unwrap().count();
-    assert_eq!(stored(), 5);
+    let before = stored();
     let purged = world.run(&["purge", "crackme"]);
     assert!(purged.status.success(), "{}", stderr(&purged));
-    assert_eq!((stored(), &overview(&world)["teams"][0]["done"]), (4, &json!(3)));
+    assert_eq!((stored(), &overview(&world)["teams"][0]["done"]), (before - 1, &json!(3)));
 
     public.extend([worker.said(), json!(world.log()).to_string(), stdout(&world.run(&["status"]))]);
     assert_has(public.last().unwrap(), "idle");

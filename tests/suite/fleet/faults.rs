@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::services::{Minio, Postgres, overview, until, variant, worker, world_with};
 use crate::engine::processes::{await_progress, begin, children, signal};
 use crate::support::{World, fixture, stderr, stdout};
-use crate::tools::lab::{Server, assert_has, rows};
+use crate::tools::lab::{Server, assert_has, rows, warning};
 
 fn import(world: &World, name: &str) -> Value {
     variant(&fixture("crackme"), &world.workspace.join(name), name);
@@ -116,7 +116,16 @@ fn a_damaged_object_is_found_by_its_hash_and_made_again() {
     until("the import has noticed", || server.client.status()["engine"]["jobs"] == json!([]));
     server.fails("analyze_binary", args.clone(), "busy");
     damage(object("job::json #>> '{files,0,1}'"));
+    let mut astray = world.command(&["worker", "--store"]);
+    let astray = astray.arg(format!("file://{}", world.root.join("other").display())).output();
+    assert_has(&stderr(&astray.unwrap()), "no guard has written to this `--store`");
+
+    // As if the guard had another Ghidra.
+    postgres.sql("update lanes set ghidra = ghidra || '.1'");
     let mut worker = worker(&world);
+    until("the worker has looked for work", || overview(&world)["workers"] != json!([]));
+    assert_eq!(overview(&world)["teams"][0]["waiting"], 1);
+    postgres.sql("update lanes set ghidra = left(ghidra, -2)");
     args["wait_s"] = Value::Null;
     server.ok("analyze_binary", args.clone());
     assert_has(&worker.said(), "does not fit its hash");
@@ -142,4 +151,11 @@ fn a_damaged_object_is_found_by_its_hash_and_made_again() {
     until("it is analysed again", is_done);
     frail.ok("read_bytes", bytes);
     assert!(was_imported_once(&server, "frail"));
+
+    server.ok("analyze_binary", json!({"binary_path": "frail", "name": "lost"}));
+    postgres.sql("delete from analyses");
+    assert!(
+        warning(&server.program("lost").ok("delete_program", json!({})), "no_snapshot").is_some()
+    );
+    assert_eq!(server.programs(), json!(["frail"]));
 }

@@ -1,12 +1,9 @@
 //! Which job a worker gets. The queue is real, and the workers do no work.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use ghidra_guard::unstable::fleet::{Fleet, FleetSettings, Haste, Job, Made, Post, Store};
+use ghidra_guard::unstable::fleet::{Haste, Job, Made, Post, Sieve};
 use serde_json::{Value, json};
 
-use super::services::Postgres;
+use super::services::{Postgres, fleet_in};
 
 fn job(team: &str, ghidra: &str, name: &str) -> Job {
     let (team, ghidra) = (team.to_owned(), ghidra.to_owned());
@@ -27,9 +24,7 @@ async fn next(post: &Post) -> Value {
 #[ignore = "needs PostgreSQL"]
 async fn urgent_jobs_go_first_teams_take_turns_and_each_job_ends_once() {
     let (postgres, folder) = (Postgres::start(), tempfile::tempdir().unwrap());
-    let (store, lease) = (Store::Folder(folder.path().into()), Duration::from_secs(600));
-    let settings = FleetSettings { database: postgres.url(), store, lease };
-    let fleet = Arc::new(Fleet::new(&settings).unwrap());
+    let fleet = fleet_in(&postgres, folder.path());
     let post = |name: &str, ghidra: &str| Post {
         fleet: fleet.clone(),
         name: name.into(),
@@ -79,6 +74,38 @@ async fn urgent_jobs_go_first_teams_take_turns_and_each_job_ends_once() {
     }
 
     postgres.sql("insert into _sqlx_migrations values (99, '', now(), true, '', 0)");
-    let refusal = Fleet::new(&settings).unwrap().overview().await.err().unwrap();
+    let refusal = fleet_in(&postgres, folder.path()).overview().await.err().unwrap();
     assert!(refusal.message.contains("newer ghidra-guard"), "{refusal}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn only_what_is_known_not_to_match_is_ruled_out_and_the_last_holder_erases() {
+    let (postgres, folder) = (Postgres::start(), tempfile::tempdir().unwrap());
+    let fleet = fleet_in(&postgres, folder.path());
+    let post = Post { fleet: fleet.clone(), name: "one".into(), ghidra: "12.1".into() };
+    let mut keys = vec!["not in the database".to_owned()];
+    for (name, terms) in [("a", Some(&[1, 2, 3][..])), ("b", Some(&[2, 4])), ("c", None)] {
+        fleet.queue(&job("", "12.1", name), Haste::Bulk).await.unwrap();
+        let claim = post.claim().await.unwrap().unwrap();
+        post.finish(&claim, &made("one"), terms).await.unwrap();
+        keys.push(claim.key);
+    }
+    let keys = Vec::from_iter(keys.iter().map(String::as_str));
+    let out = async |keys: &[&str], sieve| {
+        let out = fleet.ruled_out(keys, &sieve).await.unwrap();
+        Vec::from_iter((0..keys.len()).filter(|nth| out.contains(keys[*nth])))
+    };
+    assert_eq!(out(&keys, Sieve::AnyOf(vec![vec![1, 4]])).await, [1, 2]);
+    assert_eq!(out(&keys, Sieve::AnyOf(vec![vec![9], vec![2, 4]])).await, [1]);
+    assert_eq!(out(&keys, Sieve::Best(1, vec![2, 4, 9])).await, [1]);
+    assert_eq!(out(&keys[..2], Sieve::Best(1, vec![2, 4, 9])).await, [0; 0]);
+
+    for program in ["here", "in another project"] {
+        fleet.hold(keys[1], program).await.unwrap();
+    }
+    for (program, left) in [("here", "3"), ("here", "3"), ("in another project", "2")] {
+        fleet.release(keys[1], program).await.unwrap();
+        assert_eq!(postgres.sql("select count(*) from analyses"), left);
+    }
 }

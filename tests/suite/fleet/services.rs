@@ -6,9 +6,11 @@ use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use ghidra_guard::unstable::fleet::{Fleet, FleetSettings, Store};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -218,6 +220,12 @@ pub fn world_with(postgres: &Postgres) -> World {
     let world = World::new().env("GHIDRA_GUARD_DATABASE", postgres.url());
     let store = format!("file://{}", world.root.join("store").display());
     world.env("GHIDRA_GUARD_STORE", store).env("GHIDRA_GUARD_HEAP_MB", "1024")
+}
+
+/// For simulated workers. Call it within a runtime.
+pub fn fleet_in(postgres: &Postgres, store: &Path) -> Arc<Fleet> {
+    let (store, lease) = (Store::Folder(store.to_owned()), Duration::from_secs(600));
+    Arc::new(Fleet::new(&FleetSettings { database: postgres.url(), store, lease }).unwrap())
 }
 
 pub fn worker(world: &World) -> Process {

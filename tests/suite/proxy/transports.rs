@@ -85,6 +85,20 @@ fn a_child_gets_the_environment_without_our_keys() {
 }
 
 #[test]
+fn a_child_gets_the_keys_of_a_store_only_if_that_is_not_the_fleets() {
+    let seen_in = |world: World| {
+        let world = world.env("AWS_SECRET_ACCESS_KEY", "made-up");
+        let server = Scripted::offering(world, &[tool("run", json!({}))]);
+        let seen = server.proxy(ALLOW_ALL, &[]).call("run", json!({"do": "environment"})).ok();
+        json!([seen["AWS_SECRET_ACCESS_KEY"], seen["GHIDRA_GUARD_DATABASE"]])
+    };
+    assert_eq!(seen_in(World::without_ghidra()), json!(["made-up", null]));
+    let world = World::without_ghidra().env("GHIDRA_GUARD_STORE", "file:///nowhere");
+    let world = world.env("GHIDRA_GUARD_DATABASE", "postgres://me:made-up@127.0.0.1:9/db");
+    assert_eq!(seen_in(world), json!([null, null]));
+}
+
+#[test]
 fn a_config_file_puts_several_servers_behind_one_policy_and_log() {
     let (a, b) = (Scripted::new(), Scripted::new());
     let upstream = |name: &str, server: &Scripted| {
