@@ -17,8 +17,7 @@ use super::outage::away;
 use crate::config::settings::fleet::FleetSettings;
 
 static MIGRATOR: Migrator = sqlx::migrate!("src/fleet/migrations");
-/// They are opened on need, and a worker needs one.
-const MOST_CONNECTIONS: u32 = 8;
+const CONNECTIONS_OF_A_GUARD: u32 = 8;
 const TIME_TO_CONNECT: Duration = Duration::from_secs(5);
 
 pub struct Fleet {
@@ -29,9 +28,13 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    /// Nothing is reached until it is needed.
+    /// With one connection, as PostgreSQL has few to give. Nothing is reached until it is needed.
     pub fn new(settings: &FleetSettings) -> Result<Self, CallError> {
-        let pool = PgPoolOptions::new().max_connections(MOST_CONNECTIONS);
+        Self::with_connections(settings, 1)
+    }
+
+    fn with_connections(settings: &FleetSettings, most: u32) -> Result<Self, CallError> {
+        let pool = PgPoolOptions::new().max_connections(most);
         let pool = pool.acquire_timeout(TIME_TO_CONNECT).connect_lazy(&settings.database);
         Ok(Self {
             objects: Objects::open(&settings.store)?,
@@ -41,7 +44,7 @@ impl Fleet {
         })
     }
 
-    /// One for the whole process, however many teams and clients it serves.
+    /// One for a guard's whole process, however many teams and clients it serves.
     pub fn shared(settings: &FleetSettings) -> Result<Arc<Self>, CallError> {
         static ALL: LazyLock<Mutex<HashMap<FleetSettings, Arc<Fleet>>>> =
             LazyLock::new(Mutex::default);
@@ -49,7 +52,8 @@ impl Fleet {
         if let Some(fleet) = all.get(settings) {
             return Ok(Arc::clone(fleet));
         }
-        Ok(Arc::clone(all.entry(settings.clone()).or_insert(Arc::new(Self::new(settings)?))))
+        let fleet = Arc::new(Self::with_connections(settings, CONNECTIONS_OF_A_GUARD)?);
+        Ok(Arc::clone(all.entry(settings.clone()).or_insert(fleet)))
     }
 
     pub(super) async fn database(&self) -> Result<&PgPool, CallError> {

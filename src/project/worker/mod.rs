@@ -15,9 +15,8 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use self::desk::{Desk, Product, is_refusal};
-use super::remote::fleet;
 use crate::config::settings::Settings;
-use crate::fleet::{Claim, Outage, Post, is_away, is_damaged};
+use crate::fleet::{Claim, Fleet, Outage, Post, is_away, is_damaged};
 
 const IDLE_POLL: Duration = Duration::from_millis(250);
 const MOST_PROGRESS_CHARS: usize = 200;
@@ -31,7 +30,8 @@ struct Worker {
 /// Works until `stop`. It fails only for what a person has to mend, such as a wrong password.
 pub async fn work(settings: Arc<Settings>, stop: CancellationToken) -> Result<(), CallError> {
     let unset = || CallError::bad_argument("a worker needs `--database` and `--store`");
-    let (fleet, desk) = (fleet(&settings)?.ok_or_else(unset)?, Desk::open(&settings).await?);
+    let fleet = Arc::new(Fleet::new(settings.fleet.as_ref().ok_or_else(unset)?)?);
+    let desk = Desk::open(&settings).await?;
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
     let (name, ghidra) = (format!("{host}-{}", prefix(&new_id()?, 6)), desk.ghidra());
     tracing::info!("worker {name} takes jobs for Ghidra {ghidra}");
