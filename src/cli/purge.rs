@@ -58,6 +58,10 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         let path = path.to_string_lossy();
         writeln!(out, "kept, as another program came from it too: {}", visible(&path))?;
     }
+    for path in &remains.other_uploads {
+        let path = path.to_string_lossy();
+        writeln!(out, "kept, as its content is not known to be the program's: {}", visible(&path))?;
+    }
     Ok(())
 }
 

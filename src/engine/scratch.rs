@@ -14,7 +14,7 @@ use guard::error::CallError;
 use rustix::fs::{Mode, OFlags};
 use walkdir::{FileType, WalkDir};
 
-const PREFIX: &str = "ghidra-guard-scratch-";
+use crate::config::settings::temporary::SCRATCH;
 
 /// Removed when dropped, or by the next start if this process is killed.
 pub struct Scratch {
@@ -34,7 +34,7 @@ impl Scratch {
     fn create(parent: &Path) -> io::Result<Self> {
         loop {
             let mut builder = tempfile::Builder::new();
-            builder.prefix(PREFIX).permissions(Permissions::from_mode(0o700));
+            builder.prefix(SCRATCH).permissions(Permissions::from_mode(0o700));
             let root = builder.tempdir_in(parent)?.keep();
             // Until it is claimed, another process may sweep it away.
             let claimed = claim(&root).and_then(|claim| {
@@ -173,7 +173,7 @@ fn claim(root: &Path) -> io::Result<File> {
 fn sweep(parent: &Path) {
     let user = rustix::process::geteuid().as_raw();
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(PREFIX)
+        if entry.file_name().to_string_lossy().starts_with(SCRATCH)
             && entry.metadata().is_ok_and(|folder| folder.uid() == user)
             && let Ok(_claim) = claim(&entry.path())
         {
@@ -233,7 +233,7 @@ mod tests {
     fn sweeping_takes_abandoned_folders_only() {
         let parent = tempfile::tempdir().unwrap();
         let live = Scratch::create(parent.path()).unwrap();
-        let [abandoned, foreign] = [PREFIX, "other"].map(|name| parent.path().join(name));
+        let [abandoned, foreign] = [SCRATCH, "other"].map(|name| parent.path().join(name));
         fs::create_dir_all(abandoned.join("jvm")).unwrap();
         fs::create_dir(&foreign).unwrap();
         sweep(parent.path());

@@ -20,6 +20,9 @@ const FILE: &str = "program.json";
 struct Label {
     /// The program's latest name.
     name: String,
+    /// Of the files that were imported. Earlier releases did not store them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    source_md5s: BTreeSet<String>,
     /// Of every program that the folder's records and snapshots tell of.
     origins: BTreeSet<PathBuf>,
     /// The keys under which workers keep those programs.
@@ -32,8 +35,16 @@ impl Stored for Label {
 }
 
 /// To be called before anything of `program` goes into its history.
-pub fn keep(project: &ProjectFolder, name: &str, program: &Identity) -> io::Result<()> {
-    amend(project, name, &program.id, |label| label.origins.extend(program.origins.iter().cloned()))
+pub fn keep(
+    project: &ProjectFolder,
+    name: &str,
+    program: &Identity,
+    source_md5: Option<String>,
+) -> io::Result<()> {
+    amend(project, name, &program.id, |label| {
+        label.origins.extend(program.origins.iter().cloned());
+        label.source_md5s.extend(source_md5);
+    })
 }
 
 /// To be called before a worker's analysis becomes the program.
@@ -108,4 +119,10 @@ pub fn former(project: &ProjectFolder, name: &str, programs: &[resolve::Program]
         (was_named && is_gone).then_some(id)
     });
     former.collect()
+}
+
+/// Empty where they are not known.
+pub fn source_md5s_in(project: &ProjectFolder, id: &str) -> BTreeSet<String> {
+    let label = Label::load(&project.history(id).join(FILE));
+    label.ok().flatten().unwrap_or_default().source_md5s
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use guard::error::{CallError, ErrorKind};
-use guard::resolve::{Program, real_path};
+use guard::resolve::{Program, md5_of, real_path};
 use policy::text::quoted;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -31,6 +31,8 @@ pub struct Remains {
     /// With their snapshots and journals.
     pub histories: Vec<PathBuf>,
     pub uploads: Vec<PathBuf>,
+    /// Uploads that stay, since only their names are known to be those of the program's files.
+    pub other_uploads: Vec<PathBuf>,
     pub outputs: Vec<PathBuf>,
     /// Uploads that stay, since other programs came from them too.
     pub shared_uploads: Vec<PathBuf>,
@@ -74,6 +76,10 @@ impl Project {
         let (shared, uploads): (Vec<_>, Vec<_>) =
             uploads.filter(|(_, path)| is_upload(path)).partition(|(is_shared, _)| *is_shared);
         let paths = |all: Vec<(bool, PathBuf)>| all.into_iter().map(|(_, path)| path).collect();
+        let mut md5s =
+            BTreeSet::from_iter(own.iter().filter_map(|it| it.hashes.source_md5.clone()));
+        md5s.extend(ids.iter().flat_map(|id| label::source_md5s_in(folder, id)));
+        let (uploads, other_uploads) = by_content(paths(uploads), md5s).await?;
         let mut outputs = settings.site().outputs_of(name).map_err(failed)?;
         outputs.sort();
         Ok(Remains {
@@ -81,7 +87,8 @@ impl Project {
             is_in_project: !own.is_empty(),
             sha256: own.first().and_then(|program| program.hashes.sha256.clone()),
             histories: ids.iter().map(|id| folder.history(id)).filter(|it| it.exists()).collect(),
-            uploads: paths(uploads),
+            uploads,
+            other_uploads,
             outputs,
             analyses,
             shared_uploads: paths(shared),
@@ -148,4 +155,34 @@ async fn remove(paths: Vec<PathBuf>) -> Result<(), CallError> {
         })
     };
     blocking(move || paths.iter().try_for_each(remove)).await
+}
+
+/// The files that have one of these hashes, and the others.
+async fn by_content(
+    files: Vec<PathBuf>,
+    md5s: BTreeSet<String>,
+) -> Result<(Vec<PathBuf>, Vec<PathBuf>), CallError> {
+    let is_known = move |path: &PathBuf| {
+        fs::File::open(path).and_then(|file| md5_of(&file)).is_ok_and(|md5| md5s.contains(&md5))
+    };
+    blocking(move || Ok(files.into_iter().partition(is_known))).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_upload_goes_only_if_it_has_the_content_of_a_purged_program() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = ["abc", "later"].map(|content| {
+            let path = folder.path().join(content);
+            fs::write(&path, content).unwrap();
+            path
+        });
+        let of_abc = BTreeSet::from(["900150983cd24fb0d6963f7d28e17f72".to_owned()]);
+        let (same, other) = by_content(files.to_vec(), of_abc).await.unwrap();
+        assert_eq!((same, other), (files[..1].to_vec(), files[1..].to_vec()));
+        assert_eq!(by_content(files.to_vec(), BTreeSet::new()).await.unwrap().1, files);
+    }
 }

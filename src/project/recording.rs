@@ -72,8 +72,9 @@ impl Context {
 }
 
 fn keep_label(program: &Program) -> Result<(), CallError> {
-    let Some(identity) = program.session.identity(&program.name) else { return Ok(()) };
-    label::keep(&program.cx.project.resident.folder, &program.name, &identity).map_err(unwritable)
+    let Some(entry) = program.session.entry(&program.name) else { return Ok(()) };
+    let (folder, identity) = (&program.cx.project.resident.folder, entry.identity());
+    label::keep(folder, &program.name, &identity, entry.hashes.source_md5).map_err(unwritable)
 }
 
 pub fn unreadable(error: io::Error) -> CallError {

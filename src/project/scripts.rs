@@ -23,6 +23,7 @@ use super::context::Context;
 use super::parcel::Parcel;
 use super::program::Program;
 use super::recording::Recording;
+use super::store::Seats;
 use super::writer::Writer;
 use super::{crashes, inline};
 use crate::engine::{Held, Lent, Request, Scratch, blocking};
@@ -97,6 +98,10 @@ pub async fn run(
         Some(writer) => (Program::clone(writer), cx.project.meanings.now(name).await),
         None => cx.read(&may_run).await?,
     };
+    let seat = match Seats::of(cx.settings()).map(Seats::for_scripts) {
+        Some(seats) => Some(cx.unless_cancelled(seats.take()).await??),
+        None => None,
+    };
     let output = scratch.new_folder()?.lend()?;
     let jvm = cx.project.resident.launcher.throwaway(
         Arc::clone(scratch),
@@ -128,6 +133,7 @@ pub async fn run(
     };
     let answer = answer.await;
     jvm.kill(CallError::cancelled()).await;
+    drop(seat);
     let answer = answer.map_err(|error| disown(script, crashes::harmless(error)))?.value;
 
     let (output_dir, files) = keep_output(cx, output.take_back()?).await?;

@@ -11,7 +11,7 @@ use guard::error::CallError;
 use guard::resolve::Input;
 use regex::Regex;
 
-const MARK: &str = "ghidra-guard-copies-";
+use crate::config::settings::temporary::COPIES;
 
 /// A copy of `/a/b` is `<folder>/<call>/a/b`, so its path tells where it came from.
 pub(super) struct Copies {
@@ -25,7 +25,7 @@ impl Copies {
         let private = fs::Permissions::from_mode(0o700);
         let temporary = guard::resolve::real_path(&std::env::temp_dir());
         let folder =
-            tempfile::Builder::new().prefix(MARK).permissions(private).tempdir_in(temporary)?;
+            tempfile::Builder::new().prefix(COPIES).permissions(private).tempdir_in(temporary)?;
         Ok(Self { folder, keep_for })
     }
 
@@ -78,10 +78,10 @@ pub(super) fn restore_paths(text: &mut String) {
     static COPY: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let temporary = guard::resolve::real_path(&std::env::temp_dir());
         let folder = regex::escape(temporary.to_string_lossy().trim_end_matches('/'));
-        Regex::new(&format!("(?:{folder})?/{MARK}[A-Za-z0-9]+/[0-9a-f]{{16}}")).ok()
+        Regex::new(&format!("(?:{folder})?/{COPIES}[A-Za-z0-9]+/[0-9a-f]{{16}}")).ok()
     });
     if let Some(copy) =
-        memchr::memmem::find(text.as_bytes(), MARK.as_bytes()).and_then(|_| COPY.as_ref())
+        memchr::memmem::find(text.as_bytes(), COPIES.as_bytes()).and_then(|_| COPY.as_ref())
     {
         *text = copy.replace_all(text, "").into_owned();
     }

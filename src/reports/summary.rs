@@ -80,7 +80,7 @@ impl Summary {
             Event::Malformed(m) => {
                 Self::new("malformed", &m.who, m.tool.as_deref().unwrap_or_default(), &m.message)
             }
-            Event::LoginFailed { peer, reason } => {
+            Event::LoginFailed { peer, reason, .. } => {
                 Self::new("login", "", "", &format!("failed, from {peer}: {reason}"))
             }
             Event::SignIn { who, peer } => {

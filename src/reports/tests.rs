@@ -11,7 +11,8 @@ use proptest::prelude::*;
 use super::*;
 
 fn write(log: &Log, records: usize) {
-    let event = Event::LoginFailed { peer: "127.0.0.1".into(), reason: "made up".into() };
+    let event =
+        Event::LoginFailed { peer: "127.0.0.1".into(), team: None, reason: "made up".into() };
     (0..records).for_each(|_| log.record_durably(&event).unwrap());
 }
 

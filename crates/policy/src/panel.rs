@@ -62,8 +62,11 @@ impl Panel {
         };
         let bound = |list: &Vec<String>| {
             let names = list.iter().filter(|name| !name.contains(SPECIAL));
-            let members = names.filter(|name| self.admits(name) && Some(name.as_str()) != excluded);
-            let different: BTreeSet<_> = members.map(|name| name.to_lowercase()).collect();
+            let members = names.filter(|name| self.admits(name));
+            let mut different: BTreeSet<_> = members.map(|name| name.to_lowercase()).collect();
+            if let Some(excluded) = excluded {
+                different.remove(&excluded.to_lowercase());
+            }
             list.iter().find(is_open).is_none().then_some(different.len())
         };
         self.lists.iter().filter_map(bound).min()

@@ -36,6 +36,12 @@ impl Pattern {
         Self { anchor: Anchor::Root, literal: folder.to_owned(), wild: glob.to_owned() }
     }
 
+    /// Whatever has a name that starts with `prefix`, at any depth.
+    pub fn prefixed(prefix: &str) -> Self {
+        let wild = format!("{}*", globset::escape(prefix));
+        Self { anchor: Anchor::AnyDepth, literal: PathBuf::new(), wild }
+    }
+
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut components = text.split(['/', '\\']).peekable();
         let anchor = match components.peek().copied().unwrap_or_default() {

@@ -1,5 +1,6 @@
 //! The folders that patterns and relative paths start from.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 /// What `~`, `./` and `@workspace` stand for.
@@ -19,6 +20,8 @@ pub struct Places {
 pub struct Fence {
     /// The folders in which other teams have their things.
     pub closed: Vec<PathBuf>,
+    /// How the names of our temporary folders start, in which others' files lie for a while.
+    pub closed_prefixes: Vec<&'static str>,
     /// None for callers without a team.
     pub own: Option<TeamFolders>,
 }
@@ -36,8 +39,13 @@ impl Fence {
     pub fn bars(&self, step: &Path) -> bool {
         let is_on_the_way =
             |own: &TeamFolders| step.starts_with(&own.top) || own.top.starts_with(step);
-        self.closed.iter().any(|closed| step.starts_with(closed))
-            && !self.own.as_ref().is_some_and(is_on_the_way)
+        let is_temporary = |name: &OsStr| {
+            let name = name.as_encoded_bytes();
+            self.closed_prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+        };
+        let is_closed = self.closed.iter().any(|closed| step.starts_with(closed));
+        step.iter().any(is_temporary)
+            || (is_closed && !self.own.as_ref().is_some_and(is_on_the_way))
     }
 }
 

@@ -59,6 +59,8 @@ pub struct ApprovalRules {
     pub via_queue: bool,
     /// Whether the approver may be the caller.
     pub self_approval: bool,
+    /// Whether the base says so outright, which it takes for the caller to be one of several.
+    pub self_in_quorum: bool,
     /// What every question needs. The rules that ask it can demand more.
     pub panel: Panel,
     pub wait: Duration,
@@ -74,6 +76,7 @@ impl ApprovalRules {
             via_elicitation: none_forbids(|tables| tables.via_elicitation),
             via_queue: none_forbids(|tables| tables.via_queue),
             self_approval: none_forbids(|tables| tables.self_approval),
+            self_in_quorum: layers.first().is_some_and(|base| base.self_approval == Some(true)),
             panel,
             wait: least(layers, |tables| tables.wait, Duration::from_secs(25)),
         }
@@ -87,6 +90,12 @@ impl ApprovalRules {
         panel
     }
 
+    /// Whether the caller's own yes counts. Their approver's token may have another name, so by
+    /// default it does not where several have to agree.
+    pub fn counts_caller(&self, panel: &Panel) -> bool {
+        self.self_approval && (panel.quorum() == 1 || self.self_in_quorum)
+    }
+
     /// Why `panel` can never say yes, to this `caller` or to any, if that is certain.
     pub fn deadlock(&self, panel: &Panel, caller: Option<&str>) -> Option<String> {
         if panel.is_anyone() {
@@ -96,7 +105,7 @@ impl ApprovalRules {
             && self.self_approval
             && panel.quorum() == 1
             && caller.is_none_or(|caller| panel.admits(caller));
-        let but = match panel.most_members(caller.filter(|_| !self.self_approval)) {
+        let but = match panel.most_members(caller.filter(|_| !self.counts_caller(panel))) {
             Some(0) => "no one who may answer has such a name".to_owned(),
             Some(most) if most < panel.quorum() => format!("only {most} may answer"),
             _ if self.via_queue || caller_suffices => return None,

@@ -47,9 +47,11 @@ impl<'a> OwnFiles<'a> {
             always.extend(stored);
             contents.extend(beside);
         }
+        let fence = settings.fence();
+        always.extend(fence.closed_prefixes.iter().copied().map(Pattern::prefixed));
         // The callers without a team may have their uploads in a folder that holds the teams.
         let of_team = if common.is_some() { open.clone() } else { Vec::new() };
-        vec![(always, Vec::new()), (contents, open), (exactly(&settings.fence().closed), of_team)]
+        vec![(always, Vec::new()), (contents, open), (exactly(&fence.closed), of_team)]
     }
 
     /// The only folders in which a team may write or remove a file.

@@ -7,6 +7,7 @@ pub mod http;
 pub mod oidc;
 pub mod reporting;
 mod teams;
+pub mod temporary;
 pub mod upstreams;
 
 use std::env;
@@ -297,7 +298,10 @@ impl Settings {
         let mut closed: Vec<_> = scripts.collect();
         closed.retain(|folder| !own_scripts.as_ref().is_some_and(|own| own.starts_with(folder)));
         closed.push(self.teams_dir());
+        let mut closed_prefixes = vec![temporary::SCRATCH];
         if let Some(Team { common, .. }) = &self.team {
+            // Only to teams, since a guard that is another's upstream is sent to these.
+            closed_prefixes.extend([temporary::COPIES, temporary::UPSTREAM]);
             closed.extend([common.home.clone(), common.upload_dir.clone(), common.outputs_dir()]);
             closed.extend(
                 common.program_folders().into_iter().chain(common.chat_uploads_dir.clone()),
@@ -307,7 +311,11 @@ impl Settings {
             top: real_path(&self.project_location),
             files: real_path(&files),
         });
-        Fence { closed: closed.iter().map(|folder| real_path(folder)).collect(), own }
+        Fence {
+            closed: closed.iter().map(|folder| real_path(folder)).collect(),
+            closed_prefixes,
+            own,
+        }
     }
 
     pub fn audit_dir(&self) -> PathBuf {

@@ -37,7 +37,7 @@ pub struct Identity {
 pub enum Rejection {
     Missing,
     Unknown,
-    Expired(String),
+    Expired { name: String, team: Option<String> },
     Provider(Refusal),
 }
 
@@ -46,7 +46,7 @@ impl fmt::Display for Rejection {
         match self {
             Self::Missing => f.write_str("no token"),
             Self::Unknown => f.write_str("unknown token"),
-            Self::Expired(name) => write!(f, "the token of {} has expired", quoted(name)),
+            Self::Expired { name, .. } => write!(f, "the token of {} has expired", quoted(name)),
             Self::Provider(refusal) => fmt::Display::fmt(refusal, f),
         }
     }
@@ -153,7 +153,7 @@ impl Keyring {
         let token = tokens.find(is_sent).ok_or(Rejection::Unknown)?;
         let name = token.name.clone();
         if token.has_expired() {
-            return Err(Rejection::Expired(name));
+            return Err(Rejection::Expired { name, team: token.team.clone() });
         }
         let (team, teams) = (token.team.clone(), token.teams.clone());
         let is_approver = token.role == Role::Approver;

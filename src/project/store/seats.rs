@@ -21,6 +21,8 @@ const RETRY: Duration = Duration::from_millis(50);
 pub struct Seats {
     folder: PathBuf,
     count: u64,
+    /// What sits on them, in the plural.
+    holders: &'static str,
 }
 
 /// A lock that lasts as long as this does.
@@ -30,7 +32,12 @@ impl Seats {
     /// None for the project of the callers without a team, which needs no seat.
     pub fn of(settings: &Settings) -> Option<Self> {
         let (folder, count) = (settings.home.join("seats"), settings.teams.most_engines);
-        settings.team.as_ref().map(|_| Self { folder, count })
+        settings.team.as_ref().map(|_| Self { folder, count, holders: "teams" })
+    }
+
+    /// As many again, for the JVMs of teams' scripts.
+    pub fn for_scripts(self) -> Self {
+        Self { folder: self.folder.join("scripts"), holders: "scripts", ..self }
     }
 
     pub async fn take(&self) -> Result<Held, CallError> {
@@ -48,9 +55,9 @@ impl Seats {
             sleep(RETRY).await;
         }
         let message = format!(
-            "Ghidra is at work for as many teams as the server allows (`team_engines` = {}); call \
+            "Ghidra is at work for as many {} as the server allows (`team_engines` = {}); call \
              again later",
-            self.count
+            self.holders, self.count
         );
         Err(CallError::new(ErrorKind::Busy, message))
     }
@@ -87,7 +94,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_team_beyond_the_bound_waits_for_an_idle_one_or_is_told_that_all_are_busy() {
         let folder = tempfile::tempdir().unwrap();
-        let seats = Seats { folder: folder.path().into(), count: 2 };
+        let seats = Seats { folder: folder.path().into(), count: 2, holders: "teams" };
         let (mut first, _second) = (seats.take().await.ok(), seats.take().await.unwrap());
         assert_eq!(seats.take().await.err().unwrap().kind, ErrorKind::Busy);
 
@@ -96,5 +103,17 @@ mod tests {
         let (third, _) =
             tokio::join!(biased; seats.take(), seats.make_room(async { first = None }));
         assert!(third.is_ok() && first.is_none());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn scripts_have_as_many_seats_of_their_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let teams = Seats { folder: folder.path().into(), count: 1, holders: "teams" };
+        let _resident = teams.take().await.unwrap();
+        let scripts = teams.for_scripts();
+        let first = scripts.take().await.unwrap();
+        assert!(scripts.take().await.err().unwrap().message.contains("as many scripts"));
+        drop(first);
+        assert!(scripts.take().await.is_ok());
     }
 }

@@ -18,6 +18,7 @@ use tokio::sync::watch;
 use super::fate::{Fate, MAX_MESSAGE_BYTES};
 use super::pipe::{Inlet, Pipe, pipe};
 use crate::config::settings::fleet::secret_variables;
+use crate::config::settings::temporary::UPSTREAM;
 use crate::config::settings::upstreams::Upstream;
 use crate::engine::sandbox;
 use crate::lines;
@@ -54,8 +55,10 @@ impl Child {
         let refuse =
             |cause: &dyn std::fmt::Display| format!("{} cannot be started: {cause}", quoted(name));
         let program = which::which(name).map_err(|error| refuse(&error))?;
-        let scratch =
-            confined.map(|_| tempfile::tempdir()).transpose().map_err(|error| refuse(&error))?;
+        let scratch = confined
+            .map(|_| tempfile::TempDir::with_prefix(UPSTREAM))
+            .transpose()
+            .map_err(|error| refuse(&error))?;
 
         let mut command = match confined.zip(scratch.as_ref()) {
             None => Command::new(&program),

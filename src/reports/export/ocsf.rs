@@ -90,7 +90,7 @@ fn classified(event: &Event) -> (Member, Option<Member>, Value) {
             });
             (API_ACTIVITY, None, own)
         }
-        Event::LoginFailed { peer, reason } => {
+        Event::LoginFailed { peer, reason, .. } => {
             let own = json!({
                 "user": {"name": "unknown"},
                 "service": {"name": PRODUCT},

@@ -54,7 +54,7 @@ impl Login {
         let now = jiff::Timestamp::now().as_second();
         if self.last_failure.swap(now, Ordering::Relaxed) != now {
             let (peer, reason) = ("127.0.0.1".into(), "a wrong secret for the console".into());
-            if let Err(error) = self.log.record(&Event::LoginFailed { peer, reason }) {
+            if let Err(error) = self.log.record(&Event::LoginFailed { peer, team: None, reason }) {
                 tracing::error!("{error}");
             }
         }

@@ -1,5 +1,6 @@
 //! The state behind the routes.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -39,6 +40,8 @@ pub(super) struct App {
     pub(super) openapi: Mutex<(Vec<Arc<Tool>>, Bytes)>,
     /// Bounds the disk that files take up before they are judged. Further uploads wait their turn.
     pub(super) uploads: Semaphore,
+    /// Each team's share of those.
+    pub(super) team_uploads: Mutex<HashMap<String, Arc<Semaphore>>>,
     /// Cancels every call.
     pub(super) stop: CancellationToken,
 }

@@ -47,7 +47,12 @@ impl Logins {
                 .is_power_of_two()
                 .then(|| format!("{rejection}; {count} failures in a minute")),
         };
-        let record = reason.map(|reason| Event::LoginFailed { peer: peer.to_string(), reason });
+        let team = match rejection {
+            Rejection::Expired { team, .. } => team.clone(),
+            _ => None,
+        };
+        let record =
+            reason.map(|reason| Event::LoginFailed { peer: peer.to_string(), team, reason });
         Penalty { delay, record }
     }
 
@@ -84,5 +89,14 @@ mod tests {
 
         let neighbour = guess("192.0.2.2:1");
         assert!(neighbour.delay == FIRST_DELAY && neighbour.record.is_some());
+    }
+
+    #[test]
+    fn the_record_of_an_expired_token_belongs_to_its_team() {
+        for team in [Some("red"), None] {
+            let expired = Rejection::Expired { name: "ada".into(), team: team.map(str::to_owned) };
+            let penalty = Logins::default().fail("192.0.2.1:1".parse().unwrap(), &expired);
+            assert_eq!(penalty.record.unwrap().team(), team);
+        }
     }
 }

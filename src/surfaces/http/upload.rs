@@ -13,6 +13,7 @@ use guard::resolve::Outline;
 use policy::Args;
 use policy::text::quoted;
 use tokio::io::AsyncWriteExt;
+use tokio::sync::Semaphore;
 
 use super::api;
 use super::app::App;
@@ -23,6 +24,7 @@ use crate::surfaces::Service;
 
 const TOOL: &str = "upload_binary";
 pub(super) const AT_ONCE: usize = 16;
+const AT_ONCE_FOR_A_TEAM: usize = 4;
 
 pub(super) async fn receive(
     State(app): State<Arc<App>>,
@@ -32,6 +34,11 @@ pub(super) async fn receive(
 ) -> Result<Response, Failure> {
     let service = app.service.of_team(caller.team.as_deref()).await?;
     let tool = service.tool(TOOL, &caller).await?;
+    // The team's comes first, so that an upload that waits for it holds none of the server's.
+    let _share = match caller.team.as_deref().map(|team| share_of(&app, team)) {
+        Some(share) => share.acquire_owned().await.ok(),
+        None => None,
+    };
     let _slot = app.uploads.acquire().await;
     let call = async {
         let args = arguments(&query.unwrap_or_default())?;
@@ -45,6 +52,11 @@ pub(super) async fn receive(
     let call =
         call.await.map_err(|failure| failure.recorded(&app.service.guard, &caller, Some(TOOL)))?;
     api::run(&app, service, tool, call, caller).await
+}
+
+fn share_of(app: &App, team: &str) -> Arc<Semaphore> {
+    let new = || Arc::new(Semaphore::new(AT_ONCE_FOR_A_TEAM));
+    Arc::clone(app.team_uploads.lock().entry(team.to_owned()).or_insert_with(new))
 }
 
 fn arguments(query: &str) -> Result<Args, CallError> {

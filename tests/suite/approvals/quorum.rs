@@ -115,7 +115,8 @@ fn a_layer_adds_to_what_the_base_demands_and_takes_nothing_away() {
 #[test]
 fn the_callers_client_is_asked_only_as_a_member_and_counts_once() {
     for era in [Era::Legacy, Era::Stateless] {
-        let world = world_with(&format!("approval.wait = '0s'\n{ASK_UPLOADS}\n{TWO_OF_SECURITY}"));
+        let approval = "approval = { wait = '0s', self = true }";
+        let world = world_with(&format!("{approval}\n{ASK_UPLOADS}\n{TWO_OF_SECURITY}"));
         let prompts = Arc::new(AtomicUsize::new(0));
         let agreeing = |who| {
             let prompts = Arc::clone(&prompts);
@@ -135,6 +136,22 @@ fn the_callers_client_is_asked_only_as_a_member_and_counts_once() {
         says(&world, "sec-bob", "allow", &id);
         upload(&member, "a").ok();
     }
+}
+
+#[test]
+fn by_default_the_caller_is_not_one_of_several_however_the_name_is_spelt() {
+    let world = world_with(&format!("approval.wait = '0s'\n{ASK_UPLOADS}\n{TWO_OF_SECURITY}"));
+    let agree = |_: &Value| Some(json!({"action": "accept", "content": {"decision": "once"}}));
+    let serve = world.command(&["serve", "--as", "sec-ann"]);
+    let member = Client::start(serve, Era::Stateless, Some(Arc::new(agree)));
+    let id = asked(&member, "a");
+    for caller in ["sec-ann", "sec-ANN"] {
+        assert_ends(&says(&world, caller, "allow", &id), 1, "other than the caller");
+    }
+    assert_ends(&says(&world, "sec-bob", "allow", &id), 0, "waits for 1 more");
+    assert_ends(&says(&world, "sec-cy", "allow", &id), 0, "allowed once");
+    upload(&member, "a").ok();
+    assert_eq!(answers(&world), ["once sec-bob", "once sec-cy"]);
 }
 
 #[test]

@@ -94,3 +94,26 @@ fn scripts_of_two_teams_share_no_folder_that_they_can_write() {
     world.write(POLICY, format!("{ALLOW_ALL}[sandbox]\nread = '{}'", reports.display()));
     assert_ends(&world.run(&["policy", "check"]), 1, "would expose");
 }
+
+#[test]
+fn no_one_imports_what_lies_in_a_temporary_folder_for_another() {
+    let world = world_with("");
+    let lay = |folder: &str| world.write(&format!("ws/t/ghidra-guard-{folder}/jvm/a.bin"), "x");
+    let (denied, allowed) = ("deny by rule `guard-files`", "verdict: allow");
+    for (folder, to_a_team, to_others) in [
+        ("scratch-1", denied, denied),
+        ("copies-1", denied, allowed),
+        ("upstream-1", denied, allowed),
+        ("samples", allowed, allowed),
+    ] {
+        assert_has(&verdict(&world, "red", &import(lay(folder))), to_a_team);
+        assert_has(&verdict(&world, "", &import(lay(folder))), to_others);
+    }
+    let through =
+        world.workspace.join("t/ghidra-guard-scratch-1/../ghidra-guard-samples/jvm/a.bin");
+    assert_has(&verdict(&world, "red", &import(through)), "deny by rule");
+
+    let all = format!("analyze_binaries paths={}/t recursive=true", world.workspace.display());
+    let acts = run(&world, &format!("policy explain --team red {all}"));
+    assert!(acts.contains("samples/jvm/a.bin") && !acts.contains("scratch-1/"), "{acts}");
+}

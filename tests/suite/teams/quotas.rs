@@ -62,3 +62,23 @@ fn a_call_that_cannot_be_counted_is_refused() {
     assert_eq!(column(&events(&world, "decision"), "rule"), json!(["uncounted"]));
     run(&world, "call list_uploads");
 }
+
+#[test]
+fn a_teams_fifth_upload_waits_and_another_teams_does_not() {
+    let world = world_with("");
+    let (_daemon, [red, blue, _]) = serve(&world);
+    let mut reading = Vec::from_iter((0..4).map(|n| {
+        let (mut connection, path) = (red.connect(), format!("/api/upload?filename={n}"));
+        connection.send(red.head("POST", &path, "Content-Length: 1\r\nExpect: 100-continue"));
+        connection.answer().is(100);
+        connection
+    }));
+    let mut waiting = red.begin("POST", "/api/upload?filename=fifth", "a");
+    // An upload that did not wait would be judged before these are.
+    (0..5).for_each(|n| _ = upload(&blue, &format!("blue{n}"), "b").is(200));
+    reading[0].send("a");
+    reading[0].answer().is(200);
+    waiting.answer().is(200);
+    let names = column(&column(&events(&world, "decision"), "args"), "filename");
+    assert_eq!(names.as_array().unwrap()[5..], ["0", "fifth"]);
+}

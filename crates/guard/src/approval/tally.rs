@@ -13,9 +13,8 @@ impl Question {
         yeses.map(|yes| yes.approver.as_str())
     }
 
-    /// Names that differ only in case are one person's.
     pub fn has_yes_from(&self, approver: &str) -> bool {
-        self.allowed_by().any(|name| name.to_lowercase() == approver.to_lowercase())
+        self.allowed_by().any(|name| is_one_person(name, approver))
     }
 
     /// How many more have to say yes.
@@ -33,7 +32,7 @@ impl Question {
             return Ok(());
         } else if via == Via::Queue && !self.via_queue {
             "the policy takes no approvals from the queue".to_owned()
-        } else if approver == self.scope.who && !self.self_approval {
+        } else if is_one_person(approver, &self.scope.who) && !self.self_approval {
             format!("the policy demands an approver other than the caller, {name}")
         } else if self.has_yes_from(approver) {
             format!("{name} has already said yes, and it needs {panel}")
@@ -55,6 +54,11 @@ impl Question {
         self.expires = after(self.lifetime_after(given.answer));
         self.settled = Some(given);
     }
+}
+
+/// Names that differ only in case are one person's.
+fn is_one_person(name: &str, other: &str) -> bool {
+    name.to_lowercase() == other.to_lowercase()
 }
 
 /// For one who comes too late. `answer` is as the log has it.

@@ -36,6 +36,9 @@ pub enum Event {
     /// A request over HTTP without a valid token.
     LoginFailed {
         peer: String,
+        /// That of an expired token, whose holder the reason names.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        team: Option<String>,
         reason: String,
     },
     /// An approver has come to the console through the identity provider.
@@ -318,6 +321,7 @@ impl Event {
             | Self::Policy(PolicyEvent { team, .. })
             | Self::Purge { team, .. }
             | Self::Malformed(MalformedEvent { team, .. })
+            | Self::LoginFailed { team, .. }
             | Self::Token { team, .. }
             | Self::Connection { team, .. }
             | Self::Restore { team, .. }

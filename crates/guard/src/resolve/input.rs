@@ -124,6 +124,16 @@ pub(super) fn size_and_hash(file: &File) -> io::Result<(u64, String)> {
     each_chunk(file, |_| Ok(()))
 }
 
+/// As a program has it of the file that it was imported from.
+pub fn md5_of(file: &File) -> io::Result<String> {
+    let mut md5 = Md5::new();
+    each_chunk(file, |chunk| {
+        md5.update(chunk);
+        Ok(())
+    })?;
+    Ok(hex::encode(md5.finalize()))
+}
+
 /// Returns the size and hash of what `take` was given. A file that keeps growing is not followed.
 fn each_chunk(
     file: &File,

@@ -85,7 +85,9 @@ impl Products<'_> {
         size: u64,
         sha256: Option<&str>,
     ) -> Result<Ancestry, CallError> {
-        let common = self.0.common_products_dir.clone();
+        // A team that brings the same bytes by itself is not to learn who else has them.
+        let is_teams_own = self.0.places.fence.own.iter().any(|own| path.starts_with(&own.top));
+        let common = self.0.common_products_dir.clone().filter(|_| !is_teams_own);
         let common = common.map(|products_dir| Site {
             products_dir,
             common_products_dir: None,
@@ -159,4 +161,44 @@ fn named_after(bytes: &[u8]) -> String {
 fn content(path: &Path) -> io::Result<(u64, String)> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     size_and_hash(&File::from(rustix::fs::open(path, flags, Mode::empty())?))
+}
+
+#[cfg(test)]
+mod tests {
+    use policy::{Fence, Places, TeamFolders};
+
+    use super::*;
+
+    #[test]
+    fn a_teams_own_file_tells_nothing_of_others_exports_with_the_same_bytes() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        let own = Some(TeamFolders { top: at("red"), files: at("red/files") });
+        let red = Site {
+            team: Some("red".into()),
+            places: Places {
+                home: None,
+                working_dir: folder.path().into(),
+                workspace: None,
+                upload_folders: Vec::new(),
+                fence: Fence { own, ..Fence::default() },
+                resolve: real_path,
+            },
+            scripts_dir: None,
+            upload_dir: at("red/samples"),
+            chat_uploads_dir: None,
+            max_upload_bytes: 0,
+            outputs_dir: at("red/outputs"),
+            products_dir: at("red/origins"),
+            common_products_dir: Some(at("origins")),
+        };
+        let common = Site { products_dir: at("origins"), ..red.clone() };
+        let theirs = Ancestry { programs: ["fw".to_owned()].into(), ..Ancestry::default() };
+        fs::write(at("export"), "bytes").unwrap();
+        let (size, sha256) = Products(&common).record_content(&at("export"), &theirs).unwrap();
+
+        let of = |file: &str| Products(&red).ancestry(&at(file), size, Some(&sha256)).unwrap();
+        assert_eq!(of("red/samples/a"), Ancestry::default());
+        assert_eq!(of("copy"), theirs);
+    }
 }

@@ -71,6 +71,7 @@ fn a_layer_narrows_every_table() {
         via_elicitation: false,
         via_queue: true,
         self_approval: false,
+        self_in_quorum: false,
         panel: Panel::default(),
         wait,
     };
@@ -102,6 +103,17 @@ fn every_rule_and_layer_in_force_tightens_the_panel() {
     for idle in [&format!("mode = 'observe'\n{reads}"), "ask = { effect = 'script', quorum = 2 }"] {
         assert_eq!(needs(&[edits, idle]), "an approver named `sec-*`");
     }
+}
+
+#[test]
+fn the_caller_is_one_of_a_quorum_only_if_the_base_says_so() {
+    let counts = |quorum: usize, layers: [&str; 2]| {
+        let panel = Panel::new(None, Some(quorum));
+        policy(&layers.map(str::to_owned)).approval.counts_caller(&panel)
+    };
+    let (yes, no) = ("approval.self = true", "approval.self = false");
+    assert!(counts(1, ["", ""]) && counts(2, [yes, ""]));
+    assert!(!counts(2, ["", ""]) && !counts(2, ["", yes]) && !counts(2, [yes, no]));
 }
 
 #[test]
