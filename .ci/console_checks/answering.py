@@ -105,6 +105,7 @@ def each_grant_shows_what_it_covers(guard, browser):
         expect(covers).to_contain_text(["Survey.java", "Census.java"])
         expect(covers.first).not_to_contain_text("CHANGES the program")
         expect(covers.last).to_contain_text("CHANGES the program")
+        expect(covers.first).to_contain_text("With any other arguments")
         # It is good for every program, so it must not seem to be for this one.
         expect(covers.first).not_to_contain_text("`fw`")
         browser.look(page, "grants")

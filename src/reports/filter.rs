@@ -90,10 +90,14 @@ impl Filter {
             Some(text.trim()).filter(|text| !text.is_empty())
         }
         let names = |text| Vec::from_iter(given(text).into_iter().flat_map(Name::parse));
+        // As it is shown, a team's caller is `team/name`. A provider's names start with `oidc:`.
+        let in_team = who.split_once('/').filter(|(team, _)| !team.contains(':'));
+        let (team, who) = in_team.unwrap_or(("", who));
         let filter = Self {
             since: given(since).map(Period::parse).transpose()?,
             until: given(until).map(Period::parse).transpose()?,
             who: names(who),
+            team: names(team),
             program: names(program),
             verdict: given(said).map(verdict).into_iter().collect::<Result<_, _>>()?,
             ..Self::default()

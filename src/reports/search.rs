@@ -54,7 +54,9 @@ struct Labels {
 impl Labels {
     fn of(line: &Line<'_>, teams: &Teams) -> Option<Self> {
         let labels: Self = serde_json::from_slice(line.bytes).ok()?;
-        teams.may_see(labels.team.as_deref()).then_some(labels)
+        // The error of a policy quotes its file, which is about every team.
+        let is_withheld = line.event == "policy" && !teams.may_see(None);
+        (teams.may_see(labels.team.as_deref()) && !is_withheld).then_some(labels)
     }
 
     /// A call that code was allowed to make is shown only as part of that run.
@@ -132,7 +134,6 @@ fn has_all(line: &Line<'_>, words: &[String]) -> bool {
     }
     let Ok(event) = line.record().map(|record| record.event) else { return false };
     let mut texts = vec![Summary::for_people(&event).to_string()];
-    texts.extend(event.team().map(str::to_owned));
     let mut ids = Vec::new();
     if let Event::Decision(decision) = &event {
         texts.push(json!(decision.args).to_string());

@@ -74,6 +74,12 @@ fn an_approver_finds_nothing_of_another_team_on_any_route() {
     assert!(!by_red.contains("zebra") && by_all.contains("zebra-rule"));
     assert_eq!(column(&get(&red, "questions"), "id"), json!(ours[..2]));
     assert_eq!(column(&get(&red, "status")["callers"], "who"), json!(["red-agent", "red-agent"]));
+    assert_has(&stdout(&world.run(&["audit", "report"])), "\nred/red-agent: ");
+    assert_eq!(
+        column(&get(&red, "records?who=red/red-agent")["rows"], "seq"),
+        column(&get(&all, "records?who=red-agent")["rows"], "seq")
+    );
+    assert_eq!(get(&all, "records?who=zebra/red-agent")["rows"], json!([]));
     assert_eq!(get(&red, "chain"), json!({"fault": null}));
 
     // Another team's question is refused in the very words for one that never was.
@@ -86,6 +92,10 @@ fn an_approver_finds_nothing_of_another_team_on_any_route() {
     assert_has(&refusals(&ours[2])[2], "`root` has already answered `once`");
     answer(&red, &ours[0], "once").is(200);
     revoke(&red, &ours[1]).is(200);
+
+    world.write(POLICY, "version = 1\nzebra-typo = 1");
+    visitor("late --team red").post(LIST, "{}").is(200);
+    assert!(seen_by(&all).contains("zebra-typo") && !seen_by(&red).contains("zebra"));
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub(super) fn unanswered(question: &Question, transport: Transport, command: &st
         ));
     }
     let (approver, name) = if !panel.is_anyone() {
-        ("whoever that is".to_owned(), " --as NAME")
+        ("such an approver".to_owned(), " --as NAME")
     } else if question.self_approval {
         ("the user".to_owned(), "")
     } else {

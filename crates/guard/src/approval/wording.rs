@@ -72,6 +72,11 @@ impl Wording<'_> {
         let mut lines: Vec<_> = self.decision.deciding(self.acts).map(covered).collect();
         lines.dedup();
         lines.extend(self.confinement());
+        let is_nameless = |act: &Act| act.effect == Effect::Script && act.script.is_absent();
+        lines.push(match self.decision.deciding(self.acts).any(|(act, _)| is_nameless(act)) {
+            true => "With the same arguments only.".to_owned(),
+            false => "With any other arguments that the policy does not deny.".to_owned(),
+        });
         lines.join("\n")
     }
 

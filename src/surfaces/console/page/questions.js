@@ -29,7 +29,6 @@ class Card {
     const head = div(
       "bar",
       element("h2", {}, ...first.firstChild.childNodes),
-      question.team && tag("team", visible(question.team)),
       tag("ask", `open until ${clock(question.expires)}`),
     );
     this.id = question.id;
@@ -114,14 +113,14 @@ function grantItem({ id, who, team, tool, answer, allowed_by, covers, text, expi
       () => attempt(showQuestions).then(() => say("#grants-error", "")),
       (error) => say("#grants-error", `Not revoked: ${error.message}.`),
     );
-  const holder = [who, team && `of ${team}`].filter(Boolean).join(" ");
-  const lasts = answer === "once" ? "once" : "for the session, with any other arguments";
+  const holder = team ? `${team}/${who}` : who;
+  const lasts = answer === "once" ? "once" : "for the session";
   return div(
     "item grant",
     div("bar", code(element("b", {}, visible(tool))), decisionButton("Revoke", "", revoke)),
     div("facts", covers),
     small(visible(`${holder}, ${lasts}. From ${allowed_by.join(" and ")}.`)),
-    small(`Ends by ${moment(expires)}`),
+    small(`Ends at the latest ${moment(expires)}`),
     disclosure(small("The question"), text),
   );
 }
