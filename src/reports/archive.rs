@@ -54,6 +54,13 @@ pub fn pruned(folder: &Path) -> io::Result<Option<Pruned>> {
     Ok(found)
 }
 
+/// Reads the records after number `after`, but none that were pruned: nothing checks those any more.
+pub(super) fn unpruned(folder: &Path, after: u64) -> Reader {
+    // A bad `pruned.json` hides nothing, and `verify` names it.
+    let gone = pruned(folder).ok().flatten().map_or(0, |pruned| pruned.last.seq);
+    Reader::after(folder, after.max(gone))
+}
+
 /// The last record that was pruned, or moved to an archive.
 pub fn archived(settings: &Settings) -> io::Result<Head> {
     let moved = settings.reporting.archived.as_deref().map_or(Ok(Head::default()), str::parse);

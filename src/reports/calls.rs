@@ -1,6 +1,7 @@
 //! Putting a call together again from its decision, its approval and its outcome.
 
 use guard::audit::{DecisionEvent, Event, Record, WrittenFile};
+use guard::call::Transport;
 use guard::error::ErrorKind;
 use jiff::Timestamp;
 use lru::LruCache;
@@ -47,6 +48,11 @@ impl Call {
     /// It ended before its yes came. The call that repeats it is the one that goes ahead.
     pub fn was_postponed(&self) -> bool {
         self.gave_up() && self.got_a_yes()
+    }
+
+    /// A hook has passed its question to the client, whose user may have allowed it.
+    pub fn was_left_to_the_client(&self) -> bool {
+        self.decision.transport == Transport::Hook && self.gave_up() && self.answer.is_none()
     }
 
     fn gave_up(&self) -> bool {

@@ -10,7 +10,7 @@ use guard::audit::{Event, Record, head};
 use sha2::{Digest, Sha256};
 
 use super::Reader;
-use super::archive::archived;
+use super::archive::{archived, unpruned};
 use super::soundness::loss;
 use crate::config::settings::Settings;
 
@@ -23,6 +23,8 @@ pub struct Verification {
     pub head: Head,
     /// Where a crash left a line unfinished.
     pub torn: Vec<String>,
+    /// Whether files or records from before the start were passed over.
+    pub has_leftovers: bool,
     /// The first thing that is wrong, with its place.
     pub fault: Option<String>,
 }
@@ -35,7 +37,7 @@ pub fn verify(settings: &Settings) -> io::Result<Verification> {
 /// For whatever hands out the records after number `after`, or draws conclusions from them.
 pub fn checked_reader(settings: &Settings, after: u64) -> Reader {
     // A bad `audit_from` excuses nothing, and `verify` names it.
-    Reader::after(&settings.audit_dir(), after).checking(archived(settings).unwrap_or_default())
+    unpruned(&settings.audit_dir(), after).checking(archived(settings).unwrap_or_default())
 }
 
 /// Checks the records after `from`, and that the chain passes through each head that was `kept`.
@@ -45,6 +47,7 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &[Head]) -> io::Result<V
     let mut found = Verification { head: from.clone(), ..Verification::default() };
     let mut files = segments(folder)?;
     let start = files.iter().rposition(|file| first_seq(file) <= Some(from.seq + 1));
+    found.has_leftovers = start.is_some_and(|start| start > 0);
     files.drain(..start.unwrap_or_default());
     // Lines that are no records: their first place, their hash, and whether the last has an end.
     let mut debris: Option<(String, Sha256, bool)> = None;
@@ -67,7 +70,7 @@ pub fn verify_between(folder: &Path, from: &Head, kept: &[Head]) -> io::Result<V
                 continue;
             };
             if link.seq <= from.seq && found.head.seq == from.seq {
-                debris = None;
+                (debris, found.has_leftovers) = (None, true);
                 continue;
             }
             if let Some((place, hasher, _)) = debris.take() {

@@ -33,6 +33,9 @@ pub(super) struct Options {
 pub(super) fn run(options: &Options, settings: &Settings) -> Result<(), Failure> {
     let subject = subject(&options.subject, settings)?;
     let trace = Trace::gather(settings, subject, options.team.as_deref())?;
+    for warning in &trace.warnings {
+        tracing::warn!("{warning}");
+    }
     let mut out = io::stdout().lock();
     if options.json {
         writeln!(out, "{}", inert_json(&format!("{:#}", serde_json::json!(trace))))?;

@@ -47,8 +47,9 @@ pub(super) fn run(options: Options, settings: &Settings) -> Result<(), Failure> 
         return Err(Failure::Usage(message.into()));
     }
     let pruned = reports::pruned(&folder)?.filter(|pruned| pruned.last == from);
-    let signed = checkpoints(&options, settings, &from)?;
-    let heads = signed.iter().map(|checkpoint| checkpoint.head.clone()).chain(options.head);
+    let Signed { kept, local } = checkpoints(&options, settings, &from)?;
+    let heads = kept.iter().chain(&local).map(|checkpoint| checkpoint.head.clone());
+    let heads = heads.chain(options.head);
     let found = reports::verify_between(&folder, &from, &Vec::from_iter(heads))?;
     for place in &found.torn {
         writeln!(out, "{}: a line was torn by a crash; the chain goes on", visible(place))?;
@@ -57,11 +58,14 @@ pub(super) fn run(options: Options, settings: &Settings) -> Result<(), Failure> 
         return Err(Failure::Failed(fault));
     }
 
-    let latest = signed.iter().max_by_key(|checkpoint| checkpoint.head.seq);
+    // Whoever has the guard's account can sign the local ones.
+    let (trusted, kind) =
+        if kept.is_empty() { (local, "checkpoint") } else { (kept, "kept checkpoint") };
+    let latest = trusted.iter().max_by_key(|checkpoint| checkpoint.head.seq);
     if let Some(Pruned { seq, who, last, until }) = pruned {
         if latest.is_some_and(|latest| latest.head.seq < seq) {
             return Err(Failure::Failed(format!(
-                "the records up to {} are gone, and no checkpoint covers record {seq}, which says \
+                "the records up to {} are gone, and no {kind} covers record {seq}, which says \
                  that they were pruned",
                 last.seq
             )));
@@ -72,6 +76,9 @@ pub(super) fn run(options: Options, settings: &Settings) -> Result<(), Failure> 
             last.seq,
             visible(&who)
         )?;
+        if found.has_leftovers {
+            writeln!(out, "left over: older records are in the folder, and were not checked")?;
+        }
     }
     writeln!(out, "ok: {} records, head {}", found.head.seq - from.seq, found.head)?;
     if let Some(Checkpoint { head, time, .. }) = latest {
@@ -85,14 +92,16 @@ pub(super) fn run(options: Options, settings: &Settings) -> Result<(), Failure> 
     Ok(())
 }
 
+#[derive(Default)]
+struct Signed {
+    kept: Vec<Checkpoint>,
+    local: Vec<Checkpoint>,
+}
+
 /// Those that are about records after `from`. With a key, there is at least one.
-fn checkpoints(
-    options: &Options,
-    settings: &Settings,
-    from: &Head,
-) -> Result<Vec<Checkpoint>, Failure> {
+fn checkpoints(options: &Options, settings: &Settings, from: &Head) -> Result<Signed, Failure> {
     if options.keys.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Signed::default());
     }
     let keys = options.keys.iter().map(|key| public_key(key)).collect::<Result<Vec<_>, _>>()?;
     let read = |files: Vec<PathBuf>| {
@@ -106,17 +115,20 @@ fn checkpoints(
         Failure::Failed(format!("{place} has no checkpoint of record {first} or a later one"))
     };
 
-    let mut all = Vec::new();
+    let mut kept = Vec::new();
     for place in &options.kept {
-        let kept =
+        let there =
             read(if place.is_dir() { Checkpoint::files_in(place)? } else { vec![place.clone()] })?;
-        if kept.is_empty() {
+        if there.is_empty() {
             return Err(none_in(place));
         }
-        all.extend(kept);
+        kept.extend(there);
     }
-    all.extend(read(Checkpoint::files_in(&settings.checkpoint_dir())?)?);
-    if all.is_empty() { Err(none_in(&settings.checkpoint_dir())) } else { Ok(all) }
+    let local = read(Checkpoint::files_in(&settings.checkpoint_dir())?)?;
+    if kept.is_empty() && local.is_empty() {
+        return Err(none_in(&settings.checkpoint_dir()));
+    }
+    Ok(Signed { kept, local })
 }
 
 /// The error does not repeat what was given, which may be the signing key.

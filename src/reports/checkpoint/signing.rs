@@ -4,6 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::slice;
 
 use guard::audit::chain::segments;
 use guard::audit::head;
@@ -20,7 +21,7 @@ use crate::reports::verify::verify_between;
 const KEY_NAME: &str = env!("CARGO_PKG_NAME");
 
 pub fn public_key(settings: &Settings) -> io::Result<PublicKey> {
-    Ok(signing_key(&settings.checkpoint_key())?.public)
+    key_and_last_checkpoint(settings).map(|(key, _)| key.public)
 }
 
 /// Signs the log's head, unless that has been done. None if there is no log.
@@ -34,8 +35,8 @@ pub fn sign(settings: &Settings) -> io::Result<Option<Checkpoint>> {
     let alone = File::open(&folder)?;
     alone.lock()?;
 
-    let last = Checkpoint::files_in(&folder)?.pop().map(|file| Checkpoint::read_unchecked(&file));
-    let signed = match last.transpose()? {
+    let (key, last) = key_and_last_checkpoint(settings)?;
+    let signed = match last {
         Some(last) if last.head == now_at => return Ok(Some(last)),
         last => last.map(|last| last.head).unwrap_or_default(),
     };
@@ -54,7 +55,7 @@ pub fn sign(settings: &Settings) -> io::Result<Option<Checkpoint>> {
         // Or a power failure could take records that are signed, which would look like a cut.
         segments(&log)?.last().map_or(Ok(()), |newest| File::open(newest)?.sync_data())?;
         let text = Checkpoint::text(&found.head, Timestamp::now());
-        create(&file, &signing_key(&settings.checkpoint_key())?.sign(&text))?;
+        create(&file, &key.sign(&text))?;
         // It is no secret, and another account should be able to take it away.
         fs::set_permissions(&file, Permissions::from_mode(0o644))?;
     }
@@ -83,6 +84,28 @@ pub fn start_signing(settings: &Settings) {
             }
         });
     }
+}
+
+/// Notes by a second key would make a sound log fail against the first.
+fn key_and_last_checkpoint(settings: &Settings) -> io::Result<(SigningKey, Option<Checkpoint>)> {
+    let (file, folder) = (settings.checkpoint_key(), settings.checkpoint_dir());
+    let Some(note) = Checkpoint::files_in(&folder)?.pop() else {
+        return Ok((signing_key(&file)?, None));
+    };
+    let last = Checkpoint::read_unchecked(&note)?;
+    if file.try_exists()? {
+        let key = signing_key(&file)?;
+        if Checkpoint::read_signed(&note, slice::from_ref(&key.public)).is_ok() {
+            return Ok((key, Some(last)));
+        }
+    }
+    Err(io::Error::other(format!(
+        "the key that signed the last checkpoint is not in {}; set `checkpoint_key` or \
+         GHIDRA_GUARD_CHECKPOINT_KEY to its file. To change keys on purpose, move the old key and \
+         the checkpoints in {} elsewhere",
+        quoted(file.to_string_lossy()),
+        quoted(folder.to_string_lossy())
+    )))
 }
 
 /// The key in `file`, which is made if there is none.

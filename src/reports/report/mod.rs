@@ -15,8 +15,9 @@ use policy::text::visible;
 use serde::Serialize;
 
 use self::touched::Section;
+use super::archive::unpruned;
 use super::summary::in_full;
-use super::{Call, Calls, Filter, Reader, Sieve, Summary, verify};
+use super::{Call, Calls, Filter, Sieve, Summary, verify};
 use crate::config::settings::Settings;
 
 /// The colours and basic shapes, which the console and `/docs` share.
@@ -115,7 +116,7 @@ impl Report {
             ..Self::default()
         };
         let (mut sieve, mut calls) = (Sieve::new(filter), Calls::default());
-        Reader::new(&settings.audit_dir()).each(|line| {
+        unpruned(&settings.audit_dir(), 0).each(|line| {
             // A record that cannot be read has shown as the chain's fault.
             if sieve.admits(line)
                 && let Ok(record) = line.record()

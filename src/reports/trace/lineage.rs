@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 
+use guard::audit::Event;
 use serde::Serialize;
 
 use super::step::{Step, Thing};
@@ -28,6 +29,8 @@ pub struct Trace {
     pub steps: Vec<Step>,
     /// Why the log is not to be trusted.
     pub fault: Option<String>,
+    /// Why steps may be missing.
+    pub warnings: Vec<String>,
 }
 
 /// What links a thing in one step to the same in another. A path does so for a file that was written
@@ -46,16 +49,30 @@ impl Trace {
     pub fn gather(settings: &Settings, subject: Subject, team: Option<&str>) -> io::Result<Self> {
         let (mut steps, mut calls) = (Steps::default(), Calls::default());
         let (mut reader, mut sieve) = (checked_reader(settings, 0), Sieve::new(Filter::default()));
+        let (mut unread, mut cut_short) = (Vec::new(), Vec::new());
         reader.each(|line| {
             sieve.admits(line);
-            // A record that cannot be read shows as the chain's fault.
-            let Ok(record) = line.record() else { return Ok(()) };
+            let Ok(record) = line.record() else {
+                unread.push(line.seq);
+                return Ok(());
+            };
+            if let Event::Outcome(outcome) = &record.event
+                && outcome.more_written.is_some()
+                && (team.is_none() || team == outcome.team.as_deref())
+            {
+                cut_short.push(line.seq);
+            }
             steps.note(&record);
             calls.add(record).iter().for_each(|call| add(&mut steps, call, &sieve));
             Ok(())
         })?;
         calls.unfinished().for_each(|call| add(&mut steps, &call, &sieve));
         let fault = reader.finish().err().map(|fault| fault.to_string());
+        let warnings = [
+            gap(&unread, "cannot be read"),
+            gap(&cut_short, "lists only some of the files that its call wrote"),
+        ];
+        let warnings = warnings.into_iter().flatten().collect();
 
         steps.all.retain(|step| team.is_none() || team == step.actor.team.as_deref());
         steps.all.sort_by_key(|step| step.seq);
@@ -63,8 +80,17 @@ impl Trace {
         let (before, after) = (leading_to(&steps.all, &seeds), following(&steps.all, &seeds));
         let chosen = steps.all.into_iter().enumerate();
         let chosen = chosen.filter(|(at, _)| before.contains(at) || after.contains(at));
-        Ok(Self { steps: chosen.map(|(_, step)| step).collect(), subject, fault })
+        Ok(Self { steps: chosen.map(|(_, step)| step).collect(), subject, fault, warnings })
     }
+}
+
+fn gap(records: &[u64], why: &str) -> Option<String> {
+    let (first, others) = records.split_first()?;
+    let more = match others.len() {
+        0 => String::new(),
+        count => format!(" (and {count} more like it)"),
+    };
+    Some(format!("steps may be missing: record {first} {why}{more}"))
 }
 
 fn add(steps: &mut Steps, call: &Call, sieve: &Sieve) {
@@ -106,16 +132,41 @@ fn meets(things: &[Thing], seeds: &Links<'_>, reached: &Links<'_>) -> bool {
     things.iter().flat_map(links).any(|link| seeds.contains(&link) || reached.contains(&link))
 }
 
+/// The path of each file that has a hash, and whether its content is among `seeds`.
+fn hashed<'a>(things: &'a [Thing], seeds: &Links<'a>) -> Vec<(Link<'a>, bool)> {
+    let mut found = Vec::new();
+    for thing in things {
+        if let Thing::File { path, sha256: Some(sha256) } = thing {
+            found.push((Link::Path(path), seeds.contains(&Link::Content(sha256))));
+        }
+    }
+    found
+}
+
 /// The numbers of the steps that took bytes from `seeds`, or from what was made of them by then.
 fn following<'a>(steps: &'a [Step], seeds: &Links<'a>) -> HashSet<usize> {
     let (mut chosen, mut reached) = (HashSet::new(), Links::new());
+    // Where a seed was read from. Other bytes there are another build, and not made from it.
+    let mut found_at = Links::new();
     for (at, step) in steps.iter().enumerate() {
-        if meets(&step.from, seeds, &reached) {
+        for (path, is_seed) in hashed(&step.from, seeds) {
+            if is_seed {
+                found_at.insert(path);
+            } else {
+                found_at.remove(&path);
+            }
+        }
+        if meets(&step.from, seeds, &reached) || meets(&step.from, seeds, &found_at) {
             chosen.insert(at);
             reached.extend(step.to.iter().filter(|_| step.has_moved).flat_map(links));
         } else {
-            step.replaced().for_each(|path| _ = reached.remove(&Link::Path(path)));
+            for path in step.replaced().map(Link::Path) {
+                reached.remove(&path);
+                found_at.remove(&path);
+            }
         }
+        let written = hashed(&step.to, seeds).into_iter();
+        reached.extend(written.filter_map(|(path, is_seed)| is_seed.then_some(path)));
     }
     chosen
 }

@@ -6,6 +6,9 @@ use std::net::IpAddr;
 use jiff::Timestamp;
 use serde::Serialize;
 
+/// The result of a call of which the log does not say whether it ran.
+pub(super) const ASKED: &str = "asked";
+
 #[derive(Clone, Eq, Hash, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Thing {
@@ -53,7 +56,8 @@ pub struct Step {
 impl Step {
     /// The paths whose old content is gone. Only an export of a program is known to leave none of it.
     pub(super) fn replaced(&self) -> impl Iterator<Item = &str> {
-        let is_whole = self.has_moved && self.from.iter().any(|thing| thing.path().is_none());
+        let has_run = self.has_moved && self.actor.result != ASKED;
+        let is_whole = has_run && self.from.iter().any(|thing| thing.path().is_none());
         self.to.iter().filter(move |_| is_whole).filter_map(Thing::path)
     }
 }
@@ -66,6 +70,6 @@ pub struct Actor {
     pub peer: Option<IpAddr>,
     pub transport: String,
     pub approver: Option<String>,
-    /// `ok`, `refused`, `unfinished`, or the kind of its error.
+    /// `ok`, `refused`, `asked`, `unfinished`, or the kind of its error.
     pub result: String,
 }

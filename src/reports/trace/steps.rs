@@ -9,7 +9,7 @@ use guard::error::ErrorKind;
 use policy::{Act, Basis, Effect};
 
 use super::programs::{Name, Programs};
-use super::step::{Actor, Step, Thing};
+use super::step::{ASKED, Actor, Step, Thing};
 use crate::reports::Call;
 use crate::reports::facts::path;
 use crate::tools;
@@ -39,6 +39,7 @@ impl Steps {
         for is_skipped in [false, true] {
             let went_ahead = call.went_ahead() && !is_skipped;
             let (result, has_moved) = match call.outcome {
+                _ if !is_skipped && call.was_left_to_the_client() => (ASKED.to_owned(), true),
                 _ if !went_ahead && (is_skipped || call.was_refused()) => ("refused".into(), false),
                 None => ("unfinished".into(), went_ahead),
                 Some(Ok(())) => ("ok".into(), true),
@@ -92,6 +93,10 @@ impl Steps {
     }
 
     fn add_part(&mut self, part: &Part<'_>) {
+        let deleted = part.deleted_files();
+        if !deleted.is_empty() {
+            self.push(part.step("delete", deleted, Vec::new()));
+        }
         let mut by_program = BTreeMap::<_, Vec<_>>::new();
         for &act in &part.acts {
             let is_source = act.basis == Basis::Source;
@@ -184,7 +189,13 @@ impl Steps {
     }
 
     fn push(&mut self, step: Step) {
-        step.from.iter().chain(&step.to).for_each(|thing| _ = self.runs.remove(thing));
+        for thing in step.from.iter().chain(&step.to) {
+            self.runs.remove(thing);
+            // A read of a file has no hash.
+            if let Thing::File { path, .. } = thing {
+                self.runs.remove(&Thing::File { path: path.clone(), sha256: None });
+            }
+        }
         self.all.push(step);
     }
 }
@@ -213,6 +224,15 @@ impl Part<'_> {
 
     fn is_for_real(&self) -> bool {
         self.call.decision.args.get("dry_run").is_none_or(|is_dry| *is_dry != true)
+    }
+
+    /// None that an import or an export replaces, as that is a step already.
+    fn deleted_files(&self) -> Vec<Thing> {
+        if self.acts.iter().any(|act| act.effect != Effect::Delete) {
+            return Vec::new();
+        }
+        let direct = self.acts.iter().filter(|act| act.basis == Basis::Direct);
+        direct.filter_map(|act| file(act)).collect()
     }
 
     /// What its outcome lists, or else where it meant to write.

@@ -33,9 +33,12 @@ fn prune(world: &World, flags: &[&str]) -> String {
 #[test]
 fn old_files_go_on_the_record_and_the_rest_verifies() {
     let (world, lines) = in_four_files();
-    world.write("ws/kept", output(&world, &["audit", "checkpoint"]));
+    output(&world, &["audit", "checkpoint"]);
     let key = output(&world, &["audit", "key"]);
-    let verify = || output(&world, &["audit", "verify", "--key", &key, "--checkpoint", "kept"]);
+    let verify = || {
+        world.write("ws/kept", output(&world, &["audit", "checkpoint"]));
+        output(&world, &["audit", "verify", "--key", &key, "--checkpoint", "kept"])
+    };
     assert_has(&prune(&world, &["41d"]), &["dropped nothing", "it has later records"]);
     assert_has(&prune(&world, &["25d", "--dry-run"]), &["would drop the records up to 10"]);
     assert_eq!((files(&world), world.log().len()), (vec![1, 6, 11, 16], 20));
@@ -118,4 +121,34 @@ fn what_the_collector_has_not_had_is_kept() {
         output(&world, &["audit", "send"]);
     });
     assert_has(&prune(&world, &["now"]), &["up to 15"]);
+}
+
+#[test]
+fn beside_a_kept_checkpoint_a_local_one_vouches_for_no_prune() {
+    let (world, _) = in_four_files();
+    let keep = || world.write("ws/kept", output(&world, &["audit", "checkpoint"]));
+    let key = output(&world, &["audit", "key"]);
+    let verify = || world.run(&["audit", "verify", "--key", &key, "--checkpoint", "kept"]);
+    keep();
+    prune(&world, &["25d"]);
+    assert_ends(&verify(), 1, "no kept checkpoint covers record 21");
+    assert_ends(&world.run(&["audit", "verify", "--key", &key]), 0, "records 11 to 21");
+    keep();
+    assert_ends(&verify(), 0, "records 11 to 21");
+}
+
+#[test]
+fn records_planted_where_pruned_ones_were_are_not_shown() {
+    let (world, lines) = in_four_files();
+    prune(&world, &["25d"]);
+    assert!(!output(&world, &["audit", "verify"]).contains("left over"));
+    let planted = lines[..10].concat().replace("alice", "planted");
+    assert_has(&planted, &["planted", "app.bin"]);
+    world.write(&file(1), planted);
+    assert_has(&output(&world, &["audit", "verify"]), &["left over", "ok: 11 records"]);
+    for reader in ["show", "export", "report"] {
+        let said = output(&world, &["audit", reader]);
+        assert!(said.contains("prune") && !said.contains("planted"), "{said}");
+    }
+    assert!(!stdout(&world.run(&["audit", "trace", "app.bin"])).contains("planted"));
 }

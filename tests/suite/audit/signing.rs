@@ -37,7 +37,7 @@ fn a_kept_checkpoint_shows_a_cut_and_a_rewrite_but_not_growth() {
         assert_ends(&world.run(&["audit", "verify", "--key", &key]), 0, "not yet signed: 0");
         world.run(&["audit", "verify", "--key", "guard.pub", "--checkpoint", "kept"])
     };
-    assert_ends(&verify(records), 0, &format!("signed: records 1 to {}", records.len()));
+    assert_ends(&verify(records), 0, "signed: records 1 to 10,");
     assert_ends(&verify(&records[..9]), 1, "record 10 was cut off");
     assert_ends(&verify(&records[1..]), 1, "record 10 is not the head that was kept");
 }
@@ -138,4 +138,25 @@ fn no_call_reaches_the_key_or_the_checkpoints_wherever_they_are() {
         assert_has(&import("default", "copy"), &["verdict: deny", "credentials"]);
         assert_has(&import("default", "public"), &["verdict: allow"]);
     }
+}
+
+#[test]
+fn a_second_key_is_neither_made_nor_used_until_the_checkpoints_are_moved() {
+    let (world, stranger) = (after_a_days_work(), after_a_days_work());
+    let (key, file) = (key_of(&world), world.root.join("state/checkpoint.key"));
+    let other_key = key_of(&stranger);
+    output(&world, &["audit", "checkpoint"]);
+    output(&world, &["call", "list_uploads"]);
+    fs::remove_file(&file).unwrap();
+    for command in ["key", "checkpoint"] {
+        assert_ends(&world.run(&["audit", command]), 1, "To change keys on purpose");
+    }
+    assert!(!file.exists());
+    fs::copy(stranger.root.join("state/checkpoint.key"), &file).unwrap();
+    assert_ends(&world.run(&["audit", "checkpoint"]), 1, "To change keys on purpose");
+    output(&world, &["audit", "verify", "--key", &key]);
+
+    fs::rename(world.root.join("state/audit/checkpoints"), world.workspace.join("old")).unwrap();
+    output(&world, &["audit", "checkpoint"]);
+    output(&world, &["audit", "verify", "--key", &key, "--key", &other_key, "--checkpoint", "old"]);
 }

@@ -94,7 +94,7 @@ fn bytes_are_followed_through_ghidra_in_both_directions() {
 }
 
 /// Calls of `alice` that succeeded, each with its team, its tool and its acts.
-fn world_of(calls: &[(&str, &str, Value)]) -> World {
+fn records_of(calls: &[(&str, &str, Value)]) -> Vec<Value> {
     let of_kind = |event| a_days_work().iter().find(|record| record["event"] == event).unwrap();
     let mut records = Vec::new();
     for (number, (team, tool, acts)) in calls.iter().enumerate() {
@@ -111,7 +111,11 @@ fn world_of(calls: &[(&str, &str, Value)]) -> World {
             (json!(number.to_string()), json!(number.to_string()));
         records.extend([decision, outcome]);
     }
-    world_with_lines(&chained(&records))
+    records
+}
+
+fn world_of(calls: &[(&str, &str, Value)]) -> World {
+    world_with_lines(&chained(&records_of(calls)))
 }
 
 fn import(path: &str, content: &str, program: &str) -> Value {
@@ -190,4 +194,59 @@ fn the_text_names_approvers_and_addresses_stays_inert_and_owns_up_to_a_broken_lo
     let broken = world.run(&["audit", "trace", program_of("alice")]);
     assert_ends(&broken, 1, "the log is not sound");
     assert_has(&stdout(&broken), &["alice"]);
+}
+
+#[test]
+fn what_a_hook_asked_about_is_followed_and_replaces_nothing() {
+    let asked_over = |transport: &str| {
+        let mut records = records_of(&[
+            ("red", "export_program", export("a", "/out")),
+            ("red", "export_program", export("other", "/out")),
+            ("red", "analyze_binary", import("/out", "out", "b")),
+        ]);
+        for at in [0, 2] {
+            records[at]["transport"] = json!(transport);
+            records[at]["verdict"] = json!("ask");
+            records[at + 1]["ok"] = json!(false);
+            records[at + 1]["kind"] = json!("approval_required");
+        }
+        traced(&world_with_lines(&chained(&records)), &["a"])
+    };
+    assert_eq!(asked_over("hook"), ["alice export a > ./out asked", "alice import ./out > b"]);
+    assert_eq!(asked_over("stdio"), ["alice export a > ./out refused"]);
+}
+
+#[test]
+fn a_hash_is_followed_by_its_path_until_other_bytes_are_there() {
+    let on = |effect: &str, path: &str| json!([{"effect": effect, "path": path}]);
+    let mut records = records_of(&[
+        ("red", "Read", on("read", "/out")),
+        ("red", "export_program", export("a", "/out")),
+        ("red", "Read", on("read", "/out")),
+        ("red", "export_program", export("other", "/out")),
+        ("red", "Read", on("read", "/out")),
+        ("red", "upload_binary", import("/up", "first", "b")),
+        ("red", "delete_upload", on("delete", "/up")),
+        ("red", "upload_binary", import("/up", "second", "c")),
+        ("red", "delete_upload", on("delete", "/up")),
+    ]);
+    records[3]["written"] = json!([{"path": "/out", "size": 3, "sha256": sha256("out")}]);
+    let world = world_with_lines(&chained(&records));
+    assert_eq!(traced(&world, &[&sha256("out")]), ["alice export a > ./out", "alice read ./out"]);
+    assert_eq!(traced(&world, &[&sha256("first")]), ["alice import ./up > b", "alice delete ./up"]);
+}
+
+#[test]
+fn a_trace_that_may_miss_steps_says_so() {
+    let mut records = records_of(&[
+        ("red", "export_program", export("a", "/one")),
+        ("red", "export_program", export("a", "/two")),
+    ]);
+    let warnings = |records: &[Value]| {
+        stderr(&world_with_lines(&chained(records)).run(&["audit", "trace", "a"]))
+    };
+    assert_eq!(warnings(&records), "");
+    records[1]["more_written"] = json!(5);
+    records[2]["acts"] = json!(7);
+    assert_has(&warnings(&records), &["record 2 lists only some", "record 3 cannot be read"]);
 }

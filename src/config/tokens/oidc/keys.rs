@@ -50,7 +50,7 @@ impl Keys {
         Self(set.keys.into_iter().filter_map(usable).collect())
     }
 
-    /// The token's claims. None if a key that is not among these may have signed it.
+    /// The token's claims. None if none of these has signed it: a new key may have an old one's name.
     pub(super) fn check(&self, unchecked: &Unchecked<'_>) -> Result<Option<Value>, Refusal> {
         let Unchecked { token, header: Header { alg, kid, .. }, validation } = unchecked;
         let is_named = |jwk: &Jwk| kid.is_none() || jwk.common.key_id == *kid;
@@ -65,9 +65,15 @@ impl Keys {
                 Err(error) => return Err(explained(error.kind())),
             }
         }
-        match kid.is_some() && self.0.iter().any(|(jwk, _)| is_named(jwk)) {
-            true => Err(invalid("has a wrong signature")),
-            false => Ok(None),
+        Ok(None)
+    }
+
+    /// For a token that none of these has signed.
+    pub(super) fn mismatch(&self, unchecked: &Unchecked<'_>) -> Refusal {
+        let kid = &unchecked.header.kid;
+        match kid.is_some() && self.0.iter().any(|(jwk, _)| jwk.common.key_id == *kid) {
+            true => invalid("has a wrong signature"),
+            false => invalid("is signed by none of the provider's keys"),
         }
     }
 }

@@ -11,6 +11,7 @@ use reqwest::{RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
 use url::Url;
 use url::form_urlencoded::{Serializer, byte_serialize};
 
@@ -27,12 +28,15 @@ use crate::config::teams::Teams;
 const BETWEEN_RENEWALS: Duration = Duration::from_mins(5);
 const BETWEEN_RETRIES: Duration = Duration::from_secs(30);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
+/// Anyone can bring a made-up code, and must not flood the provider that way.
+const MAX_REDEMPTIONS: usize = 4;
 
 pub struct Provider {
     pub settings: Oidc,
     client_secret: Option<String>,
     http: reqwest::Client,
     published: Cache<Published>,
+    redemptions: Semaphore,
 }
 
 struct Published {
@@ -89,7 +93,8 @@ impl Provider {
         });
         let client_secret = client_secret.transpose()?;
         let http = http_client().map_err(|error| explained(&error).to_string())?;
-        Ok(Self { settings, client_secret, http, published: Cache::new() })
+        let redemptions = Semaphore::new(MAX_REDEMPTIONS);
+        Ok(Self { settings, client_secret, http, published: Cache::new(), redemptions })
     }
 
     pub async fn follow_keys(&self) -> ! {
@@ -109,6 +114,11 @@ impl Provider {
     /// The name and the team of an access token's holder.
     pub async fn caller(&self, token: &[u8]) -> Result<(String, Option<String>), Refusal> {
         let claims = self.check(token, &self.settings.audience).await?;
+        let says = |claim: &str, text: &str| claims.all.get(claim).is_some_and(|it| *it == text);
+        let console = self.settings.console.as_ref();
+        if says("typ", "ID") || console.is_some_and(|client| says("azp", &client.id)) {
+            return Err(invalid("is from a sign-in, and no access token"));
+        }
         let name = claims.name()?;
         let team = claims.team_of_caller().map_err(|refusal| refusal.of(&name))?;
         Ok((name, team))
@@ -159,6 +169,9 @@ impl Provider {
             Refused { error: String },
         }
 
+        let _turn = self.redemptions.try_acquire().map_err(|_| {
+            Refusal::Unavailable(format!("it is busy with {MAX_REDEMPTIONS} other sign-ins"))
+        })?;
         let published = self.published().await?;
         let address = published.discovery.token_endpoint.as_deref();
         let url = endpoint(address, "token_endpoint").map_err(Refusal::Unavailable)?;
@@ -185,10 +198,12 @@ impl Provider {
         let token = Unchecked::new(token, &self.settings.issuer, audience)?;
         let known = self.published.get().map_or(Ok(None), |known| known.keys.check(&token))?;
         let all = match known {
-            Some(all) => Some(all),
-            None => self.renewed().await?.keys.check(&token)?,
+            Some(all) => all,
+            None => {
+                let renewed = self.renewed().await?;
+                renewed.keys.check(&token)?.ok_or_else(|| renewed.keys.mismatch(&token))?
+            }
         };
-        let all = all.ok_or_else(|| invalid("is signed by none of the provider's keys"))?;
         Ok(Claims { all, settings: &self.settings })
     }
 

@@ -207,3 +207,15 @@ fn claims_give_a_name_and_one_team_or_a_reason_why_not() {
     assert_eq!(column(&decisions, "team"), json!(["red", "blue"]));
     assert_eq!(decisions[0]["who"], "oidc:a@b.test");
 }
+
+#[test]
+fn a_new_key_under_an_old_name_works_at_once() {
+    let provider = Provider::start();
+    let world = trusting(&provider, "");
+    let (daemon, claims) = (world.listen(&[]), provider.claims(&json!({})));
+    let name = json!({"kid": "1"});
+    let status = |key| daemon.visitor(&Key(key).sign(&name, &claims)).post(LIST, "").status;
+    assert_eq!([1, 2].map(status), [200, 401]);
+    provider.state.lock().keys = vec![changed(Key(2).public(), &name)];
+    assert_eq!([2, 1].map(status), [200, 401]);
+}

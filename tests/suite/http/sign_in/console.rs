@@ -167,3 +167,41 @@ fn a_sign_in_ends_with_its_time_and_with_too_many_later_ones() {
     let alice = [(); 17].map(|()| sign_in(&usual));
     assert_eq!([&bob, &alice[0], &alice[1]].map(|it| it.get(QUESTIONS).status), [200, 401, 200]);
 }
+
+#[test]
+fn an_id_token_is_no_access_token_whatever_its_audience() {
+    let provider = Provider::start();
+    let world = trusting(&provider, CLIENT);
+    let daemon = world.listen(&[]);
+    let call = |changes: Value| {
+        let claims = changed(json!({"aud": ["console", AUDIENCE]}), &changes);
+        daemon.visitor(&provider.token(claims)).post(LIST, "").status
+    };
+    assert_eq!([json!({"azp": "console"}), json!({"typ": "ID"})].map(call), [401, 401]);
+    assert_has(&last_failure(&world), "no access token");
+    assert_eq!(call(json!({"azp": "an-agent", "typ": "Bearer"})), 200);
+}
+
+#[test]
+fn only_a_few_codes_are_redeemed_at_once() {
+    let provider = Provider::start();
+    let world = trusting(&provider, CLIENT);
+    let daemon = world.listen(&[]);
+    let visit = &Visit::begin(&daemon, &provider);
+    let (sender, answers) = std::sync::mpsc::channel::<Answer>();
+    std::thread::scope(|scope| {
+        // The provider answers no one while this is held.
+        let mut held = provider.state.lock();
+        held.redeemed = json!({"error": "invalid_grant"});
+        for _ in 0..5 {
+            let sender = sender.clone();
+            scope.spawn(move || sender.send(visit.come_back("code=made-up")).unwrap());
+        }
+        let first = answers.recv().unwrap();
+        drop(held);
+        first.is(503);
+        assert_has(&first.body, "busy with 4 other sign-ins");
+    });
+    assert_eq!(provider.state.lock().redemptions.len(), 4);
+    approver(&daemon, &visit.finish(json!({})));
+}
