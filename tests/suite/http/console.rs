@@ -125,7 +125,7 @@ fn paging_goes_through_a_long_log_without_a_gap_or_a_repeat() {
     let call = [events(&world, "decision")[0].clone(), events(&world, "outcome")[0].clone()];
     let (template, id) = (json!(call).to_string(), text(&call[0]["call"]));
     let numbered = |n: usize| -> [Value; 2] {
-        let name = if n % 25 == 0 { format!("Rare{n}") } else { "usual".to_owned() };
+        let name = if n.is_multiple_of(25) { format!("Rare{n}") } else { "usual".to_owned() };
         serde_json::from_str(&template.replace("NAME", &name).replace(id, &format!("c{n}")))
             .unwrap()
     };
