@@ -1,12 +1,13 @@
 //! The files of each analysis. Each is named by its SHA-256, and checked against that when it is read.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use guard::error::CallError;
+use guard::resolve::size_and_hash;
 use guard::store::private_folder;
 use object_store::aws::AmazonS3Builder;
 use object_store::buffered::BufWriter;
@@ -136,14 +137,8 @@ impl Objects {
 }
 
 /// What [`Objects::put`] takes a file under. It blocks.
-pub fn hash(mut file: &File) -> Result<String, CallError> {
-    file.rewind().map_err(uncopied)?;
-    let (mut hasher, mut chunk) = (Sha256::new(), Vec::new());
-    while file.take(1 << 20).read_to_end(&mut chunk).map_err(uncopied)? > 0 {
-        hasher.update(&chunk);
-        chunk.clear();
-    }
-    Ok(hex::encode(hasher.finalize()))
+pub fn hash(file: &File) -> Result<String, CallError> {
+    size_and_hash(file).map(|(_, sha256)| sha256).map_err(uncopied)
 }
 
 pub fn is_damaged(error: &CallError) -> bool {

@@ -123,6 +123,5 @@ pub fn former(project: &ProjectFolder, name: &str, programs: &[resolve::Program]
 
 /// Empty where they are not known.
 pub fn source_md5s_in(project: &ProjectFolder, id: &str) -> BTreeSet<String> {
-    let label = Label::load(&project.history(id).join(FILE));
-    label.ok().flatten().unwrap_or_default().source_md5s
+    label_of(project, id).unwrap_or_default().source_md5s
 }

@@ -120,7 +120,7 @@ impl Input {
     }
 }
 
-pub(super) fn size_and_hash(file: &File) -> io::Result<(u64, String)> {
+pub fn size_and_hash(file: &File) -> io::Result<(u64, String)> {
     each_chunk(file, |_| Ok(()))
 }
 

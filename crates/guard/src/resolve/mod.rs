@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub(crate) use checked::any_request;
 pub use checked::{Checked, Site};
 pub use destination::Destination;
-pub use input::{Input, Placement, Script, Upload, md5_of};
+pub use input::{Input, Placement, Script, Upload, md5_of, size_and_hash};
 pub use inventory::{Hashes, Identity, Inventory, Program, Rehearsal};
 pub use members::INTO_MEMBER;
 pub use outline::Outline;
