@@ -1,5 +1,7 @@
 //! The docs, the help and the man pages say what is true.
 
+mod walks;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -75,12 +77,11 @@ fn every_link_between_pages_leads_somewhere() {
 }
 
 #[test]
-fn the_readme_lists_every_page() {
-    let mut pages = pages();
-    let (_, readme) = pages.pop().unwrap();
-    for (page, _) in pages {
-        let link = format!("(docs/{})", page.file_name().unwrap().display());
-        assert!(readme.contains(&link), "{link}");
+fn the_contents_list_every_page() {
+    let contents = include_str!("../../../docs/README.md");
+    for (page, _) in pages() {
+        let name = page.file_name().unwrap().to_str().unwrap();
+        assert!(name == "README.md" || contents.contains(&format!("]({name})")), "{name}");
     }
 }
 
