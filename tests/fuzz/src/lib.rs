@@ -1,6 +1,8 @@
-//! Seeded mutations of sound inputs, for testing what we parse ourselves.
+//! Mutations of sound inputs, for testing what we parse ourselves. In `cargo test` they are few and
+//! seeded. In the build that `tests/fuzz/run` makes, libFuzzer chooses them.
 
-#![allow(clippy::indexing_slicing, clippy::unwrap_used, reason = "only tests use it")]
+#[cfg(guided)]
+mod guided;
 
 use std::env;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -57,7 +59,15 @@ const PIECES: &[&str] = &[
 ];
 
 /// Gives `target` each seed, changed in a few places. It is to panic if anything is amiss.
-pub fn mutations(seeds: &[impl AsRef<[u8]>], usual_rounds: u64, mut target: impl FnMut(&[u8])) {
+pub fn mutations(
+    seeds: &[impl AsRef<[u8]>],
+    usual_rounds: u64,
+    mut target: impl FnMut(&[u8]) + Send,
+) {
+    #[cfg(guided)]
+    if let Some(folder) = env::var_os("FUZZ_FOLDER") {
+        guided::join(folder.as_ref(), seeds, &mut target);
+    }
     let number = |name, usual| env::var(name).map_or(usual, |text| text.parse().unwrap());
     let rng_seed = RngSeed::Fixed(number("FUZZ_SEED", 1));
     let mut runner = TestRunner::new(Config { rng_seed, ..Config::default() });
@@ -83,4 +93,9 @@ pub fn mutations(seeds: &[impl AsRef<[u8]>], usual_rounds: u64, mut target: impl
             resume_unwind(panic);
         }
     }
+}
+
+/// The same for a parser of text, which never sees bytes that are not UTF-8.
+pub fn texts(seeds: &[impl AsRef<[u8]>], usual_rounds: u64, mut target: impl FnMut(&str) + Send) {
+    mutations(seeds, usual_rounds, |bytes| target(&String::from_utf8_lossy(bytes)));
 }

@@ -1,0 +1,1 @@
+void (* __stdcall ns::list<int>::each(const char *a[], code *b))(int);
