@@ -7,7 +7,7 @@ use guard::audit::Event;
 use jiff::Timestamp;
 use lru::LruCache;
 use memchr::memmem;
-use policy::Verdict;
+use policy::{Verdict, glob_size};
 use serde::Deserialize;
 
 use super::Line;
@@ -56,7 +56,8 @@ struct Name {
 impl Name {
     /// What is no valid glob can still be a name.
     fn parse(text: &str) -> Result<Self, std::convert::Infallible> {
-        let glob = Glob::new(text).ok().filter(|_| text.contains(['*', '?', '[', '{']));
+        let is_glob = text.contains(['*', '?', '[', '{']) && glob_size::check(text).is_ok();
+        let glob = is_glob.then(|| Glob::new(text).ok()).flatten();
         Ok(Self { exact: text.to_owned(), glob: glob.map(|glob| glob.compile_matcher()) })
     }
 
@@ -239,5 +240,17 @@ impl Sieve {
     fn is_in_time(&self, line: &Line<'_>) -> bool {
         self.start.as_deref().is_none_or(|start| line.time >= start)
             && self.end.as_deref().is_none_or(|end| line.time < end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Name;
+
+    #[test]
+    fn a_glob_that_is_too_deep_is_only_a_name() {
+        let deep = format!("{}b{}", "{a,".repeat(300), "}".repeat(300));
+        let Ok(name) = Name::parse(&deep);
+        assert!(name.is(&deep) && !name.is("a"));
     }
 }

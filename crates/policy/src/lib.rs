@@ -7,6 +7,7 @@ mod act;
 mod args;
 mod decision;
 mod effect;
+pub mod glob_size;
 mod layer;
 mod leaning;
 mod limit;

@@ -2,6 +2,8 @@
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
+use crate::glob_size;
+
 #[derive(Clone, Debug)]
 pub struct NameGlob {
     pub(super) glob: Glob,
@@ -11,6 +13,7 @@ pub struct NameGlob {
 
 impl NameGlob {
     pub(crate) fn parse(pattern: &str) -> Result<Self, String> {
+        glob_size::check(pattern)?;
         let glob =
             GlobBuilder::new(pattern).literal_separator(false).backslash_escape(true).build();
         let glob = glob.map_err(|error| error.kind().to_string())?;

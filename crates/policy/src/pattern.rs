@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder};
 
-use crate::Places;
 use crate::leaning::Leaning;
 use crate::spelling::{fold, normalize};
+use crate::{Places, glob_size};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 enum Anchor {
@@ -75,6 +75,7 @@ impl Pattern {
             return Err("`..` cannot follow a wildcard or a bare name".into());
         }
         let pattern = Self { anchor, literal: literal.iter().collect(), wild: wild.join("/") };
+        glob_size::check(&pattern.wild)?;
         path_glob(&pattern.wild).map_err(|error| error.kind().to_string())?;
         Ok(pattern)
     }
