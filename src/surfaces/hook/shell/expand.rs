@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 use guard::error::{CallError, ErrorKind};
-use policy::Places;
+use policy::{Places, glob_size};
 
 use super::word::{is_glob, unescape, unquoted};
 
@@ -62,6 +62,7 @@ impl<'a> Disk<'a> {
         }
         // Classes such as `[[:alpha:]]` are beyond globset, so they find too much instead.
         let glob = name.split_once("[[:").map_or(name.to_owned(), |(start, _)| format!("{start}*"));
+        glob_size::check(&glob).map_err(|_| too_large("globs have too many braces".into()))?;
         let Ok(glob) = GlobBuilder::new(&glob).backslash_escape(true).build() else {
             return Ok(Vec::new());
         };

@@ -9,6 +9,10 @@ use super::expand::{Disk, MAX_WORD_BYTES, braces, from, names_in_filter, too_lar
 use super::word::{Id, Kind, Word, unescape};
 
 const MAX_PATHS: usize = 100_000;
+/// Variables, braces and `cd` each multiply a command's text. This bounds what is made of it.
+const MAX_MADE_BYTES: usize = 64 << 20;
+/// What a word or a path costs besides its text.
+const BYTES_FOR_EACH: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -19,6 +23,24 @@ pub(super) struct Findings {
     pub(super) filters: Vec<String>,
     /// Whether the command may mean something else than was read, so that nothing counts as text.
     pub(super) is_doubtful: bool,
+    pub(super) made: Made,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Made(usize);
+
+impl Made {
+    /// Counts `text`, as it is from each of `folders`. False once there is too much.
+    pub(super) fn admits(&mut self, text: &str, folders: &[PathBuf]) -> bool {
+        let each = |folder: &PathBuf| BYTES_FOR_EACH + folder.as_os_str().len() + text.len();
+        self.0 = self.0.saturating_add(folders.iter().map(each).sum());
+        self.0 <= MAX_MADE_BYTES
+    }
+
+    fn count(&mut self, text: &str, folders: &[PathBuf]) -> Result<(), CallError> {
+        let refusal = || too_large(format!("words stand for over {MAX_MADE_BYTES} bytes"));
+        self.admits(text, folders).then_some(()).ok_or_else(refusal)
+    }
 }
 
 #[derive(Default)]
@@ -33,7 +55,9 @@ pub struct Reading {
 
 impl Findings {
     pub(super) fn into_reading(self, disk: &Disk<'_>) -> Result<Reading, CallError> {
-        let mut reading = Reading::default();
+        let (mut reading, mut made) = (Reading::default(), self.made);
+        // The walk has left out whatever was too much.
+        made.count("", &[])?;
         let removed = BTreeSet::from_iter(&self.removed);
         for (id, word) in self.words.iter().enumerate() {
             let is_path = matches!(word.kind, Kind::Path | Kind::Listed);
@@ -41,7 +65,7 @@ impl Findings {
                 continue;
             }
             let written = self.scripts.get(word.script).and_then(|s| s.get(word.range.clone()));
-            for path in paths(word, disk)? {
+            for path in paths(word, disk, &mut made)? {
                 reading.removed.extend(removed.contains(&id).then(|| disk.at(&path)));
                 let path = path.to_string_lossy().into_owned();
                 if written.is_none_or(|written| written.trim_matches(['"', '\'']) != path) {
@@ -53,7 +77,10 @@ impl Findings {
             }
         }
         for filter in &self.filters {
-            reading.paths.extend(names_in_filter(filter)?);
+            for name in names_in_filter(filter)? {
+                made.count(&name, &[PathBuf::new()])?;
+                reading.paths.insert(name);
+            }
         }
         if !self.is_doubtful && self.words.iter().any(|word| word.kind == Kind::Text) {
             let scripts = self.scripts.iter().enumerate();
@@ -76,9 +103,10 @@ impl Findings {
     }
 }
 
-fn paths(word: &Word, disk: &Disk<'_>) -> Result<Vec<PathBuf>, CallError> {
+fn paths(word: &Word, disk: &Disk<'_>, made: &mut Made) -> Result<Vec<PathBuf>, CallError> {
     let mut paths = Vec::new();
     for pattern in braces(&word.pattern)?.iter().filter(|pattern| !pattern.is_empty()) {
+        made.count(pattern, &word.folders)?;
         let value = unescape(pattern);
         for folder in &word.folders {
             // As in `--file=x` and `if=x`.

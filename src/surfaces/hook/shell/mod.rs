@@ -21,3 +21,6 @@ pub(super) const ARGUMENTS: [&str; 2] = ["command", "cmd"];
 pub(super) fn read(command: &str, disk: &Disk<'_>) -> Result<Reading, CallError> {
     walk::through(command, disk).into_reading(disk)
 }
+
+#[cfg(test)]
+mod tests;

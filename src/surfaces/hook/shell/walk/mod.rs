@@ -353,7 +353,9 @@ impl Walk<'_> {
         let outer = self.shell.clone();
         self.enter(&folder.value);
         for arg in args.iter().filter(|arg| arg.id > folder.id) {
-            if let Some(word) = self.found.words.get_mut(arg.id) {
+            if self.found.made.admits("", &self.shell.folders)
+                && let Some(word) = self.found.words.get_mut(arg.id)
+            {
                 word.folders.clone_from(&self.shell.folders);
             }
         }
@@ -361,8 +363,11 @@ impl Walk<'_> {
     }
 
     fn add(&mut self, word: Word) -> Id {
-        let (script, folders) = (self.script, self.shell.folders.clone());
-        self.found.words.push(Word { script, folders, ..word });
+        let word = match self.found.made.admits(&word.pattern, &self.shell.folders) {
+            true => Word { script: self.script, folders: self.shell.folders.clone(), ..word },
+            false => Word::default(),
+        };
+        self.found.words.push(word);
         self.found.words.len() - 1
     }
 
