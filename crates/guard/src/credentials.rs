@@ -137,4 +137,15 @@ mod tests {
         }
         assert!(!are_in("API_KEY=put_your_own_key_here"));
     }
+
+    #[test]
+    fn fuzzed_content_is_changed_only_by_masks() {
+        let seeds = ["a AKIA0000MADE0000UP00 b", "https://me:hunter2@host/x", "--token='made0up'"];
+        fuzz::texts(&seeds, 5000, |text| {
+            let masked = masked(text);
+            assert!(masked == text || masked.contains(MASK));
+            assert!(masked.split(MASK).all(|kept| text.contains(kept)));
+            assert!(masked != text || !PATTERNS.formats.is_match(text));
+        });
+    }
 }

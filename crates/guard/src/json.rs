@@ -125,6 +125,10 @@ impl<'de> Visitor<'de> for Strict {
             if key.contains('\0') {
                 return Err(A::Error::custom(format_args!("NUL in the key {}", quoted(key))));
             }
+            // Deserializing a `Value` again would put what its string says in the object's place.
+            if key.starts_with("$serde_json::private::") {
+                return Err(A::Error::custom(format_args!("reserved key {}", quoted(key))));
+            }
             fields.insert(key, access.next_value_seed(inner)?);
         }
         Ok(fields.into())
@@ -143,7 +147,14 @@ mod tests {
     }
 
     #[test]
-    fn fuzzed_json_is_refused_or_read_as_any_other_parser_would() {
+    fn refuses_the_key_that_makes_serde_read_a_string_as_json() {
+        let disguised = br#"{"$serde_json::private::RawValue":"[1]"}"#;
+        assert!(serde_json::from_slice::<Value>(disguised).unwrap().is_array());
+        assert!(parse(disguised).is_err());
+    }
+
+    #[test]
+    fn fuzzed_content_is_no_json_or_is_read_as_any_other_parser_would() {
         let seed =
             r#"{"a":[1,-2.5e3,true,null,"\ud835\udcb3\n"],"b":{"a":{},"c":18446744073709551615}}"#;
         fuzz::mutations(&[seed], 20_000, |bytes| {

@@ -144,4 +144,17 @@ mod tests {
         let refusal = Tally::open(file.path(), MINUTE).err().unwrap();
         assert_eq!(refusal.kind(), io::ErrorKind::Unsupported);
     }
+
+    #[test]
+    fn fuzzed_content_does_not_hide_what_is_added_to_it() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let seed = [u128::from(VERSION), (7 << 64) | u128::from(micros(at(0)))];
+        fuzz::mutations(&[seed.map(u128::to_le_bytes).concat()], 500, |bytes| {
+            std::fs::write(file.path(), bytes).unwrap();
+            if let Ok(mut tally) = Tally::open(file.path(), MINUTE) {
+                tally.add(2, at(0)).unwrap();
+                assert!(tally.wait_for(1, at(1)).is_some());
+            }
+        });
+    }
 }

@@ -70,3 +70,24 @@ fn is_executable(head: &[u8]) -> bool {
             .any(|magic| head.starts_with(magic)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_content_clears_its_name_only_if_it_is_no_plain_text() {
+        let pairs = b"bootcmd=run a\0\0";
+        let seeds = [
+            [b"\x7fELF\x02\x01".as_slice(), &[0; 10], &[2, 0]].concat(),
+            [b"MZ".as_slice(), &[0; 58], &[64, 0, 0, 0], b"PE\0\0"].concat(),
+            [crc32fast::hash(pairs).to_le_bytes().as_slice(), pairs].concat(),
+            b"MZ_TOKEN=made0up0made0up0made\n".to_vec(),
+        ];
+        fuzz::mutations(&seeds, 5000, |head| {
+            let is_plain = head.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n'));
+            let is_binary = content(head) == Content::Executable || clears_its_name(head);
+            assert!(!is_plain || !is_binary || head.starts_with(b"Joy!peff"));
+        });
+    }
+}
