@@ -78,3 +78,25 @@ impl<'a> Visitor<'a> for Lowering<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_python_is_refused_or_lowered_to_python_that_loses_no_line() {
+        let snippets = include_str!("../../tests/snippets.txt");
+        let seeds = Vec::from_iter(snippets.split("# ---\n"));
+        fuzz::texts(&seeds, 1000, |code| {
+            if let Ok(lowered) = lower(code) {
+                let lines = |text: &str| text.matches('\n').count();
+                assert!(lines(&lowered.code) >= lines(code), "{}", lowered.code);
+                assert!(
+                    ruff_python_parser::parse_module(&lowered.code).is_ok(),
+                    "{}",
+                    lowered.code
+                );
+            }
+        });
+    }
+}

@@ -26,9 +26,14 @@ pub(super) fn as_char(byte: u8) -> char {
 pub(super) fn translate(pattern: &str, flags: i64, is_bytes: bool) -> Result<Translated, String> {
     let mut reader =
         Reader { rest: pattern.chars(), flags, is_bytes, groups: 0, names: Vec::new() };
-    let mut body = String::new();
+    let (mut body, mut open) = (String::new(), 0);
     while let Some(next) = reader.rest.next() {
-        body += &reader.piece(next)?;
+        let piece = reader.piece(next)?;
+        // A stray `)` would close the group that is put around it all.
+        open = (open + piece.matches('(').count())
+            .checked_sub(piece.matches(')').count())
+            .ok_or("unbalanced parenthesis")?;
+        body += &piece;
     }
     let passed_on = FLAGS.iter().take(3).filter(|(_, bit)| reader.flags & bit != 0);
     let letters: String = passed_on.map(|(letter, _)| letter).collect();
@@ -88,12 +93,12 @@ impl<'a> Reader<'a> {
     }
 
     fn repetition(&mut self) -> Option<String> {
-        let (counts, rest) = self.rest.as_str().split_once('}')?;
-        let is_count = |count: &str| count.bytes().all(|digit| digit.is_ascii_digit());
-        if counts.is_empty() || !counts.splitn(2, ',').all(is_count) {
+        let text = self.rest.as_str();
+        let (counts, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ',')?);
+        if counts.is_empty() || counts.matches(',').count() > 1 {
             return None;
         }
-        self.rest = rest.chars();
+        self.rest = rest.strip_prefix('}')?.chars();
         Some(format!("{{{}{counts}}}", if counts.starts_with(',') { "0" } else { "" }))
     }
 
@@ -205,5 +210,33 @@ impl<'a> Reader<'a> {
             false => number.and_then(char::from_u32),
         };
         literal.map(Atom::Literal).ok_or(format!("bad escape before {text}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_cannot_close_the_group_around_it() {
+        assert!(translate("a)|(b", 0, false).is_err());
+        assert!(translate(r"(a)\)[)]", 0, false).is_ok());
+    }
+
+    #[test]
+    fn fuzzed_python_patterns_are_refused_or_spelled_in_plain_signs() {
+        let seeds = [r"(?i)(?P<a>[^\]a-f\d-]{,3})(?P=a)\1$", r"(?xa) \b\x41\101(?<!é)(?#c)+? # d"];
+        fuzz::texts(&seeds, 20_000, |pattern| {
+            for is_bytes in [false, true] {
+                if let Ok(Translated { source, names }) = translate(pattern, 0, is_bytes) {
+                    assert!(source.bytes().all(|byte| matches!(byte, b' '..=b'~')), "{source}");
+                    assert!(names.is_sorted_by(|a, b| a.1 < b.1));
+                }
+            }
+            let escaped: String =
+                pattern.chars().map(|c| format!(r"\U{:08x}", u32::from(c))).collect();
+            let literal: String = pattern.chars().map(|c| Atom::Literal(c).text()).collect();
+            assert_eq!(translate(&escaped, 0, false).unwrap().source, format!("(?:{literal})"));
+        });
     }
 }
