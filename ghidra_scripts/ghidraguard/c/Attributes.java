@@ -1,5 +1,6 @@
 package ghidraguard.c;
 
+import ghidra.program.model.data.DataType;
 import java.util.Set;
 
 /** What {@code __attribute__}, {@code __declspec} and their kin say of one thing. */
@@ -171,7 +172,8 @@ final class Attributes {
   private void readAlignment(Token at, Parser parser) {
     int bytes;
     if (parser.isAtBracketedType()) {
-      bytes = parser.target().alignOf(parser.scope().complete(parser.bracketedType(), at));
+      DataType type = parser.tokens().nested(parser::bracketedType);
+      bytes = parser.target().alignOf(parser.scope().complete(type, at));
     } else if (parser.tokens().accept("(")) {
       bytes = parser.constant().count(at, "the alignment", MAX_ALIGNMENT);
       parser.tokens().expect(")");

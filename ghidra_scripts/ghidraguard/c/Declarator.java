@@ -26,6 +26,7 @@ import java.util.function.UnaryOperator;
 record Declarator(Token start, Token name, DataType type, Attributes attributes) {
   static final CategoryPath SIGNATURES = new CategoryPath("/functions");
   private static final int MAX_SIGNATURE_NAME = 200;
+  private static final int MAX_PARAMETERS = 1000;
 
   static Declarator read(Parser parser, Parser.Specifiers specifiers, boolean isParameter) {
     Token start = parser.tokens().peek();
@@ -145,6 +146,9 @@ record Declarator(Token start, Token name, DataType type, Attributes attributes)
     }
 
     private void addParameter(List<ParameterDefinition> parameters) {
+      if (parameters.size() == MAX_PARAMETERS) {
+        throw tokens.peek().fault("a function has at most %d parameters", MAX_PARAMETERS);
+      }
       Declarator parameter = read(parser, parser.specifiers(null), true);
       String given = parameter.name() == null ? null : parameter.name().text();
       DataType base = TypeNames.base(parameter.type());

@@ -46,7 +46,10 @@ final class Macros {
         parameters.add(line.peek().is("...") ? "__VA_ARGS__" : line.name().text());
         isVariadic = line.accept("...");
       }
-      line.expect(")");
+      Token end = line.expect(")");
+      if (new HashSet<>(parameters).size() < parameters.size()) {
+        throw end.fault("two parameters of the macro `%s` have the same name", name);
+      }
     }
     List<Token> body = new ArrayList<>();
     while (!line.atEnd()) {
@@ -136,12 +139,16 @@ final class Macros {
       boolean isArgument = arguments.containsKey(body.peek().text());
       List<Piece> part = operand(body, arguments);
       if (isArgument && !body.peek().is("##")) {
+        // What expands to nothing would otherwise be free, however often it is used.
+        int given = cost(part);
         part = expand(part, depth + 1);
+        spend(name, Math.max(0, given - cost(part)));
       }
       while (body.accept("##")) {
+        spend(name, cost(part));
         part = paste(part, operand(body, arguments));
       }
-      spend(name, 1 + part.stream().mapToInt(it -> 1 + it.token().text().length() / 64).sum());
+      spend(name, cost(part));
       result.addAll(part);
     }
     return result;
@@ -177,6 +184,10 @@ final class Macros {
     Set<String> all = new HashSet<>(some);
     all.addAll(more);
     return all;
+  }
+
+  private static int cost(List<Piece> pieces) {
+    return 1 + pieces.stream().mapToInt(it -> 1 + it.token().text().length() / 64).sum();
   }
 
   private void spend(Token name, int tokens) {

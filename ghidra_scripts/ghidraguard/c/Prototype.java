@@ -2,6 +2,7 @@ package ghidraguard.c;
 
 import ghidra.program.model.data.FunctionDefinitionDataType;
 import ghidra.program.model.listing.Program;
+import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,8 +15,14 @@ import java.util.Set;
  * @param convention null if the text has none that the program's compiler knows
  */
 public record Prototype(String name, String convention, FunctionDefinitionDataType signature) {
+  /** Where a name's {@code <} has no {@code >}, the search for one takes quadratic time. */
+  private static final int MAX_LENGTH = 10_000;
+
   /** Reads one. It can use the program's types, but defines none. */
   public static Prototype read(String source, Program program, Request request) {
+    if (source.length() > MAX_LENGTH) {
+      throw Kind.BAD_ARGUMENT.because("a prototype has at most %d characters", MAX_LENGTH);
+    }
     List<Token> text = new ArrayList<>();
     Lexer.lines(source, Lexer.PRINTED).forEach(text::addAll);
     String plain = takePlainConvention(text, program);

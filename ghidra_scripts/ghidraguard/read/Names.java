@@ -64,7 +64,10 @@ public final class Names {
     SymbolTable table = program.getSymbolTable();
     List<Symbol> found = new ArrayList<>();
     // Template arguments hold separators too, so any of them may be the one before the bare name.
-    String rest = text;
+    // Looking up what is too long to be one would take quadratic time.
+    int skipped = text.length() - SymbolUtilities.MAX_SYMBOL_NAME_LENGTH - SEPARATOR.length();
+    int first = skipped > 0 ? text.indexOf(SEPARATOR, skipped) : -1;
+    String rest = first < 0 ? text : text.substring(first + SEPARATOR.length());
     while (true) {
       table.getSymbols(rest).forEach(found::add);
       int separator = rest.indexOf(SEPARATOR);

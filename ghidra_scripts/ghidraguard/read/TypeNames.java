@@ -36,18 +36,37 @@ public final class TypeNames {
   private static final Pattern IGNORED_WORDS =
       Pattern.compile("\\b(?:const|volatile|restrict|struct|union|enum)\\b\\s*");
 
+  /** Taking a text apart is recursive, and takes quadratic time. */
+  private static final int MAX_LENGTH = 10_000;
+
+  private static final int MAX_SUFFIXES = 200;
+
   private TypeNames() {}
 
   /** Resolves {@code /category/name}, or C such as {@code char *} and {@code int[4]}. */
   public static DataType resolve(Program program, String given) {
     String text = given.strip();
     DataTypeManager types = program.getDataTypeManager();
+    if (text.length() > MAX_LENGTH
+        || text.chars().filter(it -> it == '*' || it == '[').count() > MAX_SUFFIXES) {
+      return exactly(types, text);
+    }
     if (!text.startsWith("/")) {
       return parse(types, text);
     }
     DataType type = byPath(types, text);
     if (type == null) {
       throw Kind.NOT_FOUND.because("no type at `%s`%s; see list_types", text, nearest(types, text));
+    }
+    return type;
+  }
+
+  /** A template's name can be of any length. */
+  private static DataType exactly(DataTypeManager types, String text) {
+    DataType type = text.startsWith("/") ? stored(types, text) : byName(types, text);
+    if (type == null) {
+      throw Kind.BAD_ARGUMENT.because(
+          "a type has at most %d characters, and %d pointers and arrays", MAX_LENGTH, MAX_SUFFIXES);
     }
     return type;
   }

@@ -153,6 +153,11 @@ fn an_address_may_be_a_sum_and_a_bad_one_is_pointed_at() {
 }
 
 #[test]
+fn a_name_of_endless_namespaces_is_not_found() {
+    assert_eq!(read(json!(["n::".repeat(300_000)]), json!(1))[0]["error_kind"], "not_found");
+}
+
+#[test]
 fn a_fuzzed_expression_is_worked_out_or_refused_by_name() {
     let pieces = [
         "main",

@@ -140,6 +140,12 @@ fn a_mistake_is_named_with_its_line_and_defines_nothing() {
     let deep = format!("typedef char x[{}1{}];", "(".repeat(200), ")".repeat(200));
     let doubling = (1..30).map(|nth| format!("#define M{nth} M{0} M{0}\n", nth - 1));
     let doubling = doubling.collect::<String>() + "M29";
+    let aligned = "_Alignas(int ".repeat(20_000);
+    let used = |body: &str, argument: &str| {
+        format!("#define E\n#define F(a) a{}\nF({})", body.repeat(2000), argument.repeat(2000))
+    };
+    let (pasted, vanishing) = (used("##a", "x "), used(" a", "E "));
+    let wide = format!("int f({}int);", "int,".repeat(1000));
     for (c, line, cause) in [
         ("struct r { char name[MAX_NAME]; };", 2, "`MAX_NAME` is no macro or constant"),
         ("#define MAX_LEN 4\nstruct r { char name[MAX_LN]; };", 3, "nearest: `MAX_LEN`"),
@@ -159,7 +165,12 @@ fn a_mistake_is_named_with_its_line_and_defines_nothing() {
         ("struct r { int a; /* b", 2, "comment has no end"),
         ("struct r { int a;", 2, "not closed"),
         (&deep, 2, "nested more than 200 deep"),
+        (&aligned, 2, "nested more than 200 deep"),
         (&doubling, 31, "more than 1000000 tokens"),
+        (&pasted, 4, "more than 1000000 tokens"),
+        (&vanishing, 4, "more than 1000000 tokens"),
+        (&wide, 2, "at most 1000 parameters"),
+        ("#define F(a, a, b) b", 2, "have the same name"),
     ] {
         let row = program.attempt(define(&format!("struct first {{ int a; }};\n{c}")));
         assert_eq!(row["error_kind"], "bad_argument", "{c}: {row}");
@@ -204,6 +215,8 @@ fn a_prototype_takes_any_declarator() {
     let args = json!({"target": "leaf", "prototype": "int leaf(int a,\n nothing_t b)"});
     let refusal = program.fails("set_function_prototype", args, "bad_argument");
     refusal.saying("line 2: unknown type `nothing_t`");
+    let args = json!({"target": "leaf", "prototype": "<".repeat(500_000)});
+    program.fails("set_function_prototype", args, "bad_argument").saying("10000 characters");
 }
 
 #[test]

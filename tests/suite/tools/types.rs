@@ -28,6 +28,13 @@ fn debug_information_gives_the_types_of_the_source() {
 }
 
 #[test]
+fn an_endless_type_is_refused() {
+    let names = [format!("/int{}", "*".repeat(5000)), format!("int{}x", " ".repeat(10_000))];
+    let found = lab().shared("sample").ok("get_type", json!({"name": names}))["results"].take();
+    assert_eq!(column(&found, "error_kind"), json!(["bad_argument", "bad_argument"]));
+}
+
+#[test]
 fn a_struct_is_defined_changed_applied_and_deleted() {
     let program = lab().own("sample", "struct-edits");
     let define = json!({"kind": "define_type", "category": "/bank",
