@@ -76,4 +76,19 @@ mod tests {
             });
         assert_eq!(lines.collect::<Vec<_>>().await, ["123", "1234…", "1234…", r"\xff", "5"]);
     }
+
+    #[test]
+    fn a_fuzzed_message_is_split_as_a_plain_reader_would_split_it() {
+        fuzz::mutations(&["{}\n123456789\n\n1234567\nend"], 5000, |bytes| {
+            let lines = futures::executor::block_on_stream(read(bytes, 8));
+            let whole = lines.filter_map(|line| match line.unwrap() {
+                Line::Whole(line) => Some(line.to_vec()),
+                Line::TooLong(_) => None,
+            });
+            let mut plain = Vec::from_iter(bytes.split(|&byte| byte == b'\n'));
+            plain.pop_if(|last| last.is_empty());
+            plain.retain(|line| line.len() < 8);
+            assert_eq!(Vec::from_iter(whole), plain);
+        });
+    }
 }

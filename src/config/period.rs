@@ -120,4 +120,13 @@ mod tests {
             assert_eq!(read(typed), None, "{typed}");
         }
     }
+
+    #[test]
+    fn fuzzed_text_is_no_period_or_one_that_runs_forwards() {
+        let now = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+        let seeds = ["3 days ago", "last sat 14:30", "yesterday at 2pm", "2026-03-01T08:00:00Z"];
+        fuzz::texts(&seeds, 5000, |text| {
+            assert!(Period::seen_from(&now, text).is_none_or(|it| it.start <= it.end));
+        });
+    }
 }

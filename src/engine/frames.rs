@@ -76,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_fuzzed_frame_is_an_event_only_for_the_request_that_it_names() {
+    fn a_fuzzed_message_is_an_event_only_for_the_request_that_it_names() {
         let seeds = [
             r#"{"id":1,"ok":{"a":[1]},"warnings":[{"code":"c","message":"m"}]}"#,
             r#"{"id":2,"progress":{"message":"m","done":3,"total":0}}"#,
@@ -85,7 +85,8 @@ mod tests {
         fuzz::mutations(&seeds, 20_000, |line| {
             let plain = serde_json::from_slice::<serde_json::Value>(line);
             if let (Some((id, _)), Ok(plain)) = (parse(line), plain) {
-                assert_eq!(plain["id"], id);
+                // Serde also reads a struct from a list of its fields.
+                assert_eq!(plain.get("id").unwrap_or(&plain[0]), &serde_json::json!(id));
             }
         });
     }

@@ -83,12 +83,15 @@ mod tests {
     }
 
     #[test]
-    fn a_fuzzed_file_yields_at_most_a_part_of_one_line() {
+    fn a_fuzzed_shell_file_yields_at_most_a_part_of_one_line() {
         let seed = "# note\nA=b\nexport GHMCP_API_KEY = \"made-up-key\" # why\n";
         fuzz::mutations(&[seed], 20_000, |file| {
             if let Some(key) = assigned_in(file) {
                 assert!(!key.is_empty() && !key.contains(['\n', '\r']));
-                assert!(String::from_utf8_lossy(file).contains(&key));
+                let text = policy::text::decode(file);
+                assert!(
+                    text.unwrap_or_else(|| String::from_utf8_lossy(file).into()).contains(&key)
+                );
             }
         });
     }

@@ -56,3 +56,17 @@ pub fn numbers(version: &str) -> impl Iterator<Item = u32> {
 pub(super) fn shown(path: &Path) -> String {
     policy::text::quoted(path.to_string_lossy())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_text_yields_a_version_from_one_of_its_lines() {
+        fuzz::texts(&["a=b\nversion = \"12.1-BETA\"\n"], 5000, |text| {
+            if let Some(version) = property(text, "version") {
+                assert!(!version.contains('\n') && numbers(version).count() <= version.len());
+            }
+        });
+    }
+}

@@ -25,7 +25,7 @@ impl Address {
         }
         let offset = u64::from_str_radix(hex, 16).ok()?;
         // Ghidra prints no fewer than eight digits, except in the small spaces that it names.
-        let digits = if space.is_empty() { 8 } else { hex.len() };
+        let digits = if space.is_empty() { 8 } else { hex.len().min(16) };
         Some(Self { space: space.to_owned(), offset, digits })
     }
 
@@ -110,5 +110,20 @@ mod tests {
         assert_eq!(Address::in_automatic_name("s_a_b_00402010"), Some(address("402010")));
         assert_eq!(Address::in_automatic_name("key_00402010"), None);
         assert_eq!(Address::in_automatic_name("s_add"), None);
+    }
+
+    #[test]
+    fn zeros_beyond_the_widest_address_are_dropped() {
+        let padded = address(&format!("CODE:{}1", "0".repeat(70_000)));
+        assert_eq!(padded.to_string(), "CODE:0000000000000001");
+    }
+
+    #[test]
+    fn fuzzed_text_is_no_address_or_one_that_is_read_back() {
+        fuzz::texts(&["0x401000", "CODE:00a0", "s_usage_00402010"], 5000, |text| {
+            for read in Address::parse(text).into_iter().chain(Address::in_automatic_name(text)) {
+                assert_eq!(address(&read.to_string()), read);
+            }
+        });
     }
 }

@@ -117,3 +117,26 @@ impl<'a> Note<'a> {
         verdict
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_log_checkpoint_passes_only_with_the_text_that_was_signed() {
+        let secret = SigningKey::written("made.up", &[7; 32]).unwrap();
+        let key = SigningKey::parse(&secret).unwrap();
+        let signed = "title\n\n7\n";
+        let seeds = [key.sign(signed), key.public.to_string(), secret];
+        let keys = [key.public];
+        fuzz::texts(&seeds, 1000, |text| {
+            if let Some(note) = Note::parse(text) {
+                assert!(note.check(&keys).is_err() || note.text == signed);
+            }
+            if let Some(public) = PublicKey::parse(text) {
+                assert_eq!(public.to_string(), text.trim());
+            }
+            assert!(SigningKey::parse(text).is_none() || text.starts_with(SECRET));
+        });
+    }
+}

@@ -78,3 +78,18 @@ impl Checkpoint {
         Some((lines.next()?.parse().ok()?, lines.next()?.parse().ok()?))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_log_head_is_read_back_as_it_is_written() {
+        let seed = Checkpoint::text(&Head::default(), Timestamp::UNIX_EPOCH);
+        fuzz::texts(&[seed], 5000, |text| {
+            if let Some((head, _)) = Checkpoint::parse(text) {
+                assert_eq!(head.to_string().parse::<Head>(), Ok(head));
+            }
+        });
+    }
+}

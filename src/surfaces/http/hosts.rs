@@ -57,7 +57,7 @@ impl Hosts {
 fn authority(text: &str) -> Option<(Host, Option<u16>)> {
     let (host, port) = match text.rsplit_once(':') {
         Some((host, port)) if !text.ends_with(']') => {
-            (host, Some(port.parse().ok().filter(|&port| port > 0)?))
+            (host, Some(port.parse().ok().filter(|&number| number > 0 && !port.starts_with('+'))?))
         }
         _ => (text, None),
     };
@@ -90,8 +90,16 @@ mod tests {
 
     #[test]
     fn a_bad_list_is_refused() {
-        for list in ["*", "*.test", "a.test:*", "a.test:0", "a.test:65536", "::1", "http://a.test"]
-        {
+        for list in [
+            "*",
+            "a.test:+1",
+            "*.test",
+            "a.test:*",
+            "a.test:0",
+            "a.test:65536",
+            "::1",
+            "http://a.test",
+        ] {
             assert!(Hosts::parse(list).is_err(), "{list}");
         }
     }
@@ -102,5 +110,23 @@ mod tests {
         ["192.0.2.1", "fd00::1", "0.0.0.0"].into_iter().for_each(|host| hosts.add_own(host));
         assert!(hosts.allow_host("192.0.2.1:1351") && hosts.allow_host("[fd00::1]:1351"));
         assert!(!hosts.allow_host("0.0.0.0:1351"));
+    }
+
+    #[test]
+    fn fuzzed_text_is_a_host_only_if_it_is_listed() {
+        let loopback = Hosts::parse("").unwrap();
+        fuzz::texts(
+            &["localhost:80", "[::1]:9", "a.test,b.test:1", "http://127.0.0.1"],
+            5000,
+            |text| {
+                if loopback.allow_host(text) {
+                    assert!(loopback.allow_origin(&format!("http://{text}")));
+                }
+                if let Ok(listed) = Hosts::parse(text) {
+                    let mut entries = text.split(',').map(str::trim);
+                    assert!(entries.all(|entry| entry.is_empty() || listed.allow_host(entry)));
+                }
+            },
+        );
     }
 }

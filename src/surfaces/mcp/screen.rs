@@ -122,10 +122,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_fuzzed_tool_call_is_read_as_rmcp_would_read_it() {
+    fn a_fuzzed_message_is_read_as_rmcp_would_read_it() {
         let call = r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"a","arguments":{"b":[1]},"_meta":{"progressToken":3},"requestState":"s"}}"#;
         let also_an_answer = call.replace(r#""id":7"#, r#""id":7,"result":{}"#);
         fuzz::mutations(&[call, &also_an_answer], 20_000, |bytes| {
+            if let Err(rejected) = screen(bytes) {
+                assert!(rejected.reply()["error"]["message"].is_string());
+            }
             let Ok(message) = serde_json::from_slice::<Value>(bytes) else { return };
             let theirs = serde_json::from_value::<ClientJsonRpcMessage>(message.clone());
             assert_eq!(json!(typed(message).ok()), json!(theirs.ok()));

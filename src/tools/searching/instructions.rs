@@ -328,4 +328,14 @@ mod tests {
             assert_eq!(parse_integer(refused), None, "{refused}");
         }
     }
+
+    #[test]
+    fn fuzzed_text_is_no_integer_or_one_that_is_read_back() {
+        fuzz::texts(&["42", "-0x2a", "0b1_1"], 5000, |text| {
+            if let Some(number) = parse_integer(text) {
+                assert_eq!(parse_integer(&shown(number)), Some(number));
+                assert!(text.parse::<i128>().ok().is_none_or(|plain| plain == number));
+            }
+        });
+    }
 }

@@ -112,3 +112,24 @@ fn has_operators(text: &str) -> bool {
         |word: &str| word.split_once('=').is_some_and(|(name, _)| !name.contains(OPERATORS));
     words.iter().any(|word| word.contains(OPERATORS) && !is_assignment(word))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{HookCommand, Registration};
+
+    #[test]
+    fn a_fuzzed_shell_line_is_not_ours_or_is_kept_as_it_was_typed() {
+        let server = Registration {
+            name: "ghidra".into(),
+            command: "/bin/ghidra-guard".into(),
+            env: vec![("A", "b c".into())],
+        };
+        let seed = "B='c d' /opt/ghidra-guard hook --guarded=a --client codex || exit 2";
+        fuzz::texts(&[seed], 2000, |line| {
+            if let Some(command) = HookCommand::parse(line, &server) {
+                assert!(command.to_string().split_whitespace().eq(line.split_whitespace()));
+                assert!(command.updated(&server).to_string().contains("/bin/ghidra-guard"));
+            }
+        });
+    }
+}

@@ -94,3 +94,32 @@ pub fn function_detail(text: &str) -> Option<Symbol> {
         ..function
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_text_yields_only_parts_of_itself() {
+        let seeds = [
+            ".text: 00401000 - 004011ff",
+            "puts -> EXTERNAL:00000001",
+            "00402000: count = 2Ah",
+            "00402000: \"usage\"",
+            "00401000: PUSH RBP ; a comment",
+            "From 00401005 in main [UNCONDITIONAL_CALL]",
+            "To 00402000 to data count [READ]",
+            "Function: main at 00401000\nSignature: int main(void)",
+        ];
+        fuzz::texts(&seeds, 5000, |line| {
+            let symbols =
+                [function(line), linked(line), namespace(line), data(line), function_detail(line)];
+            let mut parts = Vec::from_iter(symbols.into_iter().flatten().map(|it| it.name));
+            parts.extend(block(line).map(|it| it.name));
+            parts.extend(string(line).map(|it| it.value));
+            parts.extend(instruction(line).map(|it| it.text));
+            parts.extend(source(line).into_iter().chain(destination(line)).map(|it| it.address));
+            assert!(parts.iter().all(|part| line.contains(part.as_str())));
+        });
+    }
+}

@@ -92,3 +92,11 @@ fn a_change_that_looks_like_noise_is_shown() {
         assert!(lines.len() == 2 && lines[1] == added, "{to}: {lines:#?}");
     }
 }
+
+#[test]
+fn fuzzed_text_does_not_differ_from_itself() {
+    fuzz::texts(&[OLD, MOVED], 300, |c| {
+        let code = Code { c: c.to_owned(), addresses: Vec::new() };
+        assert_eq!(unified(&code, &code, &HashMap::new()), "");
+    });
+}
