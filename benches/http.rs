@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::web::{Daemon, Visitor};
+use crate::support::web::{Daemon, Visitor, memory};
 use crate::support::{World, fixture, stderr, stdout};
 
 const CONNECTIONS: usize = 64;
@@ -104,7 +104,7 @@ fn load(
             Vec::from_iter((0..connections).map(|n| scope.spawn(move || keep_reading(n))));
         let memory = Vec::from_iter((0..MEMORY_SAMPLES).map(|_| {
             thread::sleep(length / (MEMORY_SAMPLES + 1));
-            daemon.memory("VmRSS")
+            memory(daemon.pid(), "VmRSS")
         }));
         (readers.into_iter().flat_map(|reader| reader.join().unwrap()).collect(), memory)
     })

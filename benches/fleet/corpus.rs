@@ -100,9 +100,7 @@ fn ask(client: &Client, size: usize) -> [f64; 4] {
 }
 
 fn resident_megabytes(process: u32) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() >> 10
+    crate::support::web::memory(process, "VmRSS") >> 20
 }
 
 /// Of a real analysis.

@@ -1,4 +1,4 @@
-//! How analysis, searches and the queue scale. docs/fleet.md says how to run it.
+//! How analysis, searches and the queue scale. docs/fleet-scaling.md says how to run it.
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod corpus;

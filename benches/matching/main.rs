@@ -1,5 +1,5 @@
 //! How well and how fast `match_functions` pairs the functions of stripped builds, beside ghidriff.
-//! docs/comparing.md says how to run it.
+//! docs/accuracy.md says how to run it.
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 #[allow(dead_code)]
@@ -157,9 +157,7 @@ fn ghidriff<'a>(
 
 /// Of the process that owns the project, where tools run. Ghidra's is apart.
 fn peak_megabytes(client: &Client) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", client.owner())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() >> 10
+    support::web::memory(client.owner(), "VmHWM") >> 20
 }
 
 fn address(function: &Value) -> u64 {

@@ -34,10 +34,12 @@ final class Ops {
     action("open_project", store::open);
     action("close_project", request -> programs.closeProject());
     table.put("revision", programs::revision);
+    table.put("receipt", programs::receipt);
     action("pack", request -> Exports.pack(programs, request));
     table.put("edit", request -> programs.write(request, Batch::apply));
     table.put("recover", request -> programs.write(request, Recovering::apply));
     action("save", programs::save);
+    action("retract", programs::retract);
     table.put("restore", request -> programs.write(request, Restoring::apply));
     table.put("unpack", request -> programs.rebuild(request, Restoring::apply));
     table.put("run_script", ScriptRun::run);

@@ -69,6 +69,11 @@ pub(super) fn archive(cache: &Path, installation: &Installation) -> PathBuf {
     cache.join("engine").join(identity(installation, [jdk]) + ".jsa")
 }
 
+/// Where the data that Ghidra cannot read inside its jar is unpacked.
+pub(super) fn signatures(cache: &Path, installation: &Installation) -> PathBuf {
+    cache.join("engine").join(identity(installation, []) + ".signatures")
+}
+
 /// A JVM that finds the archive damaged or out of date starts without it.
 pub(super) fn archive_options(archive: &Path) -> [String; 2] {
     [format!("-XX:SharedArchiveFile={}", archive.display()), "-XX:+VerifySharedSpaces".into()]
@@ -100,7 +105,7 @@ fn identity<'a>(installation: &Installation, parts: impl IntoIterator<Item = &'a
     format!("{versions}-{}", prefix(&hex::encode(hasher.finalize()), 16))
 }
 
-fn lock(engines: &Path) -> io::Result<File> {
+pub(super) fn lock(engines: &Path) -> io::Result<File> {
     store::private_folder(engines)?;
     let file = File::create(engines.join("lock"))?;
     file.lock()?;

@@ -1,5 +1,6 @@
 //! Requests to one JVM, any number at a time.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -11,10 +12,11 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::runtime::Handle;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use super::Scratch;
+use super::disks::Disks;
 use super::frames::Event;
 use super::process::Process;
 
@@ -67,14 +69,20 @@ pub struct Jvm {
     process: Arc<Process>,
     input: mpsc::UnboundedSender<String>,
     next_id: AtomicU64,
+    disks: Disks,
     pub scratch: Arc<Scratch>,
 }
 
 impl Jvm {
-    pub(super) fn spawn(command: Command, scratch: Arc<Scratch>) -> Result<Self, CallError> {
+    pub(super) fn spawn(
+        command: Command,
+        scratch: Arc<Scratch>,
+        database: Option<&Path>,
+    ) -> Result<Self, CallError> {
         let (input, lines) = mpsc::unbounded_channel();
         let process = Process::spawn(command, lines, Arc::clone(&scratch))?;
-        Ok(Self { process, input, next_id: 1.into(), scratch })
+        let disks = Disks::new(scratch.parent(), database);
+        Ok(Self { process, input, next_id: 1.into(), disks, scratch })
     }
 
     pub fn id(&self) -> Option<u32> {
@@ -100,7 +108,34 @@ impl Jvm {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<Answer<T>, CallError> {
-        self.exchange(request, |_| Ok(())).await
+        self.exchange(self.new_id(), request, |_| Ok(())).await
+    }
+
+    /// For an op that may say what it is about to save. It then saves only once `note` has succeeded.
+    pub async fn ask_with_leave<T, F>(
+        &self,
+        request: Request,
+        note: impl FnOnce(T) -> F,
+    ) -> Result<Answer<T>, CallError>
+    where
+        T: DeserializeOwned,
+        F: Future<Output = Result<(), CallError>>,
+    {
+        let (id, (sender, intent)) = (self.new_id(), oneshot::channel());
+        let mut sender = Some(sender);
+        let asking = self.exchange(id, request, move |rows| {
+            let [intent] = decode::<[T; 1]>(rows)?;
+            sender.take().map(|sender| sender.send(intent));
+            Ok(())
+        });
+        let noting = async {
+            let Ok(intent) = intent.await else { return Ok(()) };
+            let noted = note(intent).await;
+            self.send(&if noted.is_ok() { json!({"proceed": id}) } else { json!({"cancel": id}) });
+            noted
+        };
+        let (answer, noted) = tokio::join!(asking, noting);
+        noted.and(answer)
     }
 
     pub async fn table<Row: DeserializeOwned>(
@@ -136,11 +171,16 @@ impl Jvm {
         mut on_rows: impl FnMut(Vec<Row>, usize) -> Result<(), CallError>,
     ) -> Result<Answer<()>, CallError> {
         let on_rows = |rows: &RawValue| on_rows(decode(rows)?, rows.get().len());
-        Ok(self.exchange::<IgnoredAny>(request, on_rows).await?.map(drop))
+        Ok(self.exchange::<IgnoredAny>(self.new_id(), request, on_rows).await?.map(drop))
+    }
+
+    fn new_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
     }
 
     async fn exchange<T: DeserializeOwned>(
         &self,
+        id: u64,
         request: Request,
         mut on_rows: impl FnMut(&RawValue) -> Result<(), CallError>,
     ) -> Result<Answer<T>, CallError> {
@@ -148,7 +188,6 @@ impl Jvm {
         if work.cancel.is_cancelled() {
             return Err(CallError::cancelled());
         }
-        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (listener, events) = mpsc::channel(16);
         self.process.listeners.lock().insert(id, listener);
         let mut pending = Pending { jvm: self, id, grace, events: Some(events) };
@@ -171,7 +210,7 @@ impl Jvm {
                 biased;
                 () = &mut will_not_stop => break,
                 Some(event) = events.recv() => event,
-                cause = self.process.ended.wait() => return Err(cause.clone()),
+                cause = self.process.ended.wait() => return Err(self.disks.name_in(cause.clone())),
             };
             match event {
                 Event::Progress(progress) => work.report(progress),
@@ -186,7 +225,8 @@ impl Jvm {
                 }
                 Event::Failed(error) => {
                     pending.events = None;
-                    return Err(if error.kind == ErrorKind::Cancelled { stopped() } else { error });
+                    let is_stopped = error.kind == ErrorKind::Cancelled;
+                    return Err(if is_stopped { stopped() } else { self.disks.name_in(error) });
                 }
                 Event::OutOfMemory | Event::Fatal(_) => {}
             }
@@ -273,7 +313,7 @@ impl Jvm {
     pub fn answering(script: &str) -> Self {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("read -r _; {script}; read -r _")]).process_group(0);
-        Self::spawn(shell, Scratch::new().unwrap()).unwrap()
+        Self::spawn(shell, Scratch::new().unwrap(), None).unwrap()
     }
 }
 

@@ -9,7 +9,7 @@ use policy::sandbox::{Access, Rules};
 use tokio::sync::{OnceCell, watch};
 
 use super::install::{Ghidra, Installation, Layout};
-use super::{Jvm, Scratch, blocking, classes, install, java};
+use super::{Jvm, Scratch, blocking, classes, install, java, signatures};
 use crate::config::settings::Settings;
 
 /// The optimising compiler would not pay for itself.
@@ -118,8 +118,11 @@ impl Launcher {
         let home = scratch.home();
         let archive = Some(classes::archive(&self.settings.cache, installation));
         let archive = archive.filter(|archive| role.archived && archive.is_file());
-        let mut access =
-            Access { read: archive.iter().cloned().collect(), write: vec![home.clone()] };
+        let (cache, found, into) =
+            (self.settings.cache.clone(), installation.clone(), home.clone());
+        let signatures = blocking(move || signatures::link(&cache, &found, &into)).await?;
+        let read = archive.iter().cloned().chain(signatures).collect();
+        let mut access = Access { read, write: vec![home.clone()] };
         access.write.extend(role.database.map(Path::to_owned));
 
         let mut java = java::command(installation, access, Some(classes), rules)?;
@@ -134,7 +137,7 @@ impl Launcher {
         java.args(OWN_FOLDERS.map(|key| format!("-D{key}={}", home.display())));
         java.args(GHIDRAS_OWN).args(places(&installation.ghidra, &home)?);
         java.args(["-Djava.awt.headless=true", "ghidraguard.Engine"]);
-        Jvm::spawn(java, scratch)
+        Jvm::spawn(java, scratch, role.database)
     }
 }
 

@@ -8,6 +8,7 @@
 mod archive;
 mod blocking;
 mod classes;
+mod disks;
 mod frames;
 pub mod install;
 mod java;
@@ -17,6 +18,7 @@ mod process;
 pub mod python;
 pub mod sandbox;
 mod scratch;
+mod signatures;
 mod trial;
 
 pub use blocking::blocking;

@@ -28,7 +28,7 @@ impl Scratch {
     pub fn new() -> Result<Arc<Self>, CallError> {
         let parent = temporary_folder()?;
         sweep(&parent);
-        Self::create(&parent).map(Arc::new).map_err(failed)
+        Self::create(&parent).map(Arc::new).map_err(|error| failed(&parent, error))
     }
 
     fn create(parent: &Path) -> io::Result<Self> {
@@ -51,6 +51,11 @@ impl Scratch {
         }
     }
 
+    /// As a rule, `TMPDIR`.
+    pub(super) fn parent(&self) -> &Path {
+        self.root.parent().unwrap_or(&self.root)
+    }
+
     /// The area that the JVM may write.
     pub fn home(&self) -> PathBuf {
         self.root.join("jvm")
@@ -59,7 +64,7 @@ impl Scratch {
     pub fn new_folder(self: &Arc<Self>) -> Result<Held, CallError> {
         let name = format!("folder-{}", self.next_folder.fetch_add(1, Ordering::Relaxed));
         let place = Place { scratch: Arc::clone(self), path: self.root.join(name) };
-        fs::create_dir(&place.path).map_err(failed)?;
+        fs::create_dir(&place.path).map_err(|error| place.failed(error))?;
         Ok(Held(place))
     }
 }
@@ -82,8 +87,13 @@ impl Held {
     }
 
     pub fn lend(mut self) -> Result<Lent, CallError> {
-        self.0.move_into(&self.0.scratch.home()).map_err(failed)?;
+        self.0.move_into(&self.0.scratch.home())?;
         Ok(Lent(self.0))
+    }
+
+    /// For a failure to read or write in it.
+    pub fn failed(&self, error: io::Error) -> CallError {
+        self.0.failed(error)
     }
 
     /// Opens `name` if it is a regular file: not a link, and not a pipe that would never answer.
@@ -107,11 +117,13 @@ impl Lent {
     }
 
     pub fn take_back(mut self) -> Result<Held, CallError> {
-        self.0.move_into(&self.0.scratch.root.clone()).map_err(failed)?;
-        if self.0.path.symlink_metadata().map_err(failed)?.is_dir() {
+        self.0.move_into(&self.0.scratch.root.clone())?;
+        if self.0.path.symlink_metadata().map_err(|error| self.0.failed(error))?.is_dir() {
             Ok(Held(self.0))
         } else {
-            Err(failed(io::Error::other("it was replaced by something that is not a folder")))
+            Err(self
+                .0
+                .failed(io::Error::other("it was replaced by something that is not a folder")))
         }
     }
 }
@@ -122,11 +134,15 @@ struct Place {
 }
 
 impl Place {
-    fn move_into(&mut self, folder: &Path) -> io::Result<()> {
+    fn move_into(&mut self, folder: &Path) -> Result<(), CallError> {
         let to = folder.join(self.path.file_name().unwrap_or_default());
-        fs::rename(&self.path, &to)?;
+        fs::rename(&self.path, &to).map_err(|error| self.failed(error))?;
         self.path = to;
         Ok(())
+    }
+
+    fn failed(&self, error: io::Error) -> CallError {
+        failed(self.scratch.parent(), error)
     }
 }
 
@@ -197,8 +213,8 @@ fn remove(folder: &Path) {
     let _ = fs::remove_dir_all(folder);
 }
 
-fn failed(error: io::Error) -> CallError {
-    CallError::failed("use Ghidra's temporary folder", error)
+fn failed(parent: &Path, error: io::Error) -> CallError {
+    CallError::failed_on("use Ghidra's temporary folder in `TMPDIR`", parent, error)
 }
 
 #[cfg(test)]

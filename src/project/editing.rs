@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::edits;
-use super::history::{Step, Written, own_types};
+use super::history::{Record, Step, Written, own_types};
 use super::mending::{Reach, mend};
 use super::recording::Recording;
 use super::store::Origins;
@@ -131,24 +131,29 @@ async fn make(
         None => None,
     };
     args.as_object_mut().map(|args| args.insert("is_journaled".into(), pass.is_some().into()));
+    let describe = |outcome: &Outcome, record: &mut Record| record.steps.clone_from(&outcome.steps);
     let Written { result: Outcome { rows, steps, reaches }, before, after, is_unsaved } =
-        writer.change("edit", args).await?;
+        recording.run(writer, "edit", args, describe).await?;
     if steps.is_empty() {
         return Ok((rows, true));
     }
     if sets_origins {
         writer.session.list_again().await?;
     }
-    recording.record.journaled = is_unsaved;
     let mending = mend(writer, [&before, &after], reaches);
-    let (is_recorded, is_mended) =
-        tokio::join!(recording.finish(steps, before.clone(), after.clone()), mending);
     if !is_unsaved {
         journal.note_saved(&writer.name);
-    } else if !is_recorded && let Err(error) = journal.conclude(&jvm, &writer.name).await {
-        // It is on no disk, and goes with the JVM.
-        jvm.kill(error.clone()).await;
-        return Err(CallError::failed("keep the edit, as the project's disk may be full", error));
+        return Ok((rows, tokio::join!(recording.finish(), mending).1));
+    }
+    let (recorded, is_mended) = tokio::join!(recording.finish_journaled(), mending);
+    if let Err(mut error) = recorded {
+        // An edit without a record could be neither recovered nor undone.
+        writer.session.cache.forget(&writer.name);
+        if let Err(cause) = writer.housekeeping::<()>("retract").await {
+            jvm.kill(cause).await;
+        }
+        error.message.insert_str(0, "nothing was changed: ");
+        return Err(error);
     }
     Ok((rows, is_mended))
 }

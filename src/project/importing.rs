@@ -222,8 +222,7 @@ impl Importing {
                 summary.info_as(&entry),
                 RemoteProgram { analysis, entry, has_all_c: summary.has_all_c },
             );
-            let labelled = label::keep_remote(&cx.project.resident.folder, &remote);
-            labelled.map_err(|error| CallError::failed("write the history", error))?;
+            label::keep_remote(&cx.project.resident.folder, &remote)?;
             order.hold_for(cx, id).await?;
             if session.has(name) {
                 let fetch = Fetch::new(remote, cx.settings(), &cx.work).await?;

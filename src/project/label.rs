@@ -2,8 +2,8 @@
 //! go on protecting what is kept of it.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use guard::error::CallError;
 use guard::resolve;
@@ -40,7 +40,7 @@ pub fn keep(
     name: &str,
     program: &Identity,
     source_md5: Option<String>,
-) -> io::Result<()> {
+) -> Result<(), CallError> {
     amend(project, name, &program.id, |label| {
         label.origins.extend(program.origins.iter().cloned());
         label.source_md5s.extend(source_md5);
@@ -48,7 +48,7 @@ pub fn keep(
 }
 
 /// To be called before a worker's analysis becomes the program.
-pub fn keep_remote(project: &ProjectFolder, program: &RemoteProgram) -> io::Result<()> {
+pub fn keep_remote(project: &ProjectFolder, program: &RemoteProgram) -> Result<(), CallError> {
     let Identity { id, origins } = program.entry.identity();
     amend(project, &program.entry.name, &id, |label| {
         label.origins.extend(origins);
@@ -61,15 +61,17 @@ fn amend(
     name: &str,
     id: &str,
     add: impl FnOnce(&mut Label),
-) -> io::Result<()> {
+) -> Result<(), CallError> {
     let folder = project.history(id);
-    let old = Label::load(&folder.join(FILE))?;
+    let file = folder.join(FILE);
+    let old = Label::load(&file).map_err(|error| CallError::failed_on("read", &file, error))?;
     let mut new = Label { name: name.to_owned(), ..old.clone().unwrap_or_default() };
     add(&mut new);
     if old.as_ref() == Some(&new) {
         return Ok(());
     }
-    private_folder(&folder).and_then(|()| new.save(&folder.join(FILE)))
+    let saved = private_folder(&folder).and_then(|()| new.save(&file));
+    saved.map_err(|error| CallError::failed_on("write", &file, error))
 }
 
 /// The history of the program with this name, or else of the last one that had it.

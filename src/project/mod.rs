@@ -42,6 +42,7 @@ mod retiring;
 mod scripted;
 mod scripts;
 mod searching;
+mod settling;
 mod shared;
 pub mod sharing;
 mod source;

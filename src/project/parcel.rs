@@ -30,7 +30,8 @@ impl Parcel {
         let folder = scratch.new_folder()?;
         blocking(move || {
             let file = File::create(folder.path().join(NAME));
-            file.and_then(|mut file| io::copy(&mut { content }, &mut file)).map_err(failed)?;
+            let copied = file.and_then(|mut file| io::copy(&mut { content }, &mut file));
+            copied.map_err(|error| folder.failed(error))?;
             folder.lend().map(Self)
         })
         .await
@@ -44,6 +45,7 @@ impl Parcel {
     /// What the JVM wrote.
     pub fn open(self) -> Result<File, CallError> {
         let held: Held = self.0.take_back()?;
+        let failed = |error| held.failed(error);
         let file = held.open(NAME).map_err(failed)?;
         match file.metadata().map_err(failed)?.len() {
             0..=MOST_BYTES => Ok(file),
@@ -86,10 +88,6 @@ impl Unpacking<'_> {
         session.cache.forget(name);
         unpacked.and(session.list_again().await)
     }
-}
-
-fn failed(error: io::Error) -> CallError {
-    CallError::failed("copy the program", error)
 }
 
 #[cfg(test)]

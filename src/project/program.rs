@@ -253,7 +253,12 @@ impl Program {
         if self.session.remote.has(&self.name) {
             return Ok(self.session.revision(&self.name));
         }
-        let request = Request::housekeeping("revision", json!({"program": self.name}));
+        self.housekeeping("revision").await
+    }
+
+    /// Runs an op on this program that no caller may cancel.
+    pub(super) async fn housekeeping<T: DeserializeOwned>(&self, op: &str) -> Result<T, CallError> {
+        let request = Request::housekeeping(op, json!({"program": self.name}));
         Ok(self.session.ghidra.jvm().await?.ask(request).await?.value)
     }
 }

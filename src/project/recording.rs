@@ -1,17 +1,17 @@
 //! Keeping a program's history as it is changed.
 
-use std::io;
-use std::sync::Arc;
-
 use guard::error::{CallError, ErrorKind};
 use policy::text::quoted;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::context::Context;
-use super::history::{Base, Ledger, Record, Snapshot, Step, undo_of};
-use super::label;
+use super::history::{Base, Intent, Ledger, Record, Snapshot, Step, Written, undo_of};
 use super::program::Program;
-use super::store::{IfAbsent, Session};
+use super::settling::settle;
 use super::undo::Undo;
+use super::writer::Writer;
+use super::{label, ops};
 use crate::engine::{CRASHED, blocking};
 
 /// Undoing one edit makes at most about this many others again.
@@ -20,15 +20,17 @@ const MOST_STEPS_BETWEEN_SNAPSHOTS: usize = 1000;
 /// The detail of an error that says that nothing was changed, for want of a snapshot.
 pub const NO_SNAPSHOT: &str = "no_snapshot";
 
-/// A change under way, by the program's only writer.
+/// A change under way, by the program's only writer. Nothing is saved before the history has it as
+/// its intent, so that no crash can leave a change without a record.
 pub struct Recording {
     program: Program,
     ledger: Ledger,
     /// The kind of a change to the program as a whole.
     whole: Option<&'static str>,
     last: Option<Record>,
+    has_snapshot: bool,
+    /// Until an intent takes it over.
     snapshot: Option<Snapshot>,
-    /// Whether the ledger has this call as its intent, and so holds the snapshot.
     is_intended: bool,
     pub record: Record,
 }
@@ -37,48 +39,12 @@ impl Context {
     pub(super) fn ledger(&self, id: &str) -> Ledger {
         Ledger::new(self.project.resident.folder.history(id))
     }
-
-    /// Records a change that a crash or a failure left without its record, if it was made after
-    /// all. The caller has the program's turn to write.
-    pub(super) async fn settle(&self, name: &str, id: &str) -> Result<(), CallError> {
-        let ledger = self.ledger(id);
-        if ledger.intent().map_err(unreadable)?.is_none() {
-            return Ok(());
-        }
-        // For the project's lock: the intent may have been another guard's, still at work.
-        let session = match self.session(IfAbsent::Fail).await {
-            Err(error) if error.kind == ErrorKind::NotFound => None,
-            session => Some(session?),
-        };
-        let Some(intent) = ledger.intent().map_err(unreadable)? else { return Ok(()) };
-        // Another program may have had the name since this one was deleted.
-        let is_there =
-            |session: &Arc<Session>| session.identity(name).is_some_and(|it| it.id == id);
-        let after = match session.filter(is_there) {
-            Some(session) => {
-                Program::at(self, session, name, id.to_owned()).reader.revision().await?
-            }
-            None => None,
-        };
-        // A save by another tool changes only the end of a revision, and replaces nothing.
-        let replaces = intent.steps.iter().any(|step| step.undo() == Undo::Replaced);
-        let [old, new] = [&intent.before, &after].map(|revision| {
-            let revision = revision.as_deref()?;
-            Some(revision.rsplit_once('-').filter(|_| replaces).map_or(revision, |(file, _)| file))
-        });
-        let (was_made, record) = (old != new, Record { after, ..intent });
-        blocking(move || ledger.conclude(&record, was_made).map_err(unwritable)).await
-    }
 }
 
 fn keep_label(program: &Program) -> Result<(), CallError> {
     let Some(entry) = program.session.entry(&program.name) else { return Ok(()) };
     let (folder, identity) = (&program.cx.project.resident.folder, entry.identity());
-    label::keep(folder, &program.name, &identity, entry.hashes.source_md5).map_err(unwritable)
-}
-
-pub fn unreadable(error: io::Error) -> CallError {
-    CallError::failed("read the program's history", error)
+    label::keep(folder, &program.name, &identity, entry.hashes.source_md5)
 }
 
 fn no_way_back(program: &Program, mut error: CallError) -> CallError {
@@ -89,10 +55,6 @@ fn no_way_back(program: &Program, mut error: CallError) -> CallError {
         error.message
     );
     error.with(NO_SNAPSHOT, true)
-}
-
-fn unwritable(error: io::Error) -> CallError {
-    CallError::failed("write the history", error)
 }
 
 impl Recording {
@@ -108,7 +70,13 @@ impl Recording {
             let saved = session.journal.conclude(&*reader.jvm().await?, name).await;
             saved.map_err(|error| no_way_back(program, error))?;
         }
-        Self::begin(program, undo_of(kind), Some(kind)).await
+        let mut recording = Self::begin(program, undo_of(kind), Some(kind)).await?;
+        if recording.has_snapshot {
+            let step = Step::whole(kind, "was interrupted, and changed the program".into());
+            recording.record.steps = vec![step];
+            recording.intend().await.map_err(|error| no_way_back(program, error))?;
+        }
+        Ok(recording)
     }
 
     /// Takes a snapshot first, if a change that needs this much to be undone calls for one. It
@@ -124,9 +92,10 @@ impl Recording {
         let ledger = program.cx.ledger(&program.id);
         let mut recording = Self {
             whole,
-            last: ledger.last().map_err(unreadable)?,
+            last: ledger.last()?,
             record: Record::new(permit.call(), permit.caller(), permit.tool()),
             program: program.clone(),
+            has_snapshot: false,
             snapshot: None,
             is_intended: false,
             ledger,
@@ -153,8 +122,9 @@ impl Recording {
         Ok(recording)
     }
 
+    /// The snapshot from which nothing but edits has led to this call.
     fn base(&self) -> Option<Base> {
-        let own = self.snapshot.as_ref().map(|_| Base { call: self.record.call.clone(), steps: 0 });
+        let own = self.has_snapshot.then(|| Base { call: self.record.call.clone(), steps: 0 });
         own.or_else(|| {
             self.last.as_ref().filter(|last| last.after == self.record.before)?.base.clone()
         })
@@ -162,19 +132,54 @@ impl Recording {
 
     async fn take_snapshot(&mut self) -> Result<(), CallError> {
         let packed = self.program.written_by("pack").await?;
-        let step = self
-            .whole
-            .map(|kind| Step::whole(kind, "was interrupted, and changed the program".into()));
-        let (ledger, record) = (self.ledger.clone(), self.record.clone());
-        let keep = move || {
-            let snapshot = ledger.add_snapshot(&record.call, packed).map_err(unwritable)?;
-            let Some(step) = step else { return Ok(Some(snapshot)) };
-            let intent = Record { steps: vec![step], ..record };
-            ledger.intend(&intent, snapshot).map(|()| None).map_err(unwritable)
-        };
-        self.snapshot = blocking(keep).await?;
-        self.is_intended = self.snapshot.is_none();
+        let (ledger, call) = (self.ledger.clone(), self.record.call.clone());
+        self.snapshot = Some(blocking(move || ledger.add_snapshot(&call, packed)).await?);
+        self.has_snapshot = true;
         Ok(())
+    }
+
+    /// Notes the record as it is by now.
+    pub async fn intend(&mut self) -> Result<(), CallError> {
+        let intent = Intent { record: self.record.clone(), leaves_receipt: self.whole.is_none() };
+        let (ledger, snapshot) = (self.ledger.clone(), self.snapshot.take());
+        blocking(move || ledger.intend(&intent, snapshot)).await?;
+        self.is_intended = true;
+        Ok(())
+    }
+
+    /// Runs an op that changes the program. `describe` fills in the record from its result.
+    pub async fn run<T: DeserializeOwned>(
+        &mut self,
+        writer: &Writer,
+        op: &str,
+        args: Value,
+        describe: impl Fn(&T, &mut Record),
+    ) -> Result<Written<T>, CallError> {
+        let args = ops::joined([args, json!({"call": self.record.call})]);
+        let describe = &describe;
+        let answer = async {
+            let (jvm, recording) = (writer.ready_to_change().await?, &mut *self);
+            let request = writer.reader.request(op, args);
+            jvm.ask_with_leave(request, move |intent: Written<T>| async move {
+                recording.take_in(&intent, describe);
+                recording.intend().await
+            })
+            .await
+        };
+        let answer = answer.await;
+        let written = writer.cx.accept(self.attempt(answer).await?);
+        self.take_in(&written, describe);
+        Ok(written)
+    }
+
+    fn take_in<T>(&mut self, written: &Written<T>, describe: impl Fn(&T, &mut Record)) {
+        describe(&written.result, &mut self.record);
+        self.record.before.clone_from(&written.before);
+        self.record.after.clone_from(&written.after);
+        if self.whole.is_none() {
+            let steps = self.record.steps.len();
+            self.record.base = self.base().map(|base| Base { steps: base.steps + steps, ..base });
+        }
     }
 
     /// Passes on the result of the change. After a failure, the intent is given up.
@@ -185,59 +190,46 @@ impl Recording {
         result
     }
 
-    /// Ends the intent while the project is still ours, or another tool's next change would be taken
-    /// for this call's. If Ghidra has died, that is left to [`Context::settle`].
+    /// Ends the intent while the project is still ours. If that fails, as when Ghidra has died, it
+    /// is left to [`Context::settle`].
     pub async fn give_up(&self) {
-        if self.is_intended
-            && let Ok(Some(intent)) = self.ledger.intent()
-            && let Ok(after) = self.program.final_revision().await
-        {
-            let (ledger, was_made) = (self.ledger.clone(), after != intent.before);
-            let record = Record { after, ..intent };
-            // If this fails too, the intent stays.
-            let _ = blocking(move || ledger.conclude(&record, was_made).map_err(unwritable)).await;
+        if self.is_intended {
+            let _ = settle(self.ledger.clone(), Some(&self.program)).await;
         }
     }
 
-    /// The change is made by now, so a history that cannot be written is only a warning. Says
-    /// whether it was written.
-    pub async fn finish(
-        mut self,
-        steps: Vec<Step>,
-        before: Option<String>,
-        after: Option<String>,
-    ) -> bool {
-        self.record.before = before;
-        let can_be_replayed = steps.iter().all(|step| step.undo() < Undo::Opaque);
-        let base = self
-            .base()
-            .filter(|_| can_be_replayed)
-            .map(|base| Base { steps: base.steps + steps.len(), ..base });
-        let Self { program, ledger, snapshot, is_intended, record, whole, .. } = self;
-        snapshot.into_iter().for_each(Snapshot::keep);
-        let record = Record { steps, after, base, ..record };
-        let append = move || match is_intended {
-            true => ledger.conclude(&record, true).map_err(unwritable),
-            false => ledger.append(&record).map_err(unwritable),
-        };
-        let appended = blocking(append).await;
-        let is_recorded = appended.is_ok();
+    /// For edits that are in the journal. They are on no disk unless this succeeds.
+    pub async fn finish_journaled(mut self) -> Result<(), CallError> {
+        self.record.journaled = true;
+        self.write().await
+    }
+
+    /// For a change that is saved by now, so a history that cannot be written is only a warning.
+    pub async fn finish(self) {
+        let (program, whole) = (self.program.clone(), self.whole);
+        let written = self.write().await;
         // Edits leave the label as it was when they began.
-        if let Err(error) = appended.and(whole.map_or(Ok(()), |_| keep_label(&program))) {
+        if let Err(error) = written.and(whole.map_or(Ok(()), |_| keep_label(&program))) {
             let name = quoted(&program.name);
-            program.cx.warn(
-                "not_in_history",
-                format!("{name} has changed, but that cannot be undone: {error}"),
-            );
+            let message = format!("{name} has changed, but its history lags behind: {error}");
+            program.cx.warn("not_in_history", message);
         }
-        is_recorded
     }
 
     /// For a change to the program as a whole.
-    pub async fn finish_whole(self, detail: String) -> Result<(), CallError> {
-        let (before, after) = (self.record.before.clone(), self.program.final_revision().await?);
-        let step = Step::whole(self.whole.unwrap_or_default(), detail);
-        self.finish(vec![step], before, after).await;
+    pub async fn finish_whole(mut self, detail: String) -> Result<(), CallError> {
+        self.record.after = self.program.final_revision().await?;
+        self.record.steps = vec![Step::whole(self.whole.unwrap_or_default(), detail)];
+        self.finish().await;
         Ok(())
+    }
+
+    async fn write(self) -> Result<(), CallError> {
+        let Self { ledger, snapshot, is_intended, record, .. } = self;
+        blocking(move || match is_intended {
+            true => ledger.conclude(&record, true),
+            false => ledger.append(&record).map(|()| snapshot.into_iter().for_each(Snapshot::keep)),
+        })
+        .await
     }
 }

@@ -3,20 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 
-use guard::error::CallError;
+use guard::error::{CallError, ErrorKind};
 use guard::{Edit, Grant, ProgramArg, Read};
+use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::context::Context;
-use super::history::{At, History, Ledger, Plan, Record, Step, Written};
+use super::history::{At, Base, History, Ledger, Plan, Record, Step, Written};
 use super::identity;
 use super::label;
 use super::mending::{Reach, mend};
 use super::parcel::Parcel;
 use super::program::{Program, unknown};
-use super::recording::{Recording, unreadable};
+use super::recording::Recording;
 use super::shared::Project;
 use super::store::{Entry, IfAbsent, Turn};
 use super::undo::Undo;
@@ -62,10 +63,16 @@ struct Report {
     failure: Option<String>,
 }
 
+impl Report {
+    fn conflicts(&self, plan: &Plan) -> BTreeMap<At, String> {
+        let outcomes = plan.undo.iter().zip(&self.undone);
+        outcomes.filter_map(|(at, why)| Some((*at, why.clone()?))).collect()
+    }
+}
+
 /// A plan that has worked, but for the steps named.
 struct Done {
     conflicts: BTreeMap<At, String>,
-    after: Option<String>,
     /// Whether the kept answers are still true.
     is_mended: bool,
 }
@@ -91,9 +98,7 @@ impl Context {
         grant: &Grant<guard::History<A>>,
     ) -> Result<History, CallError> {
         let ledger = grant.identity().map(|identity| self.ledger(&identity.id));
-        let records =
-            blocking(move || ledger.map(|ledger| ledger.records()).transpose().map_err(unreadable))
-                .await?;
+        let records = blocking(move || ledger.map(|ledger| ledger.records()).transpose()).await?;
         // Afterwards, since a label is written before the records that it is about.
         let Project { resident, .. } = &*self.project;
         let programs: Vec<_> = resident.programs().await?.iter().map(Entry::judged).collect();
@@ -154,31 +159,12 @@ impl Restorer {
         mut targets: BTreeSet<At>,
     ) -> Result<RestoreResult, CallError> {
         let mut conflicts = self.history.spare_overwritten(&mut targets);
-        let is_for_real = !self.dry_run && !targets.is_empty();
-        let recording = match is_for_real {
-            true => Some(Recording::of_whole(&self.writer, "restore").await?),
-            false => None,
-        };
-        let done = match self.attempt(&targets, Undo::Inverse, self.dry_run).await {
-            Ok(Ok(done)) => Ok(done),
-            Ok(Err(_)) => self.attempt_in_parts(&targets).await,
-            Err(error) => Err(error),
-        };
-        let mut done = match &recording {
-            Some(recording) => recording.attempt(done).await?,
-            None => done?,
+        let mut done = match self.attempt(&targets, Undo::Inverse, self.dry_run).await? {
+            Ok(done) => done,
+            Err(_) => self.attempt_in_parts(&targets).await?,
         };
         conflicts.append(&mut done.conflicts);
         targets.retain(|at| !conflicts.contains_key(at));
-
-        if let Some(recording) = recording.as_ref().filter(|_| targets.is_empty()) {
-            recording.give_up().await;
-        } else if let Some(mut recording) = recording {
-            let call_of = |at: At| Some((self.history.get(at)?.0.call.clone(), at.1));
-            recording.record.undoes = targets.iter().copied().filter_map(call_of).collect();
-            let step = Step::whole("restore", format!("changes taken back: {}", targets.len()));
-            recording.finish(vec![step], self.revision.clone(), done.after).await;
-        }
         let row =
             |at, conflict| self.history.get(at).map(|(record, step)| row(record, step, conflict));
         let restored = targets.into_iter().rev().filter_map(|at| row(at, None)).collect();
@@ -219,7 +205,7 @@ impl Restorer {
         dry_run: bool,
     ) -> Result<Result<Done, String>, CallError> {
         if targets.is_empty() {
-            return Ok(Ok(Done { conflicts: BTreeMap::new(), after: None, is_mended: true }));
+            return Ok(Ok(Done { conflicts: BTreeMap::new(), is_mended: true }));
         }
         let has_snapshot = |record: &Record| self.ledger.snapshot(&record.call).is_some();
         let plan =
@@ -227,48 +213,106 @@ impl Restorer {
                 Ok(plan) => plan,
                 Err(why) => return Ok(Err(why)),
             };
-        let Written { result: report, before, after, .. } = self.perform(&plan, dry_run).await?;
-        if let Some(at) = report.failed_step.and_then(|nth| plan.redo.get(nth)) {
-            let (later, failure) = (self.history.name(*at), report.failure.unwrap_or_default());
+        let describe = |report: &Report, record: &mut Record| {
+            let conflicts = report.conflicts(&plan);
+            let undone = targets.iter().filter(|at| !conflicts.contains_key(at));
+            let call_of = |at: &At| Some((self.history.get(*at)?.0.call.clone(), at.1));
+            record.undoes = undone.filter_map(call_of).collect();
+            let detail = format!("changes taken back: {}", record.undoes.len());
+            record.steps = vec![Step::whole("restore", detail)];
+        };
+        let Written { result: report, before, after, .. } =
+            self.perform(&plan, dry_run, describe).await?;
+        if let Some((later, failure)) = self.failed_step(&plan, &report) {
             return Ok(Err(format!("{later} builds on it: {failure}")));
         }
-        let is_mended = dry_run
+        let mut conflicts = report.conflicts(&plan);
+        conflicts.retain(|at, _| targets.contains(at));
+        let is_mended = before == after
             || plan.from.is_none() && mend(&self.writer, [&before, &after], report.reaches).await;
-        let failures =
-            plan.undo.into_iter().zip(report.undone).filter(|(at, _)| targets.contains(at));
-        Ok(Ok(Done {
-            conflicts: failures.filter_map(|(at, why)| Some((at, why?))).collect(),
-            after,
-            is_mended,
-        }))
+        Ok(Ok(Done { conflicts, is_mended }))
     }
 
-    async fn perform(&self, plan: &Plan, dry_run: bool) -> Result<Written<Report>, CallError> {
+    /// The step that could not be made again, and why.
+    fn failed_step(&self, plan: &Plan, report: &Report) -> Option<(String, String)> {
+        let at = plan.redo.get(report.failed_step?)?;
+        Some((self.history.name(*at), report.failure.clone().unwrap_or_default()))
+    }
+
+    /// Only a plan that starts from a snapshot takes one, as the others lose nothing.
+    async fn perform(
+        &self,
+        plan: &Plan,
+        dry_run: bool,
+        describe: impl Fn(&Report, &mut Record),
+    ) -> Result<Written<Report>, CallError> {
+        let from = plan.from.and_then(|nth| self.history.records.get(nth));
+        let snapshot = match from {
+            Some(record) => {
+                let (packed, jvm) = (self.snapshot(record)?, self.writer.reader.jvm().await?);
+                Some(Parcel::holding(packed, &jvm.scratch).await?)
+            }
+            None => None,
+        };
+        let op = if from.is_some() { "unpack" } else { "restore" };
+        let args = self.arguments(plan, snapshot.as_ref(), dry_run);
+        let unreadable = |error| self.naming(from, error);
+        if dry_run {
+            return self.writer.change(op, args).await.map_err(unreadable);
+        }
+        let mut recording = match from {
+            Some(_) => Recording::of_whole(&self.writer, "restore").await?,
+            None => Recording::of_edits(&self.writer, Undo::Exact).await?,
+        };
+        recording.record.base =
+            from.map(|it| Base { call: it.call.clone(), steps: plan.redo.len() });
+        let written = recording.run(&self.writer, op, args, describe).await.map_err(unreadable)?;
+        if written.before == written.after {
+            recording.give_up().await;
+            return Ok(written);
+        }
+        self.writer.session.journal.note_saved(&self.writer.name);
+        recording.attempt(self.writer.session.list_again().await).await?;
+        recording.finish().await;
+        self.drop_superseded_snapshots();
+        Ok(written)
+    }
+
+    fn arguments(&self, plan: &Plan, snapshot: Option<&Parcel>, dry_run: bool) -> Value {
         let steps = |places: &[At]| {
             Vec::from_iter(places.iter().filter_map(|at| Some(self.history.get(*at)?.1)))
         };
-        let snapshot = match plan.from.and_then(|nth| self.history.records.get(nth)) {
-            Some(record) => Some(
-                Parcel::holding(self.snapshot(record)?, &self.writer.reader.jvm().await?.scratch)
-                    .await?,
-            ),
-            None => None,
-        };
         // An edit that is made again may have come from another program since the snapshot.
-        let entry = self.writer.session.entry(&self.writer.name).filter(|_| !plan.redo.is_empty());
-        let args = json!({
+        let entry = self.writer.session.entry(&self.writer.name);
+        let entry = entry.filter(|_| snapshot.is_some() && !plan.redo.is_empty());
+        json!({
             "further_origins": entry.map(|entry| entry.origins().further_as_text()),
             "undo": steps(&plan.undo),
             "redo": steps(&plan.redo),
-            "path": snapshot.as_ref().map(Parcel::path),
+            "path": snapshot.map(Parcel::path),
             "stamp": Entry::stamp(&self.writer.id, &self.writer.name),
-        "replace": true,
+            "replace": true,
             "dry_run": dry_run,
-        });
-        let written =
-            self.writer.change(if snapshot.is_some() { "unpack" } else { "restore" }, args).await?;
-        self.writer.session.list_again().await?;
-        Ok(written)
+        })
+    }
+
+    /// Or else a run of undos would push out the snapshots that earlier calls need.
+    fn drop_superseded_snapshots(&self) {
+        let has_snapshot = |record: &Record| self.ledger.snapshot(&record.call).is_some();
+        for record in self.history.superseded(has_snapshot) {
+            self.ledger.drop_snapshot(&record.call);
+        }
+    }
+
+    /// Ghidra knows only its own copy of the snapshot of `record`.
+    fn naming(&self, record: Option<&Record>, mut error: CallError) -> CallError {
+        if let Some(path) = record.and_then(|record| self.ledger.snapshot(&record.call))
+            && error.kind == ErrorKind::GhidraError
+        {
+            let path = quoted(path.to_string_lossy());
+            error.message = format!("restoring from the snapshot {path} failed: {error}");
+        }
+        error
     }
 
     fn snapshot(&self, record: &Record) -> Result<File, CallError> {
@@ -276,7 +320,7 @@ impl Restorer {
             .ledger
             .snapshot(&record.call)
             .ok_or_else(|| CallError::not_found("no snapshot from before that call is kept"))?;
-        File::open(path).map_err(unreadable)
+        File::open(&path).map_err(|error| CallError::failed_on("read", &path, error))
     }
 
     /// Goes back to before a restore.
@@ -286,12 +330,19 @@ impl Restorer {
                 "a restore can be taken back only once, and only while it is the latest change",
             ));
         }
-        let snapshot = self.snapshot(restore)?;
-        if !self.dry_run {
-            let mut recording = Recording::of_whole(&self.writer, "restore").await?;
-            recording.record.reverts = Some(restore.call.clone());
-            recording.attempt(self.writer.unpack(snapshot, None, true).await).await?;
-            recording.finish_whole(format!("took back the restore {}", restore.call)).await?;
+        let detail = format!("took back the restore {}", restore.call);
+        match self.ledger.snapshot(&restore.call) {
+            None => self.make_again(restore, detail).await?,
+            Some(_) if self.dry_run => {}
+            Some(_) => {
+                let snapshot = self.snapshot(restore)?;
+                let mut recording = Recording::of_whole(&self.writer, "restore").await?;
+                recording.record.reverts = Some(restore.call.clone());
+                recording.intend().await?;
+                let unpacked = self.writer.unpack(snapshot, None, true).await;
+                recording.attempt(unpacked).await.map_err(|it| self.naming(Some(restore), it))?;
+                recording.finish_whole(detail).await?;
+            }
         }
         let is_unchanged = self.dry_run;
         Ok(self.result(
@@ -299,6 +350,26 @@ impl Restorer {
             Vec::new(),
             is_unchanged,
         ))
+    }
+
+    /// For a restore that has only set old values again.
+    async fn make_again(&self, restore: &Record, detail: String) -> Result<(), CallError> {
+        let undone = self.history.undone_before(usize::MAX).into_iter();
+        let redo = Vec::from_iter(undone.filter(|(_, by)| *by == restore.call).map(|(at, _)| at));
+        let has_inverse =
+            |at: &At| self.history.get(*at).is_some_and(|(_, step)| step.undo() <= Undo::Inverse);
+        if redo.len() < restore.undoes.len() || !redo.iter().all(has_inverse) {
+            return Err(CallError::not_found("no snapshot from before that call is kept"));
+        }
+        let describe = |_: &Report, record: &mut Record| {
+            record.reverts = Some(restore.call.clone());
+            record.steps = vec![Step::whole("restore", detail.clone())];
+        };
+        let plan = Plan { redo, ..Plan::default() };
+        let report = self.perform(&plan, self.dry_run, describe).await?.result;
+        self.failed_step(&plan, &report).map_or(Ok(()), |(step, failure)| {
+            Err(CallError::failed(format!("make {step} again"), failure))
+        })
     }
 
     fn result(

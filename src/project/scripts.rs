@@ -202,7 +202,7 @@ fn stage(script: &Script, scratch: &Arc<Scratch>) -> Result<(String, Option<Lent
     };
     let folder = scratch.new_folder()?;
     let written = fs::write(folder.path().join(&file), source);
-    written.map_err(|error| CallError::failed("copy the script", error))?;
+    written.map_err(|error| folder.failed(error))?;
     Ok((file, Some(folder.lend()?)))
 }
 
@@ -213,9 +213,11 @@ async fn keep_output(
 ) -> Result<(Option<String>, Vec<String>), CallError> {
     let kept = cx.settings().outputs_dir().join(cx.permit.call());
     let folder = kept.to_string_lossy().into_owned();
-    let failed = |error| CallError::failed("keep the script's files", error);
-    let (files, is_all) =
-        blocking(move || keep(&output, &kept, MOST_OUTPUT_BYTES).map_err(failed)).await?;
+    let keeping = move || {
+        let failed = |error| CallError::failed_on("keep the script's files in", &kept, error);
+        keep(&output, &kept, MOST_OUTPUT_BYTES).map_err(failed)
+    };
+    let (files, is_all) = blocking(keeping).await?;
     if !is_all {
         let bounds = format!("{MOST_FILES} regular files and {} GiB", MOST_OUTPUT_BYTES >> 30);
         cx.warn("output_dropped", format!("some of the output was dropped: {bounds} are kept"));

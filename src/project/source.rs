@@ -102,8 +102,16 @@ impl Source {
 }
 
 fn copy_into(file: io::Result<File>, input: &Input) -> Result<File, CallError> {
-    let mut file = file.map_err(|error| CallError::failed("stage the file", error))?;
-    input.copy_to(&mut file).map(|()| file)
+    let folder = std::env::temp_dir();
+    let mut file =
+        file.map_err(|error| CallError::failed_on("write to `TMPDIR`", &folder, error))?;
+    input.copy_to(&mut file).map(|()| file).map_err(|mut error| {
+        if error.kind == ErrorKind::Error {
+            error.message +=
+                &format!("; the copy goes to `TMPDIR` {}", quoted(folder.to_string_lossy()));
+        }
+        error
+    })
 }
 
 /// A copy that a JVM can read.

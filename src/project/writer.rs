@@ -1,6 +1,7 @@
 //! Changing a program, one call at a time.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use guard::Grant;
 use guard::error::{CallError, ErrorKind};
@@ -11,6 +12,7 @@ use serde_json::Value;
 use super::context::Context;
 use super::program::Program;
 use super::store::{IfAbsent, Turn};
+use crate::engine::Jvm;
 
 /// The sole right to change a program. However the change ends, the kept answers go with it.
 pub struct Writer {
@@ -39,10 +41,16 @@ impl Writer {
 
     /// Runs an op that changes the project.
     pub async fn change<T: DeserializeOwned>(&self, op: &str, args: Value) -> Result<T, CallError> {
-        self.reader.jvm().await?;
+        let jvm = self.ready_to_change().await?;
+        Ok(self.cx.accept(jvm.ask(self.reader.request(op, args)).await?))
+    }
+
+    /// From now on no answer about the program is kept.
+    pub async fn ready_to_change(&self) -> Result<Arc<Jvm>, CallError> {
+        let jvm = self.reader.jvm().await?;
         self.reader.learn_revision().await?;
         self.session.cache.freeze(&self.name);
-        Ok(self.cx.accept(self.reader.ask(op, args).await?))
+        Ok(jvm)
     }
 
     /// For when the kept answers are known to be true.

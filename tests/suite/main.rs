@@ -10,12 +10,16 @@ mod code;
 mod confinement;
 mod demo;
 mod engine;
+#[cfg(target_os = "linux")]
+mod faults;
 mod fleet;
 mod guard;
 mod history;
 mod http;
 mod layers;
 mod manual;
+#[cfg(target_os = "linux")]
+mod mix;
 mod proxy;
 mod released;
 mod setup;

@@ -1,6 +1,7 @@
 //! How a call fails, on every surface.
 
 use std::fmt;
+use std::path::Path;
 
 use policy::SingleEdit;
 use policy::text::quoted;
@@ -103,6 +104,11 @@ impl CallError {
     /// A failure that is not the caller's doing: `failed("write the index", error)`.
     pub fn failed(action: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Error, format!("could not {action}: {cause}"))
+    }
+
+    /// The same, of a file or folder: `failed_on("write", path, error)`.
+    pub fn failed_on(action: &str, path: &Path, cause: impl fmt::Display) -> Self {
+        Self::failed(format!("{action} {}", quoted(path.to_string_lossy())), cause)
     }
 
     #[must_use]

@@ -9,6 +9,9 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+/// How the name of a file begins while it is being written.
+const DRAFT: &str = ".tmp";
+
 /// A JSON object kept in a file, with the version of its format under `v`.
 pub trait Stored: Serialize + DeserializeOwned {
     const VERSION: u32;
@@ -29,6 +32,9 @@ pub trait Stored: Serialize + DeserializeOwned {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             read => read?,
         };
+        if bytes.is_empty() {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file is empty"));
+        }
         let Header { v } = serde_json::from_slice(&bytes)?;
         if v > Self::VERSION {
             return Err(from_a_newer_release(v));
@@ -61,11 +67,20 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 pub fn replace_from(path: &Path, mut content: impl Read) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file = tempfile::NamedTempFile::with_prefix_in(DRAFT, folder)?;
     io::copy(&mut content, &mut file)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     File::open(folder)?.sync_all()
+}
+
+/// Removes what a crash has left of [`replace`], from a folder that nobody else writes.
+pub fn remove_drafts(folder: &Path) {
+    for file in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if file.file_name().to_string_lossy().starts_with(DRAFT) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
 }
 
 /// Removes the files in `folder` that have not been written for `unused`.

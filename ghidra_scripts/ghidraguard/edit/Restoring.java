@@ -41,6 +41,8 @@ public final class Restoring {
       }
     }
     context.request().checkRunning();
-    return new Draft(new Report(undone, reaches, null, null), !context.args().flag("dry_run"));
+    boolean hasChanged = context.args().has("path") || !reaches.isEmpty() || !again.isEmpty();
+    return new Draft(
+        new Report(undone, reaches, null, null), hasChanged && !context.args().flag("dry_run"));
   }
 }

@@ -46,7 +46,7 @@ public final class Imports {
         "analysed",
         slot -> {
           try {
-            Program program = slot.open(request);
+            Program program = slot.openToWrite(request);
             Analysis.run(program, request);
             slot.save();
             return ProgramInfo.of(program);

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Matcher;
@@ -71,6 +72,10 @@ final class ItemIndex {
   /** Returns what the index knows of an item, or null. */
   Item item(String id) {
     return items.get(id);
+  }
+
+  Optional<String> idAt(String path) {
+    return items.values().stream().filter(item -> item.path().equals(path)).map(Item::id).findAny();
   }
 
   /** Whether Ghidra can use it without writing, and would then find these items and no others. */

@@ -19,6 +19,7 @@ import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
+import ghidraguard.wire.WriteErrors;
 import java.io.File;
 import java.io.IOException;
 import java.util.Comparator;
@@ -38,7 +39,12 @@ public final class Loading implements AutoCloseable {
 
   /** Loads a {@code .gzf}. */
   public static Loading packed(File file, Request request) throws Exception {
-    return new Loading(new Recipe(file, GzfLoader.class::isInstance, null, List.of()), request);
+    try {
+      return new Loading(new Recipe(file, GzfLoader.class::isInstance, null, List.of()), request);
+    } catch (IOException | RuntimeException e) {
+      request.checkRunning();
+      throw failed("the packed program", e);
+    }
   }
 
   /** Loads any file that Ghidra knows, for the request's processor and base address. */
@@ -92,10 +98,17 @@ public final class Loading implements AutoCloseable {
         throw Unloadable.explain(recipe.file());
       }
       failIfUncompiled(e);
-      throw Kind.GHIDRA_ERROR.because(
-          "Ghidra's loader failed, so the file may be damaged or cut off: %s",
-          failure.getMessage());
+      throw failed("the file", WriteErrors.in(e) == null ? failure : e);
     }
+  }
+
+  private static Failure failed(String what, Exception cause) {
+    String refusal = WriteErrors.in(cause);
+    return refusal == null
+        ? Kind.GHIDRA_ERROR.because(
+            "Ghidra's loader failed, so %s may be damaged or cut off: %s",
+            what, Failure.reason(cause))
+        : Kind.GHIDRA_ERROR.because("Ghidra could not write its copy of %s: %s", what, refusal);
   }
 
   public Program program() {

@@ -83,12 +83,12 @@ public final class Programs {
           String before = slot.revision();
           boolean isKept = false;
           try {
-            Draft draft = (Draft) run(change::run, request, slot.open(request));
+            Draft draft = (Draft) run(change::run, request, slot.openToWrite(request));
             if (draft.keep()) {
               if (request.args().has("further_origins")) {
                 Provenance.stamp(slot.open(request), request.args());
               }
-              slot.keep(draft);
+              slot.keep(draft, request);
               isKept = true;
             }
             return slot.written(draft, before);
@@ -112,6 +112,19 @@ public final class Programs {
         });
   }
 
+  /** Drops the edits of the last request that left them unsaved, as their record has failed. */
+  public void retract(Request request) throws Exception {
+    exclusively(
+        request,
+        request.args().text("program"),
+        null,
+        slot -> {
+          slot.unsaved.retract();
+          slot.close();
+          return null;
+        });
+  }
+
   /** Runs work on the packed program at {@code path}, which then takes the named one's place. */
   public Written rebuild(Request request, Change change) throws Exception {
     return exclusively(
@@ -122,7 +135,7 @@ public final class Programs {
           String before = slot.revision();
           DomainFolder folder = slot.folderToWrite(request.args().flag("replace"));
           Draft draft;
-          DomainFile written;
+          DomainFile written = null;
           try (Loading loading = Loading.packed(new File(request.args().text("path")), request)) {
             try {
               draft = change.run(new Context(request, loading.program(), decompilers));
@@ -131,7 +144,10 @@ public final class Programs {
             }
             request.checkRunning();
             Provenance.stamp(loading.program(), request.args());
-            written = draft.keep() ? Handover.begin(folder, slot.name(), loading.program()) : null;
+            if (draft.keep()) {
+              slot.askLeave(draft, request);
+              written = Handover.begin(folder, slot.name(), loading.program());
+            }
           }
           if (written != null) {
             slot.close();
@@ -144,6 +160,11 @@ public final class Programs {
   /** Returns the named program's revision, or null if there is no such program. */
   public String revision(Request request) throws Exception {
     return locked(request, request.args().text("program"), ReadWriteLock::readLock, Slot::revision);
+  }
+
+  /** Returns the receipt in the named program's file. */
+  public Receipt receipt(Request request) throws Exception {
+    return locked(request, request.args().text("program"), ReadWriteLock::readLock, Slot::receipt);
   }
 
   /** Runs work on a private copy of the program, whose changes are thrown away. */

@@ -39,6 +39,16 @@ final class Provenance {
     }
   }
 
+  /** Sets one fact, in a transaction of its own. */
+  static void set(Program program, String fact, String value) {
+    int transaction = program.startTransaction("Record " + fact);
+    try {
+      overwrite(program, fact, value);
+    } finally {
+      program.endTransaction(transaction, true);
+    }
+  }
+
   private static void overwrite(Program program, String fact, String value) {
     if (value != null) {
       program.getOptions(Program.PROGRAM_INFO).setString(fact, value);

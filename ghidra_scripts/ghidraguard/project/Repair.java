@@ -65,6 +65,12 @@ final class Repair {
     new Repair(folder.resolve("user"), "ProgramUserData").run();
   }
 
+  /** Returns the folder of the database of the item at a project path, or else the store. */
+  static Path databaseOf(Path store, String path) throws IOException {
+    Repair files = new Repair(store, null);
+    return files.index.idAt(path).map(files::database).orElse(store);
+  }
+
   private void run() throws IOException {
     Set<String> ids = storedIds();
     boolean isIndexed =

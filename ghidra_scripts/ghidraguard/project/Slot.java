@@ -9,6 +9,7 @@ import ghidra.util.task.TaskMonitor;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
+import ghidraguard.wire.WriteErrors;
 import java.io.IOException;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -101,6 +102,10 @@ final class Slot {
       } catch (VersionException e) {
         throw Kind.GHIDRA_ERROR.because(
             "`%s` was saved by a Ghidra that this one cannot read: %s", name(), Failure.reason(e));
+      } catch (IOException e) {
+        throw Kind.GHIDRA_ERROR.because(
+            "Ghidra could not read `%s`, whose file %s may be damaged or cut off: %s",
+            name(), store.placeOf(file()), Failure.reason(e));
       } catch (RuntimeException e) {
         close();
         throw e;
@@ -109,8 +114,20 @@ final class Slot {
     return program;
   }
 
+  /**
+   * Ghidra prepares each save by a copy in the background. Once that has failed, as on a disk that
+   * was full, it takes the program for read-only until it is opened again.
+   */
+  Program openToWrite(Request request) throws Exception {
+    if (program != null && !program.canSave()) {
+      WriteErrors.forget();
+      close();
+    }
+    return open(request);
+  }
+
   /** Puts the save off if the changes can be made again. */
-  void keep(Draft draft) throws IOException, CancelledException {
+  void keep(Draft draft, Request request) throws CancelledException {
     DomainFile file = program.getDomainFile();
     if (draft.steps() != null && draft.steps().isEmpty()) {
       return;
@@ -119,25 +136,41 @@ final class Slot {
       program.clearUndo();
       unsaved.add(
           draft.steps(), Objects.requireNonNullElse(draft.revision(), Unsaved.newRevision(file)));
-    } else {
-      save();
+      return;
     }
+    if (askLeave(draft, request)) {
+      Receipt.leave(program, request.args().text("call"));
+    }
+    save();
+  }
+
+  /** Waits until the call that a request names has noted the change. Says whether it names one. */
+  boolean askLeave(Draft draft, Request request) {
+    boolean isRecorded = request.args().has("call");
+    if (isRecorded) {
+      request.askLeave(written(draft, revision()));
+    }
+    return isRecorded;
+  }
+
+  Receipt receipt() {
+    return store.receipt(file());
   }
 
   /** Saves what changed. Failing that it forgets it, so that no later save can slip it in. */
-  void save() throws IOException, CancelledException {
+  void save() throws CancelledException {
     write(false);
   }
 
   /** Saves the unsaved edits, if there are any. Failing that, they stay unsaved. */
   void saveEdits(Request request) throws Exception {
     if (hasUnsaved()) {
-      open(request);
+      openToWrite(request);
       write(true);
     }
   }
 
-  private void write(boolean isOnlyEdits) throws IOException, CancelledException {
+  private void write(boolean isOnlyEdits) throws CancelledException {
     try {
       unsaved.mark(program, isOnlyEdits);
       if (program.isChanged()) {
@@ -147,7 +180,8 @@ final class Slot {
       unsaved.clear();
     } catch (IOException | RuntimeException e) {
       close();
-      throw e;
+      throw Kind.GHIDRA_ERROR.because(
+          "Ghidra could not save `%s`: %s", name(), WriteErrors.explain(e));
     }
   }
 

@@ -8,6 +8,8 @@ import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -118,6 +120,12 @@ public final class Store {
     return open.getProjectData().getRootFolder();
   }
 
+  /** Returns the folder in which a file's database lies, quoted, for a message. */
+  String placeOf(DomainFile file) throws IOException {
+    Path store = project.getProjectLocator().getProjectDir().toPath().toRealPath().resolve("idata");
+    return "in `" + Repair.databaseOf(store, file.getPathname()) + "`";
+  }
+
   int fileCount() {
     return files(root()).size();
   }
@@ -125,6 +133,10 @@ public final class Store {
   /** Returns text that changes whenever what is in the file does. */
   String revision(DomainFile file) {
     return Objects.requireNonNullElse(Unsaved.revisionOf(file, metadata(file)), lastWritten(file));
+  }
+
+  Receipt receipt(DomainFile file) {
+    return Receipt.in(file, metadata(file));
   }
 
   private Map<String, String> metadata(DomainFile file) {

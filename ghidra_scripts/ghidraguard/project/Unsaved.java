@@ -24,6 +24,8 @@ final class Unsaved {
   private final Programs.Redo redo;
   private final List<Args> steps = new ArrayList<>();
   private volatile String revision;
+  private int earlierSteps;
+  private String earlierRevision;
 
   Unsaved(Programs.Redo redo) {
     this.redo = redo;
@@ -60,8 +62,16 @@ final class Unsaved {
   }
 
   void add(List<Args> made, String newRevision) {
+    earlierSteps = steps.size();
+    earlierRevision = revision;
     steps.addAll(made);
     revision = newRevision;
+  }
+
+  /** Forgets the edits that were added last. The open program still has them. */
+  void retract() {
+    steps.subList(earlierSteps, steps.size()).clear();
+    revision = earlierRevision;
   }
 
   /** Makes the edits again, in a program that has just been read from its file. */
@@ -81,17 +91,14 @@ final class Unsaved {
   void mark(Program program, boolean isAlone) {
     if (revision != null) {
       int version = isAlone ? program.getDomainFile().getVersion() + 1 : NO_VERSION;
-      int transaction = program.startTransaction("Record journal");
-      try {
-        program.getOptions(Program.PROGRAM_INFO).setString(MARK, revision + " " + version);
-      } finally {
-        program.endTransaction(transaction, true);
-      }
+      Provenance.set(program, MARK, revision + " " + version);
     }
   }
 
   void clear() {
     steps.clear();
     revision = null;
+    earlierSteps = 0;
+    earlierRevision = null;
   }
 }

@@ -212,14 +212,20 @@ public final class Lookup {
     return Expression.address(text, this, here, program.getImageBase().getAddressSpace());
   }
 
-  /** Reads text that can only be an address, mapped or not. */
+  /** Finds an address, mapped or not, or the place of a name. */
   public Address address(String text) {
     Address address = parseAddress(text);
+    Target named = address != null && isMapped(address) ? null : plainTarget(text);
+    if (named != null) {
+      return named.address();
+    }
     if (address == null && Expression.looksLikeOne(text)) {
       return evaluate(text, null);
     }
     if (address == null) {
-      throw Kind.BAD_ARGUMENT.because("`%s` is not an address; give hex such as `00401000`", text);
+      throw Kind.BAD_ARGUMENT.because(
+          "`%s` is neither a name in the program nor an address such as `00401000`%s",
+          text, nearestSymbols(text));
     }
     return address;
   }

@@ -64,6 +64,8 @@ public final class Dispatcher {
       if (frame.has("cancel")) {
         Optional.ofNullable(running.get(frame.integer("cancel")))
             .ifPresent(request -> request.stop(Kind.CANCELLED));
+      } else if (frame.has("proceed")) {
+        Optional.ofNullable(running.get(frame.integer("proceed"))).ifPresent(Request::proceed);
       } else {
         id = frame.integer("id");
         return register(id, frame);

@@ -19,8 +19,11 @@ public final class Failure extends RuntimeException {
   /** Returns what a throwable has to say, on one line. */
   public static String reason(Throwable cause) {
     String message = cause.getMessage();
-    return message == null || message.isBlank()
-        ? cause.getClass().getSimpleName()
-        : message.strip().replaceAll("\\s+", " ");
+    String said =
+        message == null || message.isBlank()
+            ? cause.getClass().getSimpleName()
+            : message.strip().replaceAll("\\s+", " ");
+    String refusal = WriteErrors.in(cause);
+    return refusal == null || said.contains(refusal) ? said : said + ": " + refusal;
   }
 }

@@ -71,6 +71,7 @@ public final class Log implements ErrorLogger {
   private static void write(String level, Object message, Throwable thrown) {
     // Analyzers catch everything and log it, so this may be the only sign of a full heap.
     Exit.ifOutOfMemory(thrown);
+    WriteErrors.note(message, thrown);
     if (message instanceof ScriptMessage printed) {
       if (Compat.SCRIPTS_PRINT_ONLY_TO_LOG) {
         System.err.println(printed.getFormattedMessage());

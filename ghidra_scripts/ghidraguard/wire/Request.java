@@ -5,6 +5,7 @@ import ghidra.util.task.TaskMonitor;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -16,6 +17,7 @@ public final class Request {
   private final ProgressMonitor monitor;
   private final Set<Warning> warnings = new LinkedHashSet<>();
   private final AtomicReference<Kind> stopped = new AtomicReference<>();
+  private final CompletableFuture<Boolean> leave = new CompletableFuture<>();
   private long bytesOfRows;
 
   private record Warning(String code, String message) {}
@@ -62,6 +64,14 @@ public final class Request {
     }
   }
 
+  /** Tells the caller what is about to be saved, and fails unless it says to go on. */
+  public void askLeave(Object intent) {
+    channel.send(id, "rows", List.of(intent), List.of());
+    if (!leave.join()) {
+      throw stopFailure();
+    }
+  }
+
   /** Turns whatever was thrown into an error for the caller. */
   public Failure explain(Throwable thrown) {
     Exit.ifOutOfMemory(thrown);
@@ -83,6 +93,14 @@ public final class Request {
   void stop(Kind why) {
     stopped.compareAndSet(null, why);
     monitor.cancel();
+    // What was done in time is kept after a deadline.
+    if (why == Kind.CANCELLED) {
+      leave.complete(false);
+    }
+  }
+
+  void proceed() {
+    leave.complete(true);
   }
 
   /** Fails instead if the request's {@code most_bytes} would be passed. */

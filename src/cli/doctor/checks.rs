@@ -4,15 +4,18 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use guard::error::CallError;
 use policy::text::quoted;
 use rustix::fs::Access;
 
 use super::{Finding, hooks};
 use crate::config::settings::Settings;
+use crate::config::tokens::Tokens;
 use crate::engine::install::shortfall::Shortfall;
 use crate::engine::install::{Ghidra, Installation, NotFound, shortfall};
 use crate::engine::{install, sandbox};
 use crate::project::ProjectFolder;
+use crate::proxy::PinFile;
 use crate::reports;
 
 pub(super) async fn run_all(
@@ -37,6 +40,8 @@ pub(super) async fn run_all(
 
     report("project", project(settings))?;
     report("log", log(settings))?;
+    report("tokens", tokens(settings))?;
+    report("pins", pins(settings))?;
     hooks::findings(settings).await?.into_iter().try_for_each(|(name, found)| report(name, found))
 }
 
@@ -131,6 +136,28 @@ fn log(settings: &Settings) -> Finding {
                 "find out who changed it; moving its folder aside keeps the evidence and starts a new log",
             ),
         },
+    }
+}
+
+fn tokens(settings: &Settings) -> Finding {
+    match Tokens::new(settings).list() {
+        Ok(tokens) => Finding::ok(format!("{} issued", tokens.len())),
+        Err(error) => Finding::failed(
+            error,
+            "put back a copy of that file, or remove it and issue the tokens again with `token add`",
+        ),
+    }
+}
+
+fn pins(settings: &Settings) -> Finding {
+    let folder = settings.pins_dir();
+    let files = PinFile::all(&folder).map_err(|error| CallError::failed_on("read", &folder, error));
+    match files.and_then(|files| files.iter().map(PinFile::read).collect::<Result<Vec<_>, _>>()) {
+        Ok(pins) => Finding::ok(format!("of {} other servers", pins.len())),
+        Err(error) => Finding::failed(
+            error,
+            "put back a copy of that file, or remove it to pin the server's tools as they are now",
+        ),
     }
 }
 

@@ -34,7 +34,7 @@ pub const TEAM_FILES: &str = "files";
 /// The flags of every command that judges calls.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Flags {
-    /// A policy file, or `default`, `read-only`, `strict` or `observe`; further ones only tighten
+    /// A policy file, or `default`, `read-only`, `strict`, `confidential` or `observe`; further ones only tighten
     #[arg(long, value_name = "NAME|FILE", global = true)]
     pub policy: Vec<String>,
     /// The folder that policies call `@workspace` [default: the working directory]

@@ -25,7 +25,7 @@ pub struct Ghidra {
     pub(super) java: RangeInclusive<u32>,
     native_decompiler: bool,
     /// What its folder of settings is called, such as `ghidra_12.1.3_PUBLIC`.
-    pub(super) full_name: String,
+    pub full_name: String,
     /// The folder of the extensions that the user has installed from Ghidra's window.
     pub extensions: Option<PathBuf>,
 }

@@ -5,44 +5,21 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use guard::error::CallError;
 use guard::store;
 use guard::store::private_folder;
 use serde::Deserialize;
-use walkdir::WalkDir;
+use serde::de::DeserializeOwned;
 
-use super::Record;
+use super::{Intent, Record, Snapshot};
 
 /// Beyond this, the older half of a program's records goes.
 const MOST_LOG_BYTES: u64 = 16 << 20;
-const MOST_SNAPSHOTS: usize = 50;
-/// For the whole project. The newest snapshot stays whatever its size.
-const MOST_SNAPSHOT_BYTES: u64 = 4 << 30;
 const NOTICE: &str = "left-out.txt";
 
 #[derive(Clone)]
 pub struct Ledger {
     folder: PathBuf,
-}
-
-/// Removed when dropped, unless its call has come to change something.
-pub struct Snapshot(Option<PathBuf>);
-
-impl Snapshot {
-    /// Only now do older ones make room, since the call may have needed them.
-    pub fn keep(mut self) {
-        let path = self.0.take();
-        let mut folders = path.iter().flat_map(|path| path.ancestors().skip(1));
-        if let (Some(programs_own), Some(all)) = (folders.next(), folders.next()) {
-            prune(programs_own, MOST_SNAPSHOTS, u64::MAX);
-            prune(all, usize::MAX, MOST_SNAPSHOT_BYTES);
-        }
-    }
-}
-
-impl Drop for Snapshot {
-    fn drop(&mut self) {
-        let _ = self.0.as_ref().map(fs::remove_file);
-    }
 }
 
 impl Ledger {
@@ -59,52 +36,59 @@ impl Ledger {
     }
 
     /// Oldest first. A damaged record is left out, and shows as a gap in the revisions.
-    pub fn records(&self) -> io::Result<Vec<Record>> {
-        match fs::read(self.log()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            bytes => bytes?
-                .split(|byte| *byte == b'\n')
-                .filter_map(|line| parse(line).transpose())
-                .collect(),
-        }
+    pub fn records(&self) -> Result<Vec<Record>, CallError> {
+        reading(&self.log(), |log| {
+            let bytes = fs::read(log)?;
+            bytes.split(|byte| *byte == b'\n').filter_map(|line| parse(line).transpose()).collect()
+        })
     }
 
-    pub fn last(&self) -> io::Result<Option<Record>> {
-        let file = match File::open(self.log()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            file => file?,
-        };
-        let (length, mut wanted) = (file.metadata()?.len(), 4096);
-        loop {
-            let mut end = vec![0; length.min(wanted) as usize];
-            file.read_exact_at(&mut end, length.saturating_sub(wanted))?;
-            let end = end.trim_ascii_end();
-            match memchr::memrchr(b'\n', end) {
-                None if wanted < length => wanted *= 8,
-                start => return parse(end.get(start.unwrap_or(0)..).unwrap_or_default()),
+    pub fn last(&self) -> Result<Option<Record>, CallError> {
+        reading(&self.log(), |log| {
+            let file = File::open(log)?;
+            let (length, mut wanted) = (file.metadata()?.len(), 4096);
+            loop {
+                let mut end = vec![0; length.min(wanted) as usize];
+                file.read_exact_at(&mut end, length.saturating_sub(wanted))?;
+                let end = end.trim_ascii_end();
+                match memchr::memrchr(b'\n', end) {
+                    None if wanted < length => wanted *= 8,
+                    start => return parse(end.get(start.unwrap_or(0)..).unwrap_or_default()),
+                }
             }
-        }
+        })
     }
 
-    pub fn append(&self, record: &Record) -> io::Result<()> {
-        private_folder(&self.folder)?;
-        let mut file = OpenOptions::new().read(true).append(true).create(true).open(self.log())?;
-        let (length, mut last) = (file.metadata()?.len(), [b'\n']);
-        file.read_at(&mut last, length.saturating_sub(1))?;
-        // A crash may have left half a line.
-        let start = if last == [b'\n'] { "" } else { "\n" };
-        file.write_all(format!("{start}{}\n", serde_json::to_string(record)?).as_bytes())?;
-        file.sync_data()?;
-        if length == 0 {
-            self.sync_folders()?;
-        }
-        if file.metadata()?.len() > MOST_LOG_BYTES {
-            let all = fs::read(self.log())?;
-            let older = all.get(..(length / 2) as usize).unwrap_or_default();
-            let cut = memchr::memrchr(b'\n', older).map_or(length as usize, |end| end + 1);
-            store::replace(&self.log(), all.get(cut..).unwrap_or_default())?;
+    /// After a failure the record is not there.
+    pub fn append(&self, record: &Record) -> Result<(), CallError> {
+        let (before, now) = self.writing(&self.log(), |log| {
+            let mut file = OpenOptions::new().read(true).append(true).create(true).open(log)?;
+            let (length, mut last) = (file.metadata()?.len(), [b'\n']);
+            file.read_at(&mut last, length.saturating_sub(1))?;
+            // A crash may have left half a line.
+            let start = if last == [b'\n'] { "" } else { "\n" };
+            let line = format!("{start}{}\n", serde_json::to_string(record)?);
+            file.write_all(line.as_bytes())
+                .and_then(|()| file.sync_data())
+                .and_then(|()| if length == 0 { self.sync_folders() } else { Ok(()) })
+                .inspect_err(|_| _ = file.set_len(length))?;
+            Ok((length, length + line.len() as u64))
+        })?;
+        if now > MOST_LOG_BYTES
+            && let Err(error) = self.writing(&self.log(), |log| halve(log, before as usize))
+        {
+            tracing::warn!("{error}");
         }
         Ok(())
+    }
+
+    fn writing<T>(
+        &self,
+        file: &Path,
+        write: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<T, CallError> {
+        let written = private_folder(&self.folder).and_then(|()| write(file));
+        written.map_err(|error| CallError::failed_on("write", file, error))
     }
 
     /// The program as it was before `call`, if that is kept.
@@ -116,12 +100,17 @@ impl Ledger {
         self.folder.join(call.replace(|c: char| !c.is_ascii_hexdigit(), "_") + ".gzf")
     }
 
-    pub fn add_snapshot(&self, call: &str, packed: impl Read) -> io::Result<Snapshot> {
-        private_folder(&self.folder)?;
-        let path = self.snapshot_path(call);
-        store::replace_from(&path, packed)?;
-        let snapshot = Snapshot(Some(path));
-        self.sync_folders().map(|()| snapshot)
+    pub fn add_snapshot(&self, call: &str, packed: impl Read) -> Result<Snapshot, CallError> {
+        store::remove_drafts(&self.folder);
+        self.writing(&self.snapshot_path(call), |path| {
+            let snapshot = Snapshot::at(path.to_owned());
+            store::replace_from(path, packed)?;
+            self.sync_folders().map(|()| snapshot)
+        })
+    }
+
+    pub fn drop_snapshot(&self, call: &str) {
+        drop(Snapshot::at(self.snapshot_path(call)));
     }
 
     /// For a new file, whose folders may be new too.
@@ -138,20 +127,20 @@ impl Ledger {
         self.journal_path().exists()
     }
 
-    pub fn begin_journal(&self) -> io::Result<()> {
-        private_folder(&self.folder)?;
-        File::create(self.journal_path())?;
-        self.sync_folders()
+    pub fn begin_journal(&self) -> Result<(), CallError> {
+        self.writing(&self.journal_path(), |mark| {
+            File::create(mark)?;
+            self.sync_folders().inspect_err(|_| _ = fs::remove_file(mark))
+        })
     }
 
-    pub fn end_journal(&self) -> io::Result<()> {
-        fs::remove_file(self.journal_path())
+    pub fn end_journal(&self) -> Result<(), CallError> {
+        self.writing(&self.journal_path(), |mark| fs::remove_file(mark))
     }
 
     /// For whoever uses the program next.
-    pub fn leave_notice(&self, text: &str) -> io::Result<()> {
-        private_folder(&self.folder)?;
-        store::replace(&self.folder.join(NOTICE), text.as_bytes())
+    pub fn leave_notice(&self, text: &str) -> Result<(), CallError> {
+        self.writing(&self.folder.join(NOTICE), |notice| store::replace(notice, text.as_bytes()))
     }
 
     pub fn take_notice(&self) -> Option<String> {
@@ -161,7 +150,7 @@ impl Ledger {
 
     /// The last records, as far back as each builds on one that was journaled too. The program
     /// has the edit that led to `last_saved`, and so all before it.
-    pub fn journal(&self, last_saved: Option<&str>) -> io::Result<Vec<Record>> {
+    pub fn journal(&self, last_saved: Option<&str>) -> Result<Vec<Record>, CallError> {
         let (mut records, mut unsaved) = (self.records()?, Vec::<Record>::new());
         // The engine adds a sign to the revision of edits that it has merged with another tool's.
         let leads_to = |record: &Record, revision: Option<&str>| {
@@ -183,36 +172,42 @@ impl Ledger {
     }
 
     /// Notes a change that is about to be made. Its snapshot then stays until [`Self::conclude`].
-    pub fn intend(&self, record: &Record, mut snapshot: Snapshot) -> io::Result<()> {
-        store::replace(&self.intent_path(), &serde_json::to_vec(record)?)?;
-        snapshot.0 = None;
+    pub fn intend(&self, intent: &Intent, snapshot: Option<Snapshot>) -> Result<(), CallError> {
+        self.writing(&self.intent_path(), |it| store::replace(it, &serde_json::to_vec(intent)?))?;
+        snapshot.into_iter().for_each(Snapshot::hand_over);
         Ok(())
     }
 
-    /// The change that was begun, and of which it is not known whether it was made.
-    pub fn intent(&self) -> io::Result<Option<Record>> {
-        match fs::read(self.intent_path()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            bytes => parse(&bytes?),
-        }
+    pub fn intent(&self) -> Result<Option<Intent>, CallError> {
+        reading(&self.intent_path(), |intent| parse(&fs::read(intent)?))
     }
 
     /// Ends the intent of `record`'s call. It can be done again after a crash at any point.
-    pub fn conclude(&self, record: &Record, was_made: bool) -> io::Result<()> {
+    pub fn conclude(&self, record: &Record, was_made: bool) -> Result<(), CallError> {
         let is_recorded = self.last()?.is_some_and(|last| last.call == record.call);
         if was_made && !is_recorded {
             self.append(record)?;
         }
-        let snapshot = Snapshot(Some(self.snapshot_path(&record.call)));
-        match was_made || is_recorded {
-            true => snapshot.keep(),
-            false => drop(snapshot),
+        match self.snapshot(&record.call).map(Snapshot::at) {
+            Some(snapshot) if was_made || is_recorded => snapshot.keep(),
+            needless => drop(needless),
         }
-        fs::remove_file(self.intent_path())
+        self.writing(&self.intent_path(), |intent| fs::remove_file(intent))
     }
 }
 
-fn parse(line: &[u8]) -> io::Result<Option<Record>> {
+/// A file that is not there holds nothing.
+fn reading<T: Default>(
+    file: &Path,
+    read: impl FnOnce(&Path) -> io::Result<T>,
+) -> Result<T, CallError> {
+    match read(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
+        read => read.map_err(|error| CallError::failed_on("read", file, error)),
+    }
+}
+
+fn parse<T: DeserializeOwned>(line: &[u8]) -> io::Result<Option<T>> {
     #[derive(Deserialize)]
     struct Header {
         v: u32,
@@ -223,20 +218,12 @@ fn parse(line: &[u8]) -> io::Result<Option<Record>> {
     }
 }
 
-/// Removes the oldest snapshots below `folder`.
-fn prune(folder: &Path, most: usize, most_bytes: u64) {
-    let files = WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path());
-    let snapshots = files.filter(|path| path.extension().is_some_and(|end| end == "gzf"));
-    let mut snapshots: Vec<_> =
-        snapshots.filter_map(|path| Some((path.metadata().ok()?, path))).collect();
-    snapshots.sort_by_key(|(file, _)| std::cmp::Reverse(file.modified().ok()));
-    let mut bytes = 0;
-    for (newer, (file, path)) in snapshots.iter().enumerate() {
-        bytes += file.len();
-        if newer > 0 && (newer >= most || bytes > most_bytes) {
-            let _ = fs::remove_file(path);
-        }
-    }
+/// Drops the older half of the records that end at `length`.
+fn halve(log: &Path, length: usize) -> io::Result<()> {
+    let all = fs::read(log)?;
+    let older = all.get(..length / 2).unwrap_or_default();
+    let cut = memchr::memrchr(b'\n', older).map_or(length, |end| end + 1);
+    store::replace(log, all.get(cut..).unwrap_or_default())
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
 //! What each call changed in a program, and how some of that can be taken back while the rest
-//! stays. `docs/history.md` has the format.
+//! stays. `docs/stored-files.md` has the format.
 //!
 //! A name, a comment or a variable is simply set to its old value. Anything else is undone by going
 //! back to a snapshot and making the edits that are to stay again.
@@ -8,9 +8,11 @@ mod ledger;
 mod ownership;
 mod plan;
 mod record;
+mod snapshot;
 
-pub(super) use ledger::{Ledger, Snapshot};
+pub(super) use ledger::Ledger;
 pub(super) use ownership::own_types;
 pub use plan::{At, History, Plan};
-pub(super) use record::Written;
 pub use record::{Base, Record, Step, undo_of};
+pub(super) use record::{Intent, Written};
+pub(super) use snapshot::Snapshot;

@@ -19,8 +19,7 @@ pub async fn own_types(
 ) -> Result<BTreeSet<String>, CallError> {
     let caller = caller.clone();
     blocking(move || {
-        let unreadable = |error| CallError::failed("read the program's history", error);
-        let history = History { records: ledger.records().map_err(unreadable)? };
+        let history = History { records: ledger.records()? };
         Ok(owned(&history, &caller, revision.as_deref()))
     })
     .await

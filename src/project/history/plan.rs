@@ -102,15 +102,16 @@ impl History {
         revision: Option<&str>,
         has_snapshot: impl Fn(&Record) -> bool,
     ) -> Result<Plan, String> {
+        let mut aimed_at = self.steps().filter(|(at, ..)| targets.contains(at));
         let Some(((first, _), ..)) =
-            self.steps().find(|(at, _, step)| targets.contains(at) && step.undo() >= at_least)
+            aimed_at.find(|(_, record, step)| record.undo(step) >= at_least)
         else {
             return Ok(Plan::in_place(targets));
         };
         let kept: BTreeSet<_> =
             self.standing().map(|(at, ..)| at).filter(|at| !targets.contains(at)).collect();
         for (from, record) in self.records.iter().enumerate().take(first + 1).rev() {
-            if !has_snapshot(record) {
+            if record.is_restore() || !has_snapshot(record) {
                 continue;
             }
             self.check_unbroken(from, targets, &kept, revision)?;
@@ -123,6 +124,20 @@ impl History {
             }
         }
         Err("the snapshot from before it is no longer kept".into())
+    }
+
+    /// The records whose snapshots nothing can need after one more restore: those of restores, and
+    /// those since which nothing stood when the next was taken.
+    pub fn superseded(&self, has_snapshot: impl Fn(&Record) -> bool) -> Vec<&Record> {
+        let kept = self.records.iter().enumerate().filter(|(_, record)| has_snapshot(record));
+        let (restores, starts): (Vec<_>, Vec<_>) =
+            kept.partition(|(_, record)| record.is_restore());
+        let idle = starts.iter().zip(starts.iter().skip(1)).filter(|((from, _), (next, _))| {
+            let undone = self.undone_before(*next);
+            let mut between = self.steps().filter(|((nth, _), ..)| (*from..*next).contains(nth));
+            between.all(|(at, ..)| undone.contains_key(&at))
+        });
+        idle.map(|(start, _)| start).chain(&restores).map(|(_, record)| *record).collect()
     }
 
     /// The steps that the snapshot of record `from` has and should not. None if it cannot be mended.
@@ -181,8 +196,7 @@ mod tests {
     use super::*;
 
     /// A word for each call: an edit's kind, or `-N` for the restore of call N. `*` has a snapshot.
-    fn plan(words: &str, target: usize) -> Result<Plan, String> {
-        let words: Vec<_> = words.split(' ').collect();
+    fn history(words: &[&str]) -> History {
         let record = |(nth, word): (usize, &&str)| {
             let kind = word.trim_end_matches('*');
             Record {
@@ -201,15 +215,17 @@ mod tests {
                 ..Record::new(&nth.to_string(), &Caller::new("me", Transport::Cli), "t")
             }
         };
-        let history = History { records: words.iter().enumerate().map(record).collect() };
-        let has_snapshot =
-            |record: &Record| words[record.call.parse::<usize>().unwrap()].ends_with('*');
-        history.replay(
-            &[(target, 0)].into(),
-            Undo::Replay,
-            Some(&words.len().to_string()),
-            has_snapshot,
-        )
+        History { records: words.iter().enumerate().map(record).collect() }
+    }
+
+    fn is_starred(words: &[&str], record: &Record) -> bool {
+        words[record.call.parse::<usize>().unwrap()].ends_with('*')
+    }
+
+    fn plan(words: &str, target: usize) -> Result<Plan, String> {
+        let words = Vec::from_iter(words.split(' '));
+        let (targets, revision) = ([(target, 0)].into(), words.len().to_string());
+        history(&words).replay(&targets, Undo::Replay, Some(&revision), |it| is_starred(&words, it))
     }
 
     fn from(from: usize, undo: &[usize], redo: &[usize]) -> Result<Plan, String> {
@@ -224,6 +240,21 @@ mod tests {
         assert_eq!(plan("set_comment apply_type* -0*", 1), from(1, &[0], &[]));
         assert_eq!(plan("apply_type* apply_type* -0*", 1), from(0, &[], &[]));
         assert_eq!(plan("apply_type* script* -1*", 0), from(0, &[], &[]));
+    }
+
+    #[test]
+    fn a_snapshot_is_superseded_only_when_no_undo_can_start_from_it() {
+        for (words, superseded) in [
+            ("apply_type* script* -1* script*", "1 2"),
+            ("apply_type* script* set_comment -1* script*", "3"),
+            ("apply_type* apply_type* -0*", "2"),
+            ("apply_type* -0", ""),
+        ] {
+            let words = Vec::from_iter(words.split(' '));
+            let history = history(&words);
+            let found = history.superseded(|record| is_starred(&words, record));
+            assert_eq!(Vec::from_iter(found.iter().map(|it| &*it.call)).join(" "), superseded);
+        }
     }
 
     #[test]

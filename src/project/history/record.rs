@@ -36,6 +36,16 @@ pub struct Record {
     pub base: Option<Base>,
 }
 
+/// The record of a change that has begun, and of which it is not known whether it was made.
+#[derive(Deserialize, Serialize)]
+pub struct Intent {
+    #[serde(flatten)]
+    pub record: Record,
+    /// Whether the program's file names the call, once it has the change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaves_receipt: bool,
+}
+
 /// What an op that changes a program answers.
 #[derive(Deserialize)]
 pub struct Written<T> {
@@ -111,6 +121,12 @@ impl Record {
 
     pub fn is_restore(&self) -> bool {
         !self.undoes.is_empty() || self.reverts.is_some()
+    }
+
+    /// What it takes to undo one of its steps without a trace. Only edits that add no type are
+    /// journaled, and those leave nothing behind but a namespace.
+    pub fn undo(&self, step: &Step) -> Undo {
+        if self.journaled && step.kind() != "set_namespace" { Undo::Exact } else { step.undo() }
     }
 
     /// A first import has nothing to go back to.

@@ -1,4 +1,4 @@
-//! A project on disk. `docs/projects.md` lists its files.
+//! A project on disk. `docs/stored-files.md` lists its files.
 
 use std::fs::{self, File};
 use std::io;

@@ -101,8 +101,7 @@ impl Journal {
             return Ok(());
         };
         self.save(jvm, program).await?;
-        let failed = |error| CallError::failed("write the history", error);
-        blocking(move || ledger.end_journal().map_err(failed)).await?;
+        blocking(move || ledger.end_journal()).await?;
         self.programs.lock().remove(program);
         Ok(())
     }
@@ -132,10 +131,9 @@ impl Journal {
 
     /// Makes the edits again that these programs' files lack, and saves them.
     pub(super) async fn recover(&self, jvm: &Jvm, programs: &[Entry]) -> Result<(), CallError> {
-        let failed = |error| CallError::failed("use the history of a program", error);
         for ledger in recovery::journals(&self.folder) {
-            let Some(entry) = recovery::program_of(&ledger, programs).map_err(failed)? else {
-                ledger.end_journal().map_err(failed)?;
+            let Some(entry) = recovery::program_of(&ledger, programs)? else {
+                ledger.end_journal()?;
                 continue;
             };
             let name = entry.name.clone();

@@ -1,7 +1,5 @@
 //! Making the edits of a journal again, after a crash has kept them from being saved.
 
-use std::io;
-
 use guard::error::CallError;
 use policy::text::{prefix, quoted, visible};
 use serde_json::json;
@@ -18,7 +16,10 @@ pub fn journals(folder: &ProjectFolder) -> Vec<Ledger> {
 
 /// The program that a journal's edits were made in. Its name may have changed since, or have been
 /// given to another, so it is told by Ghidra's id of its file, with which every revision begins.
-pub fn program_of<'a>(ledger: &Ledger, programs: &'a [Entry]) -> io::Result<Option<&'a Entry>> {
+pub fn program_of<'a>(
+    ledger: &Ledger,
+    programs: &'a [Entry],
+) -> Result<Option<&'a Entry>, CallError> {
     let file = |revision: &Option<String>| Some(revision.as_ref()?.rsplit_once('-')?.0.to_owned());
     let edited = ledger.records()?.last().and_then(|record| file(&record.after));
     Ok(programs.iter().find(|entry| edited.is_some() && file(&entry.revision) == edited))
@@ -31,8 +32,7 @@ pub async fn replay(
     ledger: &Ledger,
     entry: &Entry,
 ) -> Result<(), CallError> {
-    let failed = |error| CallError::failed("use the program's history", error);
-    let records: Vec<Record> = ledger.journal(entry.last_journaled.as_deref()).map_err(failed)?;
+    let records: Vec<Record> = ledger.journal(entry.last_journaled.as_deref())?;
     let Some((first, last)) = records.first().zip(records.last()) else { return Ok(()) };
     let args = json!({
         "program": entry.name,
@@ -52,5 +52,5 @@ pub async fn replay(
         visible(prefix(&left_out.join("; "), 2000))
     );
     tracing::warn!("{notice}");
-    Ledger::new(folder.history(entry.id())).leave_notice(&notice).map_err(failed)
+    Ledger::new(folder.history(entry.id())).leave_notice(&notice)
 }

@@ -1,4 +1,4 @@
-//! Checkpoints: the log's head, signed. `docs/evidence.md` has the format.
+//! Checkpoints: the log's head, signed. `docs/audit-reference.md` has the format.
 
 mod note;
 mod signing;

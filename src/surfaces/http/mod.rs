@@ -1,4 +1,4 @@
-//! The HTTP surfaces: MCP, plain JSON, OpenAPI, metrics and the console. `docs/http.md` has the
+//! The HTTP surfaces: MCP, plain JSON, OpenAPI, metrics and the console. `docs/http-reference.md` has the
 //! routes.
 //!
 //! A connection is taken in [`listen`], and each of its requests passes [`gate`] before any route.

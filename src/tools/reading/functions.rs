@@ -68,7 +68,7 @@ pub struct FunctionList {
 #[derive(Deserialize, JsonSchema)]
 pub struct GetFunctionAt {
     program: ProgramArg<Read>,
-    /// In hex.
+    /// In hex, or a name.
     address: String,
 }
 

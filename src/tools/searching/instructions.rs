@@ -204,8 +204,9 @@ impl Stretch {
                 hits: rows,
             })
         };
+        let searched = cx.each_program(programs.is_one(), Sought::Anything, hits_in).await?;
         let Searched { answers: results, failures, .. } =
-            cx.each_program(programs.is_one(), Sought::Anything, hits_in).await?;
+            searched.hits_first(|list| list.total > 0);
         let total = results.iter().map(|list| list.total).sum();
         Ok(InstructionSearchResults {
             query,

@@ -80,7 +80,7 @@ fn a_days_work() -> &'static [Value] {
     &RECORDS
 }
 
-/// The lines of `records`, chained as `docs/audit.md` says, by other code than the guard's.
+/// The lines of `records`, chained as `docs/audit-reference.md` says, by other code than the guard's.
 pub fn chained(records: &[Value]) -> Vec<String> {
     let mut prev = "0".repeat(64);
     let line = |(record, seq): (&Value, u64)| {

@@ -13,7 +13,7 @@ fn records_have_the_documented_fields_and_hashes() {
     assert_eq!(fs::read_to_string(&file).unwrap(), chained(&records).concat());
     assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o077, 0);
 
-    let docs = include_str!("../../../docs/audit.md");
+    let docs = include_str!("../../../docs/audit-reference.md");
     for record in records.iter().chain(a_days_work()) {
         let acts = record["acts"].as_array().into_iter().flatten();
         for field in acts.chain([record]).flat_map(|fields| fields.as_object().unwrap().keys()) {

@@ -7,9 +7,9 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::processes::{children, jvm};
+use super::processes::{children, home_of, jvm};
 use super::repair::tiny;
-use crate::tools::lab::{PROJECT, Server, projects, warning, world_with_project};
+use crate::tools::lab::{PROJECT, Server, projects, world_with_project};
 
 /// `None` lifts the limit.
 pub fn limit(process: u32, resource: Resource, most: Option<u64>) {
@@ -46,28 +46,56 @@ fn a_failed_write_costs_no_program_and_the_call_works_once_there_is_room() {
 }
 
 #[test]
-fn an_edit_that_cannot_be_journaled_is_saved_at_once_or_else_fails() {
+fn a_save_that_finds_no_room_says_where_and_why_and_works_once_there_is() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    sample.edit(json!([{"kind": "define_type", "c": "typedef int first;"}]));
+    let java = jvm(&server);
+    let edit = json!({"edits": [{"kind": "define_type", "c": "typedef int second;"}]});
+    limit(java, Resource::Fsize, Some(4096));
+    // The first may still find the copy that Ghidra has made ahead.
+    for _ in 0..2 {
+        let refusal = sample.fails("apply_edits", edit.clone(), "ghidra_error");
+        refusal.saying("File too large").saying(&format!("{PROJECT}.rep"));
+    }
+    sample.rename("leaf", "twig");
+    limit(java, Resource::Fsize, None);
+    sample.ok("apply_edits", edit);
+    assert!(sample.has_function("twig") && !sample.described("second").is_null());
+}
+
+#[test]
+fn an_edit_that_cannot_be_recorded_is_not_made() {
     let world = world_with_project();
     let server = Server::start(&world);
     let sample = server.program("sample");
     sample.rename("leaf", "twig");
+    let (owner, java) = (server.client.owner(), jvm(&server));
     let histories = projects(&world).join(format!("{PROJECT}.history")).read_dir().unwrap();
     let records = Vec::from_iter(histories.map(|it| it.unwrap().path().join("calls.jsonl")));
     for file in &records {
-        fs::remove_file(file).unwrap();
+        fs::rename(file, file.with_extension("away")).unwrap();
         std::os::unix::fs::symlink("/dev/full", file).unwrap();
     }
-    let rename = |target, name| json!({"target": target, "new_name": name});
-    let saved = sample.ok("rename_function", rename("left", "west"));
-    assert!(warning(&saved, "not_in_history").is_some());
+    let refusal =
+        sample.fails("rename_function", json!({"target": "left", "new_name": "west"}), "error");
+    refusal.saying("nothing was changed").saying("calls.jsonl").saying("No space left");
 
-    let (stored, away) =
-        (projects(&world).join(format!("{PROJECT}.rep/idata/00")), &world.root.join("away"));
-    fs::rename(&stored, away).unwrap();
-    sample.fails("rename_function", rename("right", "east"), "error").saying("disk may be full");
-    fs::rename(away, stored).unwrap();
-    records.iter().for_each(|file| fs::remove_file(file).unwrap());
-    assert_eq!(["twig", "west", "right"].map(|name| sample.has_function(name)), [true; 3]);
+    records.iter().for_each(|file| fs::rename(file.with_extension("away"), file).unwrap());
+    assert_eq!(["twig", "left"].map(|name| sample.has_function(name)), [true; 2]);
+    sample.ok("undo", json!({}));
+    assert!(sample.has_function("leaf") && (owner, java) == (server.client.owner(), jvm(&server)));
+}
+
+#[test]
+fn a_jvm_copies_little_to_the_temporary_folder() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    server.ok("analyze_binary", tiny(&world, "a"));
+    let files = WalkDir::new(home_of(jvm(&server))).into_iter().flatten();
+    let bytes: u64 = files.flat_map(|file| file.path().symlink_metadata()).map(|it| it.len()).sum();
+    assert!(bytes < 32 << 20, "{bytes}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ mod long_work;
 mod packages;
 mod plain_ghidra;
 pub mod processes;
-mod repair;
+pub mod repair;
 #[cfg(target_os = "linux")]
 mod snapshots;
 mod stuck;

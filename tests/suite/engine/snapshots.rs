@@ -1,13 +1,16 @@
 //! Nothing is removed or replaced without a way back.
 
 use std::fs;
+use std::path::PathBuf;
 
 use rustix::process::Resource;
-use serde_json::json;
+use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use super::full_disk::limit;
 use super::processes::{begin, is_running, jvm};
 use super::repair::tiny;
+use crate::support::World;
 use crate::tools::lab::{PROJECT, Server, eventually, projects, text, world_with_project};
 use crate::tools::scripts::script;
 
@@ -28,7 +31,6 @@ fn a_call_whose_snapshot_cannot_be_taken_changes_nothing() {
     for refusal in [
         sample.fails("delete_program", json!({}), "ghidra_error"),
         sample.fails("reanalyze", json!({}), "ghidra_error"),
-        sample.fails("undo", json!({}), "ghidra_error"),
         sample.fails("apply_edits", json!({"edits": [edit]}), "ghidra_error"),
         server.fails("analyze_binary", forced, "ghidra_error"),
         server.fails("upload_binary", upload("bmV3", true), "ghidra_error"),
@@ -45,30 +47,109 @@ fn a_call_whose_snapshot_cannot_be_taken_changes_nothing() {
     assert!(sample.has_function("twig"));
 }
 
+fn history_files(world: &World, ending: &str) -> Vec<PathBuf> {
+    let files = WalkDir::new(projects(world).join(format!("{PROJECT}.history"))).into_iter();
+    let paths = files.map(|file| file.unwrap().into_path());
+    paths.filter(|path| path.to_string_lossy().ends_with(ending)).collect()
+}
+
+/// Only the records are past the limit, whose signal kills the owner as it adds to them.
+fn crash_before_the_record(world: &World, tool: &str, args: Value) {
+    let most = 2 << 20;
+    for log in history_files(world, "calls.jsonl") {
+        fs::write(&log, [vec![b' '; most], fs::read(&log).unwrap()].concat()).unwrap();
+    }
+    let server = Server::start(world);
+    server.program("sample").c("main");
+    let owner = server.client.owner();
+    limit(owner, Resource::Core, Some(0));
+    limit(owner, Resource::Fsize, Some(most as u64));
+    begin(&server, tool, args);
+    eventually("the owner has died", || !is_running(owner));
+}
+
+fn patch(hex: &str) -> Value {
+    json!([{"kind": "patch_bytes", "address": "answer+1", "hex": hex}])
+}
+
+#[test]
+fn a_crash_between_a_save_and_its_record_leaves_earlier_patches_to_be_undone() {
+    let world = world_with_project();
+    Server::start(&world).program("sample").edit(patch("07"));
+    let typed = json!([{"kind": "define_type", "c": "typedef int late;"}]);
+    crash_before_the_record(&world, "apply_edits", json!({"program": "sample", "edits": typed}));
+
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    let calls = sample.ok("list_history", json!({}))["calls"].take();
+    assert_eq!(calls[0]["steps"][0]["kind"], "define_type");
+    let restored = world.run(&["restore", "sample", "--call", text(&calls[1]["call"])]);
+    assert!(restored.status.success(), "{restored:?}");
+    assert!(!sample.c("answer").contains("return 7;") && !sample.described("late").is_null());
+}
+
+#[test]
+fn undos_push_out_no_snapshot_that_an_earlier_call_needs() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    let before = sample.c("answer");
+    sample.edit(patch("07"));
+    let first = history_files(&world, ".gzf");
+    let comment = |nth: u8| json!({"address": "leaf", "comment": nth.to_string()});
+    (0..55).for_each(|nth| _ = sample.ok("set_comment", comment(nth)));
+    sample
+        .ok("rename_variable", json!({"function": "leaf", "variable": "param_1", "new_name": "x"}));
+    (0..56).for_each(|_| _ = sample.ok("undo", json!({})));
+    assert_eq!(history_files(&world, ".gzf"), first);
+
+    for hex in ["08", "09", "0a"] {
+        sample.edit(patch(hex));
+        sample.ok("undo", json!({}));
+    }
+    assert_eq!(history_files(&world, ".gzf").len(), 2);
+    sample.ok("undo", json!({}));
+    assert_eq!(sample.c("answer"), before);
+}
+
+#[test]
+fn a_snapshot_or_a_database_that_is_cut_off_is_named() {
+    let world = world_with_project();
+    let server = Server::start(&world);
+    let sample = server.program("sample");
+    sample.edit(patch("07"));
+    let halve = |file: &PathBuf| {
+        let whole = fs::read(file).unwrap();
+        fs::write(file, &whole[..whole.len() / 2]).unwrap();
+        whole
+    };
+    let [snapshot] = &history_files(&world, ".gzf")[..] else { panic!() };
+    let whole = halve(snapshot);
+    let refusal = sample.fails("undo", json!({}), "ghidra_error");
+    refusal.saying(snapshot.to_str().unwrap()).saying("damaged or cut off");
+    fs::write(snapshot, whole).unwrap();
+    sample.ok("undo", json!({}));
+
+    assert!(world.run(&["stop", "--release"]).status.success());
+    let stored = WalkDir::new(projects(&world).join(format!("{PROJECT}.rep/idata"))).into_iter();
+    let stored = stored.map(|file| file.unwrap().into_path());
+    stored
+        .filter(|it| it.extension().is_some_and(|end| end == "gbf"))
+        .for_each(|it| _ = halve(&it));
+    let refusal = sample.fails("read_bytes", json!({"address": "answer"}), "ghidra_error");
+    refusal.saying(&format!("{PROJECT}.rep/idata/00/~")).saying("damaged or cut off");
+}
+
 #[test]
 fn a_delete_or_a_forced_import_is_restored_after_a_crash_before_its_record() {
     let world = world_with_project();
     Server::start(&world).program("sample").rename("leaf", "twig");
-    // Only the records are then past the limit, whose signal kills the owner as it adds to them.
-    let most = 2 << 20;
-    for folder in projects(&world).join(format!("{PROJECT}.history")).read_dir().unwrap() {
-        let log = folder.unwrap().path().join("calls.jsonl");
-        fs::write(&log, [vec![b' '; most], fs::read(&log).unwrap()].concat()).unwrap();
-    }
     let mut forced = tiny(&world, "sample");
     forced["force"] = json!(true);
     for (tool, args) in
         [("delete_program", json!({"program": "sample"})), ("analyze_binary", forced)]
     {
-        let server = Server::start(&world);
-        server.program("sample").c("twig");
-        let owner = server.client.owner();
-        limit(owner, Resource::Core, Some(0));
-        limit(owner, Resource::Fsize, Some(most as u64));
-        begin(&server, tool, args);
-        eventually("the owner has died", || !is_running(owner));
-        drop(server);
-
+        crash_before_the_record(&world, tool, args);
         let server = Server::start(&world);
         let latest = server.program("sample").ok("list_history", json!({}))["calls"][0].take();
         assert_eq!(latest["tool"], tool);

@@ -237,3 +237,21 @@ fn twenty_calls_are_tried_one_by_one() {
     assert_has(text(&conflicts[0]), "builds on it");
     assert_has(text(&conflicts[1]), "it was not tried");
 }
+
+#[test]
+fn an_undo_that_took_no_snapshot_can_be_taken_back() {
+    let world = world_with_project();
+    let server = serve_as(&world, "alice");
+    let sample = server.program("sample");
+    let rename = json!({"kind": "rename_function", "target": "leaf", "new_name": "twig"});
+    sample.edit(json!([variable("three_locals", "iVar1", "first"), rename]));
+    let edited = sample.c("three_locals");
+    sample.ok("undo", json!({}));
+    let undo = last_call(&sample);
+    restore(&world, &["--call", &undo, "--dry-run"]);
+    assert!(sample.has_function("leaf"));
+    restore(&world, &["--call", &undo]);
+    assert_eq!(sample.c("three_locals"), edited);
+    sample.ok("undo", json!({}));
+    assert!(sample.has_function("leaf") && !sample.c("three_locals").contains("first"));
+}

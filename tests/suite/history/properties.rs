@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 use super::{restore, serve_as};
-use crate::tools::lab::{Program, at, rows, world_with_project};
+use crate::tools::lab::{Program, at, rows, setting, world_with_project};
 use crate::tools::staleness::{answers, edits, prepare};
 
 fn everything(program: &Program) -> Vec<Value> {
@@ -35,7 +35,7 @@ fn any_run_of_edits_is_restored_without_a_trace() {
     ];
     let all = [edits(0), edits(1), more.into()].concat();
     let runs = (subsequence(all, 1..12).prop_shuffle(), 1..4usize, any::<bool>());
-    let rounds = std::env::var("RESTORE_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
+    let rounds = setting("RESTORE_ROUNDS", 12);
     let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() });
     for _ in 0..rounds {
         let (run, batch_size, by_undo) = runs.new_tree(&mut runner).unwrap().current();

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::support::Response;
+use crate::support::web::Connection;
 
 pub struct Agent {
     /// With the headers of its session.
@@ -57,7 +58,8 @@ impl Agent {
         self.visitor.post("/mcp", message("ping", json!({}))).status
     }
 
-    pub fn request(&self, method: &str, mut params: Value) -> Response {
+    /// Sends a request, and leaves its answer to be read.
+    pub fn begin(&self, method: &str, mut params: Value) -> Connection {
         let mut visitor = self.visitor.with("Mcp-Method", method);
         if let Some(name) = params["name"].as_str() {
             visitor = visitor.with("Mcp-Name", name);
@@ -69,7 +71,11 @@ impl Agent {
                 "io.modelcontextprotocol/clientInfo": {"name": "suite", "version": "1"},
             });
         }
-        let mut stream = visitor.begin("POST", "/mcp", message(method, params));
+        visitor.begin("POST", "/mcp", message(method, params))
+    }
+
+    pub fn request(&self, method: &str, params: Value) -> Response {
+        let mut stream = self.begin(method, params);
         let start = stream.start_of_answer();
         if start.header("content-type") != Some("text/event-stream") {
             return Response(serde_json::from_str(&start.body).unwrap_or(json!(start.body)));

@@ -14,6 +14,7 @@ mod openapi;
 mod parity;
 mod sessions;
 mod sign_in;
+pub mod surface;
 mod tls;
 mod tokens;
 mod uploads;

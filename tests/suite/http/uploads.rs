@@ -4,6 +4,7 @@ use std::fs;
 use std::net::Shutdown;
 
 use super::*;
+use crate::support::web::memory;
 
 #[test]
 fn the_body_is_stored_and_logged_by_its_hash() {
@@ -72,7 +73,7 @@ fn the_largest_upload_adds_under_sixteen_megabytes_also_when_it_is_repeated() {
     let daemon = world.listen(&[]);
     let visitor = daemon.visitor(KEY);
     upload(&visitor, "small", "a").is(200);
-    let before = daemon.memory("VmRSS");
+    let before = memory(daemon.pid(), "VmRSS");
     for is_new in [true, false] {
         let mut connection = visitor.connect();
         let length = format!("Content-Length: {}", MEBIBYTES << 20);
@@ -84,7 +85,7 @@ fn the_largest_upload_adds_under_sixteen_megabytes_also_when_it_is_repeated() {
             (&json!(MEBIBYTES << 20), &json!(is_new))
         );
     }
-    let added = daemon.memory("VmHWM").saturating_sub(before);
+    let added = memory(daemon.pid(), "VmHWM").saturating_sub(before);
     println!("the peak is {added} bytes higher");
     assert!(added < 16_000_000);
 }

@@ -30,7 +30,7 @@ fn assert_says(text: &Value, part: &str) {
 fn a_sound_machine_passes_and_is_left_as_it_was() {
     let world = World::new();
     let checks = diagnose(&world, &[], &[]);
-    for name in ["decompiler", "policy", "engine", "project", "log"] {
+    for name in ["decompiler", "policy", "engine", "project", "log", "tokens", "pins"] {
         assert_eq!((&checks[name]["status"], &checks[name]["fix"]), (&json!("ok"), &Value::Null));
     }
     assert_says(&checks["engine"]["detail"], "decompiled");
@@ -47,7 +47,8 @@ fn one_fault_does_not_hide_the_others() {
         .env("GHIDRA_GUARD_HOME", &file);
 
     let flags = ["--policy", "broken.toml"];
-    let checks = diagnose(&world, &flags, &["ghidra", "policy", "project", "log"]);
+    let checks =
+        diagnose(&world, &flags, &["ghidra", "policy", "project", "log", "tokens", "pins"]);
     assert_says(&checks["ghidra"]["fix"], "ghidra-guard setup");
     assert_says(&checks["policy"]["detail"], "broken.toml:2");
     assert_says(&checks["project"]["fix"], "PROJECT_LOCATION");
@@ -87,4 +88,17 @@ fn an_altered_log_fails() {
         fs::write(&file, fs::read_to_string(&file).unwrap().replace(".env", ".txt")).unwrap();
     }
     diagnose(&world, &[], &["ghidra", "log"]);
+}
+
+#[test]
+fn a_damaged_file_of_tokens_or_pins_fails() {
+    let world = fakes::machine().env("GHIDRA_INSTALL_DIR", "absent");
+    world.token(&["alice"]);
+    assert_says(&diagnose(&world, &[], &["ghidra"])["tokens"]["detail"], "1 issued");
+
+    world.write("state/tokens.json", "");
+    world.write("state/pins/0123456789abcdef.json", r#"{"v": 1, "ser"#);
+    let checks = diagnose(&world, &[], &["ghidra", "tokens", "pins"]);
+    assert_says(&checks["tokens"]["detail"], "tokens.json`: the file is empty");
+    assert_says(&checks["pins"]["detail"], "0123456789abcdef.json");
 }

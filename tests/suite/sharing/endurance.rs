@@ -1,10 +1,10 @@
-//! Killing everything at random, and calling for a long time. `KILLS` and `SOAK_CALLS` lengthen them.
+//! Killing everything at random while two clients work. `KILLS` lengthens it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use parking_lot::Mutex;
 use proptest::prelude::*;
@@ -18,11 +18,7 @@ use crate::engine::headless::analyze_headless;
 use crate::engine::processes::{children, is_running};
 use crate::guard::assert_ends;
 use crate::support::{Client, World, fixture};
-use crate::tools::lab::{Server, assert_has, eventually, symbol, world_with_project};
-
-fn setting(name: &str, usual: usize) -> usize {
-    env::var(name).map_or(usual, |number| number.parse().unwrap())
-}
+use crate::tools::lab::{Server, assert_has, eventually, setting, world_with_project};
 
 /// A program that differs from every other in a byte or two at its end.
 fn variant(world: &World, nth: usize) -> Value {
@@ -110,58 +106,4 @@ fn no_kill_loses_an_acknowledged_edit_or_leaves_a_process() {
         labels.len(),
         imports.len()
     );
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-#[ignore = "takes minutes; run it after changing the engine or sharing"]
-fn memory_descriptors_and_processes_stay_flat() {
-    const PROGRAMS: usize = 30;
-    let (world, calls) = (World::new(), setting("SOAK_CALLS", 50_000));
-    let client = world.serve(&[]);
-    (0..PROGRAMS).for_each(|nth| drop(client.call("analyze_binary", variant(&world, nth)).ok()));
-    let main = symbol("crackme", "main").0;
-    let measure = || {
-        let status = client.status();
-        let [owner, java] =
-            [&status["pid"], &status["engine"]["jvm_pid"]].map(|pid| pid.as_u64().unwrap() as u32);
-        let processes = [client.pid(), owner, java];
-        let descriptors =
-            processes.iter().map(|id| fs::read_dir(format!("/proc/{id}/fd")).unwrap().count());
-        let kilobytes = |id: &u32| {
-            let status = fs::read_to_string(format!("/proc/{id}/status")).unwrap();
-            status
-                .lines()
-                .find_map(|line| {
-                    line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<usize>().ok()
-                })
-                .unwrap()
-        };
-        [
-            processes.iter().map(kilobytes).sum::<usize>() >> 10,
-            descriptors.sum(),
-            children(owner).len() + children(java).len(),
-        ]
-    };
-    let mut samples = Vec::new();
-    for nth in 0..calls {
-        let (tool, mut args) = match nth % 100 {
-            0 => ("set_comment", json!({"address": "main", "comment": nth.to_string()})),
-            1 => ("search_code", json!({"query": "puts"})),
-            step => [
-                ("decompile_function", json!({"function": "main"})),
-                ("read_bytes", json!({"address": format!("{:x}", main + step as u64)})),
-                ("list_functions", json!({"pattern": format!("main|{nth}")})),
-                ("list_xrefs_to", json!({"target": format!("{:x}", main + step as u64)})),
-                ("disassemble", json!({"target": "main"})),
-            ][step % 5]
-                .clone(),
-        };
-        args["program"] = json!(format!("p{}", nth / 50 % PROGRAMS));
-        client.call(tool, args).ok();
-        samples.extend((nth % (calls / 10) == calls / 10 - 1).then(measure));
-    }
-    println!("megabytes, descriptors and children after each tenth: {samples:?}");
-    let (early, last) = (samples[2], samples[9]);
-    assert!(last[0] <= early[0] * 5 / 4 && last[1] <= early[1] + 10 && last[2] <= early[2] + 2);
 }

@@ -28,6 +28,13 @@ impl World {
     }
 }
 
+/// A line of Linux's account of a process, such as `VmRSS`, in bytes.
+pub fn memory(process: u32, field: &str) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
+}
+
 pub struct Daemon {
     child: Child,
     pub address: String,
@@ -63,11 +70,8 @@ impl Daemon {
         self.stranger().with("Authorization", &format!("Bearer {token}"))
     }
 
-    /// A line of Linux's account of the process, such as `VmRSS`, in bytes.
-    pub fn memory(&self, field: &str) -> u64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
+    pub fn pid(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn terminate(&self) {

@@ -1,12 +1,14 @@
 //! Servers whose every result is checked against its schema, and projects that tests share.
 
 use std::collections::HashMap;
+use std::fmt::Debug;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::str::FromStr;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 use walkdir::WalkDir;
@@ -302,4 +304,9 @@ pub fn eventually<L: Look>(what: &str, mut look: impl FnMut() -> L) -> L::Found 
         assert!(Instant::now() < deadline, "still waiting for this: {what}");
         thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// A number by which a variable lengthens or varies a test.
+pub fn setting<T: FromStr<Err: Debug>>(name: &str, usual: T) -> T {
+    env::var(name).map_or(usual, |number| number.parse().unwrap())
 }

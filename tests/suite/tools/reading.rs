@@ -107,7 +107,10 @@ fn an_address_inside_a_function_finds_it() {
         fields(&found, ["name", "address", "queried_address", "is_entry_point"]),
         json!(["magic", at("magic", 0), at("magic", 6), false])
     );
-    sample.fails("get_function_at", json!({"address": "magic"}), "bad_argument");
+    let named = sample.ok("get_function_at", json!({"address": "magic"}));
+    assert_eq!(fields(&named, ["name", "address"]), json!(["magic", at("magic", 0)]));
+    sample.fails("get_function_at", json!({"address": "magik"}), "bad_argument").saying("`magic`");
+    sample.fails("get_function_at", json!({"address": "banner"}), "not_found");
     sample.fails("get_function_at", json!({"address": at("banner", 0)}), "not_found");
 }
 

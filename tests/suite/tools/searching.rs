@@ -161,3 +161,20 @@ fn a_search_of_several_programs_goes_on_after_one_that_fails() {
     assert_eq!(column(&found["results"], "total"), json!([0, 1]));
     lab().program("absent").fails("search_constants", json!({"value": 1}), "not_found");
 }
+
+#[test]
+fn programs_with_a_hit_come_first_so_that_a_cut_spares_them() {
+    let programs = ["crackme", "sample"].map(|name| lab().shared(name).name);
+    for (tool, args) in [
+        ("search_code_project", json!({"programs": programs, "query": "diamond"})),
+        (
+            "list_symbols_project",
+            json!({"programs": programs, "kind": "function", "pattern": "diamond"}),
+        ),
+        ("list_xrefs_to", json!({"program": programs, "target": "leaf"})),
+        ("search_constants", json!({"program": programs, "value": 42})),
+    ] {
+        let found = column(&lab().ok(tool, args)["results"], "program");
+        assert_eq!(found, json!(["sample", "crackme"]), "{tool}");
+    }
+}

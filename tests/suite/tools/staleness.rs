@@ -135,7 +135,7 @@ fn kept_answers_equal_fresh_ones_after_random_edits_undos_scripts_and_kills() {
     let mut others = Vec::from_iter(awkward_edits().into_iter().map(Change::Edit));
     others.extend(undone.into_iter().map(Change::Undone).chain([Change::Script]));
 
-    let seed = std::env::var("STALENESS_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = super::lab::setting("STALENESS_SEED", 1);
     let mut runner =
         TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });
     let mut kept = Vec::new();

@@ -1,4 +1,4 @@
-//! Writing the log: JSON Lines, each chained to the one before by its hash. `docs/audit.md` has the
+//! Writing the log: JSON Lines, each chained to the one before by its hash. `docs/audit-reference.md` has the
 //! format.
 
 pub mod chain;

@@ -1,4 +1,4 @@
-//! Tokens that an OpenID Connect provider has signed. `docs/sign-in.md` has the settings.
+//! Tokens that an OpenID Connect provider has signed. `docs/settings.md` has the settings.
 
 mod cache;
 mod claims;

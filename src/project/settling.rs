@@ -1,0 +1,72 @@
+//! Finding out whether a change that was begun was made, after a failure or a crash.
+
+use std::sync::Arc;
+
+use guard::error::{CallError, ErrorKind};
+use serde::Deserialize;
+
+use super::context::Context;
+use super::history::{Intent, Ledger, Record};
+use super::program::Program;
+use super::store::{IfAbsent, Session};
+use super::undo::Undo;
+use crate::engine::blocking;
+
+/// The call that last saved edits in a program's file.
+#[derive(Deserialize)]
+struct Receipt {
+    call: String,
+    /// Whether nothing has saved the file since.
+    is_latest: bool,
+}
+
+impl Context {
+    /// Records a change that was left without its record, if it was made after all. The caller has
+    /// the program's turn to write.
+    pub(super) async fn settle(&self, name: &str, id: &str) -> Result<(), CallError> {
+        let ledger = self.ledger(id);
+        if ledger.intent()?.is_none() {
+            return Ok(());
+        }
+        // For the project's lock: the intent may have been another guard's, still at work.
+        let session = match self.session(IfAbsent::Fail).await {
+            Err(error) if error.kind == ErrorKind::NotFound => None,
+            session => Some(session?),
+        };
+        // Another program may have had the name since this one was deleted.
+        let is_there = |session: &Arc<Session>| session.has_id(name, id);
+        let at = |session| Program::at(self, session, name, id.to_owned());
+        settle(ledger, session.filter(is_there).map(at).as_ref()).await
+    }
+}
+
+/// Ends the ledger's intent, if it has one. `program` is None if there is none any more.
+pub async fn settle(ledger: Ledger, program: Option<&Program>) -> Result<(), CallError> {
+    let Some(Intent { record, leaves_receipt }) = ledger.intent()? else { return Ok(()) };
+    let now = match program {
+        Some(program) => program.final_revision().await?,
+        None => None,
+    };
+    let (was_made, after) = match program.filter(|_| now.is_some()) {
+        Some(program) if leaves_receipt => {
+            let Receipt { call, is_latest } = program.housekeeping("receipt").await?;
+            // What another tool has saved since has to show as a gap in the revisions.
+            (call == record.call, if is_latest { now } else { record.before.clone() })
+        }
+        _ => (!leaves_receipt && has_changed(&record, now.as_deref()), now),
+    };
+    blocking(move || ledger.conclude(&Record { after, ..record }, was_made)).await
+}
+
+/// For a change to the program as a whole. Most put a new file in its place, whereas a save by
+/// another tool changes only the end of a revision.
+fn has_changed(intent: &Record, now: Option<&str>) -> bool {
+    let mut steps = intent.steps.iter();
+    let makes_a_file = intent.is_restore()
+        || steps.any(|step| step.undo() == Undo::Replaced || step.kind() == "script");
+    let [old, new] = [intent.before.as_deref(), now].map(|revision| {
+        let revision = revision?;
+        Some(revision.rsplit_once('-').filter(|_| makes_a_file).map_or(revision, |(file, _)| file))
+    });
+    old != new
+}

@@ -1,0 +1,104 @@
+//! Each write of a call fails in turn, or its process is killed there. docs/reliability.md has the
+//! method, and the variables that choose how much is tried.
+
+mod jobs;
+mod rig;
+mod strace;
+
+use std::collections::BTreeMap;
+use std::env;
+
+use self::jobs::Job;
+use self::rig::{Harm, Rehearsal, Rig, Victim};
+use self::strace::{Act, Fault};
+use crate::tools::lab::setting;
+
+type Case = (Job, Victim, Harm);
+
+/// Whether the variable `FAULTS_ONLY` names none of these, or this one.
+fn chosen<T: Copy + std::fmt::Debug, const N: usize>(all: [T; N]) -> Vec<T> {
+    let words = env::var("FAULTS_ONLY").unwrap_or_default();
+    let is_named = |it: &T| words.split(',').any(|word| word == format!("{it:?}"));
+    let named = Vec::from_iter(all.into_iter().filter(is_named));
+    if named.is_empty() { all.into() } else { named }
+}
+
+fn rehearse(rig: &mut Rig) -> BTreeMap<Job, Rehearsal> {
+    chosen(Job::ALL).into_iter().map(|job| (job, rig.rehearse(job))).collect()
+}
+
+/// Of a run of writes to one file, every `stride`th is taken, with the first and the last.
+fn places(files: &[String], stride: usize) -> impl Iterator<Item = usize> {
+    let is_inside =
+        |at: usize| at > 0 && [at - 1, at + 1].map(|it| files.get(it)) == [files.get(at); 2];
+    (0..files.len()).filter(move |at| !is_inside(*at) || at.is_multiple_of(stride))
+}
+
+fn cases_of(rig: &mut Rig, job: Job, victim: Victim, act: Act) -> Vec<Case> {
+    let files = rig.watch(job, victim, act);
+    let faults =
+        |at| chosen(Fault::ALL).into_iter().map(move |it| (job, victim, Harm::At(act, at, it)));
+    let cases = Vec::from_iter(places(&files, setting("FAULTS_STRIDE", 1)).flat_map(faults));
+    println!("{job:?} {victim:?} {act:?}: {} times, {} cases", files.len(), cases.len());
+    cases
+}
+
+/// Goes on after a case has failed, since a whole run takes long.
+fn run(mut rig: Rig, rehearsals: &BTreeMap<Job, Rehearsal>, cases: &[Case]) {
+    let (mut struck, mut failed) = (0, 0);
+    for case @ (job, victim, harm) in cases.iter().skip(setting("FAULTS_SKIP", 0)) {
+        let outcome = rig.attempt(&rehearsals[job], *victim, *harm);
+        println!("{case:?}: {outcome:?}");
+        struck += usize::from(outcome == Ok(true));
+        if outcome.is_err() {
+            failed += 1;
+            rig.verify_log();
+            rig = Rig::new();
+        }
+    }
+    rig.verify_log();
+    println!("{} cases: {struck} struck and did no harm, {failed} failed", cases.len());
+    assert!(failed == 0 && struck > 0);
+}
+
+#[test]
+#[ignore = "needs strace 6.3 and leave to trace; .ci/run has both"]
+fn a_sample_of_failed_writes_loses_nothing() {
+    let (mut rig, mut random) = (Rig::new(), fastrand::Rng::with_seed(setting("FAULTS_SEED", 1)));
+    let (rehearsals, mut cases) = (rehearse(&mut rig), Vec::new());
+    for (&job, victim) in rehearsals.keys().flat_map(|job| Victim::ALL.map(|it| (job, it))) {
+        let mut acts = Act::ALL;
+        random.shuffle(&mut acts);
+        let mut choices = acts.into_iter().map(|act| cases_of(&mut rig, job, victim, act));
+        cases.extend(choices.find(|it| !it.is_empty()).and_then(|it| random.choice(it)));
+    }
+    run(rig, &rehearsals, &cases);
+}
+
+#[test]
+#[ignore = "takes hours"]
+fn every_failed_write_loses_nothing() {
+    let mut rig = Rig::new();
+    let (rehearsals, mut cases) = (rehearse(&mut rig), Vec::new());
+    for &job in rehearsals.keys() {
+        for (victim, act) in chosen(Victim::ALL)
+            .into_iter()
+            .flat_map(|victim| chosen(Act::ALL).into_iter().map(move |act| (victim, act)))
+        {
+            cases.extend(cases_of(&mut rig, job, victim, act));
+        }
+    }
+    run(rig, &rehearsals, &cases);
+}
+
+#[test]
+#[ignore = "takes an hour"]
+fn random_kills_lose_nothing() {
+    let (mut rig, mut random) = (Rig::new(), fastrand::Rng::with_seed(setting("FAULTS_SEED", 1)));
+    let rehearsals = rehearse(&mut rig);
+    let kill = |_| {
+        let (job, victim) = (random.choice(rehearsals.keys()), random.choice(chosen(Victim::ALL)));
+        (*job.unwrap(), victim.unwrap(), Harm::KillAfter(random.f64() * 1.2))
+    };
+    run(rig, &rehearsals, &Vec::from_iter((0..setting("KILLS", 1000)).map(kill)));
+}
