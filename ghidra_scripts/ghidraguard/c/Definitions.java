@@ -207,6 +207,8 @@ public final class Definitions {
     try {
       if (old == null || old instanceof BuiltInDataType || onConflict == OnConflict.RENAME) {
         return storeNew(type);
+      } else if (old == DataType.DEFAULT) {
+        throw name.fault("%s is Ghidra's name for bytes that have no type; choose another", name);
       } else if (onConflict == OnConflict.ERROR) {
         throw taken(name, old);
       }

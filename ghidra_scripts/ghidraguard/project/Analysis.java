@@ -51,6 +51,7 @@ final class Analysis {
         UnicodeStrings.define(program, request.monitor());
       }
 
+      request.checkWrites();
       boolean complete = !request.monitor().isCancelled();
       if (!request.timedOut()) {
         request.checkRunning();

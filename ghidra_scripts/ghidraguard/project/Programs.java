@@ -6,6 +6,7 @@ import ghidra.program.model.listing.Program;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
+import ghidraguard.wire.WriteErrors;
 import java.io.File;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -70,7 +71,14 @@ public final class Programs {
         request,
         request.args().text("program"),
         ReadWriteLock::readLock,
-        slot -> run(work, request, slot.open(request)));
+        slot -> {
+          try {
+            return run(work, request, slot.open(request));
+          } catch (Exception e) {
+            slot.isSpoiled |= request.sawWriteFail() || WriteErrors.in(e) != null;
+            throw e;
+          }
+        });
   }
 
   /** Runs work alone, and either keeps its changes or drops them all. */
@@ -143,6 +151,7 @@ public final class Programs {
               decompilers.forget(loading.program());
             }
             request.checkRunning();
+            request.checkWrites();
             Provenance.stamp(loading.program(), request.args());
             if (draft.keep()) {
               slot.askLeave(draft, request);
@@ -244,7 +253,9 @@ public final class Programs {
 
   private Object run(Work work, Request request, Program program) throws Exception {
     Provenance.warnIfIncomplete(program, request);
-    return work.run(new Context(request, program, decompilers));
+    Object result = work.run(new Context(request, program, decompilers));
+    request.checkWrites();
+    return result;
   }
 
   private <T> T locked(
@@ -283,6 +294,9 @@ public final class Programs {
 
   private synchronized void leave(Slot left) {
     left.users--;
+    if (left.users == 0 && left.isSpoiled) {
+      left.close();
+    }
     long surplus = slots.values().stream().filter(Slot::isOpen).count() - MAX_OPEN;
     slots.values().stream()
         .filter(slot -> slot.users == 0 && slot.isOpen())

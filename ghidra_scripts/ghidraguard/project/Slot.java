@@ -31,6 +31,9 @@ final class Slot {
   /** Long work that holds the write lock, which others are told about instead of waiting. */
   volatile String job;
 
+  /** Whether a write has failed under a reader, after which Ghidra's buffers may be unsound. */
+  volatile boolean isSpoiled;
+
   private final Store store;
   private final Decompilers decompilers;
   private volatile Program program;
@@ -103,8 +106,11 @@ final class Slot {
         throw Kind.GHIDRA_ERROR.because(
             "`%s` was saved by a Ghidra that this one cannot read: %s", name(), Failure.reason(e));
       } catch (IOException e) {
+        if (WriteErrors.in(e) != null) {
+          throw e;
+        }
         throw Kind.GHIDRA_ERROR.because(
-            "Ghidra could not read `%s`, whose file %s may be damaged or cut off: %s",
+            "Ghidra could not read `%s`, whose file in `%s` may be damaged or cut off: %s",
             name(), store.placeOf(file()), Failure.reason(e));
       } catch (RuntimeException e) {
         close();
@@ -119,8 +125,8 @@ final class Slot {
    * was full, it takes the program for read-only until it is opened again.
    */
   Program openToWrite(Request request) throws Exception {
-    if (program != null && !program.canSave()) {
-      WriteErrors.forget();
+    if (program != null && (isSpoiled || !program.canSave())) {
+      WriteErrors.forgetTheCopiers();
       close();
     }
     return open(request);
@@ -181,7 +187,7 @@ final class Slot {
     } catch (IOException | RuntimeException e) {
       close();
       throw Kind.GHIDRA_ERROR.because(
-          "Ghidra could not save `%s`: %s", name(), WriteErrors.explain(e));
+          "Ghidra could not save `%s`: %s", name(), WriteErrors.ofSave(e));
     }
   }
 
@@ -192,5 +198,6 @@ final class Slot {
       program.release(this);
       program = null;
     }
+    isSpoiled = false;
   }
 }

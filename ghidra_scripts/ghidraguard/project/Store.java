@@ -2,12 +2,16 @@ package ghidraguard.project;
 
 import ghidra.framework.model.DomainFile;
 import ghidra.framework.model.DomainFolder;
+import ghidra.framework.model.DomainObject;
 import ghidra.framework.model.Project;
 import ghidra.framework.model.ProjectLocator;
+import ghidra.util.exception.UsrException;
+import ghidra.util.task.TaskMonitor;
 import ghidraguard.wire.Args;
 import ghidraguard.wire.Failure;
 import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
+import ghidraguard.wire.WriteErrors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -120,10 +124,10 @@ public final class Store {
     return open.getProjectData().getRootFolder();
   }
 
-  /** Returns the folder in which a file's database lies, quoted, for a message. */
-  String placeOf(DomainFile file) throws IOException {
+  /** Returns the folder in which a file's database lies. */
+  Path placeOf(DomainFile file) throws IOException {
     Path store = project.getProjectLocator().getProjectDir().toPath().toRealPath().resolve("idata");
-    return "in `" + Repair.databaseOf(store, file.getPathname()) + "`";
+    return Repair.databaseOf(store, file.getPathname());
   }
 
   int fileCount() {
@@ -140,7 +144,34 @@ public final class Store {
   }
 
   private Map<String, String> metadata(DomainFile file) {
-    return metadata.computeIfAbsent(lastWritten(file), unused -> file.getMetadata());
+    return metadata.computeIfAbsent(lastWritten(file), unused -> readMetadata(file));
+  }
+
+  /**
+   * Ghidra gives no facts when it fails to read them, as when its temporary folder is full. The
+   * program would then seem to have lost its identity and origins. Opening it tells why.
+   */
+  private Map<String, String> readMetadata(DomainFile file) {
+    Map<String, String> facts = file.getMetadata();
+    if (!facts.isEmpty()) {
+      return facts;
+    }
+    try {
+      DomainObject opened =
+          file.getReadOnlyDomainObject(this, DomainFile.DEFAULT_VERSION, TaskMonitor.DUMMY);
+      try {
+        return opened.getMetadata();
+      } finally {
+        opened.release(this);
+      }
+    } catch (IOException | UsrException | RuntimeException e) {
+      if (WriteErrors.in(e) != null) {
+        throw Kind.GHIDRA_ERROR.because(
+            "Ghidra could not read `%s`: %s", file.getName(), WriteErrors.in(e));
+      }
+      // It is damaged, or of a newer Ghidra. The other programs are still to be listed.
+      return facts;
+    }
   }
 
   private static String lastWritten(DomainFile file) {

@@ -18,6 +18,7 @@ public final class Request {
   private final Set<Warning> warnings = new LinkedHashSet<>();
   private final AtomicReference<Kind> stopped = new AtomicReference<>();
   private final CompletableFuture<Boolean> leave = new CompletableFuture<>();
+  private final WriteErrors.Logged earlierError = WriteErrors.latest();
   private long bytesOfRows;
 
   private record Warning(String code, String message) {}
@@ -61,6 +62,19 @@ public final class Request {
   public void checkRunning() {
     if (stopped.get() != null) {
       throw stopFailure();
+    }
+  }
+
+  /** Says whether a write has failed meanwhile, which Ghidra may have passed over. */
+  public boolean sawWriteFail() {
+    return WriteErrors.latest() != earlierError;
+  }
+
+  /** Fails if so, since the work may then be wrong. */
+  public void checkWrites() {
+    if (sawWriteFail()) {
+      throw Kind.GHIDRA_ERROR.because(
+          "nothing was changed, as a write of Ghidra's failed: %s", WriteErrors.latest().cause());
     }
   }
 

@@ -1,12 +1,13 @@
 package ghidraguard.wire;
 
 import java.io.IOException;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Why the system has refused a write. Ghidra often wraps that, or only logs it in another thread
- * and later fails with words such as "Save not allowed".
+ * Why the system has refused a write. Ghidra often wraps that, or only logs it and goes on, or
+ * later fails with words such as "Save not allowed".
  */
 public final class WriteErrors {
   private static final Pattern CAUSE =
@@ -14,7 +15,14 @@ public final class WriteErrors {
           "No space left on device|Disk quota exceeded|File too large|Input/output error"
               + "|Read-only file system");
 
-  private static volatile String lastLogged;
+  /** The thread that copies a program's file ahead of its next save. It can spoil only that. */
+  private static final String COPIER = "Pre-Save";
+
+  private static final AtomicReference<String> OF_THE_COPIER = new AtomicReference<>();
+  private static volatile Logged latest = new Logged(null);
+
+  /** Each is another object, so that a request can tell whether one has come since it began. */
+  record Logged(String cause) {}
 
   private WriteErrors() {}
 
@@ -29,23 +37,31 @@ public final class WriteErrors {
     return null;
   }
 
-  /** Returns why a save has failed, by the system's words if it or the log has any. */
-  public static String explain(Throwable thrown) {
-    String cause = in(thrown);
-    String logged = lastLogged;
-    forget();
-    return cause != null ? cause : logged != null ? logged : Failure.reason(thrown);
+  /** Returns why a save has failed, in the system's words if there are any. */
+  public static String ofSave(Throwable thrown) {
+    String own = in(thrown);
+    String copiers = OF_THE_COPIER.getAndSet(null);
+    return own != null ? own : copiers != null ? copiers : Failure.reason(thrown);
   }
 
-  /** For when what was logged has been dealt with. */
-  public static void forget() {
-    lastLogged = null;
+  /** For when a copy that failed has been begun again. */
+  public static void forgetTheCopiers() {
+    OF_THE_COPIER.set(null);
+  }
+
+  static Logged latest() {
+    return latest;
   }
 
   static void note(Object message, Throwable thrown) {
     String cause = in(message instanceof Throwable alone ? alone : thrown);
-    if (cause != null) {
-      lastLogged = cause;
+    if (cause == null) {
+      return;
+    }
+    if (Thread.currentThread().getName().equals(COPIER) || String.valueOf(message).contains("Pre-save")) {
+      OF_THE_COPIER.set(cause);
+    } else {
+      latest = new Logged(cause);
     }
   }
 }

@@ -7,11 +7,10 @@ use crate::tools::lab::{Server, text};
 use crate::tools::scripts::script;
 
 /// Three functions for the 8051, which Ghidra loads sooner than other processors.
-const CODE: [(usize, &str); 4] = [
-    (0x00, "020030"),
-    (0x30, "12004012005080f8"),
-    (0x40, "742a2407f53005316455f53222"),
+const CODE: [(usize, &str); 3] = [
     (0x50, "e53075f003a4f5339411f53422"),
+    (0x40, "742a2407f53005316455f53222"),
+    (0x30, "12004012005080f8"),
 ];
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -44,8 +43,13 @@ impl Job {
         Self::Transfer,
     ];
 
-    /// `typed` is the call that [`furnish`] has returned. Each `run` imports other bytes.
-    pub fn request(self, world: &World, typed: &str, run: usize) -> Request {
+    /// Each `run` imports other bytes.
+    pub fn request(
+        self,
+        world: &World,
+        Furnished { typed, .. }: &Furnished,
+        run: usize,
+    ) -> Request {
         let on_fw = |tool, mut args: Value| {
             args["program"] = json!("fw");
             Request::Tool(tool, args)
@@ -79,8 +83,7 @@ impl Job {
 }
 
 fn image(world: &World, name: &str, run: usize) -> Value {
-    // Each vector that is not used returns from its interrupt.
-    let mut bytes = vec![0x32; 0x60];
+    let mut bytes = vec![0; 0x60];
     for (at, code) in CODE.map(|(at, code)| (at, hex::decode(code).unwrap())) {
         bytes[at..at + code.len()].copy_from_slice(&code);
     }
@@ -92,16 +95,33 @@ fn patch(address: &str, hex: &str) -> Value {
     json!({"kind": "patch_bytes", "address": address, "hex": hex})
 }
 
-/// Imports `donor` and `fw`, and edits both. Returns what `fw` was at first, and the call that has
-/// given it a type.
-pub fn furnish(world: &World, server: &Server) -> (Value, String) {
-    ["donor", "fw"].iter().for_each(|name| _ = server.ok("analyze_binary", image(world, name, 0)));
+/// What [`furnish`] has done to `fw`.
+pub struct Furnished {
+    /// When it began to edit, and the content until then.
+    pub since: String,
+    pub pristine: Value,
+    /// The call that defined a type.
+    typed: String,
+}
+
+/// Imports `donor` and `fw`, and edits both.
+pub fn furnish(world: &World, server: &Server) -> Furnished {
+    for name in ["donor", "fw"] {
+        server.ok("analyze_binary", image(world, name, 0));
+        let function =
+            |(at, _)| json!({"kind": "create_function", "address": format!("CODE:{at:04x}")});
+        server.program(name).edit(CODE.map(function).into());
+    }
     server.program("donor").rename("CODE:0050", "scale");
     let (fw, pristine) = (server.program("fw"), content(server, "fw"));
     fw.edit(json!([patch("CODE:0041", "07")]));
     fw.edit(json!([{"kind": "define_type", "c": "struct pair { char a, b; };"}]));
-    let typed = text(&fw.ok("list_history", json!({}))["calls"][0]["call"]).to_owned();
-    (pristine, typed)
+    let calls = fw.ok("list_history", json!({}))["calls"].take();
+    Furnished {
+        since: text(&calls[1]["time"]).into(),
+        pristine,
+        typed: text(&calls[0]["call"]).into(),
+    }
 }
 
 /// All that the jobs change in a program, or null if there is none. Ghidra itself is asked for the

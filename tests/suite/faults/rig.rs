@@ -9,7 +9,7 @@ use std::{fs, thread};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::jobs::{Job, Request, content, furnish, state};
+use super::jobs::{Furnished, Job, Request, content, furnish, state};
 use super::strace::{Act, Fault, Tracer};
 use crate::engine::processes::signal;
 use crate::guard::assert_ends;
@@ -56,8 +56,7 @@ enum Reply {
 pub struct Rig {
     server: Server,
     world: World,
-    pristine: Value,
-    typed: String,
+    furnished: Furnished,
     runs: usize,
     /// The owner refuses a call that Ghidra has died under three times in a row.
     crashes: usize,
@@ -68,8 +67,8 @@ impl Rig {
         // The owner is to outlive a server that is killed.
         let world = World::new().env("GHIDRA_GUARD_IDLE_S", "30");
         let server = Server::start(&world);
-        let (pristine, typed) = furnish(&world, &server);
-        let rig = Self { server, world, pristine, typed, runs: 0, crashes: 0 };
+        let furnished = furnish(&world, &server);
+        let rig = Self { server, world, furnished, runs: 0, crashes: 0 };
         rig.release();
         copy(&projects(&rig.world), &rig.world.root.join("template"));
         rig
@@ -173,9 +172,13 @@ impl Rig {
             "after {reply:?} of {job:?} there is\n{now}\nand not\n{before}\nor\n{after}"
         );
 
-        let restored = self.world.run(&["restore", "fw", "--since", "7d"]);
+        let restored = self.world.run(&["restore", "fw", "--since", &self.furnished.since]);
         assert!(restored.status.success(), "after {reply:?}: {restored:?}");
-        assert_eq!(content(&self.server, "fw"), self.pristine, "after {reply:?} and a restore");
+        assert_eq!(
+            content(&self.server, "fw"),
+            self.furnished.pristine,
+            "after {reply:?} and a restore"
+        );
     }
 
     /// Puts the project back as it was furnished, and makes an edit that only the journal has.
@@ -191,7 +194,7 @@ impl Rig {
         copy(&self.world.root.join("template"), &projects);
         self.server.program("fw").rename("CODE:0040", "mix");
         self.runs += 1;
-        job.request(&self.world, &self.typed, self.runs)
+        job.request(&self.world, &self.furnished, self.runs)
     }
 
     fn send(&self, request: &Request) -> Reply {

@@ -170,6 +170,7 @@ fn a_mistake_is_named_with_its_line_and_defines_nothing() {
         (&pasted, 4, "more than 1000000 tokens"),
         (&vanishing, 4, "more than 1000000 tokens"),
         (&wide, 2, "at most 1000 parameters"),
+        ("struct undefined { int a; };", 2, "bytes that have no type"),
         ("#define F(a, a, b) b", 2, "have the same name"),
     ] {
         let row = program.attempt(define(&format!("struct first {{ int a; }};\n{c}")));
