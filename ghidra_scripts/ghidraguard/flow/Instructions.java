@@ -14,21 +14,21 @@ import java.util.Map;
 import java.util.Set;
 
 /** What is asked again and again of one function's instructions. */
-final class Instructions {
+public final class Instructions {
   private final Program program;
   private final Map<Address, Set<Register>> written = new HashMap<>();
   private final Map<Address, List<Address>> predecessors = new HashMap<>();
 
-  Instructions(Program program) {
+  public Instructions(Program program) {
     this.program = program;
   }
 
-  List<PcodeOp> code(Address address) {
+  public List<PcodeOp> code(Address address) {
     Instruction instruction = at(address);
     return instruction == null ? List.of() : List.of(instruction.getPcode());
   }
 
-  Set<Register> written(Address address) {
+  public Set<Register> written(Address address) {
     return written.computeIfAbsent(address, it -> at(it) == null ? Set.of() : writtenBy(at(it)));
   }
 
@@ -44,7 +44,7 @@ final class Instructions {
     return registers;
   }
 
-  List<Address> predecessors(Address address) {
+  public List<Address> predecessors(Address address) {
     return predecessors.computeIfAbsent(address, this::findPredecessors);
   }
 

@@ -6,6 +6,7 @@ import ghidra.program.model.data.DataType;
 import ghidra.program.model.data.DataTypeComponent;
 import ghidra.program.model.data.Pointer;
 import ghidra.program.model.listing.Program;
+import ghidra.program.model.pcode.Varnode;
 import ghidraguard.read.Nearest;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Kind;
@@ -64,6 +65,10 @@ public final class Field {
         : base != null && holders.contains(base.getPathName());
   }
 
+  boolean isIn(Base.Variable variable) {
+    return variable != null && isIn(variable.type());
+  }
+
   /** Tells whether code that has a value of this type can get to the field. */
   boolean isReachedFrom(DataType type) {
     DataType base = TypeNames.base(type);
@@ -75,36 +80,38 @@ public final class Field {
         : base != null && leaders.contains(base.getPathName());
   }
 
-  /** Tells whether some bytes of a value of this type are bytes of the field. */
-  boolean overlaps(DataType type, long offset, long width) {
+  /** Returns what a value points to, if that holds the field, and else null. */
+  DataType pointee(Varnode value) {
+    return value.getHigh() == null ? null : pointee(value.getHigh().getDataType());
+  }
+
+  DataType pointee(DataType type) {
+    return TypeNames.base(type) instanceof Pointer pointer && isIn(pointer.getDataType())
+        ? TypeNames.base(pointer.getDataType())
+        : null;
+  }
+
+  /** Tells whether the byte at an offset is one of the field's. */
+  boolean isAt(Base base, long offset) {
+    Base.Variable variable = base.at(offset);
+    return variable != null && isAt(variable.type(), offset - variable.start());
+  }
+
+  private boolean isAt(DataType type, long offset) {
     DataType base = TypeNames.base(type);
-    if (!isIn(base) || offset + width <= 0) {
+    if (!isIn(base)) {
       return false;
     }
     if (base instanceof Array array) {
-      long within = Math.floorMod(offset, Math.max(1, array.getElementLength()));
-      return overlaps(array.getDataType(), within, width)
-          || overlaps(array.getDataType(), within - array.getElementLength(), width);
+      return isAt(array.getDataType(), offset % Math.max(1, array.getElementLength()));
     }
     if (base.getPathName().equals(owner.getPathName())) {
-      return offset + width > member.getOffset() && offset < end(member);
+      return Layout.has(member, offset);
     }
-    return Stream.of(((Composite) base).getDefinedComponents())
-        .filter(part -> offset < end(part) && offset + width > part.getOffset())
-        .anyMatch(
-            part -> {
-              long start = Math.max(offset, part.getOffset());
-              return overlaps(
-                  part.getDataType(),
-                  start - part.getOffset(),
-                  Math.min(offset + width, end(part)) - start);
-            });
-  }
-
-  /** A flexible array has no end. */
-  private static long end(DataTypeComponent member) {
-    boolean isFlexible = member.getLength() == 0 && member.getDataType() instanceof Array;
-    return isFlexible ? Integer.MAX_VALUE : member.getOffset() + member.getLength();
+    return base instanceof Composite holder
+        && Stream.of(holder.getDefinedComponents())
+            .filter(part -> Layout.has(part, offset))
+            .anyMatch(part -> isAt(part.getDataType(), offset - part.getOffset()));
   }
 
   private static Set<String> around(Composite owner, boolean throughPointers) {
