@@ -9,6 +9,7 @@ mod containers;
 mod edits;
 mod emulation;
 pub mod every_tool;
+mod field_uses;
 mod firmware;
 mod graphs;
 mod headers;
