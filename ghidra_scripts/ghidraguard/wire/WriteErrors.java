@@ -58,7 +58,8 @@ public final class WriteErrors {
     if (cause == null) {
       return;
     }
-    if (Thread.currentThread().getName().equals(COPIER) || String.valueOf(message).contains("Pre-save")) {
+    if (Thread.currentThread().getName().equals(COPIER)
+        || String.valueOf(message).contains("Pre-save")) {
       OF_THE_COPIER.set(cause);
     } else {
       latest = new Logged(cause);

@@ -53,7 +53,7 @@ fn a_save_that_finds_no_room_says_where_and_why_and_works_once_there_is() {
     sample.edit(json!([{"kind": "define_type", "c": "typedef int first;"}]));
     let java = jvm(&server);
     let edit = json!({"edits": [{"kind": "define_type", "c": "typedef int second;"}]});
-    limit(java, Resource::Fsize, Some(4096));
+    limit(java, Resource::Fsize, Some(500_000));
     // The first may still find the copy that Ghidra has made ahead.
     for _ in 0..2 {
         let refusal = sample.fails("apply_edits", edit.clone(), "ghidra_error");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::World;
-use crate::tools::lab::{Server, text};
+use crate::tools::lab::{Server, column, text};
 use crate::tools::scripts::script;
 
 /// Three functions for the 8051, which Ghidra loads sooner than other processors.
@@ -131,11 +131,9 @@ pub fn content(server: &Server, program: &str) -> Value {
         return Value::Null;
     }
     let program = server.program(program);
-    let name = |at| program.ok("get_function_at", json!({"address": at}))["name"].take();
-    let names = ["CODE:0040", "CODE:0050"].map(name);
     json!({
         "bytes": program.ok("read_bytes", json!({"address": "CODE:0040", "size": 4}))["hex"],
-        "names": names,
+        "names": column(&program.ok("list_functions", json!({}))["functions"], "name"),
         "comments": program.ok("list_comments", json!({}))["comments"],
         "has_type": !program.described("pair").is_null(),
     })

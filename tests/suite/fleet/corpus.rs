@@ -5,11 +5,11 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::services::{Minio, PASSWORD, Postgres, SECRET_KEY, overview, until, worker, world_with};
+use super::services::{Minio, PASSWORD, Postgres, SECRET_KEY, overview, worker, world_with};
 use crate::engine::processes::{children, is_running, signal};
 use crate::support::web::Visitor;
 use crate::support::{World, fixture, stderr, stdout};
-use crate::tools::lab::{Server, assert_has, at, column, fields, lab, rows, text};
+use crate::tools::lab::{Server, assert_has, at, column, eventually, fields, lab, rows, text};
 
 const FILES: [&str; 4] = ["sample", "crackme", "app.exe", "impl.dll"];
 
@@ -56,7 +56,7 @@ fn a_folder_outlives_its_guard_and_is_then_read_and_searched_without_a_jvm() {
     assert_eq!(overview(&world)["teams"][0]["waiting"], 5);
     let owner = first.client.owner();
     signal(owner, Signal::KILL);
-    until("the owner has ended", || !is_running(owner));
+    eventually("the owner has ended", || !is_running(owner));
     drop(first);
 
     let mut worker = worker(&world);

@@ -7,10 +7,10 @@ use std::{env, fs, thread};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::services::{Minio, Postgres, overview, until, variant, worker, world_with};
+use super::services::{Minio, Postgres, overview, variant, worker, world_with};
 use crate::engine::processes::{await_progress, begin, children, signal};
 use crate::support::{World, fixture, stderr, stdout};
-use crate::tools::lab::{Server, assert_has, rows, warning};
+use crate::tools::lab::{Server, assert_has, eventually, rows, warning};
 
 fn import(world: &World, name: &str) -> Value {
     variant(&fixture("crackme"), &world.workspace.join(name), name);
@@ -67,7 +67,7 @@ fn outages_of_the_database_and_the_store_are_sat_out() {
     await_progress(&server, "the object store cannot be reached");
     minio.resume();
 
-    until("the worker is at it", || {
+    eventually("the worker is at it", || {
         overview(&world)["workers"][0]["progress"]
             .as_str()
             .is_some_and(|it| it.len() > "starting".len())
@@ -113,7 +113,7 @@ fn a_damaged_object_is_found_by_its_hash_and_made_again() {
     args["wait_s"] = json!(0);
     server.fails("analyze_binary", args.clone(), "busy");
     assert_has(&stdout(&world.run(&["stop", "--queued"])), ": 1");
-    until("the import has noticed", || server.client.status()["engine"]["jobs"] == json!([]));
+    eventually("the import has noticed", || server.client.status()["engine"]["jobs"] == json!([]));
     server.fails("analyze_binary", args.clone(), "busy");
     damage(object("job::json #>> '{files,0,1}'"));
     let mut astray = world.command(&["worker", "--store"]);
@@ -123,7 +123,7 @@ fn a_damaged_object_is_found_by_its_hash_and_made_again() {
     // As if the guard had another Ghidra.
     postgres.sql("update lanes set ghidra = ghidra || '.1'");
     let mut worker = worker(&world);
-    until("the worker has looked for work", || overview(&world)["workers"] != json!([]));
+    eventually("the worker has looked for work", || overview(&world)["workers"] != json!([]));
     assert_eq!(overview(&world)["teams"][0]["waiting"], 1);
     postgres.sql("update lanes set ghidra = left(ghidra, -2)");
     args["wait_s"] = Value::Null;
@@ -134,7 +134,7 @@ fn a_damaged_object_is_found_by_its_hash_and_made_again() {
     let is_done = || overview(&world)["teams"][0]["done"] == 1;
     damage(object("outcome::json->>'index'"));
     frail.fails("list_functions", json!({}), "busy").saying("does not fit its hash");
-    until("it is analysed again", is_done);
+    eventually("it is analysed again", is_done);
     assert_has(&frail.c("main"), "puts");
 
     postgres.sql("delete from analyses");
@@ -144,11 +144,11 @@ fn a_damaged_object_is_found_by_its_hash_and_made_again() {
     let bytes = json!({"address": "main"});
     frail.fails("read_bytes", bytes.clone(), "error").saying("import its file again");
     server.ok("analyze_binary", args);
-    until("it is analysed again", is_done);
+    eventually("it is analysed again", is_done);
     fs::remove_file(object("outcome::json->>'program'")).unwrap();
     frail.fails("read_bytes", bytes.clone(), "busy").saying("it is missing");
     worker.await_saying("done in", 4);
-    until("it is analysed again", is_done);
+    eventually("it is analysed again", is_done);
     frail.ok("read_bytes", bytes);
     assert!(was_imported_once(&server, "frail"));
 

@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ghidra_guard::unstable::fleet::{Fleet, FleetSettings, Store};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{World, stderr, stdout};
+use crate::support::{World, eventually, stderr, stdout};
 
 pub const PASSWORD: &str = "made-up-database-password";
 pub const SECRET_KEY: &str = "made-up-store-secret";
@@ -24,16 +24,6 @@ const NOBODY: u32 = 65534;
 
 fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
-}
-
-/// The limit only ends a test that hangs.
-#[track_caller]
-pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(300);
-    while !holds() {
-        assert!(Instant::now() < deadline, "still waiting for this: {what}");
-        thread::sleep(Duration::from_millis(50));
-    }
 }
 
 /// Ended when dropped.
@@ -60,7 +50,7 @@ impl Process {
 
     #[track_caller]
     pub fn await_saying(&mut self, text: &str, times: usize) {
-        until(text, || {
+        eventually(text, || {
             let has_ended = self.child.try_wait().unwrap().is_some();
             let has_said = self.said().matches(text).count() >= times;
             assert!(has_said || !has_ended, "it ended without {text:?}:\n{}", self.said());
@@ -202,7 +192,7 @@ impl Minio {
         command.envs([("MINIO_ROOT_USER", "guard"), ("MINIO_ROOT_PASSWORD", SECRET_KEY)]);
         command.envs([("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off")]);
         self.server = Some(Process::start(command.env("HOME", self.folder.path())));
-        until("MinIO listens", || TcpStream::connect(&address).is_ok());
+        eventually("MinIO listens", || TcpStream::connect(&address).is_ok());
     }
 
     pub fn offer_to(&self, world: World) -> World {

@@ -1,8 +1,10 @@
 //! A user's machine in a temporary folder, and a client for the server that runs on it.
 
 mod client;
+mod waiting;
 pub mod web;
 mod world;
 
 pub use client::{Client, Era, Refusal, Response};
+pub use waiting::eventually;
 pub use world::{World, fixture, stderr, stdout};

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::str::FromStr;
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
+pub use crate::support::eventually;
 use crate::support::{Client, Refusal, World, fixture, stderr, stdout};
 
 pub const PROJECT: &str = "headless-mcp";
@@ -271,39 +271,6 @@ pub fn warning<'a>(result: &'a Value, code: &str) -> Option<&'a str> {
 #[track_caller]
 pub fn assert_has(whole: &str, part: &str) {
     assert!(whole.contains(part), "no {part:?} in:\n{whole}");
-}
-
-/// What one look for something gave: whether it is there, or the thing itself.
-pub trait Look {
-    type Found;
-    fn found(self) -> Option<Self::Found>;
-}
-
-impl Look for bool {
-    type Found = ();
-    fn found(self) -> Option<()> {
-        self.then_some(())
-    }
-}
-
-impl<T> Look for Option<T> {
-    type Found = T;
-    fn found(self) -> Self {
-        self
-    }
-}
-
-/// Waits for something that happens by itself. The limit only ends a test that hangs.
-#[track_caller]
-pub fn eventually<L: Look>(what: &str, mut look: impl FnMut() -> L) -> L::Found {
-    let deadline = Instant::now() + Duration::from_secs(300);
-    loop {
-        if let Some(found) = look().found() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "still waiting for this: {what}");
-        thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// A number by which a variable lengthens or varies a test.
