@@ -1,11 +1,12 @@
 //! An MCP call under way: its progress, its cancellation, and what is asked of the client meanwhile.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use guard::Visit;
 use guard::call::{Call, Caller, Progress, Relayed, Work};
-use guard::catalog::{Role, Tool};
+use guard::catalog::{Host, Role, Tool};
 use guard::error::CallError;
 use policy::{Args, Effect};
 use rmcp::model::ProgressNotificationParam;
@@ -18,6 +19,9 @@ use super::order::Place;
 use super::request::Context;
 use crate::surfaces::Service;
 use crate::surfaces::parked::{INPUT_KEY, Running, Step};
+
+/// Some steps of Ghidra's report nothing for minutes, and a client gives up on a silent call.
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 pub(super) async fn perform(
     service: &Arc<Service>,
@@ -44,7 +48,7 @@ pub(super) async fn perform(
             }
         },
     };
-    running.follow(service, context).await
+    running.follow(service, tool.host, context).await
 }
 
 impl Running {
@@ -86,7 +90,7 @@ impl Running {
         Self { who, result: result.boxed(), cancel, progress, relayed }
     }
 
-    async fn follow(mut self, service: &Service, context: &Context) -> Step {
+    async fn follow(mut self, service: &Service, host: Host, context: &Context) -> Step {
         let mut reported = None;
         loop {
             tokio::select! {
@@ -97,6 +101,11 @@ impl Running {
                 }
                 step = &mut self.result => return step,
                 () = context.ct.cancelled(), if !self.cancel.is_cancelled() => self.cancel.cancel(),
+                // Another server's progress is its own to number.
+                () = tokio::time::sleep(LONGEST_SILENCE), if host == Host::Own => {
+                    let progress = still_at(&self.progress.borrow());
+                    reported = send_progress(&progress, reported, context).await;
+                }
                 Some(relayed) = self.relayed.recv() => {
                     let capabilities = json!(context.client_capabilities());
                     match (capabilities.get(relayed.kind), is_stateless(context)) {
@@ -108,6 +117,11 @@ impl Running {
             }
         }
     }
+}
+
+fn still_at(latest: &Progress) -> Progress {
+    let step = if latest.message.is_empty() { String::new() } else { format!(": {latest}") };
+    Progress { message: format!("still working{step}"), ..Progress::default() }
 }
 
 /// MCP wants a number that only rises, but each step of Ghidra's work starts again from zero.

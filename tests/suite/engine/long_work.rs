@@ -21,6 +21,7 @@ fn an_analysis_outlives_its_call_and_keeps_only_its_own_program_busy() {
     signal(java, Signal::STOP);
     let abandoned = begin(&server, "analyze_binary", args.clone());
     await_progress(&server, "");
+    await_progress(&server, "still working: ");
     cancel(&server, abandoned);
     assert_eq!(server.client.request("ping", json!({})).0["result"], json!({}));
     let busy = large.fails("list_functions", json!({}), "busy").saying("`analyze_binary`");

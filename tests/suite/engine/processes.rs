@@ -89,8 +89,13 @@ pub fn cancel(server: &Server, call: u64) {
     server.client.notify("notifications/cancelled", json!({"requestId": call}));
 }
 
-/// Waits for a report of progress whose message has `text`.
+/// Waits for a report of progress whose message has `text`. One that only fills a silence does not
+/// show that any step has begun.
 pub fn await_progress(server: &Server, text: &str) {
-    let says = |report: Value| report["message"].as_str().is_some_and(|said| said.contains(text));
+    let says = |report: Value| {
+        report["message"]
+            .as_str()
+            .is_some_and(|said| said.contains(text) && said != "still working")
+    };
     while !says(server.client.notification("notifications/progress")) {}
 }

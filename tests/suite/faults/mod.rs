@@ -5,7 +5,7 @@ mod jobs;
 mod rig;
 mod strace;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 
 use self::jobs::Job;
@@ -27,18 +27,20 @@ fn rehearse(rig: &mut Rig) -> BTreeMap<Job, Rehearsal> {
     chosen(Job::ALL).into_iter().map(|job| (job, rig.rehearse(job))).collect()
 }
 
-/// Of a run of writes to one file, every `stride`th is taken, with the first and the last.
-fn places(files: &[String], stride: usize) -> impl Iterator<Item = usize> {
-    let is_inside =
-        |at: usize| at > 0 && [at - 1, at + 1].map(|it| files.get(it)) == [files.get(at); 2];
-    (0..files.len()).filter(move |at| !is_inside(*at) || at.is_multiple_of(stride))
+/// The first and the last act on each file, and every `stride`th in all.
+fn places(files: &[String], stride: usize) -> BTreeSet<usize> {
+    let last = BTreeMap::from_iter(files.iter().zip(0..));
+    let first = BTreeMap::from_iter(files.iter().zip(0..files.len()).rev());
+    (0..files.len()).step_by(stride).chain(first.into_values()).chain(last.into_values()).collect()
 }
 
 fn cases_of(rig: &mut Rig, job: Job, victim: Victim, act: Act) -> Vec<Case> {
     let files = rig.watch(job, victim, act);
     let faults =
         |at| chosen(Fault::ALL).into_iter().map(move |it| (job, victim, Harm::At(act, at, it)));
-    let cases = Vec::from_iter(places(&files, setting("FAULTS_STRIDE", 1)).flat_map(faults));
+    let stride =
+        if (victim, act) == (Victim::Jvm, Act::Write) { setting("FAULTS_STRIDE", 1) } else { 1 };
+    let cases = Vec::from_iter(places(&files, stride).into_iter().flat_map(faults));
     println!("{job:?} {victim:?} {act:?}: {} times, {} cases", files.len(), cases.len());
     cases
 }
@@ -88,6 +90,8 @@ fn every_failed_write_loses_nothing() {
             cases.extend(cases_of(&mut rig, job, victim, act));
         }
     }
+    // A run that is cut short has then tried some of everything.
+    fastrand::Rng::with_seed(setting("FAULTS_SEED", 1)).shuffle(&mut cases);
     run(rig, &rehearsals, &cases);
 }
 

@@ -260,6 +260,15 @@ impl Client {
         })
     }
 
+    /// Waits for the next notification, unless the response to `id` is there first.
+    #[allow(dead_code, reason = "only a benchmark follows a whole call")]
+    pub fn notification_before(&self, id: u64) -> Option<Value> {
+        self.wire.wait(|inbox| match inbox.notifications.is_empty() {
+            true => inbox.responses.contains_key(&id.to_string()).then_some(None),
+            false => Some(Some(inbox.notifications.remove(0)["params"].take())),
+        })
+    }
+
     /// Waits until the server has written `text` to stderr.
     pub fn wait_for_stderr(&self, text: &str) {
         self.wire.wait(|inbox| inbox.stderr.contains(text).then_some(()));
