@@ -6,12 +6,19 @@ import ghidra.program.model.pcode.Varnode;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.IntToLongFunction;
 import java.util.stream.Stream;
 
 /** Where the result of arithmetic points, given where its operands do. */
 record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   /** A smaller constant is an offset, even where the program has memory at that address. */
   private static final long LOWEST_TABLE = 0x10000;
+
+  /** How many operations deep an index is looked into. */
+  private static final int MOST_NESTED = 4;
+
+  /** The low bits of an aligned pointer, in which trees keep a node's colour or kind. */
+  private static final long TAG_BITS = 7;
 
   List<Pointer> of(PcodeOp op) {
     Varnode first = op.getInput(0);
@@ -23,6 +30,10 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
           case PcodeOp.INT_SUB -> isPointer(second) ? Stream.empty() : moved(op, first, second, -1);
           case PcodeOp.INT_AND ->
               second.isConstant() && Tree.signed(second) < 0 ? of(first) : Stream.empty();
+          case PcodeOp.INT_OR ->
+              second.isConstant() && (second.getOffset() & ~TAG_BITS) == 0
+                  ? of(first)
+                  : Stream.empty();
           default -> Stream.empty();
         };
     return found.toList();
@@ -67,21 +78,48 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
     boolean hasOffset =
         Tree.isDefinedBy(counted, PcodeOp.INT_ADD) && counted.getDef().getInput(1).isConstant();
     long offset = hasOffset ? Tree.signed(counted.getDef().getInput(1)) * scale : 0;
-    long step = step(hasOffset ? counted.getDef().getInput(0) : counted) * scale;
+    long step = step(hasOffset ? counted.getDef().getInput(0) : counted, MOST_NESTED) * scale;
+    if (step == (isNegated(counted) ? 1 : -1)) {
+      return of(base).map(it -> it.plus(offset).backward());
+    }
     return of(base).map(it -> it.plus(offset).indexed(step));
   }
 
   /** Returns a number that the value is a multiple of. */
-  private static long step(Varnode index) {
+  private static long step(Varnode index, int depth) {
+    if (index.isConstant()) {
+      return Math.max(1, Math.abs(Tree.signed(index)));
+    }
     PcodeOp op = Tree.original(index).getDef();
-    if (op == null || op.getNumInputs() != 2 || !op.getInput(1).isConstant()) {
+    if (op == null || depth == 0) {
       return 1;
     }
-    return switch (op.getOpcode()) {
-      case PcodeOp.INT_MULT -> Math.max(1, Math.abs(Tree.signed(op.getInput(1))));
-      case PcodeOp.INT_LEFT -> 1L << op.getInput(1).getOffset();
-      default -> 1;
-    };
+    IntToLongFunction of = input -> step(op.getInput(input), depth - 1);
+    boolean isByConstant = op.getNumInputs() == 2 && op.getInput(1).isConstant();
+    long step =
+        switch (op.getOpcode()) {
+          case PcodeOp.INT_SEXT, PcodeOp.INT_ZEXT -> of.applyAsLong(0);
+          case PcodeOp.INT_MULT -> of.applyAsLong(0) * of.applyAsLong(1);
+          case PcodeOp.INT_LEFT ->
+              isByConstant ? of.applyAsLong(0) << op.getInput(1).getOffset() : 1;
+          case PcodeOp.INT_AND -> isByConstant ? Long.lowestOneBit(op.getInput(1).getOffset()) : 1;
+          case PcodeOp.INT_ADD, PcodeOp.INT_OR -> divisor(of.applyAsLong(0), of.applyAsLong(1));
+          default -> 1;
+        };
+    return Math.max(1, step);
+  }
+
+  private static long divisor(long first, long second) {
+    return second == 0 ? first : divisor(second, first % second);
+  }
+
+  private static boolean isNegated(Varnode index) {
+    PcodeOp op = Tree.original(index).getDef();
+    return op != null
+        && (op.getOpcode() == PcodeOp.INT_2COMP
+            || op.getOpcode() == PcodeOp.INT_MULT
+                && op.getInput(1).isConstant()
+                && Tree.signed(op.getInput(1)) == -1);
   }
 
   /** Tells whether the operation steps a pointer that comes round to it again. */

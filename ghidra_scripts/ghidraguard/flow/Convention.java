@@ -17,13 +17,18 @@ import java.util.Objects;
  *
  * @param arguments by slot
  * @param upperResult has the rest of a result that is two registers wide
+ * @param roomForResult points to where a larger result goes, if no argument does
  */
 record Convention(
     Program program,
     List<Register> arguments,
     Register result,
     Register upperResult,
+    Register roomForResult,
     Register stack) {
+  /** The slot of {@link #roomForResult}, which is past those of any arguments. */
+  static final int ROOM_SLOT = 127;
+
   private static final int MOST_ARGUMENTS = 8;
 
   /** A null model is the program's usual one. */
@@ -43,8 +48,10 @@ record Convention(
         pair == null || pair.size() != 2
             ? null
             : whole(pair.get(whole(pair.get(0)).equals(result) ? 1 : 0));
-    return new Convention(
-        program, arguments, result, upper, whole(program.getCompilerSpec().getStackPointer()));
+    boolean isAarch64 = program.getLanguage().getProcessor().toString().equals("AARCH64");
+    Register room = isAarch64 ? program.getRegister("x8") : null;
+    Register stack = whole(program.getCompilerSpec().getStackPointer());
+    return new Convention(program, arguments, result, upper, room, stack);
   }
 
   /** Returns the whole register that a value lies in, or null. */
@@ -59,7 +66,7 @@ record Convention(
     if (register.equals(stack)) {
       return Operand.NONE.pointingTo(List.of(Pointer.heldIn(Place.STACK)));
     }
-    int slot = arguments.indexOf(register);
+    int slot = register.equals(roomForResult) ? ROOM_SLOT : arguments.indexOf(register);
     return slot < 0 ? Operand.NONE : Operand.heldIn(Place.of(Place.Kind.PARAMETER, slot));
   }
 

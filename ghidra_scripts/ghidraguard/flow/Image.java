@@ -78,6 +78,10 @@ record Image(Program program) {
     return block != null && !block.isWrite();
   }
 
+  boolean isWritable(long offset) {
+    return block(offset) != null && !isReadOnly(offset);
+  }
+
   /** Returns the text at an address that nothing should write, or null. */
   String string(long offset, int leastLength) {
     MemoryBlock block = block(offset);
@@ -120,7 +124,7 @@ record Image(Program program) {
   }
 
   /** Returns 0 where nothing is loaded. */
-  private long word(long offset) {
+  long word(long offset) {
     byte[] bytes = block(offset) == null ? new byte[0] : bytes(address(offset), pointerSize());
     long word = 0;
     for (int i = 0; i < bytes.length; i++) {

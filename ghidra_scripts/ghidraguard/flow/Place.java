@@ -44,7 +44,12 @@ record Place(Kind kind, long index, List<Span> spans) {
     TARGET
   }
 
-  record Span(long start, long end) {}
+  /** The stride is that of the {@link Pointer} through which the bytes are reached. */
+  record Span(long start, long end, long stride) {
+    List<Long> row() {
+      return stride == 0 ? List.of(start, end) : List.of(start, end, stride);
+    }
+  }
 
   static Place of(Kind kind, long index) {
     return new Place(kind, index, List.of());
@@ -56,8 +61,12 @@ record Place(Kind kind, long index, List<Span> spans) {
 
   /** Returns some of the bytes that this points to. */
   Place behind(long offset, long size) {
+    return behind(new Span(offset, offset + size, 0));
+  }
+
+  Place behind(Span span) {
     List<Span> longer = new ArrayList<>(spans);
-    longer.add(new Span(offset, offset + size));
+    longer.add(span);
     return new Place(kind, index, longer);
   }
 
@@ -69,7 +78,7 @@ record Place(Kind kind, long index, List<Span> spans) {
           case ARGUMENT -> Map.of(name(), List.of(index / SLOTS_PER_CALL, index % SLOTS_PER_CALL));
           default -> Map.of(name(), index);
         };
-    return List.of(root, spans.stream().map(it -> List.of(it.start(), it.end())).toList());
+    return List.of(root, spans.stream().map(Span::row).toList());
   }
 
   private String name() {

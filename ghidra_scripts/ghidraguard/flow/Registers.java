@@ -92,7 +92,9 @@ final class Registers {
     PcodeOp call = tree.callAt(address);
     if (call != null) {
       boolean isResult = register.equals(convention.result());
-      if (!isResult && !convention.arguments().contains(register) || outlasts(register, call)) {
+      boolean isPassed =
+          convention.arguments().contains(register) || register.equals(convention.roomForResult());
+      if (!isResult && !isPassed || outlasts(register, call)) {
         return null;
       }
       return isResult ? values.result(call) : Operand.NONE;

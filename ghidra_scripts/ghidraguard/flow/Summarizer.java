@@ -27,6 +27,8 @@ final class Summarizer {
   private final Image image;
   private final Values values;
   private final Statements statements;
+  private final Counting counting;
+  private final Tables tables;
 
   private final Map<Integer, List<String>> lines = new TreeMap<>();
   private final List<List<Object>> moves = new ArrayList<>();
@@ -39,6 +41,8 @@ final class Summarizer {
     image = new Image(results.getFunction().getProgram());
     values = new Values(tree, image, clobbers);
     statements = new Statements(results);
+    counting = new Counting(tree, values);
+    tables = new Tables(image);
   }
 
   Summary.Body body() {
@@ -50,14 +54,27 @@ final class Summarizer {
           assign(0, Values.addressOf(storage).reach(storage.getSize()), parameter);
         });
     for (PcodeOp op : tree.ops) {
-      int before = moves.size() + aliases.size();
+      int before = facts();
       add(op);
-      if (Tree.isCall(op) || moves.size() + aliases.size() > before && statements.of(op) != null) {
+      if (Tree.isCall(op) || facts() > before && statements.of(op) != null) {
         String code = Objects.requireNonNullElse(statements.of(op), "");
         lines.put(tree.point(op), List.of(Tree.address(op).toString(), code));
       }
     }
-    return new Summary.Body(tree.blocks, lines, moves, overwrites, aliases, calls);
+    return new Summary.Body(
+        tree.blocks,
+        lines,
+        moves,
+        overwrites,
+        aliases,
+        calls,
+        counting.tests,
+        counting.counts,
+        tables.rows());
+  }
+
+  private int facts() {
+    return moves.size() + aliases.size() + counting.tests.size();
   }
 
   private void add(PcodeOp op) {
@@ -68,10 +85,12 @@ final class Summarizer {
       case PcodeOp.RETURN -> assign(point, Place.RETURN, returned(op));
       default -> {}
     }
+    counting.add(op);
     Varnode output = op.getOutput();
     if (output == null || values.isExposed(output)) {
       return;
     }
+    assign(point, values.variable(op), Operand.NONE.pointingTo(values.abridgedBy(op)));
     if (values.isVariable(output)) {
       assign(point, values.variable(op), values.computedBy(op).pointingTo(List.of()));
     }
@@ -127,6 +146,11 @@ final class Summarizer {
         assign(point, Place.argument(point, slot), unshown);
       }
     }
+    Register room = values.convention.roomForResult();
+    if (room != null && callees.stream().noneMatch(Function::isExternal)) {
+      Set<Pointer> given = values.registers.before(Tree.address(op), room).pointers();
+      assign(point, Place.argument(point, Convention.ROOM_SLOT), Operand.NONE.pointingTo(given));
+    }
     if (op.getOpcode() == PcodeOp.CALLIND) {
       assign(
           point,
@@ -169,6 +193,7 @@ final class Summarizer {
         int size = isEndOfString(value) ? Pointer.WINDOW : value.getSize();
         overwrites.add(List.of(point, address.reach(size).row()));
       }
+      counting.addStore(point, address.reach(value.getSize()), value);
       int size = sizeOfFields(value);
       for (int low = 0; low < value.getSize(); low += size) {
         Place field = address.plus(values.offsetOf(value, low, size)).reach(size);
@@ -202,9 +227,11 @@ final class Summarizer {
   private void assign(int point, Place to, Operand value) {
     value.sources().forEach(from -> moves.add(List.of(point, from.row(), to.row())));
     for (Pointer pointer : value.pointers()) {
-      if (!pointer.base().equals(Place.GLOBAL) || !image.isReadOnly(pointer.offset())) {
+      boolean isGlobal = pointer.base().equals(Place.GLOBAL);
+      boolean isTable = isGlobal && tables.add(pointer.offset());
+      if (!isGlobal || isTable || !image.isReadOnly(pointer.offset())) {
         aliases.add(
-            List.of(point, to.row(), pointer.base().row(), pointer.offset(), pointer.isExact()));
+            List.of(point, to.row(), pointer.base().row(), pointer.offset(), pointer.stride()));
       }
     }
   }

@@ -15,8 +15,10 @@ public record Summary(String name, String address, long entry, Body body) {
    * @param lines by point, {@code [address, code]}
    * @param moves {@code [point, from, to]}
    * @param overwrites {@code [point, place]}: what the place held is gone
-   * @param aliases {@code [point, holder, base, offset, is exact]}: the holder is given that
-   *     pointer
+   * @param aliases {@code [point, holder, base, offset, stride]}: the holder is given that pointer
+   * @param tests {@code [point, place]}: a branch depends on what is there
+   * @param counts {@code [point, place]}: something is added to what is there
+   * @param tables {@code [place, base, offset]}: a global starts out with that address
    */
   public record Body(
       List<List<Object>> blocks,
@@ -24,7 +26,10 @@ public record Summary(String name, String address, long entry, Body body) {
       List<List<Object>> moves,
       List<List<Object>> overwrites,
       List<List<Object>> aliases,
-      List<Call> calls) {
+      List<Call> calls,
+      List<List<Object>> tests,
+      List<List<Object>> counts,
+      List<List<Object>> tables) {
 
     /** Summarises a function that was decompiled with its syntax tree. */
     public static Body of(DecompileResults results, Clobbers clobbers) {

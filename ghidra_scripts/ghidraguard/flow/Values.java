@@ -62,7 +62,7 @@ final class Values {
       if (output != null && !isExposed(output)) {
         Operand result = computedBy(op);
         Set<Place> sources = isVariable(output) ? Set.of(variable(op)) : result.sources();
-        Operand learnt = new Operand(sources, result.pointers()).bounded();
+        Operand learnt = new Operand(sources, result.pointers()).abridged(name(op));
         isNew |= !learnt.equals(known.put(output, learnt));
       }
     }
@@ -87,6 +87,18 @@ final class Values {
 
   Place variable(PcodeOp definition) {
     return Place.of(Place.Kind.VALUE, tree.point(definition));
+  }
+
+  private Pointer name(PcodeOp definition) {
+    return Pointer.heldIn(variable(definition));
+  }
+
+  /** Returns the pointers that a value's own name stands for. */
+  List<Pointer> abridgedBy(PcodeOp definition) {
+    Set<Pointer> kept = of(definition.getOutput()).pointers();
+    return kept.contains(name(definition))
+        ? computedBy(definition).pointers().stream().filter(it -> !kept.contains(it)).toList()
+        : List.of();
   }
 
   /** Tells whether the C has a name for a value, or joins it from several. Others are inlined. */

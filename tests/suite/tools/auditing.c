@@ -1,7 +1,9 @@
 /* The last text of each dangerous call names it. Those that start with "not" get no input. */
 #include <dlfcn.h>
 #include <libintl.h>
+#include <search.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,6 +139,132 @@ APART void from_runtime(void) {
     popen(words[1], "runtime");
 }
 
+struct token { int start, end, kind; };
+
+APART void split(const char *text, struct token *tokens) {
+    for (int at = 0, count = 0; count < limit; count++) {
+        tokens[count].start = at;
+        while (text[at] > ' ') at++;
+        tokens[count].end = at++;
+        tokens[count].kind = limit;
+    }
+}
+
+struct lexer { const char *text; long at; };
+struct word { const char *start; long length, line; };
+
+APART void advance(struct lexer *lexer) { lexer->at++; }
+APART int is_letter(int c) { return c >= 'a'; }
+
+APART struct word next_word(struct lexer *lexer) {
+    long start = lexer->at;
+    while (is_letter(lexer->text[lexer->at])) advance(lexer);
+    return (struct word){lexer->text + start, lexer->at - start, limit};
+}
+
+APART void counted(char *text) {
+    struct token tokens[9], own[9];
+    split(text, tokens);
+    split(banner, own);
+    memcpy(out, "length of a later token", tokens[2].end - tokens[2].start);
+    memcpy(out + 64, "not its kind", tokens[2].kind);
+    memcpy(out + 128, "not a token of other text", own[2].end - own[2].start);
+    struct lexer lexer = {text}, other = {banner};
+    memcpy(out + 192, "counted by a helper", next_word(&lexer).length);
+    memcpy(out + 256, "not another lexer's count", next_word(&other).length);
+}
+
+APART void *allocate(size_t size) { return calloc(1, size); }
+
+struct link { struct link *next; };
+struct bucket { struct link *first; long count; };
+struct table { struct bucket *buckets; size_t link_offset; };
+struct alias { char *command, *title; struct link link; };
+
+APART struct table *new_table(size_t link_offset) {
+    struct table *table = allocate(sizeof *table);
+    table->buckets = allocate(64 * sizeof *table->buckets);
+    table->link_offset = link_offset;
+    return table;
+}
+
+APART void insert(struct table *table, int key, char *command) {
+    struct alias *alias = allocate(sizeof *alias);
+    alias->command = strdup(command);
+    alias->title = banner;
+    alias->link.next = table->buckets[key].first;
+    table->buckets[key].first = &alias->link;
+}
+
+APART struct alias *find(struct table *table, int key) {
+    struct link *link = table->buckets[key].first;
+    while (link->next) link = link->next;
+    return (void *)((char *)link - table->link_offset);
+}
+
+APART int compare(const void *one, const void *other) { return strcmp(one, other); }
+
+APART void hashed(char *text) {
+    struct table *table = new_table(offsetof(struct alias, link));
+    struct table *own = new_table(offsetof(struct alias, link));
+    insert(table, limit, text);
+    insert(own, limit, banner);
+    popen(find(table, limit)->command, "hash table");
+    popen(find(table, limit)->title, "not the element's other field");
+    popen(find(own, limit)->command, "not another table");
+    void *tree = NULL, *own_tree = NULL;
+    tsearch(text, &tree, compare);
+    tsearch(banner, &own_tree, compare);
+    popen(*(char **)tfind("key", &tree, compare), "tree of libc");
+    popen(*(char **)tfind("key", &own_tree, compare), "not another tree");
+}
+
+struct methods { long size; void (*copy)(char **, char *); };
+APART void copy_text(char **to, char *from) { *to = strdup(from); }
+const struct methods of_texts = {sizeof(char *), copy_text};
+
+/* The array's length lies before its first element. */
+APART char **push(char **array, const struct methods *methods, char *text) {
+    long length = array ? ((long *)array)[-1] : 0;
+    long *grown = realloc(array ? array - 1 : NULL, (length + 2) * methods->size);
+    *grown = length + 1;
+    methods->copy((char **)grown + 1 + length, text);
+    return (char **)grown + 1;
+}
+
+struct builder { char *text; size_t length; };
+
+APART void append_list(struct builder *builder, const char *format, va_list rest) {
+    builder->text = realloc(builder->text, builder->length + 128);
+    builder->length += vsnprintf(builder->text + builder->length, 128, format, rest);
+}
+
+APART void append(struct builder *builder, const char *format, ...) {
+    va_list rest;
+    va_start(rest, format);
+    append_list(builder, format, rest);
+    va_end(rest);
+}
+
+APART void grown(char *text) {
+    char **array = push(NULL, &of_texts, text), **own = push(NULL, &of_texts, banner);
+    popen(array[limit], "growing array");
+    popen(own[limit], "not another array");
+    struct builder script = {0}, other = {0};
+    append(&script, "%s %s %s", banner, banner, text);
+    append(&other, "%s", banner);
+    popen(script.text, "list handed down");
+    popen(other.text, "not another builder");
+}
+
+APART void from_fread(void) {
+    char text[64] = {0};
+    if (!fread(text, 1, 63, stdin)) return;
+    counted(text);
+    hashed(text);
+    grown(text);
+}
+
 int main(int argc, char **argv) {
     int number;
     printf(argv[1], "format");
@@ -147,6 +275,7 @@ int main(int argc, char **argv) {
     from_getenv();
     from_getline();
     from_runtime();
+    from_fread();
     own_sink(-3, own_source());
     own_sink(7, "plain, (text)");
     return 0;

@@ -35,7 +35,7 @@ impl Aliases {
         let same_holder = self.by_holder.entry(alias.holder.root).or_default();
         let is_known = |it: &Alias| {
             (&it.holder, &it.base, it.offset) == (&alias.holder, &alias.base, alias.offset)
-                && it.is_exact == alias.is_exact
+                && it.is_exact() == alias.is_exact()
         };
         if alias.holder != alias.base && !same_holder.iter().any(is_known) {
             same_holder.push(alias.clone());
@@ -110,7 +110,9 @@ impl Aliases {
     /// The one object that an argument's memory surely is.
     pub fn only_object(&self, place: &Place) -> Option<Place> {
         match (self.held_by(place.root), place.spans.as_slice()) {
-            ([only], [span]) if only.is_exact => Some(only.base.then(span.moved(only.offset), &[])),
+            ([only], [span]) if only.is_exact() => {
+                Some(only.base.then(span.moved(only.offset), &[]))
+            }
             _ => None,
         }
     }

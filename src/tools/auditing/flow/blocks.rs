@@ -1,5 +1,6 @@
 //! The order in which a function's operations can run.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::place::{Direction, Point};
@@ -32,6 +33,11 @@ pub struct Reach {
 }
 
 impl Reach {
+    /// How many blocks it has a part of.
+    pub fn size(&self) -> usize {
+        self.ranges.len()
+    }
+
     pub fn contains(&self, point: Point) -> bool {
         self.ranges.iter().any(|range| range.contains(&point))
     }
@@ -93,13 +99,51 @@ impl Blocks {
         reach
     }
 
+    pub fn is_in_loop(&self, point: Point) -> bool {
+        self.reach(Position::Past(point), Direction::Forward, &[point]).contains(point)
+    }
+
+    pub fn index_of(&self, point: Point) -> Option<usize> {
+        self.0.partition_point(|block| *block.points.start() <= point).checked_sub(1)
+    }
+
+    /// The blocks whose branches decide how often this one runs in a run of its innermost loop.
+    pub fn deciding(&self, index: usize) -> Vec<usize> {
+        let Some((head, body)) = (0..=index).rev().find_map(|head| {
+            // The blocks are in such an order that only a loop leads to an earlier one.
+            let tails = self.0.get(head)?.previous.iter().copied().filter(|&tail| tail >= head);
+            let body = self.leading_to(tails.collect(), head);
+            body.contains(&index).then_some((head, body))
+        }) else {
+            return Vec::new();
+        };
+        let before = self.leading_to(vec![index], head);
+        let decides = |&block: &usize| {
+            let may_skip = block != index && before.contains(&block);
+            self.0.get(block).into_iter().flat_map(|it| &it.next).any(|next| {
+                !body.contains(next) || may_skip && (*next == head || !before.contains(next))
+            })
+        };
+        body.iter().copied().filter(decides).collect()
+    }
+
+    /// `ends`, and the blocks from `head` on that lead to them without passing it.
+    fn leading_to(&self, mut ends: Vec<usize>, head: usize) -> BTreeSet<usize> {
+        let mut found = BTreeSet::new();
+        while let Some(index) = ends.pop() {
+            if index >= head && found.insert(index) && index != head {
+                ends.extend(self.0.get(index).into_iter().flat_map(|it| &it.previous));
+            }
+        }
+        found
+    }
+
     fn rest_of_block(
         &self,
         point: Point,
         is_forward: bool,
     ) -> Option<(usize, RangeInclusive<Point>)> {
-        let index =
-            self.0.partition_point(|block| *block.points.start() <= point).checked_sub(1)?;
+        let index = self.index_of(point)?;
         let (&first, &last) = self.0.get(index).map(|it| (it.points.start(), it.points.end()))?;
         Some((
             index,

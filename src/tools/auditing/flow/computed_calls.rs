@@ -32,12 +32,11 @@ impl Graph {
         budget: &Budget,
     ) -> Result<(), CallError> {
         for (id, at) in self.sites() {
-            let root = Root::Target(at);
-            if self.function(id).moves_from(root, Direction::Back).next().is_none() {
+            if !self.function(id).is_computed_call(at) {
                 continue;
             }
             let mut search = Search::new(self, Direction::Back, QUICK);
-            search.start(id, root.into(), Position::Anywhere, None);
+            search.start(id, Root::Target(at).into(), Position::Anywhere, None);
             search.run(budget)?;
             let mut is_whole = !search.arrivals.iter().any(|it| self.is_from_outside(it));
             let mut entries = BTreeSet::new();

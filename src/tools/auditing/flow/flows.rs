@@ -1,14 +1,16 @@
 //! From each source to each sink that it reaches.
 
 use std::collections::{BTreeMap, HashSet};
+use std::iter::repeat;
 
 use guard::error::CallError;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::blocks::Position;
-use super::function::{Id, Site, Target};
+use super::function::{Site, Target};
 use super::graph::Graph;
+use super::memory::{Memory, Seed};
 use super::model::{Model, plain_name};
 use super::place::{Direction, Place, Root, Span};
 use super::report::{End, Step, distinct};
@@ -62,8 +64,6 @@ impl Findings {
     }
 }
 
-type Seed = (Id, Place, Position, Option<u32>);
-
 /// Without `sources` or `sinks`, those of the library count.
 pub fn find_flows(
     graph: &Graph,
@@ -73,14 +73,20 @@ pub fn find_flows(
 ) -> Result<Findings, CallError> {
     let mut findings = Findings::default();
     let mut limits_met = Vec::new();
-    for (source, seeds) in seeds(graph, sources) {
+    let seeds = seeds(graph, sources);
+    let is_watched = |site: &Site| is_watched(graph, site, sinks);
+    let memory = if seeds.is_empty() { None } else { Memory::new(graph, &is_watched, budget)? };
+    for (source, seeds) in seeds {
         let mut search = Search::new(graph, Direction::Forward, LIMITS);
-        seeds
-            .into_iter()
-            .for_each(|(id, place, position, line)| search.start(id, place, position, line));
+        for (id, place, position, line) in seeds.iter().cloned() {
+            search.start(id, place, position, line);
+        }
         search.run(budget)?;
+        let spread = memory.as_ref().map(|it| it.spread(&seeds, budget)).transpose()?;
+        let by_names = search.arrivals.iter().map(|it| (it, &search.trails));
+        let by_objects = spread.iter().flat_map(|(all, trails)| all.iter().zip(repeat(trails)));
         let mut reported = HashSet::new();
-        for arrival in &search.arrivals {
+        for (arrival, trails) in by_names.chain(by_objects) {
             let (Some(site), Root::Argument(_, slot)) = (graph.site(arrival), arrival.place.root)
             else {
                 continue;
@@ -90,7 +96,7 @@ pub fn find_flows(
             if let Some(sink) = sink {
                 let (Step { function, address, .. }, argument) = (step(), site.call.number(slot));
                 if reported.insert((address.clone(), argument)) {
-                    let mut steps = graph.steps(&search.trails.lines(search.whole(arrival.way)));
+                    let mut steps = graph.steps(&trails.lines(search.whole(arrival.way)));
                     steps.retain(|it| *it != step());
                     steps.push(step());
                     let (source, sink) = (source.clone(), plain_name(&sink.name).to_owned());
@@ -194,6 +200,15 @@ fn produced(graph: &Graph, target: &Target, site: &Site, wanted: Option<&[Wanted
         }
     }
     places
+}
+
+/// Whether it is worth knowing that input gets to a call.
+fn is_watched(graph: &Graph, site: &Site, sinks: Option<&[Wanted]>) -> bool {
+    let is_sink = |target: &Target| match sinks {
+        Some(wanted) => wanted.iter().any(|it| it.names(graph, target)),
+        None => target.model.is_some_and(Model::is_sink),
+    };
+    site.targets.iter().any(is_sink) || graph.blind_spot(site).is_some()
 }
 
 /// For a sink that the library does not know, any argument is dangerous.

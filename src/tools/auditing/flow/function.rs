@@ -20,6 +20,11 @@ pub struct Function {
     pub calls: BTreeMap<Point, Site>,
     pub callers: Vec<(Id, Point)>,
     pub aliases: Aliases,
+    /// The pointers that its own code stores, with none that are worked out from them.
+    pub stored: Vec<Alias>,
+    pub tables: Vec<(Place, Place, i64)>,
+    pub tests: Vec<(Point, Place)>,
+    pub counts: Vec<(Point, Place)>,
     /// The offsets at which an object on its stack seems to start.
     pub stack: BTreeSet<i64>,
     pub moves: Vec<Move>,
@@ -27,7 +32,7 @@ pub struct Function {
     leaving: HashMap<Root, Vec<usize>>,
     arriving: HashMap<Root, Vec<usize>>,
     overwrites: HashMap<Root, Vec<(Point, Place)>>,
-    blocks: Blocks,
+    pub blocks: Blocks,
 }
 
 pub struct Site {
@@ -78,19 +83,33 @@ impl Function {
             is_decompiled: summary.body.is_some(),
             lines: body.lines,
             calls,
+            tables: body.tables,
+            tests: body.tests,
+            counts: body.counts,
             blocks: Blocks::new(&body.blocks),
             ..Self::default()
         };
-        for (index, Move { from, to, .. }) in body.moves.iter().enumerate() {
-            function.leaving.entry(from.root).or_default().push(index);
-            function.arriving.entry(to.root).or_default().push(index);
-        }
-        function.moves = body.moves;
-        body.aliases.iter().for_each(|alias| function.aliases.add(alias.clone()));
-        body.aliases.into_iter().for_each(|alias| function.add_alias(alias));
+        body.moves.into_iter().for_each(|step| function.add_move(step));
+        // A value holds only the pointers that are too deep or too many for a search by names.
+        let named = || body.aliases.iter().filter(|it| !matches!(it.holder.root, Root::Value(_)));
+        named().for_each(|alias| function.aliases.add(alias.clone()));
+        named().for_each(|alias| function.add_alias(alias.clone()));
+        function.stored = body.aliases;
         body.overwrites.into_iter().for_each(|(at, place)| function.add_overwrite(at, place));
         function.stack = function.starts(Root::Stack).collect();
         function
+    }
+
+    pub fn add_move(&mut self, step: Move) {
+        self.leaving.entry(step.from.root).or_default().push(self.moves.len());
+        self.arriving.entry(step.to.root).or_default().push(self.moves.len());
+        self.moves.push(step);
+    }
+
+    /// Adds a pointer that its own code stores, though its summary does not say so.
+    pub fn store_pointer(&mut self, alias: Alias) {
+        self.aliases.add(alias.clone());
+        self.stored.push(alias);
     }
 
     /// A pointer that is stored through another is stored in all that the other points at.
@@ -148,6 +167,14 @@ impl Function {
         let rests =
             hits.into_iter().flat_map(|(at, rests)| rests.into_iter().map(move |it| (at, it)));
         (reach, rests.collect())
+    }
+
+    pub fn overwrites(&self) -> impl Iterator<Item = &(Point, Place)> {
+        self.overwrites.values().flatten()
+    }
+
+    pub fn is_computed_call(&self, at: Point) -> bool {
+        self.arriving.contains_key(&Root::Target(at))
     }
 
     /// What it overwrites behind its parameters, whichever way it runs.

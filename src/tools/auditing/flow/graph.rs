@@ -21,6 +21,8 @@ const MOST_LENT: usize = 8;
 #[derive(Default)]
 pub struct Graph {
     pub(super) functions: Vec<Function>,
+    /// By entry address.
+    pub(super) ids: HashMap<i64, Id>,
     /// The addresses at which a global seems to start.
     globals: BTreeSet<i64>,
     pub(super) extents: Extents,
@@ -36,7 +38,7 @@ impl Graph {
         ids: &HashMap<i64, Id>,
         budget: &Budget,
     ) -> Result<Self, CallError> {
-        let mut graph = Self::default();
+        let mut graph = Self { ids: ids.clone(), ..Self::default() };
         for summary in summaries {
             budget.check()?;
             graph.functions.push(Function::new(summary, ids));
@@ -53,6 +55,8 @@ impl Graph {
                 graph.lend_to_callers(id);
             }
         }
+        graph.pass_lists_on();
+        graph.explain_counts(budget)?;
         graph.find_main(ids);
         graph.index_globals();
         Ok(graph)
@@ -69,7 +73,7 @@ impl Graph {
     /// The functions that may touch this span of the globals.
     pub(super) fn users_of(&self, span: Span) -> BTreeSet<Id> {
         let nearest = span.start.saturating_sub(FARTHEST_FIELD);
-        let from = Span { start: nearest, end: i64::MIN };
+        let from = Span::between(nearest, i64::MIN);
         let near = self.users.range(from..).take_while(|(used, _)| used.start < span.end);
         near.filter(|(used, _)| used.overlaps(span)).flat_map(|(_, users)| users).copied().collect()
     }
@@ -107,14 +111,7 @@ impl Graph {
                     let mut base = object.place;
                     let offset = base.spans.pop().map_or(0, |span| span.start);
                     let holder = outside(&alias.holder);
-                    caller.add_alias(Alias {
-                        at,
-                        holder,
-                        base,
-                        offset,
-                        is_exact: false,
-                        extent: None,
-                    });
+                    caller.add_alias(Alias { offset, stride: 1, ..Alias::new(at, holder, base) });
                 }
             }
             if caller.calls.get(&at).is_some_and(|site| site.targets.len() == 1) {
@@ -143,15 +140,7 @@ impl Graph {
         let named = self.functions.iter().position(|it| MAINS.contains(&it.name.as_str()));
         self.main = named.or_else(|| self.functions.iter().find_map(started));
         if let Some(main) = self.main.and_then(|id| self.functions.get_mut(id)) {
-            let (holder, base) = (Root::Parameter(1).into(), Root::Argv.into());
-            main.aliases.add(Alias {
-                at: 0,
-                holder,
-                base,
-                offset: 0,
-                is_exact: true,
-                extent: None,
-            });
+            main.store_pointer(Alias::new(0, Root::Parameter(1).into(), Root::Argv.into()));
         }
     }
 

@@ -54,6 +54,8 @@ pub enum Effect {
     Overwrites(Data),
     /// It returns that argument.
     Returns(Slot),
+    /// It puts the first argument where the second points.
+    Stores(Slot, Slot),
 }
 
 const SIZED: Data = Bytes(0, &[2]);
@@ -92,6 +94,9 @@ pub const MODELS: &[(&str, &[Effect])] = &[
     ("memset", &[Overwrites(SIZED), Returns(0)]),
     ("bzero explicit_bzero", &[Overwrites(Bytes(0, &[1]))]),
     ("realloc reallocarray", &[Returns(0)]),
+    ("bsearch lfind tfind", &[Returns(1)]),
+    // The root stands for every node, which starts with a pointer to its key.
+    ("tsearch", &[Stores(0, 1), Returns(1)]),
 
     ("printf vprintf wprintf warn warnx", &[Danger(Text(0))]),
     ("fprintf vfprintf dprintf vdprintf fwprintf syslog vsyslog err errx", &[Danger(Text(1))]),

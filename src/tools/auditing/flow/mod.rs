@@ -3,15 +3,19 @@
 //! Ghidra gives a [`Summary`] of each function: which places its data moves between, and which
 //! pointers it stores. `library` says the same of the functions of libc and Win32. `search` follows
 //! data along these moves in either direction, and `flows` and `trace` are the questions put to it.
+//! `memory` adds the flows through objects that no short path of pointers names.
 
 mod aliases;
 mod blocks;
 mod computed_calls;
+mod counting;
 mod extents;
 mod flows;
 mod function;
 mod graph;
 mod library;
+mod lists;
+mod memory;
 mod model;
 mod place;
 mod report;

@@ -10,10 +10,12 @@ use super::place::{Place, Root, Slot, Span};
 use super::summary::{Alias, Argument, Body, Call, Callee, Move};
 
 /// As many arguments as registers carry.
-const USUAL_SLOTS: Slot = 8;
+pub const USUAL_SLOTS: Slot = 8;
+/// Stands for all that is in a `va_list` that a function is given.
+pub const LIST_SLOT: Slot = 126;
 const BEHIND_ARGV: [Span; 3] = [Span::FIRST_BYTE, Span::OPEN, Span::OPEN];
 /// An offset that no real stack has.
-const STRTOK_STATE: Span = Span { start: 1 << 40, end: (1 << 40) + 1 };
+const STRTOK_STATE: Span = Span::between(1 << 40, (1 << 40) + 1);
 
 static EFFECTS: LazyLock<HashMap<&str, &[Effect]>> = LazyLock::new(|| {
     let each =
@@ -94,11 +96,12 @@ impl Model {
                     continue;
                 }
                 Effect::Returns(slot) => {
-                    let holder = Place::from(Root::Result(at));
-                    let given =
-                        body.aliases.iter().filter(|it| it.holder.root == Root::Argument(at, slot));
-                    let returned = given.map(|it| Alias { holder: holder.clone(), ..it.clone() });
-                    body.aliases.extend(Vec::from_iter(returned));
+                    pass_pointer(body, Root::Argument(at, slot), &Root::Result(at).into());
+                    continue;
+                }
+                Effect::Stores(slot, holder) => {
+                    let holder = Root::Argument(at, holder).behind(&[Span::FIRST_BYTE]);
+                    pass_pointer(body, Root::Argument(at, slot), &holder);
                     continue;
                 }
                 Effect::Danger(_) => continue,
@@ -148,7 +151,7 @@ impl Model {
             Data::Array(slot) => argument(slot).behind(&[Span::of(64), Span::TEXT]),
             Data::Vectors(slot) => argument(slot).behind(&[Span::TEXT, Span::OPEN]),
             Data::Message(slot) => {
-                argument(slot).behind(&[Span { start: 8, end: 17 }, Span::TEXT, Span::OPEN])
+                argument(slot).behind(&[Span::between(8, 17), Span::TEXT, Span::OPEN])
             }
             Data::Returned => result.into(),
             Data::ReturnedText => result.behind(&[Span::OPEN]),
@@ -164,13 +167,10 @@ impl Model {
                 return texts.map(|(root, _)| root.behind(&[Span::TEXT])).collect();
             }
             Data::Listed(format) => {
-                let rest = (1..USUAL_SLOTS).flat_map(|slot| printed(Root::Parameter(slot), None));
+                let rest = listed().flat_map(|root| printed(root, None));
                 return rest.chain(self.places(Data::Text(format), call)).collect();
             }
-            Data::ListedTexts => {
-                let text = |slot| Root::Parameter(slot).behind(&[Span::TEXT]);
-                return (1..USUAL_SLOTS).map(text).collect();
-            }
+            Data::ListedTexts => return listed().map(|it| it.behind(&[Span::TEXT])).collect(),
             Data::Scanned(format) => {
                 let span = |is_text| if is_text == Some(true) { Span::TEXT } else { Span::of(4) };
                 return formatted(format)
@@ -185,6 +185,17 @@ impl Model {
         let product = factors.iter().map(constant).reduce(|one, other| one?.checked_mul(other?));
         product.flatten().map_or(Span::OPEN, Span::of)
     }
+}
+
+fn pass_pointer(body: &mut Body, argument: Root, holder: &Place) {
+    let given = body.aliases.iter().filter(|it| it.holder == argument.into());
+    let passed = Vec::from_iter(given.map(|it| Alias { holder: holder.clone(), ..it.clone() }));
+    body.aliases.extend(passed);
+}
+
+/// Where what is in a `va_list` may have come into the function that prints it.
+fn listed() -> impl Iterator<Item = Root> {
+    (1..USUAL_SLOTS).chain([LIST_SLOT]).map(Root::Parameter)
 }
 
 /// What `printf` reads of an argument, which may be known to be text or not.

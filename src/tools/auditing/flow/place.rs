@@ -11,6 +11,9 @@ pub type Slot = u8;
 /// How many bytes stand for a string, whose length is not known.
 pub const WINDOW: i64 = 16;
 
+/// The stride of a pointer from which an unknown amount is taken off.
+pub const BACKWARD: i64 = -1;
+
 /// The most pointers that are followed from a root.
 const MOST_SPANS: usize = 4;
 
@@ -47,6 +50,9 @@ pub enum Root {
 pub struct Span {
     pub start: i64,
     pub end: i64,
+    /// What an unknown index on the way is multiplied by, or 0. See [`BACKWARD`].
+    #[serde(default)]
+    pub stride: i64,
 }
 
 /// A root, and a span for each pointer that is followed from it: `p->name[0]` is `p` with the spans
@@ -64,11 +70,19 @@ impl Span {
     pub const OPEN: Self = Self::of(i64::MAX);
 
     pub const fn of(size: i64) -> Self {
-        Self { start: 0, end: size }
+        Self::between(0, size)
+    }
+
+    pub const fn between(start: i64, end: i64) -> Self {
+        Self { start, end, stride: 0 }
     }
 
     pub fn is_open(self) -> bool {
         self.end == i64::MAX
+    }
+
+    pub fn size(self) -> i64 {
+        self.end.saturating_sub(self.start)
     }
 
     pub fn is_empty(self) -> bool {
@@ -80,7 +94,7 @@ impl Span {
     }
 
     pub fn within(self, other: Self) -> Self {
-        Self { start: self.start.max(other.start), end: self.end.min(other.end) }
+        Self::between(self.start.max(other.start), self.end.min(other.end))
     }
 
     pub fn without(self, other: Self) -> impl Iterator<Item = Self> {
@@ -90,7 +104,7 @@ impl Span {
 
     /// A string that is stepped through byte by byte would otherwise be a new place at each step.
     pub fn rounded(self) -> Self {
-        if self.end.saturating_sub(self.start) < WINDOW || self.end <= 0 {
+        if self.size() < WINDOW || self.end <= 0 {
             return self;
         }
         let aligned = self.moved(-self.start.rem_euclid(4));
@@ -103,7 +117,7 @@ impl Span {
 
     pub fn moved(self, by: i64) -> Self {
         let end = if self.is_open() { self.end } else { self.end.saturating_add(by) };
-        Self { start: self.start.saturating_add(by), end }
+        Self::between(self.start.saturating_add(by), end)
     }
 }
 
@@ -132,7 +146,7 @@ impl Place {
     /// Whether it is worth following. A wide pointer at an odd offset comes of mistaking one
     /// object for another.
     pub fn is_plausible(&self) -> bool {
-        let is_odd = |span: &Span| span.start % 4 != 0 && span.end.saturating_sub(span.start) >= 4;
+        let is_odd = |span: &Span| span.start % 4 != 0 && span.size() >= 4;
         self.spans.len() <= MOST_SPANS && !self.spans.iter().rev().skip(1).any(is_odd)
     }
 

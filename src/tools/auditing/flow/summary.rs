@@ -25,6 +25,12 @@ pub struct Body {
     pub overwrites: Vec<(Point, Place)>,
     pub aliases: Vec<Alias>,
     pub calls: Vec<Call>,
+    /// A branch depends on what is there.
+    pub tests: Vec<(Point, Place)>,
+    /// Something is added to what is there.
+    pub counts: Vec<(Point, Place)>,
+    /// A global, and the base and offset of the pointer that it starts out with.
+    pub tables: Vec<(Place, Place, i64)>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -51,8 +57,8 @@ pub struct Alias {
     pub holder: Place,
     pub base: Place,
     pub offset: i64,
-    /// False if an unknown index is added too.
-    pub is_exact: bool,
+    /// What an unknown index that is added too is multiplied by, or 0.
+    pub stride: i64,
     /// How far past the pointer its holder is used. The graph works it out.
     #[serde(default)]
     pub extent: Option<i64>,
@@ -78,6 +84,16 @@ pub struct Argument {
     pub slot: Slot,
     pub value: Option<i64>,
     pub string: Option<String>,
+}
+
+impl Alias {
+    pub fn new(at: Point, holder: Place, base: Place) -> Self {
+        Self { at, holder, base, offset: 0, stride: 0, extent: None }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.stride == 0
+    }
 }
 
 impl Call {

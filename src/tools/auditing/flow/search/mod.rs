@@ -40,6 +40,13 @@ pub struct Way {
     pub trail: Trail,
 }
 
+impl Way {
+    /// One that is not through a call.
+    pub fn new(function: Id, trail: Trail) -> Self {
+        Self { function, visit: None, depth: 0, trail }
+    }
+}
+
 /// A callee, entered with data in one place.
 struct Visit {
     entry: Place,
@@ -120,7 +127,7 @@ impl<'a> Search<'a> {
     /// `line` is the first step, unless the first move is.
     pub fn start(&mut self, function: Id, place: Place, position: Position, line: Option<Point>) {
         let trail = self.trails.extend(Trail::default(), function, line.as_slice());
-        let way = Way { function, visit: None, depth: 0, trail };
+        let way = Way::new(function, trail);
         self.moved.push(way);
         self.put(way, &place, position);
     }

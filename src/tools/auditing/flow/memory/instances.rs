@@ -1,0 +1,156 @@
+//! A copy of each function for each chain of calls that leads to it, as far as there is room.
+
+use std::collections::HashMap;
+use std::iter::successors;
+
+use crate::tools::auditing::flow::function::{Function, Id};
+use crate::tools::auditing::flow::graph::Graph;
+use crate::tools::auditing::flow::place::{Point, Root};
+
+/// The moves and stored pointers of all instances together. A plan leaves room for callbacks.
+const MOST_WEIGHT: usize = 300_000;
+const MOST_PLANNED: usize = 200_000;
+/// How many calls deep chains are told apart. The first that fits is taken.
+const DEPTHS: [usize; 7] = [12, 6, 4, 3, 2, 1, 0];
+/// A function up to this weight that returns what a call gave it is taken for an allocator.
+const HEAVIEST_ALLOCATOR: usize = 120;
+
+/// An index into the instances.
+pub type Index = usize;
+
+#[derive(Default)]
+pub struct Instance {
+    pub function: Id,
+    /// The first is the call that it was made for.
+    pub callers: Vec<(Index, Point)>,
+    pub callees: Vec<(Point, Index)>,
+    depth: usize,
+    /// The last on its chain that is within the depth. All below that share their callees.
+    family: Index,
+}
+
+pub struct Instances<'a> {
+    pub graph: &'a Graph,
+    all: Vec<Instance>,
+    /// Those that nothing was seen to call.
+    pub roots: Vec<Index>,
+    by_function: HashMap<Id, Vec<Index>>,
+    shared: HashMap<(Index, Id), Index>,
+    depth: usize,
+    weight: usize,
+    absent: Instance,
+}
+
+impl<'a> Instances<'a> {
+    /// None yet, and the greatest depth at which all that the program calls will fit.
+    pub fn planned(graph: &'a Graph) -> Option<Self> {
+        let depth = DEPTHS.into_iter().find(|&depth| Self::new(graph, depth).fits())?;
+        Some(Self::new(graph, depth))
+    }
+
+    fn new(graph: &'a Graph, depth: usize) -> Self {
+        let (all, roots, by_function, shared, weight, absent) = Default::default();
+        Self { graph, all, roots, by_function, shared, depth, weight, absent }
+    }
+
+    fn fits(mut self) -> bool {
+        for id in self.graph.main.map_or_else(|| self.uncalled(), |main| vec![main]) {
+            self.add_root(id);
+        }
+        let mut next = 0;
+        while next < self.count() && self.weight <= MOST_PLANNED {
+            for (&at, site) in &self.function(next).calls {
+                for callee in site.bodies() {
+                    self.call(next, at, callee);
+                }
+            }
+            next += 1;
+        }
+        self.weight <= MOST_PLANNED
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn get(&self, index: Index) -> &Instance {
+        self.all.get(index).unwrap_or(&self.absent)
+    }
+
+    pub fn function(&self, index: Index) -> &'a Function {
+        self.graph.function(self.get(index).function)
+    }
+
+    pub fn of(&self, function: Id) -> &[Index] {
+        self.by_function.get(&function).map_or(&[], Vec::as_slice)
+    }
+
+    /// The functions that have neither a known caller nor an instance.
+    pub fn uncalled(&self) -> Vec<Id> {
+        let is_uncalled =
+            |&id: &Id| self.graph.function(id).callers.is_empty() && self.of(id).is_empty();
+        (0..self.graph.functions.len()).filter(is_uncalled).collect()
+    }
+
+    /// Whether it runs at most once each time that its root does.
+    pub fn runs_once(&self, index: Index) -> bool {
+        self.chain(index).all(|it| match self.get(it).callers.as_slice() {
+            [] => true,
+            &[(caller, at)] => caller < it && !self.function(caller).blocks.is_in_loop(at),
+            _ => false,
+        })
+    }
+
+    pub fn add_root(&mut self, function: Id) {
+        let root = self.add(Instance { function, family: self.count(), ..Instance::default() });
+        self.roots.extend(root);
+    }
+
+    /// The instance that a call goes to, unless that is known already or there is no room for it.
+    pub fn call(&mut self, caller: Index, at: Point, function: Id) -> Option<Index> {
+        let own = self.get(caller);
+        if own.callees.iter().any(|&(known, it)| known == at && self.get(it).function == function) {
+            return None;
+        }
+        let (depth, family) = (own.depth + 1, own.family);
+        let made = |family| Instance { function, depth, family, ..Instance::default() };
+        let running = self.chain(caller).find(|&it| self.get(it).function == function);
+        let callee = match running.or_else(|| self.shared.get(&(family, function)).copied()) {
+            Some(known) => known,
+            None if depth <= self.depth => self.add(made(self.count()))?,
+            None if is_allocator(self.graph.function(function)) => self.add(made(family))?,
+            None => {
+                let callee = self.add(made(family))?;
+                self.shared.insert((family, function), callee);
+                callee
+            }
+        };
+        self.all.get_mut(callee)?.callers.push((caller, at));
+        self.all.get_mut(caller)?.callees.push((at, callee));
+        Some(callee)
+    }
+
+    /// It, the instance that it was made for, and so on up.
+    fn chain(&self, index: Index) -> impl Iterator<Item = Index> {
+        let maker = |&it: &Index| Some(self.get(it).callers.first()?.0).filter(|&up| up < it);
+        successors(Some(index), maker)
+    }
+
+    fn add(&mut self, instance: Instance) -> Option<Index> {
+        self.weight += weight(self.graph.function(instance.function));
+        let index = (self.weight <= MOST_WEIGHT).then_some(self.count())?;
+        self.by_function.entry(instance.function).or_default().push(index);
+        self.all.push(instance);
+        Some(index)
+    }
+}
+
+fn weight(function: &Function) -> usize {
+    1 + function.moves.len() + function.stored.len() + function.calls.len()
+}
+
+fn is_allocator(function: &Function) -> bool {
+    let mut returned = function.aliases.held_by(Root::Return).iter();
+    weight(function) <= HEAVIEST_ALLOCATOR
+        && returned.any(|it| it.base.is_value() && matches!(it.base.root, Root::Result(_)))
+}

@@ -1,0 +1,60 @@
+//! Following input by the objects that it lies in, and not by the paths of pointers that lead there.
+//!
+//! What goes into a hash table, a tree or a growing array comes out under another name, or under one
+//! of endlessly many. So `pointers` works out which objects each pointer may point at, as Andersen's
+//! analysis does, and `spread` takes data from a write to the reads of the same bytes that may follow.
+//! Each chain of calls has its own `instances` of the functions, and so of what they allocate, which
+//! keeps two containers of one library apart. Only a program of modest size can afford that.
+
+mod accesses;
+mod instances;
+mod linking;
+mod location;
+mod pointers;
+mod spread;
+
+use guard::error::CallError;
+
+use self::accesses::Accesses;
+use self::instances::Instances;
+use self::linking::Linker;
+use self::pointers::Pointers;
+use self::spread::Spread;
+use super::blocks::Position;
+use super::function::{Id, Site};
+use super::graph::Graph;
+use super::place::{Place, Point};
+use super::search::Arrival;
+use super::trail::Trails;
+use crate::project::Budget;
+
+/// Where input starts, and the line that is its first step.
+pub type Seed = (Id, Place, Position, Option<Point>);
+
+pub struct Memory<'a> {
+    instances: Instances<'a>,
+    pointers: Pointers,
+    accesses: Accesses<'a>,
+}
+
+impl<'a> Memory<'a> {
+    /// None if the program is too large. Only the calls that are watched have arrivals.
+    pub fn new(
+        graph: &'a Graph,
+        is_watched: &dyn Fn(&Site) -> bool,
+        budget: &Budget,
+    ) -> Result<Option<Self>, CallError> {
+        let Some(instances) = Instances::planned(graph) else { return Ok(None) };
+        let (instances, pointers) = Linker::new(instances).run(budget)?;
+        let accesses = Accesses::new(&instances, &pointers, is_watched, budget)?;
+        Ok(Some(Self { instances, pointers, accesses }))
+    }
+
+    pub fn spread(
+        &self,
+        seeds: &[Seed],
+        budget: &Budget,
+    ) -> Result<(Vec<Arrival>, Trails), CallError> {
+        Spread::new(self).run(seeds, budget)
+    }
+}

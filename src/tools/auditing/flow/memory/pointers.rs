@@ -1,0 +1,210 @@
+//! Sets of pointers, and the rules by which each fills others.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::iter::successors;
+
+use super::instances::{Index, Instances};
+use super::location::{Location, Object, Pointer};
+use crate::tools::auditing::flow::place::{Place, Point, Root, Span};
+
+/// Once it is spent, some pointers stay unknown. That loses flows, and adds no false ones.
+const MOST_WORK: usize = 1_500_000;
+/// So many comparisons of two locations count as one unit of work.
+pub const COMPARISONS_PER_WORK: usize = 32;
+/// In one set: in all, and into one object that is no frame.
+const MOST_POINTERS: usize = 64;
+const MOST_OFFSETS: usize = 6;
+/// The longest round of copies that is seen to step a pointer.
+const LONGEST_ROUND: usize = 64;
+
+/// An index into the sets.
+pub type Node = usize;
+
+/// What is done with each pointer of a set.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub enum Rule {
+    Copy { to: Node, offset: i64, stride: i64 },
+    Load { span: Span, to: Node },
+    Store { span: Span, from: Node },
+    Call { caller: Index, at: Point },
+}
+
+/// A set, and the index of a pointer in it.
+type Member = (Node, usize);
+
+#[derive(Default)]
+struct Set {
+    /// Each with the one that it was copied from.
+    pointers: Vec<(Pointer, Option<Member>)>,
+    rules: Vec<Rule>,
+}
+
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+enum Side {
+    Read,
+    Written,
+}
+
+#[derive(Default)]
+pub struct Pointers {
+    sets: Vec<Set>,
+    roots: HashMap<(Index, Root), Node>,
+    loads: HashMap<(Node, Span), Node>,
+    cells: HashMap<(Location, Side), Node>,
+    cells_in: HashMap<(Object, Side), Vec<(Location, Node)>>,
+    rules: HashSet<(Node, Rule)>,
+    pending: VecDeque<(Member, Rule)>,
+    work: usize,
+}
+
+impl Rule {
+    pub fn copy(to: Node) -> Self {
+        Self::Copy { to, offset: 0, stride: 0 }
+    }
+}
+
+impl Pointers {
+    pub fn new_set(&mut self) -> Node {
+        self.sets.push(Set::default());
+        self.sets.len() - 1
+    }
+
+    /// The set of what is held at these spans behind a root.
+    pub fn node(&mut self, instance: Index, root: Root, spans: &[Span]) -> Node {
+        let start = self.root(instance, root);
+        spans.iter().fold(start, |from, &span| {
+            self.loads.get(&(from, span)).copied().unwrap_or_else(|| {
+                let to = self.new_set();
+                self.loads.insert((from, span), to);
+                self.add_rule(from, Rule::Load { span, to });
+                to
+            })
+        })
+    }
+
+    fn root(&mut self, instance: Index, root: Root) -> Node {
+        if let Some(&known) = self.roots.get(&key(instance, root)) {
+            return known;
+        }
+        let node = self.new_set();
+        self.roots.insert(key(instance, root), node);
+        let object = match root {
+            Root::Stack => Object::Frame(instance),
+            Root::Global => Object::Globals,
+            Root::Code(entry) => Object::Code(entry),
+            _ => return node,
+        };
+        self.add(node, object.into(), None);
+        node
+    }
+
+    /// The pointers through which a place's last span is reached, if [`Self::node`] was asked for them.
+    pub fn leading_to(&self, instance: Index, place: &Place) -> impl Iterator<Item = Pointer> {
+        let node = place.spans.split_last().and_then(|(_, path)| {
+            let root = *self.roots.get(&key(instance, place.root))?;
+            path.iter().try_fold(root, |from, &span| self.loads.get(&(from, span)).copied())
+        });
+        let set = node.and_then(|node| self.sets.get(node));
+        set.into_iter().flat_map(|it| &it.pointers).map(|&(pointer, _)| pointer)
+    }
+
+    pub fn add_rule(&mut self, node: Node, rule: Rule) {
+        if self.work < MOST_WORK
+            && self.rules.insert((node, rule))
+            && let Some(set) = self.sets.get_mut(node)
+        {
+            set.rules.push(rule);
+            self.work += 1 + set.pointers.len();
+            self.pending.extend((0..set.pointers.len()).map(|index| ((node, index), rule)));
+        }
+    }
+
+    pub fn add(&mut self, node: Node, pointer: Pointer, from: Option<Member>) {
+        let Some(pointer) = self.admitted(node, pointer, from) else { return };
+        let Some(set) = self.sets.get_mut(node) else { return };
+        let member = (node, set.pointers.len());
+        set.pointers.push((pointer, from));
+        self.work += set.rules.len();
+        self.pending.extend(set.rules.iter().map(|&rule| (member, rule)));
+    }
+
+    /// A pointer that comes back to its set with another offset is being stepped through an array.
+    fn admitted(&self, node: Node, mut new: Pointer, from: Option<Member>) -> Option<Pointer> {
+        let known = &self.sets.get(node)?.pointers;
+        let alike = || known.iter().map(|(it, _)| it).filter(move |it| it.object == new.object);
+        let offsets = alike().count();
+        if known.len() >= MOST_POINTERS
+            || self.work >= MOST_WORK
+            || offsets >= MOST_OFFSETS && !new.object.is_frame()
+            || alike().any(|it| *it == new)
+        {
+            return None;
+        }
+        let earlier = successors(from.filter(|_| offsets > 0), |&it| self.member(it)?.1);
+        let own = earlier.take(LONGEST_ROUND).find(|&(set, _)| set == node);
+        if let Some(&(old, _)) = own.and_then(|it| self.member(it)) {
+            let step = new.offset.saturating_sub(old.offset).saturating_abs();
+            new = Pointer { stride: step.max(new.stride), ..old };
+            return (old.stride == 0 && known.iter().all(|(it, _)| *it != new)).then_some(new);
+        }
+        Some(new)
+    }
+
+    fn member(&self, (node, index): Member) -> Option<&(Pointer, Option<Member>)> {
+        self.sets.get(node)?.pointers.get(index)
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Applies one rule to one pointer. Gives a call, and an address that it has been found to go to.
+    pub fn step(&mut self, instances: &Instances) -> Option<(Index, Point, i64)> {
+        let (member, rule) = self.pending.pop_front()?;
+        let &(pointer, _) = self.member(member)?;
+        match (rule, pointer.object) {
+            (Rule::Call { caller, at }, Object::Code(entry)) => return Some((caller, at, entry)),
+            (Rule::Copy { to, .. }, Object::Code(_)) => self.add(to, pointer, None),
+            (Rule::Call { .. }, _) | (_, Object::Code(_)) => {}
+            (Rule::Copy { to, offset, stride }, _) => {
+                self.add(to, pointer.moved(offset, stride), Some(member));
+            }
+            (Rule::Load { span, to }, _) => {
+                let cell = self.cell(pointer.reach(span, instances), Side::Read);
+                self.add_rule(cell, Rule::copy(to));
+            }
+            (Rule::Store { span, from }, _) => {
+                let cell = self.cell(pointer.reach(span, instances), Side::Written);
+                self.add_rule(from, Rule::copy(cell));
+            }
+        }
+        None
+    }
+
+    /// What is read at a location is what is written at any that overlaps it.
+    fn cell(&mut self, location: Location, side: Side) -> Node {
+        if let Some(&known) = self.cells.get(&(location, side)) {
+            return known;
+        }
+        let node = self.new_set();
+        self.cells.insert((location, side), node);
+        self.cells_in.entry((location.object, side)).or_default().push((location, node));
+        let facing = if side == Side::Read { Side::Written } else { Side::Read };
+        let others =
+            self.cells_in.get(&(location.object, facing)).filter(|_| self.work < MOST_WORK);
+        let others = others.map_or(&[][..], Vec::as_slice);
+        self.work += others.len() / COMPARISONS_PER_WORK;
+        let met = others.iter().filter(|(other, _)| location.part_of(other).is_some());
+        for other in Vec::from_iter(met.map(|&(_, other)| other)) {
+            let (from, to) = if side == Side::Read { (other, node) } else { (node, other) };
+            self.add_rule(from, Rule::copy(to));
+        }
+        node
+    }
+}
+
+/// Some roots are the same in every instance.
+fn key(instance: Index, root: Root) -> (Index, Root) {
+    let is_common = matches!(root, Root::Global | Root::Argv | Root::Code(_));
+    (if is_common { 0 } else { instance }, root)
+}

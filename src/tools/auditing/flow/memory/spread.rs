@@ -1,0 +1,253 @@
+//! Where one source's data goes, from value to value and from each write to the reads that follow.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
+
+use guard::error::CallError;
+
+use super::accesses::{Read, Reader, locations};
+use super::instances::Index;
+use super::location::{Location, Object};
+use super::pointers::COMPARISONS_PER_WORK;
+use super::{Memory, Seed};
+use crate::project::Budget;
+use crate::tools::auditing::flow::blocks::{Position, Reach};
+use crate::tools::auditing::flow::place::{Direction, Place, Point, Root, Span, WINDOW};
+use crate::tools::auditing::flow::search::{Arrival, Way};
+use crate::tools::auditing::flow::summary::Move;
+use crate::tools::auditing::flow::trail::{Trail, Trails};
+
+const MOST_WORK: usize = 1_000_000;
+/// The largest element that a container is taken to copy, if the size is not known.
+const LARGEST_ELEMENT: i64 = 256;
+
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+enum Data {
+    Value(Root),
+    /// Written in this instance or below it, so that its callers have yet to learn of it.
+    Written(Location, Position),
+    /// There since before the instance was called.
+    Given(Location, Position),
+}
+
+/// The reads of one location by each instance, with none for those that only call such an instance.
+type Readers<'a> = HashMap<Index, Vec<(Reader<'a>, Span)>>;
+
+pub struct Spread<'a> {
+    memory: &'a Memory<'a>,
+    pending: VecDeque<(Index, Data, Trail)>,
+    seen: HashSet<(Index, Data)>,
+    readers: HashMap<Location, Rc<Readers<'a>>>,
+    work: usize,
+    trails: Trails,
+    arrivals: Vec<Arrival>,
+}
+
+impl<'a> Spread<'a> {
+    pub fn new(memory: &'a Memory<'a>) -> Self {
+        let (pending, seen, readers, work, trails, arrivals) = Default::default();
+        Self { memory, pending, seen, readers, work, trails, arrivals }
+    }
+
+    pub fn run(
+        mut self,
+        seeds: &[Seed],
+        budget: &Budget,
+    ) -> Result<(Vec<Arrival>, Trails), CallError> {
+        for (function, place, position, line) in seeds {
+            for &index in self.memory.instances.of(*function) {
+                let trail = self.trails.extend(Trail::default(), *function, line.as_slice());
+                self.put(index, place, *position, trail);
+            }
+        }
+        while let Some((index, data, trail)) = self.pending.pop_front()
+            && self.work < MOST_WORK
+        {
+            budget.check()?;
+            match data {
+                Data::Value(root) => self.follow_value(index, root, trail),
+                Data::Written(location, position) => {
+                    if self.follow(index, location, position, Data::Written, trail) {
+                        self.leave(index, location, trail);
+                    }
+                }
+                Data::Given(location, position) => {
+                    self.follow(index, location, position, Data::Given, trail);
+                }
+            }
+        }
+        Ok((self.arrivals, self.trails))
+    }
+
+    /// `line` is the step that takes the data there.
+    fn add(&mut self, index: Index, data: Data, trail: Trail, line: Option<(Index, Point)>) {
+        self.work += 1;
+        if self.seen.insert((index, data)) {
+            let trail = line.map_or(trail, |(index, at)| self.via(index, at, trail));
+            self.pending.push_back((index, data, trail));
+        }
+    }
+
+    fn via(&mut self, index: Index, at: Point, trail: Trail) -> Trail {
+        self.trails.extend(trail, self.memory.instances.get(index).function, &[at])
+    }
+
+    fn put(&mut self, index: Index, place: &Place, position: Position, trail: Trail) {
+        let Memory { instances, pointers, accesses } = self.memory;
+        if place.is_value() {
+            self.add(index, Data::Value(place.root), trail, None);
+        }
+        for mut location in locations(instances, pointers, index, place) {
+            if location.span.is_open() {
+                location.span.end = accesses.end_of_room(&location, instances);
+            }
+            self.add(index, Data::Written(location, position), trail, None);
+        }
+    }
+
+    fn take(&mut self, index: Index, step: &Move, trail: Trail) {
+        let trail = self.via(index, step.at, trail);
+        self.put(index, &step.to, Position::Past(step.at), trail);
+    }
+
+    /// Past the start of a copy of unknown size, `part` is as likely a neighbour as a field. So it
+    /// goes only into an object that is no frame, and there into no other field.
+    fn copy(&mut self, index: Index, step: &Move, part: Span, trail: Trail) {
+        let Memory { instances, pointers, accesses } = self.memory;
+        for whole in locations(instances, pointers, index, &step.to) {
+            let mut span = part.moved(whole.span.start);
+            if whole.span.is_open() {
+                span.end = span.end.min(accesses.end_of_room(&whole, instances));
+                if part.start >= if whole.object.is_frame() { WINDOW } else { LARGEST_ELEMENT } {
+                    continue;
+                }
+            }
+            if !span.is_empty() {
+                let data = Data::Written(Location { span, ..whole }, Position::Past(step.at));
+                self.add(index, data, trail, Some((index, step.at)));
+            }
+        }
+    }
+
+    fn arrive(&mut self, index: Index, at: Point, place: Place, trail: Trail) {
+        let way = Way::new(self.memory.instances.get(index).function, trail);
+        self.arrivals.push(Arrival { way, at, place });
+    }
+
+    fn follow_value(&mut self, index: Index, root: Root, trail: Trail) {
+        let instances = &self.memory.instances;
+        let moves = instances.function(index).moves_from(root, Direction::Forward);
+        moves.filter(|it| it.from.is_value()).for_each(|step| self.take(index, step, trail));
+        match root {
+            Root::Argument(at, slot) => {
+                self.arrive(index, at, root.into(), trail);
+                for &(_, callee) in instances.get(index).callees.iter().filter(|it| it.0 == at) {
+                    self.add(callee, Data::Value(Root::Parameter(slot)), trail, Some((index, at)));
+                }
+            }
+            Root::Return => {
+                for &(caller, at) in &instances.get(index).callers {
+                    self.add(caller, Data::Value(Root::Result(at)), trail, Some((caller, at)));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Says whether the data lasts until the instance returns. `kind` is what any rest of it becomes.
+    fn follow(
+        &mut self,
+        index: Index,
+        location: Location,
+        position: Position,
+        kind: fn(Location, Position) -> Data,
+        trail: Trail,
+    ) -> bool {
+        let readers = self.readers(location);
+        if readers.is_empty() {
+            return false;
+        }
+        let (reach, rests) = self.reach(index, location, position);
+        for (at, span) in rests {
+            self.add(index, kind(Location { span, ..location }, Position::Past(at)), trail, None);
+        }
+        let own = readers.get(&index).into_iter().flatten();
+        for &(reader, part) in own.filter(|(reader, _)| reach.contains(reader.at())) {
+            self.work += 1;
+            match reader {
+                Reader::Move(step) if step.is_copy => self.copy(index, step, part, trail),
+                Reader::Move(step) => self.take(index, step, trail),
+                Reader::Call(at, slot) => {
+                    self.arrive(index, at, Root::Argument(at, slot).behind(&[part]), trail);
+                }
+            }
+        }
+        for &(at, callee) in &self.memory.instances.get(index).callees {
+            if readers.contains_key(&callee) && reach.contains(at) {
+                self.add(callee, Data::Given(location, Position::Edge), trail, Some((index, at)));
+            }
+        }
+        // A thread or a handler of signals may run at any time.
+        if self.memory.instances.get(index).callers.is_empty() {
+            let others = self.memory.instances.roots.iter().filter(|&&root| root != index);
+            for &root in others.filter(|root| readers.contains_key(root)) {
+                self.add(root, Data::Given(location, Position::Edge), trail, None);
+            }
+        }
+        reach.leaves
+    }
+
+    /// A frame ends with its function, unless that has been called by itself.
+    fn leave(&mut self, index: Index, location: Location, trail: Trail) {
+        for &(caller, at) in &self.memory.instances.get(index).callers {
+            if location.object != Object::Frame(index) || caller >= index {
+                let data = Data::Written(location, Position::Past(at));
+                self.add(caller, data, trail, Some((caller, at)));
+            }
+        }
+    }
+
+    /// Where data lasts, and the parts of it that outlast an overwrite.
+    fn reach(
+        &mut self,
+        index: Index,
+        location: Location,
+        from: Position,
+    ) -> (Reach, Vec<(Point, Span)>) {
+        let Memory { instances, accesses, .. } = self.memory;
+        let all = accesses.overwrites(index, location.object).iter();
+        let hits = all.filter(|(_, span)| location.array.is_none() && span.overlaps(location.span));
+        let barriers = Vec::from_iter(hits.clone().map(|&(at, _)| at));
+        let reach = instances.function(index).blocks.reach(from, Direction::Forward, &barriers);
+        self.work += reach.size() / 4;
+        let met = hits.filter(|(at, _)| reach.barriers_met.contains(at));
+        let rests = met.flat_map(|&(at, span)| location.span.without(span).map(move |it| (at, it)));
+        let rests = rests.collect();
+        (reach, rests)
+    }
+
+    fn readers(&mut self, location: Location) -> Rc<Readers<'a>> {
+        let Memory { instances, accesses, .. } = self.memory;
+        let find = || {
+            let (reads, mut readers) = (accesses.reads(location.object), Readers::new());
+            for Read { instance, location: read, reader } in reads {
+                if let Some(part) = location.part_of(read) {
+                    readers.entry(*instance).or_default().push((*reader, part));
+                }
+            }
+            let mut pending = Vec::from_iter(readers.keys().copied());
+            while let Some(index) = pending.pop() {
+                let is_owner = location.object == Object::Frame(index);
+                for &(caller, _) in instances.get(index).callers.iter().filter(|_| !is_owner) {
+                    readers.entry(caller).or_insert_with(|| {
+                        pending.push(caller);
+                        Vec::new()
+                    });
+                }
+            }
+            self.work += reads.len() / COMPARISONS_PER_WORK + readers.len();
+            Rc::new(readers)
+        };
+        Rc::clone(self.readers.entry(location).or_insert_with(find))
+    }
+}
