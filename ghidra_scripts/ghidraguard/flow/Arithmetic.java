@@ -3,10 +3,11 @@ package ghidraguard.flow;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.IntToLongFunction;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Where the result of arithmetic points, given where its operands do. */
@@ -14,8 +15,10 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   /** A smaller constant is an offset, even where the program has memory at that address. */
   private static final long LOWEST_TABLE = 0x10000;
 
-  /** How many operations deep an index is looked into. */
-  private static final int MOST_NESTED = 4;
+  /** How many operations deep an index is looked into, and how many inputs each may have. */
+  private static final int MOST_NESTED = 5;
+
+  private static final int MOST_JOINED = 3;
 
   /** The low bits of an aligned pointer, in which trees keep a node's colour or kind. */
   private static final long TAG_BITS = 7;
@@ -78,7 +81,7 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
     boolean hasOffset =
         Tree.isDefinedBy(counted, PcodeOp.INT_ADD) && counted.getDef().getInput(1).isConstant();
     long offset = hasOffset ? Tree.signed(counted.getDef().getInput(1)) * scale : 0;
-    long step = step(hasOffset ? counted.getDef().getInput(0) : counted, MOST_NESTED) * scale;
+    long step = step(hasOffset ? counted.getDef().getInput(0) : counted) * scale;
     if (step == (isNegated(counted) ? 1 : -1)) {
       return of(base).map(it -> it.plus(offset).backward());
     }
@@ -86,27 +89,39 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   }
 
   /** Returns a number that the value is a multiple of. */
-  private static long step(Varnode index, int depth) {
-    if (index.isConstant()) {
-      return Math.max(1, Math.abs(Tree.signed(index)));
+  private static long step(Varnode index) {
+    return Math.max(1, step(index, new ArrayList<>()));
+  }
+
+  /** Returns 0 for what adds nothing: a zero, or a value that a loop has brought round again. */
+  private static long step(Varnode index, List<PcodeOp> open) {
+    Varnode value = Tree.original(index);
+    if (value.isConstant()) {
+      return Math.abs(Tree.signed(value));
     }
-    PcodeOp op = Tree.original(index).getDef();
-    if (op == null || depth == 0) {
+    PcodeOp op = value.getDef();
+    if (op == null || open.size() == MOST_NESTED) {
       return 1;
+    } else if (open.contains(op)) {
+      return 0;
     }
-    IntToLongFunction of = input -> step(op.getInput(input), depth - 1);
-    boolean isByConstant = op.getNumInputs() == 2 && op.getInput(1).isConstant();
+    open.add(op);
+    LongStream inputs =
+        Stream.of(op.getInputs()).limit(MOST_JOINED).mapToLong(it -> step(it, open));
+    Varnode last = op.getInput(op.getNumInputs() - 1);
     long step =
         switch (op.getOpcode()) {
-          case PcodeOp.INT_SEXT, PcodeOp.INT_ZEXT -> of.applyAsLong(0);
-          case PcodeOp.INT_MULT -> of.applyAsLong(0) * of.applyAsLong(1);
+          case PcodeOp.INT_SEXT, PcodeOp.INT_ZEXT, PcodeOp.INT_MULT ->
+              inputs.reduce(1, (first, second) -> first * second);
+          case PcodeOp.INT_ADD, PcodeOp.INT_OR, PcodeOp.MULTIEQUAL ->
+              inputs.reduce(0, Arithmetic::divisor);
           case PcodeOp.INT_LEFT ->
-              isByConstant ? of.applyAsLong(0) << op.getInput(1).getOffset() : 1;
-          case PcodeOp.INT_AND -> isByConstant ? Long.lowestOneBit(op.getInput(1).getOffset()) : 1;
-          case PcodeOp.INT_ADD, PcodeOp.INT_OR -> divisor(of.applyAsLong(0), of.applyAsLong(1));
+              last.isConstant() ? step(op.getInput(0), open) << last.getOffset() : 1;
+          case PcodeOp.INT_AND -> last.isConstant() ? Long.lowestOneBit(last.getOffset()) : 1;
           default -> 1;
         };
-    return Math.max(1, step);
+    open.remove(op);
+    return step < 0 || op.getNumInputs() > MOST_JOINED ? 1 : step;
   }
 
   private static long divisor(long first, long second) {

@@ -23,7 +23,7 @@ final class Counting {
 
   void add(PcodeOp op) {
     if (op.getOpcode() == PcodeOp.CBRANCH || op.getOpcode() == PcodeOp.BRANCHIND) {
-      addTest(op);
+      tested(op).forEach(it -> tests.add(List.of(tree.point(op), it.row())));
     } else if (isSum(op)
         && Tree.hasAncestor(op.getInput(0), Counting::earlier, op.getOutput()::equals)) {
       values.of(op.getInput(0)).sources().stream()
@@ -35,17 +35,23 @@ final class Counting {
   /** A store counts if it puts back what was there, with something added. */
   void addStore(int point, Place place, Varnode value) {
     PcodeOp sum = unconverted(value).getDef();
-    if (sum == null || !isSum(sum)) {
-      return;
-    }
-    Varnode old = unconverted(sum.getInput(0));
-    boolean isLoaded = Tree.isDefinedBy(old, PcodeOp.LOAD);
-    if ((isLoaded ? values.computedBy(old.getDef()) : values.of(old)).sources().contains(place)) {
+    if (sum != null
+        && isSum(sum)
+        && Tree.hasAncestor(sum.getInput(0), Counting::earlier, it -> isReadFrom(it, place))) {
       counts.add(List.of(point, place.row()));
     }
   }
 
-  private void addTest(PcodeOp branch) {
+  private boolean isReadFrom(Varnode value, Place place) {
+    Operand read =
+        Tree.isDefinedBy(value, PcodeOp.LOAD)
+            ? values.computedBy(value.getDef())
+            : values.isExposed(value) ? values.of(value) : Operand.NONE;
+    return read.sources().contains(place);
+  }
+
+  /** Returns the places that a branch depends on. */
+  Set<Place> tested(PcodeOp branch) {
     Set<Place> tested = new LinkedHashSet<>();
     Tree.hasAncestor(
         branch.getInput(branch.getNumInputs() - 1),
@@ -55,7 +61,7 @@ final class Counting {
           return false;
         });
     tested.remove(Place.CONSTANT);
-    tested.forEach(it -> tests.add(List.of(tree.point(branch), it.row())));
+    return tested;
   }
 
   /** Returns what a truth value is made from. A helper such as {@code is_digit(c)} tests c. */

@@ -17,6 +17,7 @@ record Place(Kind kind, long index, List<Span> spans) {
   static final Place GLOBAL = of(Kind.GLOBAL, 0);
   static final Place ARGV = of(Kind.ARGV, 0);
   static final Place RETURN = of(Kind.RETURN, 0);
+  static final Place UPPER_RETURN = of(Kind.UPPER_RETURN, 0);
   static final Place CONSTANT = of(Kind.CONSTANT, 0);
 
   static final int LAST_SLOT = 255;
@@ -29,6 +30,8 @@ record Place(Kind kind, long index, List<Span> spans) {
     GLOBAL,
     ARGV,
     RETURN,
+    /** The second register of a result, which the decompiler may not have seen to be returned. */
+    UPPER_RETURN,
     CONSTANT,
     /** The address of a function. */
     CODE,
@@ -40,6 +43,8 @@ record Place(Kind kind, long index, List<Span> spans) {
     ARGUMENT,
     /** The point of the call. */
     RESULT,
+    /** The point of the call. */
+    UPPER_RESULT,
     /** The point of a computed call, which goes to this value. */
     TARGET
   }
@@ -74,7 +79,7 @@ record Place(Kind kind, long index, List<Span> spans) {
   List<Object> row() {
     Object root =
         switch (kind) {
-          case STACK, GLOBAL, ARGV, RETURN, CONSTANT -> name();
+          case STACK, GLOBAL, ARGV, RETURN, UPPER_RETURN, CONSTANT -> name();
           case ARGUMENT -> Map.of(name(), List.of(index / SLOTS_PER_CALL, index % SLOTS_PER_CALL));
           default -> Map.of(name(), index);
         };

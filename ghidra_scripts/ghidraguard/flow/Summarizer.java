@@ -4,6 +4,7 @@ import ghidra.app.decompiler.DecompileResults;
 import ghidra.program.model.data.AbstractFloatDataType;
 import ghidra.program.model.lang.Register;
 import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.Instruction;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
 import ghidra.program.model.symbol.SourceType;
@@ -22,6 +23,7 @@ final class Summarizer {
   private static final int FIRST_FLOAT_SLOT = 128;
 
   private static final Pattern LETTERS = Pattern.compile("([2-7].){2,}");
+  private static final Pattern REPEATED_MOVE = Pattern.compile("MOVS[BWDQ]\\.REP");
 
   private final Tree tree;
   private final Image image;
@@ -82,7 +84,11 @@ final class Summarizer {
     switch (op.getOpcode()) {
       case PcodeOp.CALL, PcodeOp.CALLIND -> call(op);
       case PcodeOp.STORE -> store(point, values.of(op.getInput(1)).pointers(), op.getInput(2));
-      case PcodeOp.RETURN -> assign(point, Place.RETURN, returned(op));
+      case PcodeOp.RETURN -> {
+        assign(point, Place.RETURN, returned(op));
+        assign(point, Place.UPPER_RETURN, returnedAbove(op));
+      }
+      case PcodeOp.CBRANCH -> inlinedCopy(op);
       default -> {}
     }
     counting.add(op);
@@ -109,7 +115,7 @@ final class Summarizer {
   private Operand returned(PcodeOp op) {
     if (op.getNumInputs() > 1) {
       Varnode value = op.getInput(1);
-      boolean isPair = value.getSize() == 2 * image.pointerSize();
+      boolean isPair = values.sizeOf(value) == 2 * image.pointerSize();
       return isPair
           ? values.part(value, 0, image.pointerSize()).or(values.of(value))
           : values.of(value);
@@ -118,6 +124,22 @@ final class Summarizer {
     // The return of a tail call has that call's address.
     boolean mayHide = register != null && !hasPrototype(tree.high.getFunction());
     return mayHide ? values.registers.after(Tree.address(op), register) : Operand.NONE;
+  }
+
+  private Operand returnedAbove(PcodeOp op) {
+    Register register = values.convention.upperResult();
+    boolean mayHide = register != null && !hasPrototype(tree.high.getFunction());
+    return mayHide ? values.registers.after(Tree.address(op), register) : Operand.NONE;
+  }
+
+  /** The loop of x86's {@code rep movs} stands for the {@code memcpy} that it replaced. */
+  private void inlinedCopy(PcodeOp branch) {
+    Instruction instruction = image.program().getListing().getInstructionAt(Tree.address(branch));
+    if (instruction != null && REPEATED_MOVE.matcher(instruction.getMnemonicString()).matches()) {
+      int point = tree.point(branch);
+      assign(point, Place.argument(point, 2), new Operand(counting.tested(branch), Set.of()));
+      calls.add(new Summary.Call(point, List.of(new Summary.Callee("memcpy", null)), List.of()));
+    }
   }
 
   private void call(PcodeOp op) {
@@ -188,14 +210,15 @@ final class Summarizer {
   }
 
   private void store(int point, Set<Pointer> addresses, Varnode value) {
+    int whole = values.sizeOf(value);
     for (Pointer address : addresses) {
       if (addresses.size() == 1 && address.isExact()) {
-        int size = isEndOfString(value) ? Pointer.WINDOW : value.getSize();
+        int size = isEndOfString(value) ? Pointer.WINDOW : whole;
         overwrites.add(List.of(point, address.reach(size).row()));
       }
-      counting.addStore(point, address.reach(value.getSize()), value);
+      counting.addStore(point, address.reach(whole), value);
       int size = sizeOfFields(value);
-      for (int low = 0; low < value.getSize(); low += size) {
+      for (int low = 0; low < whole; low += size) {
         Place field = address.plus(values.offsetOf(value, low, size)).reach(size);
         Operand part = values.part(value, low, size);
         assign(point, field, size == image.pointerSize() ? part : part.pointingTo(List.of()));
@@ -206,7 +229,7 @@ final class Summarizer {
   /** Compilers store several fields at once. */
   private int sizeOfFields(Varnode value) {
     Varnode whole = Tree.original(value);
-    int size = value.getSize();
+    int size = values.sizeOf(value);
     if (Tree.isDefinedBy(whole, PcodeOp.PIECE)
         && whole.getDef().getInput(0).getSize() * 2 == size) {
       size /= 2;

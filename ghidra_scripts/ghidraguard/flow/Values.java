@@ -137,7 +137,8 @@ final class Values {
   Operand computedBy(PcodeOp op) {
     Varnode output = op.getOutput();
     return switch (op.getOpcode()) {
-      case PcodeOp.CALL, PcodeOp.CALLIND -> result(op);
+      case PcodeOp.CALL, PcodeOp.CALLIND ->
+          sizeOf(output) > image.pointerSize() ? result(op).or(upperHalf(op)) : result(op);
       case PcodeOp.COPY, PcodeOp.CAST -> of(op.getInput(0));
       case PcodeOp.LOAD -> load(of(op.getInput(1)), 0, output.getSize());
       case PcodeOp.SUBPIECE ->
@@ -154,7 +155,7 @@ final class Values {
   /** Returns {@code size} bytes of a value, from the {@code low}th least significant. */
   Operand part(Varnode value, int low, int size) {
     PcodeOp op = value.getDef();
-    if (size == value.getSize() || value.isConstant()) {
+    if (size == sizeOf(value) || value.isConstant()) {
       return of(value);
     }
     if (isExposed(value)) {
@@ -163,7 +164,7 @@ final class Values {
     return switch (op == null ? PcodeOp.UNIMPLEMENTED : op.getOpcode()) {
       case PcodeOp.COPY, PcodeOp.CAST -> part(op.getInput(0), low, size);
       case PcodeOp.LOAD -> load(of(op.getInput(1)), offsetOf(value, low, size), size);
-      case PcodeOp.CALL -> low < image.pointerSize() ? of(value) : upperResult(op);
+      case PcodeOp.CALL -> low < image.pointerSize() ? result(op) : upperResult(op);
       case PcodeOp.PIECE -> {
         int split = op.getInput(1).getSize();
         if (low >= split) {
@@ -175,9 +176,15 @@ final class Values {
     };
   }
 
+  /** Ghidra 10.3 gives a value that lies in a pair of registers the size of an int. */
+  int sizeOf(Varnode value) {
+    boolean isPair = value.getAddress().isVariableAddress();
+    return isPair ? Math.max(value.getSize(), 2 * image.pointerSize()) : value.getSize();
+  }
+
   /** Returns where some bytes of a value lie, when it is in memory. */
   int offsetOf(Varnode value, int low, int size) {
-    return image.program().getMemory().isBigEndian() ? value.getSize() - low - size : low;
+    return image.program().getMemory().isBigEndian() ? sizeOf(value) - low - size : low;
   }
 
   Operand result(PcodeOp call) {
@@ -210,14 +217,24 @@ final class Values {
 
   private Operand leftByCall(PcodeOp op) {
     Register register = convention.holding(op.getOutput());
-    boolean isOfCall = register != null && tree.callAt(Tree.address(op)) != null;
-    return isOfCall ? registers.after(Tree.address(op), register) : Operand.NONE;
+    PcodeOp call = tree.callAt(Tree.address(op));
+    if (register == null || call == null) {
+      return Operand.NONE;
+    }
+    Operand left = registers.after(Tree.address(op), register);
+    return register.equals(convention.upperResult()) ? left.or(upperHalf(call)) : left;
   }
 
   private Operand upperResult(PcodeOp call) {
     Register register = convention.upperResult();
     boolean isOlder = register != null && registers.outlasts(register, call);
-    return isOlder ? registers.before(Tree.address(call), register) : result(call);
+    return isOlder
+        ? registers.before(Tree.address(call), register)
+        : result(call).or(upperHalf(call));
+  }
+
+  private Operand upperHalf(PcodeOp call) {
+    return Operand.heldIn(Place.of(Place.Kind.UPPER_RESULT, tree.point(call)));
   }
 
   private Operand calculated(PcodeOp op) {

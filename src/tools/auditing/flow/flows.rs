@@ -1,7 +1,6 @@
 //! From each source to each sink that it reaches.
 
 use std::collections::{BTreeMap, HashSet};
-use std::iter::repeat;
 
 use guard::error::CallError;
 use schemars::JsonSchema;
@@ -82,11 +81,12 @@ pub fn find_flows(
             search.start(id, place, position, line);
         }
         search.run(budget)?;
-        let spread = memory.as_ref().map(|it| it.spread(&seeds, budget)).transpose()?;
-        let by_names = search.arrivals.iter().map(|it| (it, &search.trails));
-        let by_objects = spread.iter().flat_map(|(all, trails)| all.iter().zip(repeat(trails)));
+        let reached = memory.as_ref().map(|it| it.spread(&seeds, budget)).transpose()?;
+        let reached = reached.unwrap_or_default();
+        let by_names = search.arrivals.iter().map(|it| (it, &search.trails, true));
+        let by_objects = reached.arrivals.iter().map(|it| (it, &reached.trails, false));
         let mut reported = HashSet::new();
-        for (arrival, trails) in by_names.chain(by_objects) {
+        for (arrival, trails, is_by_name) in by_objects.chain(by_names) {
             let (Some(site), Root::Argument(_, slot)) = (graph.site(arrival), arrival.place.root)
             else {
                 continue;
@@ -94,21 +94,22 @@ pub fn find_flows(
             let step = || graph.step(arrival.way.function, arrival.at);
             let sink = site.targets.iter().find(|it| is_danger(graph, it, site, arrival, sinks));
             if let Some(sink) = sink {
-                let (Step { function, address, .. }, argument) = (step(), site.call.number(slot));
-                if reported.insert((address.clone(), argument)) {
-                    let mut steps = graph.steps(&trails.lines(search.whole(arrival.way)));
-                    steps.retain(|it| *it != step());
-                    steps.push(step());
-                    let (source, sink) = (source.clone(), plain_name(&sink.name).to_owned());
-                    findings.flows.push(Flow {
-                        source,
-                        sink,
-                        argument,
-                        caller: function,
-                        address,
-                        steps,
-                    });
+                let (Step { function: caller, address, .. }, argument) =
+                    (step(), site.call.number(slot));
+                if reported.contains(&(address.clone(), argument)) {
+                    continue;
                 }
+                let lines = trails.lines(search.whole(arrival.way));
+                // A name may stand for several objects, so where those are known they decide.
+                if is_by_name && lines.iter().all(|(id, _)| reached.exhausted.contains(id)) {
+                    continue;
+                }
+                reported.insert((address.clone(), argument));
+                let mut steps = graph.steps(&lines);
+                steps.retain(|it| *it != step());
+                steps.push(step());
+                let (source, sink) = (source.clone(), plain_name(&sink.name).to_owned());
+                findings.flows.push(Flow { source, sink, argument, caller, address, steps });
             } else if let Some(reason) =
                 site.call.argument(slot).and_then(|_| graph.blind_spot(site))
             {
@@ -116,8 +117,11 @@ pub fn find_flows(
             }
         }
         for stop in &search.stops {
-            let ends = if stop.why == Why::Limit { &mut limits_met } else { &mut findings.gave_up };
-            ends.push(graph.end(stop));
+            if stop.why != Why::Limit {
+                findings.gave_up.push(graph.end(stop));
+            } else if !reached.exhausted.contains(&stop.way.function) {
+                limits_met.push(graph.end(stop));
+            }
         }
         findings.sources.push(source);
     }

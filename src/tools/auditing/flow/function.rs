@@ -90,8 +90,12 @@ impl Function {
             ..Self::default()
         };
         body.moves.into_iter().for_each(|step| function.add_move(step));
-        // A value holds only the pointers that are too deep or too many for a search by names.
-        let named = || body.aliases.iter().filter(|it| !matches!(it.holder.root, Root::Value(_)));
+        // The search by names has no use for these. A value holds only what is too deep for it.
+        let named = || {
+            body.aliases
+                .iter()
+                .filter(|it| !matches!(it.holder.root, Root::Value(_) | Root::UpperReturn))
+        };
         named().for_each(|alias| function.aliases.add(alias.clone()));
         named().for_each(|alias| function.add_alias(alias.clone()));
         function.stored = body.aliases;

@@ -25,12 +25,14 @@ pub enum Direction {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Root {
     Stack,
     Global,
     Argv,
     Return,
+    /// The second register of a result, as for a pointer and a length in one struct.
+    UpperReturn,
     Constant,
     /// The address of a function.
     Code(i64),
@@ -39,6 +41,7 @@ pub enum Root {
     Parameter(Slot),
     Argument(Point, Slot),
     Result(Point),
+    UpperResult(Point),
     /// Where a computed call goes.
     Target(Point),
     /// What a call reads from outside the program.
@@ -65,6 +68,8 @@ pub struct Place {
 
 impl Span {
     pub const FIRST_BYTE: Self = Self::of(1);
+    /// The narrowest pointer.
+    pub const WORD: Self = Self::of(4);
     pub const TEXT: Self = Self::of(WINDOW);
     /// A buffer of unknown size.
     pub const OPEN: Self = Self::of(i64::MAX);

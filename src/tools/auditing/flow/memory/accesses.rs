@@ -90,6 +90,10 @@ impl<'a> Accesses<'a> {
         }
     }
 
+    pub fn is_full(&self) -> bool {
+        self.read_count == MOST_READS
+    }
+
     pub fn reads(&self, object: Object) -> &[Read<'a>] {
         self.reads.get(&object).map_or(&[], Vec::as_slice)
     }

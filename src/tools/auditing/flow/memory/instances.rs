@@ -34,6 +34,8 @@ pub struct Instances<'a> {
     all: Vec<Instance>,
     /// Those that nothing was seen to call.
     pub roots: Vec<Index>,
+    /// How many of the first are `main` and what it calls.
+    pub under_main: usize,
     by_function: HashMap<Id, Vec<Index>>,
     shared: HashMap<(Index, Id), Index>,
     depth: usize,
@@ -50,7 +52,7 @@ impl<'a> Instances<'a> {
 
     fn new(graph: &'a Graph, depth: usize) -> Self {
         let (all, roots, by_function, shared, weight, absent) = Default::default();
-        Self { graph, all, roots, by_function, shared, depth, weight, absent }
+        Self { graph, all, roots, under_main: 0, by_function, shared, depth, weight, absent }
     }
 
     fn fits(mut self) -> bool {
@@ -67,6 +69,10 @@ impl<'a> Instances<'a> {
             next += 1;
         }
         self.weight <= MOST_PLANNED
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.weight > MOST_WEIGHT
     }
 
     pub fn count(&self) -> usize {

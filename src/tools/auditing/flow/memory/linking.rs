@@ -16,7 +16,6 @@ use crate::tools::auditing::flow::summary::{Alias, Move};
 /// The pointers that `memcpy` takes along are those in so many bytes: if its size is known, and if not.
 const MOST_COPIED: i64 = 256;
 const USUALLY_COPIED: i64 = 64;
-const NARROWEST_POINTER: usize = 4;
 /// How many places the address of a function is followed through, within one function.
 const MOST_RELAYS: usize = 300;
 
@@ -25,19 +24,22 @@ pub struct Linker<'a> {
     pointers: Pointers,
     /// How many instances have their rules.
     linked: usize,
-    computed_calls: Vec<(Index, Point)>,
+    /// The computed calls that no address has reached.
+    unresolved: BTreeSet<(Index, Point)>,
 }
 
 impl<'a> Linker<'a> {
     pub fn new(instances: Instances<'a>) -> Self {
-        Self { instances, pointers: Pointers::default(), linked: 0, computed_calls: Vec::new() }
+        Self { instances, pointers: Pointers::default(), linked: 0, unresolved: BTreeSet::new() }
     }
 
     /// `main` comes first, so that its callbacks are known to be called, and it has the most room.
     pub fn run(mut self, budget: &Budget) -> Result<(Instances<'a>, Pointers), CallError> {
         self.make_objects(0, &Root::Argv.behind(&[Span::OPEN, Span::OPEN]), 0);
+        self.pointers.node(0, Root::Argv, &[Span::OPEN]);
         self.instances.graph.main.into_iter().for_each(|main| self.instances.add_root(main));
         self.settle(budget)?;
+        self.instances.under_main = self.instances.count();
         for function in self.instances.uncalled() {
             self.instances.add_root(function);
         }
@@ -57,16 +59,15 @@ impl<'a> Linker<'a> {
                 self.link(self.linked);
                 self.linked += 1;
             } else if !self.pointers.is_settled() {
-                if let Some((caller, at, entry)) = self.pointers.step(&self.instances)
-                    && let Some(&callee) = self.instances.graph.ids.get(&entry)
-                {
-                    self.call(caller, at, callee);
-                }
-            } else if let Some((caller, at)) = self.computed_calls.pop() {
+                let Some((caller, at, entry)) = self.pointers.step(&self.instances) else {
+                    continue;
+                };
+                self.unresolved.remove(&(caller, at));
+                let callee = self.instances.graph.ids.get(&entry);
+                callee.into_iter().for_each(|&callee| self.call(caller, at, callee));
+            } else if let Some((caller, at)) = self.unresolved.pop_first() {
                 // The graph's targets are those of all instances together, so they come last.
-                if self.instances.get(caller).callees.iter().all(|&(known, _)| known != at) {
-                    self.call_known_targets(caller, at);
-                }
+                self.call_known_targets(caller, at);
             } else {
                 return Ok(());
             }
@@ -89,7 +90,7 @@ impl<'a> Linker<'a> {
                     let target = self.pointers.node(index, *root, spans);
                     self.pointers.add_rule(target, Rule::Call { caller: index, at });
                 }
-                self.computed_calls.push((index, at));
+                self.unresolved.insert((index, at));
             } else if site.bodies().next().is_some() {
                 self.call_known_targets(index, at);
                 continue;
@@ -107,10 +108,15 @@ impl<'a> Linker<'a> {
         let [from, to] = [&step.from, &step.to].map(|place| self.leading_to(index, place));
         if let (true, Some((from, span)), Some((to, _))) = (step.is_copy, from, to) {
             let size = if span.is_open() { USUALLY_COPIED } else { span.end.min(MOST_COPIED) };
-            for start in (0..size).step_by(NARROWEST_POINTER) {
-                let (span, word) = (Span::FIRST_BYTE.moved(start), self.pointers.new_set());
-                self.pointers.add_rule(from, Rule::Load { span, to: word });
-                self.pointers.add_rule(to, Rule::Store { span, from: word });
+            for start in (0..size / Span::WORD.end).map(|index| index * Span::WORD.end) {
+                let (part, word) = (Span::WORD.moved(start), self.pointers.new_set());
+                let load = if span.is_open() {
+                    Rule::LoadIfInside { span: part, to: word }
+                } else {
+                    Rule::Load { span: part, to: word }
+                };
+                self.pointers.add_rule(from, load);
+                self.pointers.add_rule(to, Rule::Store { span: part, from: word });
             }
         }
         match (step.from.root, step.to.root) {
@@ -183,8 +189,12 @@ impl<'a> Linker<'a> {
                 self.assign(callee, &parameter.into(), argument);
             }
         }
-        let returned = self.pointers.node(callee, Root::Return, &[]);
-        self.assign(caller, &Root::Result(at).into(), returned);
+        for (from, to) in
+            [(Root::Return, Root::Result(at)), (Root::UpperReturn, Root::UpperResult(at))]
+        {
+            let returned = self.pointers.node(callee, from, &[]);
+            self.assign(caller, &to.into(), returned);
+        }
     }
 }
 

@@ -65,6 +65,15 @@ impl Pointer {
         Self { offset: from.saturating_add(by), stride, ..self }
     }
 
+    /// Whether no other variable on the stack has its address taken, up to so many bytes on.
+    pub fn has_room(self, bytes: i64, instances: &Instances) -> bool {
+        let Object::Frame(index) = self.object else { return true };
+        let mut taken = instances.function(index).aliases.based_on(Root::Stack).iter();
+        !taken.any(|it| {
+            it.base.is_frame() && (1..=bytes).contains(&it.offset.saturating_sub(self.offset))
+        })
+    }
+
     pub fn reach(self, given: Span, instances: &Instances) -> Location {
         let Self { object, offset, stride } = self.moved(0, given.stride);
         let mut span = given.moved(offset);
@@ -72,13 +81,18 @@ impl Pointer {
         // The engine has already widened what it saw to be in an array of numbers or pointers.
         if given.stride == 0 && stride == size && size <= 8 {
             span.end = span.start.saturating_add(WINDOW.max(4 * size));
+        } else if given.stride == 1 && size > WINDOW {
+            // A wide access with so small a stride is to a field, in elements of unknown size.
+            span.end = span.start.saturating_add(size / 4);
         }
         let after = |elements: i64| span.start.saturating_add(stride.saturating_mul(elements));
         let end = || {
             let next = object.next_variable(after(FEWEST_ELEMENTS - 1), instances);
             next.unwrap_or(i64::MAX).clamp(after(FEWEST_ELEMENTS), after(MOST_ELEMENTS))
         };
-        let is_array = stride > span.size() || stride >= 4 && object.is_frame();
+        // The end of an array of numbers or pointers is not known if it is one field among others.
+        let is_array =
+            stride > span.size() || stride >= 4 && (object.is_frame() || span.start <= 0);
         Location { object, span, array: is_array.then(|| (stride, end())) }
     }
 }

@@ -13,6 +13,8 @@ mod location;
 mod pointers;
 mod spread;
 
+use std::collections::HashSet;
+
 use guard::error::CallError;
 
 use self::accesses::Accesses;
@@ -30,6 +32,15 @@ use crate::project::Budget;
 
 /// Where input starts, and the line that is its first step.
 pub type Seed = (Id, Place, Position, Option<Point>);
+
+/// What one source's data gets to.
+#[derive(Default)]
+pub struct Reached {
+    pub arrivals: Vec<Arrival>,
+    pub trails: Trails,
+    /// The functions in which it was followed to the end: all that `main` calls, unless a limit was met.
+    pub exhausted: HashSet<Id>,
+}
 
 pub struct Memory<'a> {
     instances: Instances<'a>,
@@ -50,11 +61,7 @@ impl<'a> Memory<'a> {
         Ok(Some(Self { instances, pointers, accesses }))
     }
 
-    pub fn spread(
-        &self,
-        seeds: &[Seed],
-        budget: &Budget,
-    ) -> Result<(Vec<Arrival>, Trails), CallError> {
+    pub fn spread(&self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
         Spread::new(self).run(seeds, budget)
     }
 }

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use super::instances::{Index, Instances};
 use super::location::{Location, Object, Pointer};
-use crate::tools::auditing::flow::place::{Place, Point, Root, Span};
+use crate::tools::auditing::flow::place::{Place, Point, Root, Span, WINDOW};
 
 /// Once it is spent, some pointers stay unknown. That loses flows, and adds no false ones.
 const MOST_WORK: usize = 1_500_000;
@@ -23,10 +23,28 @@ pub type Node = usize;
 /// What is done with each pointer of a set.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub enum Rule {
-    Copy { to: Node, offset: i64, stride: i64 },
-    Load { span: Span, to: Node },
-    Store { span: Span, from: Node },
-    Call { caller: Index, at: Point },
+    Copy {
+        to: Node,
+        offset: i64,
+        stride: i64,
+    },
+    Load {
+        span: Span,
+        to: Node,
+    },
+    /// The same, unless the span lies in the next variable.
+    LoadIfInside {
+        span: Span,
+        to: Node,
+    },
+    Store {
+        span: Span,
+        from: Node,
+    },
+    Call {
+        caller: Index,
+        at: Point,
+    },
 }
 
 /// A set, and the index of a pointer in it.
@@ -37,6 +55,8 @@ struct Set {
     /// Each with the one that it was copied from.
     pointers: Vec<(Pointer, Option<Member>)>,
     rules: Vec<Rule>,
+    /// Where it lies, if it is what is written in a frame.
+    address: Option<Pointer>,
 }
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
@@ -53,6 +73,7 @@ pub struct Pointers {
     cells: HashMap<(Location, Side), Node>,
     cells_in: HashMap<(Object, Side), Vec<(Location, Node)>>,
     rules: HashSet<(Node, Rule)>,
+    heads: HashSet<Pointer>,
     pending: VecDeque<(Member, Rule)>,
     work: usize,
 }
@@ -105,7 +126,9 @@ impl Pointers {
             path.iter().try_fold(root, |from, &span| self.loads.get(&(from, span)).copied())
         });
         let set = node.and_then(|node| self.sets.get(node));
-        set.into_iter().flat_map(|it| &it.pointers).map(|&(pointer, _)| pointer)
+        let all = set.into_iter().flat_map(|it| &it.pointers).map(|&(pointer, _)| pointer);
+        let offset = place.spans.last().map_or(0, |span| span.start);
+        all.filter(move |&pointer| !self.is_before_head(pointer, offset))
     }
 
     pub fn add_rule(&mut self, node: Node, rule: Rule) {
@@ -124,6 +147,7 @@ impl Pointers {
         let Some(set) = self.sets.get_mut(node) else { return };
         let member = (node, set.pointers.len());
         set.pointers.push((pointer, from));
+        self.heads.extend(set.address.filter(|address| *address == pointer));
         self.work += set.rules.len();
         self.pending.extend(set.rules.iter().map(|&rule| (member, rule)));
     }
@@ -140,6 +164,15 @@ impl Pointers {
         {
             return None;
         }
+        let is_close = |it: &&Pointer| {
+            let distance = new.offset.saturating_sub(it.offset);
+            distance % Span::WORD.end != 0 && (1 - WINDOW..WINDOW).contains(&distance)
+        };
+        // A lexer would otherwise have a pointer for each length of token.
+        if let Some(&close) = alike().find(is_close) {
+            let stepped = Pointer { stride: 1, ..close };
+            return alike().all(|it| *it != stepped).then_some(stepped);
+        }
         let earlier = successors(from.filter(|_| offsets > 0), |&it| self.member(it)?.1);
         let own = earlier.take(LONGEST_ROUND).find(|&(set, _)| set == node);
         if let Some(&(old, _)) = own.and_then(|it| self.member(it)) {
@@ -150,8 +183,18 @@ impl Pointers {
         Some(new)
     }
 
+    /// A circular list starts as a link to itself. No element lies around that link, though the
+    /// code that walks the list seems to take it for one.
+    fn is_before_head(&self, pointer: Pointer, offset: i64) -> bool {
+        offset < 0 && self.heads.contains(&pointer)
+    }
+
     fn member(&self, (node, index): Member) -> Option<&(Pointer, Option<Member>)> {
         self.sets.get(node)?.pointers.get(index)
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.work >= MOST_WORK || self.sets.iter().any(|it| it.pointers.len() >= MOST_POINTERS)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -166,10 +209,15 @@ impl Pointers {
             (Rule::Call { caller, at }, Object::Code(entry)) => return Some((caller, at, entry)),
             (Rule::Copy { to, .. }, Object::Code(_)) => self.add(to, pointer, None),
             (Rule::Call { .. }, _) | (_, Object::Code(_)) => {}
+            (
+                Rule::Copy { offset, .. } | Rule::Load { span: Span { start: offset, .. }, .. },
+                _,
+            ) if self.is_before_head(pointer, offset) => {}
             (Rule::Copy { to, offset, stride }, _) => {
                 self.add(to, pointer.moved(offset, stride), Some(member));
             }
-            (Rule::Load { span, to }, _) => {
+            (Rule::LoadIfInside { span, .. }, _) if !pointer.has_room(span.start, instances) => {}
+            (Rule::Load { span, to } | Rule::LoadIfInside { span, to }, _) => {
                 let cell = self.cell(pointer.reach(span, instances), Side::Read);
                 self.add_rule(cell, Rule::copy(to));
             }
@@ -186,7 +234,10 @@ impl Pointers {
         if let Some(&known) = self.cells.get(&(location, side)) {
             return known;
         }
-        let node = self.new_set();
+        let node = self.sets.len();
+        let address = Pointer::from(location.object).moved(location.span.start, 0);
+        let address = (side == Side::Written && location.object.is_frame()).then_some(address);
+        self.sets.push(Set { address, ..Set::default() });
         self.cells.insert((location, side), node);
         self.cells_in.entry((location.object, side)).or_default().push((location, node));
         let facing = if side == Side::Read { Side::Written } else { Side::Read };

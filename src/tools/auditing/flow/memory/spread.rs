@@ -9,7 +9,7 @@ use super::accesses::{Read, Reader, locations};
 use super::instances::Index;
 use super::location::{Location, Object};
 use super::pointers::COMPARISONS_PER_WORK;
-use super::{Memory, Seed};
+use super::{Memory, Reached, Seed};
 use crate::project::Budget;
 use crate::tools::auditing::flow::blocks::{Position, Reach};
 use crate::tools::auditing::flow::place::{Direction, Place, Point, Root, Span, WINDOW};
@@ -49,11 +49,7 @@ impl<'a> Spread<'a> {
         Self { memory, pending, seen, readers, work, trails, arrivals }
     }
 
-    pub fn run(
-        mut self,
-        seeds: &[Seed],
-        budget: &Budget,
-    ) -> Result<(Vec<Arrival>, Trails), CallError> {
+    pub fn run(mut self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
         for (function, place, position, line) in seeds {
             for &index in self.memory.instances.of(*function) {
                 let trail = self.trails.extend(Trail::default(), *function, line.as_slice());
@@ -76,7 +72,14 @@ impl<'a> Spread<'a> {
                 }
             }
         }
-        Ok((self.arrivals, self.trails))
+        let Memory { instances, pointers, accesses } = self.memory;
+        let is_cut_short = self.work >= MOST_WORK
+            || instances.is_full()
+            || pointers.is_cut_short()
+            || accesses.is_full();
+        let known = (0..instances.under_main).filter(|_| !is_cut_short);
+        let exhausted = known.map(|index| instances.get(index).function).collect();
+        Ok(Reached { arrivals: self.arrivals, trails: self.trails, exhausted })
     }
 
     /// `line` is the step that takes the data there.
@@ -145,9 +148,10 @@ impl<'a> Spread<'a> {
                     self.add(callee, Data::Value(Root::Parameter(slot)), trail, Some((index, at)));
                 }
             }
-            Root::Return => {
+            Root::Return | Root::UpperReturn => {
+                let result = if root == Root::Return { Root::Result } else { Root::UpperResult };
                 for &(caller, at) in &instances.get(index).callers {
-                    self.add(caller, Data::Value(Root::Result(at)), trail, Some((caller, at)));
+                    self.add(caller, Data::Value(result(at)), trail, Some((caller, at)));
                 }
             }
             _ => {}
