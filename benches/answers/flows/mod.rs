@@ -1,6 +1,6 @@
 //! `find_flows` against what running the programs shows. docs/auditing.md has the method.
 //!
-//! The words are seeds, names of held-out programs, or `held-out` for all of those.
+//! The words are seeds, names of programs, or `held-out` or `tuned-on` for a whole set of those.
 
 pub mod cost;
 mod generator;
@@ -17,8 +17,11 @@ use serde_json::json;
 use crate::builds::{BUILDS, Build};
 use crate::workbench::{Subject, Workbench, number, output_of};
 
-const USUAL: [&str; 3] = ["101", "102", "held-out"];
-const HELD_OUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/answers/flows/held_out");
+const USUAL: [&str; 4] = ["101", "102", "held-out", "tuned-on"];
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/answers/flows");
+/// The name of each set of written programs, its word, and its folder.
+const WRITTEN: [(&str, &str, &str); 2] =
+    [("Held out", "held-out", "held_out"), ("Tuned on", "tuned-on", "tuned_on")];
 
 /// Merging equal functions would leave a call with the line of another.
 const FLAGS: [&str; 3] = ["-w", "-g", "-fno-ipa-icf"];
@@ -40,37 +43,48 @@ struct Score {
     found: usize,
 }
 
+/// By the name of a set or a program, and of a build.
+type Scores = BTreeMap<(String, String), Score>;
+
 pub fn measure(bench: &Workbench, words: &[String]) {
     let usual = USUAL.map(str::to_owned);
-    let mut scores = BTreeMap::<_, Score>::new();
+    let (mut sets, mut programs) = (Scores::new(), Scores::new());
     for word in if words.is_empty() { &usual } else { words } {
-        let (set, samples) = match word.parse() {
-            Ok(seed) => ("Generated", vec![generator::generate(seed)]),
-            Err(_) => ("Held out", held_out(word)),
+        let samples = match word.parse() {
+            Ok(seed) => vec![("Generated", generator::generate(seed))],
+            Err(_) => written(word),
         };
-        for sample in samples {
+        for (set, sample) in samples {
             let source = bench.source(&format!("{}.c", sample.name), &sample.source);
             let truth = truth::observe(bench, &sample, &source);
             let hardening = HARDENING.iter().filter(|_| sample.is_hardened);
             let flags = Vec::from_iter(FLAGS.iter().chain(hardening).copied());
             for build in BUILDS {
                 let subject = bench.import(&bench.compile(&source, build, &flags), build);
-                let score = scores.entry((set, build.to_string())).or_default();
-                score.add(build, &truth, &reported_lines(&subject, build));
+                let score = Score::of(build, &truth, &reported_lines(&subject, build));
+                sets.entry((set.to_owned(), build.to_string())).or_default().add(&score);
+                programs.insert((sample.name.clone(), build.to_string()), score);
             }
         }
     }
-    println!("\n| Set | Build | Real | Innocent | Reported | Found | Of those reported, real |");
+    print("Program", programs);
+    print("Set", sets);
+}
+
+fn print(heading: &str, scores: Scores) {
+    println!(
+        "\n| {heading} | Build | Real | Innocent | Reported | Found | Of those reported, real |"
+    );
     println!("|---|---|--:|--:|--:|--:|--:|");
-    for ((set, build), Score { real, innocent, reported, found }) in scores {
+    for ((name, build), Score { real, innocent, reported, found }) in scores {
         let [recall, precision] = [real, reported].map(|all| 100.0 * found as f64 / all as f64);
         let shares = format!("{found} ({recall:.0}%) | {precision:.0}%");
-        println!("| {set} | {build} | {real} | {innocent} | {reported} | {shares} |");
+        println!("| {name} | {build} | {real} | {innocent} | {reported} | {shares} |");
     }
 }
 
-fn held_out(wanted: &str) -> Vec<Sample> {
-    let files = fs::read_dir(HELD_OUT).unwrap().map(|entry| entry.unwrap().path());
+/// The programs that a word names, each with the name of its set.
+fn written(wanted: &str) -> Vec<(&'static str, Sample)> {
     let read = |file: &Path| {
         let source = fs::read_to_string(file).unwrap();
         let inputs = ["// first: ", "// second: "].map(|mark| {
@@ -80,9 +94,14 @@ fn held_out(wanted: &str) -> Vec<Sample> {
         let name = file.file_stem().unwrap().display().to_string();
         Sample { name, source, inputs, is_hardened: false }
     };
-    let all = BTreeSet::from_iter(files).into_iter().map(|file| read(&file));
-    let samples = Vec::from_iter(all.filter(|it| [&it.name, "held-out"].contains(&wanted)));
-    assert!(!samples.is_empty(), "no held-out program is named {wanted}");
+    let mut samples = Vec::new();
+    for (set, word, folder) in WRITTEN {
+        let files = fs::read_dir(Path::new(FOLDER).join(folder)).unwrap();
+        let all = BTreeSet::from_iter(files.map(|entry| entry.unwrap().path()));
+        let all = all.into_iter().map(|file| (set, read(&file)));
+        samples.extend(all.filter(|(_, it)| it.name == wanted || word == wanted));
+    }
+    assert!(!samples.is_empty(), "no program is named {wanted}");
     samples
 }
 
@@ -124,13 +143,22 @@ fn call_of_import(listing: &str, address: u64) -> u64 {
 
 impl Score {
     /// A reported call that the runs did not reach counts as false.
-    fn add(&mut self, build: Build, truth: &BTreeMap<String, bool>, reported: &BTreeSet<String>) {
+    fn of(build: Build, truth: &BTreeMap<String, bool>, reported: &BTreeSet<String>) -> Self {
         let real = BTreeSet::from_iter(truth.keys().filter(|line| truth[*line]).cloned());
         real.difference(reported).for_each(|line| println!("{build} missed {line}"));
         reported.difference(&real).for_each(|line| println!("{build} false {line}"));
-        self.real += real.len();
-        self.innocent += truth.len() - real.len();
-        self.reported += reported.len();
-        self.found += real.intersection(reported).count();
+        Self {
+            real: real.len(),
+            innocent: truth.len() - real.len(),
+            reported: reported.len(),
+            found: real.intersection(reported).count(),
+        }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.real += other.real;
+        self.innocent += other.innocent;
+        self.reported += other.reported;
+        self.found += other.found;
     }
 }

@@ -162,6 +162,14 @@ APART struct word next_word(struct lexer *lexer) {
     return (struct word){lexer->text + start, lexer->at - start, limit};
 }
 
+struct slice { const char *start; long length; };
+
+APART struct slice first_word(const char *text) {
+    long length = 0;
+    while (text[length] > ' ') length++;
+    return (struct slice){text, length};
+}
+
 APART void counted(char *text) {
     struct token tokens[9], own[9];
     split(text, tokens);
@@ -172,6 +180,8 @@ APART void counted(char *text) {
     struct lexer lexer = {text}, other = {banner};
     memcpy(out + 192, "counted by a helper", next_word(&lexer).length);
     memcpy(out + 256, "not another lexer's count", next_word(&other).length);
+    memcpy(out + 320, "second half of a result", first_word(text).length);
+    memcpy(out + 384, "not that of another call", first_word(banner).length);
 }
 
 APART void *allocate(size_t size) { return calloc(1, size); }
@@ -246,6 +256,15 @@ APART void append(struct builder *builder, const char *format, ...) {
     va_end(rest);
 }
 
+APART char *last_of(int count, ...) {
+    char *text = NULL;
+    va_list rest;
+    va_start(rest, count);
+    while (count--) text = va_arg(rest, char *);
+    va_end(rest);
+    return text;
+}
+
 APART void grown(char *text) {
     char **array = push(NULL, &of_texts, text), **own = push(NULL, &of_texts, banner);
     popen(array[limit], "growing array");
@@ -255,6 +274,8 @@ APART void grown(char *text) {
     append(&other, "%s", banner);
     popen(script.text, "list handed down");
     popen(other.text, "not another builder");
+    popen(last_of(4, banner, banner, banner, text), "taken from a list");
+    popen(last_of(1, banner), "not from another list");
 }
 
 APART void from_fread(void) {

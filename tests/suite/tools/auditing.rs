@@ -56,6 +56,8 @@ fn every_planted_flow_is_found_and_no_decoy() {
         "fread: hash table",
         "fread: length of a later token",
         "fread: list handed down",
+        "fread: second half of a result",
+        "fread: taken from a list",
         "fread: tree of libc",
         "getenv: variadic",
         "getline: array",
@@ -144,6 +146,20 @@ fn main_is_found_where_the_function_that_starts_it_has_no_name() {
     let file = lab().compile("started", source, &["-O0", "-s", "-nostartfiles", "-Wl,-ebegin"]);
     let found = lab().import(&file).ok("find_flows", json!({}));
     assert_eq!(fields(&found["flows"][0], ["source", "sink"]), json!(["argv", "system"]));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_copy_by_one_repeated_instruction_counts_as_memcpy() {
+    let source = "int atoi(char *), own = 9; char from[4096], to[4096];\n\
+                  int main(int count, char **words) {\n\
+                  __builtin_memcpy(to, from, atoi(words[1]));\n\
+                  __builtin_memcpy(from, to, own); }";
+    let flags = ["-O2", "-minline-all-stringops", "-mstringop-strategy=rep_byte"];
+    let found =
+        lab().import(&lab().compile("repeated", source, &flags)).ok("find_flows", json!({}));
+    let [flow] = rows(&found["flows"]) else { panic!("{found:#}") };
+    assert_eq!(fields(flow, ["source", "sink", "argument"]), json!(["argv", "memcpy", 3]));
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Graph {
                 graph.lend_to_callers(id);
             }
         }
-        graph.pass_lists_on();
+        graph.fill_lists();
         graph.explain_counts(budget)?;
         graph.find_main(ids);
         graph.index_globals();

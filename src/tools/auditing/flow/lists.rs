@@ -1,48 +1,62 @@
-//! A `va_list` that is handed down to the function that prints it.
+//! What is in a `va_list`, which each convention lays out in its own way.
 //!
-//! Each convention lays a list out in its own way, so what is in it goes along in a slot of its own.
+//! For `va_arg`, every argument counts as the first of those on the stack. For the library, which
+//! may be handed the list some calls further down, they go along in a slot of their own.
 
 use std::collections::BTreeSet;
 
 use super::function::Function;
 use super::graph::Graph;
 use super::model::{LIST_SLOT, USUAL_SLOTS};
-use super::place::{Direction, Place, Root};
+use super::place::{Direction, Place, Point, Root, Span};
 use super::summary::{Alias, Move};
 
 const LIST: Root = Root::Parameter(LIST_SLOT);
 const MOST_CALLS_DOWN: usize = 3;
 
 impl Graph {
-    pub(super) fn pass_lists_on(&mut self) {
+    pub(super) fn fill_lists(&mut self) {
+        for function in &mut self.functions {
+            if let Some(Alias { at, offset, .. }) = list_start(function).cloned() {
+                put_listed(function, at, &Root::Stack.behind(&[Span::WORD.moved(offset)]));
+            }
+        }
+        self.pass_lists_on();
+    }
+
+    fn pass_lists_on(&mut self) {
         let prints = |&id: &usize| self.function(id).parameters().contains(&LIST);
         let mut takers = BTreeSet::from_iter((0..self.functions.len()).filter(prints));
         let mut seen = BTreeSet::new();
         for _ in 0..MOST_CALLS_DOWN {
-            takers.retain(|&id| seen.insert(id) && !makes_list(self.function(id)));
+            takers.retain(|&id| seen.insert(id) && list_start(self.function(id)).is_none());
             let calls = takers.iter().flat_map(|&id| self.function(id).callers.clone());
             let calls = Vec::from_iter(calls);
             takers = calls.iter().map(|&(caller, _)| caller).collect();
             for (caller, at) in calls {
                 let Some(caller) = self.functions.get_mut(caller) else { continue };
-                let to = Place::from(Root::Argument(at, LIST_SLOT));
-                for from in listed(caller).into_iter().map(Place::from) {
-                    caller.store_pointer(Alias::new(at, to.clone(), from.clone()));
-                    caller.add_move(Move { at, from, to: to.clone(), is_copy: false });
-                }
+                put_listed(caller, at, &Root::Argument(at, LIST_SLOT).into());
             }
         }
     }
 }
 
-/// `va_start` takes the address of the arguments that lie on the caller's stack.
-fn makes_list(function: &Function) -> bool {
-    function.aliases.based_on(Root::Stack).iter().any(|it| it.base.is_frame() && it.offset >= 0)
+fn put_listed(function: &mut Function, at: Point, to: &Place) {
+    for from in listed(function).into_iter().map(Place::from) {
+        function.store_pointer(Alias::new(at, to.clone(), from.clone()));
+        function.add_move(Move { at, from, to: to.clone(), is_copy: false });
+    }
 }
 
-/// The parameters that are in the list which a function hands down.
+/// `va_start` takes the address of the arguments that lie on the caller's stack.
+fn list_start(function: &Function) -> Option<&Alias> {
+    let taken = function.aliases.based_on(Root::Stack).iter();
+    taken.filter(|it| it.base.is_frame() && it.offset >= 0).min_by_key(|it| it.offset)
+}
+
+/// The parameters that are in the list which a function has.
 fn listed(function: &Function) -> Vec<Root> {
-    if !makes_list(function) {
+    if list_start(function).is_none() {
         return vec![LIST];
     }
     let all = || (1..USUAL_SLOTS).map(Root::Parameter);

@@ -52,7 +52,8 @@ impl<'a> Accesses<'a> {
             let function = instances.function(instance);
             let located = |place: &Place| locations(instances, pointers, instance, place);
             for step in &function.moves {
-                accesses.add_reads(instance, located(&step.from), Reader::Move(step));
+                let read = located(&step.from).into_iter().map(|it| within_global(it, instances));
+                accesses.add_reads(instance, read.collect(), Reader::Move(step));
                 for Location { object, span, .. } in located(&step.to) {
                     if !object.is_frame() {
                         accesses.fields.entry(object).or_default().insert(span.start);
@@ -133,6 +134,14 @@ pub fn locations(
     let all = pointers.leading_to(instance, place);
     let to_data = all.filter(|it| !matches!(it.object, Object::Code(_)));
     to_data.map(|it| it.reach(span, instances)).collect()
+}
+
+/// A read of unknown size ends with its global. On the stack, the next variable may be a field.
+fn within_global(mut read: Location, instances: &Instances) -> Location {
+    if read.object == Object::Globals && read.span.is_open() {
+        read.span.end = read.object.next_variable(read.span.start, instances).unwrap_or(i64::MAX);
+    }
+    read
 }
 
 /// What a call in a loop allocates stands for many objects, and a write replaces only one of them.

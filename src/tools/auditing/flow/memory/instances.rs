@@ -1,17 +1,18 @@
 //! A copy of each function for each chain of calls that leads to it, as far as there is room.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::iter::successors;
 
 use crate::tools::auditing::flow::function::{Function, Id};
 use crate::tools::auditing::flow::graph::Graph;
 use crate::tools::auditing::flow::place::{Point, Root};
 
-/// The moves and stored pointers of all instances together. A plan leaves room for callbacks.
+/// The moves, stored pointers and calls of all instances together.
 const MOST_WEIGHT: usize = 300_000;
-const MOST_PLANNED: usize = 200_000;
-/// How many calls deep chains are told apart. The first that fits is taken.
-const DEPTHS: [usize; 7] = [12, 6, 4, 3, 2, 1, 0];
+/// How many calls deep chains are told apart, and the weight that this may come to without the
+/// callbacks. The first that fits is taken. The calls nearest to `main` are worth the most.
+const PLANS: [(usize, usize); 7] =
+    [(12, 30_000), (6, 30_000), (4, 60_000), (3, 90_000), (2, 150_000), (1, 200_000), (0, 200_000)];
 /// A function up to this weight that returns what a call gave it is taken for an allocator.
 const HEAVIEST_ALLOCATOR: usize = 120;
 
@@ -32,9 +33,11 @@ pub struct Instance {
 pub struct Instances<'a> {
     pub graph: &'a Graph,
     all: Vec<Instance>,
+    /// The size of a pointer.
+    pub word: i64,
     /// Those that nothing was seen to call.
     pub roots: Vec<Index>,
-    /// How many of the first are `main` and what it calls.
+    /// How many of the first are `main` and what it calls, or 0 if a limit was met in those.
     pub under_main: usize,
     by_function: HashMap<Id, Vec<Index>>,
     shared: HashMap<(Index, Id), Index>,
@@ -46,21 +49,36 @@ pub struct Instances<'a> {
 impl<'a> Instances<'a> {
     /// None yet, and the greatest depth at which all that the program calls will fit.
     pub fn planned(graph: &'a Graph) -> Option<Self> {
-        let depth = DEPTHS.into_iter().find(|&depth| Self::new(graph, depth).fits())?;
-        Some(Self::new(graph, depth))
+        let (depth, _) =
+            PLANS.into_iter().find(|&(depth, most)| Self::new(graph, depth).fits(most))?;
+        let stored = graph.functions.iter().flat_map(|it| &it.stored);
+        let mut sizes = stored.filter_map(|it| it.holder.spans.last()).map(|it| it.size());
+        let word = if sizes.any(|size| size == 4) { 4 } else { 8 };
+        Some(Self { word, ..Self::new(graph, depth) })
     }
 
     fn new(graph: &'a Graph, depth: usize) -> Self {
         let (all, roots, by_function, shared, weight, absent) = Default::default();
-        Self { graph, all, roots, under_main: 0, by_function, shared, depth, weight, absent }
+        Self {
+            graph,
+            word: 8,
+            all,
+            roots,
+            under_main: 0,
+            by_function,
+            shared,
+            depth,
+            weight,
+            absent,
+        }
     }
 
-    fn fits(mut self) -> bool {
-        for id in self.graph.main.map_or_else(|| self.uncalled(), |main| vec![main]) {
+    fn fits(mut self, most: usize) -> bool {
+        for id in self.entered_from_outside().into_iter().chain(self.graph.main) {
             self.add_root(id);
         }
         let mut next = 0;
-        while next < self.count() && self.weight <= MOST_PLANNED {
+        while next < self.count() && self.weight <= most {
             for (&at, site) in &self.function(next).calls {
                 for callee in site.bodies() {
                     self.call(next, at, callee);
@@ -68,7 +86,7 @@ impl<'a> Instances<'a> {
             }
             next += 1;
         }
-        self.weight <= MOST_PLANNED
+        self.weight <= most
     }
 
     pub fn is_full(&self) -> bool {
@@ -91,11 +109,23 @@ impl<'a> Instances<'a> {
         self.by_function.get(&function).map_or(&[], Vec::as_slice)
     }
 
-    /// The functions that have neither a known caller nor an instance.
-    pub fn uncalled(&self) -> Vec<Id> {
-        let is_uncalled =
-            |&id: &Id| self.graph.function(id).callers.is_empty() && self.of(id).is_empty();
-        (0..self.graph.functions.len()).filter(is_uncalled).collect()
+    /// The functions that code outside the program may call, and that have no instance yet. Those
+    /// are the ones whose addresses a command takes, and all of a library's that have no caller.
+    pub fn entered_from_outside(&self) -> BTreeSet<Id> {
+        let Graph { functions, ids, main, .. } = self.graph;
+        if main.is_none() {
+            let is_uncalled = |&id: &Id| self.graph.function(id).callers.is_empty();
+            return (0..functions.len()).filter(is_uncalled).collect();
+        }
+        let running = self.by_function.keys().map(|&id| self.graph.function(id));
+        let used = running.flat_map(|it| {
+            it.moves.iter().map(|it| &it.from).chain(it.tables.iter().map(|(_, base, _)| base))
+        });
+        let taken = used.filter_map(|place| match place.root {
+            Root::Code(entry) => ids.get(&entry).copied(),
+            _ => None,
+        });
+        taken.filter(|&id| self.of(id).is_empty()).collect()
     }
 
     /// Whether it runs at most once each time that its root does.

@@ -39,8 +39,10 @@ impl<'a> Linker<'a> {
         self.pointers.node(0, Root::Argv, &[Span::OPEN]);
         self.instances.graph.main.into_iter().for_each(|main| self.instances.add_root(main));
         self.settle(budget)?;
-        self.instances.under_main = self.instances.count();
-        for function in self.instances.uncalled() {
+        if !self.instances.is_full() && !self.pointers.is_cut_short() {
+            self.instances.under_main = self.instances.count();
+        }
+        for function in self.instances.entered_from_outside() {
             self.instances.add_root(function);
         }
         for root in self.instances.roots.clone() {
@@ -108,8 +110,9 @@ impl<'a> Linker<'a> {
         let [from, to] = [&step.from, &step.to].map(|place| self.leading_to(index, place));
         if let (true, Some((from, span)), Some((to, _))) = (step.is_copy, from, to) {
             let size = if span.is_open() { USUALLY_COPIED } else { span.end.min(MOST_COPIED) };
-            for start in (0..size / Span::WORD.end).map(|index| index * Span::WORD.end) {
-                let (part, word) = (Span::WORD.moved(start), self.pointers.new_set());
+            let width = self.instances.word;
+            for start in (0..size / width).map(|index| index * width) {
+                let (part, word) = (Span::of(width).moved(start), self.pointers.new_set());
                 let load = if span.is_open() {
                     Rule::LoadIfInside { span: part, to: word }
                 } else {

@@ -74,6 +74,15 @@ impl Pointer {
         })
     }
 
+    /// Where a pointer is kept. What steps by less than whole pointers is in no array of them.
+    pub fn slot(self, span: Span, instances: &Instances) -> Location {
+        let location = self.reach(span, instances);
+        Location {
+            array: location.array.filter(|(stride, _)| stride % instances.word == 0),
+            ..location
+        }
+    }
+
     pub fn reach(self, given: Span, instances: &Instances) -> Location {
         let Self { object, offset, stride } = self.moved(0, given.stride);
         let mut span = given.moved(offset);

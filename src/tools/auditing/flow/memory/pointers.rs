@@ -153,14 +153,17 @@ impl Pointers {
     }
 
     /// A pointer that comes back to its set with another offset is being stepped through an array.
-    fn admitted(&self, node: Node, mut new: Pointer, from: Option<Member>) -> Option<Pointer> {
+    fn admitted(&self, node: Node, new: Pointer, from: Option<Member>) -> Option<Pointer> {
         let known = &self.sets.get(node)?.pointers;
         let alike = || known.iter().map(|(it, _)| it).filter(move |it| it.object == new.object);
         let offsets = alike().count();
+        let is_new = |new: Pointer| {
+            !alike().any(|it| it.offset == new.offset && (it.stride == 0) == (new.stride == 0))
+        };
         if known.len() >= MOST_POINTERS
             || self.work >= MOST_WORK
             || offsets >= MOST_OFFSETS && !new.object.is_frame()
-            || alike().any(|it| *it == new)
+            || !is_new(new)
         {
             return None;
         }
@@ -171,14 +174,14 @@ impl Pointers {
         // A lexer would otherwise have a pointer for each length of token.
         if let Some(&close) = alike().find(is_close) {
             let stepped = Pointer { stride: 1, ..close };
-            return alike().all(|it| *it != stepped).then_some(stepped);
+            return is_new(stepped).then_some(stepped);
         }
         let earlier = successors(from.filter(|_| offsets > 0), |&it| self.member(it)?.1);
         let own = earlier.take(LONGEST_ROUND).find(|&(set, _)| set == node);
         if let Some(&(old, _)) = own.and_then(|it| self.member(it)) {
             let step = new.offset.saturating_sub(old.offset).saturating_abs();
-            new = Pointer { stride: step.max(new.stride), ..old };
-            return (old.stride == 0 && known.iter().all(|(it, _)| *it != new)).then_some(new);
+            let stepped = Pointer { stride: step.max(new.stride), ..old };
+            return is_new(stepped).then_some(stepped);
         }
         Some(new)
     }
@@ -218,11 +221,11 @@ impl Pointers {
             }
             (Rule::LoadIfInside { span, .. }, _) if !pointer.has_room(span.start, instances) => {}
             (Rule::Load { span, to } | Rule::LoadIfInside { span, to }, _) => {
-                let cell = self.cell(pointer.reach(span, instances), Side::Read);
+                let cell = self.cell(pointer.slot(span, instances), Side::Read);
                 self.add_rule(cell, Rule::copy(to));
             }
             (Rule::Store { span, from }, _) => {
-                let cell = self.cell(pointer.reach(span, instances), Side::Written);
+                let cell = self.cell(pointer.slot(span, instances), Side::Written);
                 self.add_rule(from, Rule::copy(cell));
             }
         }

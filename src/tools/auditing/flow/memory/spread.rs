@@ -37,6 +37,10 @@ pub struct Spread<'a> {
     memory: &'a Memory<'a>,
     pending: VecDeque<(Index, Data, Trail)>,
     seen: HashSet<(Index, Data)>,
+    /// The moves, by their addresses, that have been taken in each instance.
+    taken: HashSet<(Index, *const Move)>,
+    /// Where each location is already known to hold what has been written.
+    covered: HashMap<(Index, Location), Vec<Reach>>,
     readers: HashMap<Location, Rc<Readers<'a>>>,
     work: usize,
     trails: Trails,
@@ -45,8 +49,8 @@ pub struct Spread<'a> {
 
 impl<'a> Spread<'a> {
     pub fn new(memory: &'a Memory<'a>) -> Self {
-        let (pending, seen, readers, work, trails, arrivals) = Default::default();
-        Self { memory, pending, seen, readers, work, trails, arrivals }
+        let (pending, seen, taken, covered, readers, work, trails, arrivals) = Default::default();
+        Self { memory, pending, seen, taken, covered, readers, work, trails, arrivals }
     }
 
     pub fn run(mut self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
@@ -63,20 +67,15 @@ impl<'a> Spread<'a> {
             match data {
                 Data::Value(root) => self.follow_value(index, root, trail),
                 Data::Written(location, position) => {
-                    if self.follow(index, location, position, Data::Written, trail) {
-                        self.leave(index, location, trail);
-                    }
+                    self.follow_write(index, location, position, trail);
                 }
                 Data::Given(location, position) => {
                     self.follow(index, location, position, Data::Given, trail);
                 }
             }
         }
-        let Memory { instances, pointers, accesses } = self.memory;
-        let is_cut_short = self.work >= MOST_WORK
-            || instances.is_full()
-            || pointers.is_cut_short()
-            || accesses.is_full();
+        let Memory { instances, accesses, .. } = self.memory;
+        let is_cut_short = self.work >= MOST_WORK || accesses.is_full();
         let known = (0..instances.under_main).filter(|_| !is_cut_short);
         let exhausted = known.map(|index| instances.get(index).function).collect();
         Ok(Reached { arrivals: self.arrivals, trails: self.trails, exhausted })
@@ -109,8 +108,10 @@ impl<'a> Spread<'a> {
     }
 
     fn take(&mut self, index: Index, step: &Move, trail: Trail) {
-        let trail = self.via(index, step.at, trail);
-        self.put(index, &step.to, Position::Past(step.at), trail);
+        if self.taken.insert((index, step)) {
+            let trail = self.via(index, step.at, trail);
+            self.put(index, &step.to, Position::Past(step.at), trail);
+        }
     }
 
     /// Past the start of a copy of unknown size, `part` is as likely a neighbour as a field. So it
@@ -158,7 +159,7 @@ impl<'a> Spread<'a> {
         }
     }
 
-    /// Says whether the data lasts until the instance returns. `kind` is what any rest of it becomes.
+    /// Says where the data lasts, if anything reads it. `kind` is what any rest of it becomes.
     fn follow(
         &mut self,
         index: Index,
@@ -166,10 +167,10 @@ impl<'a> Spread<'a> {
         position: Position,
         kind: fn(Location, Position) -> Data,
         trail: Trail,
-    ) -> bool {
+    ) -> Option<Reach> {
         let readers = self.readers(location);
         if readers.is_empty() {
-            return false;
+            return None;
         }
         let (reach, rests) = self.reach(index, location, position);
         for (at, span) in rests {
@@ -198,17 +199,27 @@ impl<'a> Spread<'a> {
                 self.add(root, Data::Given(location, Position::Edge), trail, None);
             }
         }
-        reach.leaves
+        Some(reach)
     }
 
-    /// A frame ends with its function, unless that has been called by itself.
-    fn leave(&mut self, index: Index, location: Location, trail: Trail) {
+    fn follow_write(&mut self, index: Index, location: Location, position: Position, trail: Trail) {
+        let mut known = self.covered.get(&(index, location)).into_iter().flatten();
+        if let Position::Past(at) = position
+            && known.any(|it| it.contains(at) && !it.barriers_met.contains(&at))
+        {
+            return;
+        }
+        let Some(reach) = self.follow(index, location, position, Data::Written, trail) else {
+            return;
+        };
         for &(caller, at) in &self.memory.instances.get(index).callers {
-            if location.object != Object::Frame(index) || caller >= index {
+            // A frame ends with its function, unless that has been called by itself.
+            if reach.leaves && (location.object != Object::Frame(index) || caller >= index) {
                 let data = Data::Written(location, Position::Past(at));
                 self.add(caller, data, trail, Some((caller, at)));
             }
         }
+        self.covered.entry((index, location)).or_default().push(reach);
     }
 
     /// Where data lasts, and the parts of it that outlast an overwrite.
