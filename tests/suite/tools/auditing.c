@@ -220,7 +220,7 @@ APART void hashed(char *text) {
     insert(table, limit, text);
     insert(own, limit, banner);
     popen(find(table, limit)->command, "hash table");
-    popen(find(table, limit)->title, "not the element's other field");
+    popen(find(table, limit)->title, "not the element's title");
     popen(find(own, limit)->command, "not another table");
     void *tree = NULL, *own_tree = NULL;
     tsearch(text, &tree, compare);

@@ -115,8 +115,9 @@ pub const MODELS: &[(&str, &[Effect])] = &[
     ("ShellExecute", &[Danger(Text(2)), Danger(Text(3))]),
 
     ("strlen strnlen wcslen lstrlen strspn strcspn atoi atol atoll atof wtoi inet_addr", &[Derives(Text(0), Returned)]),
-    ("strtol strtoul strtoll strtoull strtoimax strtoumax strtod wcstol wcstoul", &[Derives(Text(0), Returned), Derives(Text(0), Indirect(1))]),
+    ("strtol strtoul strtoll strtoull strtoimax strtoumax strtod strtof wcstol wcstoul", &[Derives(Text(0), Returned), Derives(Text(0), Indirect(1))]),
     ("ntohl ntohs htonl htons abs labs toupper tolower", &[Derives(Number(0), Returned)]),
+    ("regexec", &[Derives(Text(1), Bytes(3, &[]))]),
     ("sscanf swscanf", &[Derives(Text(0), Scanned(1))]),
     ("strdup strndup wcsdup basename xpg_basename dirname gettext", &[Derives(Text(0), ReturnedText)]),
     ("strchr strrchr strchrnul strstr strcasestr strpbrk memchr memrchr rawmemchr memmem index rindex wcschr wcsstr", &[Derives(Text(0), ReturnedText), Derives(Text(0), Returned)]),

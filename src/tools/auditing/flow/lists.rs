@@ -17,8 +17,8 @@ const MOST_CALLS_DOWN: usize = 3;
 impl Graph {
     pub(super) fn fill_lists(&mut self) {
         for function in &mut self.functions {
-            if let Some(Alias { at, offset, .. }) = list_start(function).cloned() {
-                put_listed(function, at, &Root::Stack.behind(&[Span::WORD.moved(offset)]));
+            if let Some(offset) = list_start(function) {
+                put_listed(function, 0, &Root::Stack.behind(&[Span::FIRST_BYTE.moved(offset)]));
             }
         }
         self.pass_lists_on();
@@ -48,10 +48,13 @@ fn put_listed(function: &mut Function, at: Point, to: &Place) {
     }
 }
 
-/// `va_start` takes the address of the arguments that lie on the caller's stack.
-fn list_start(function: &Function) -> Option<&Alias> {
-    let taken = function.aliases.based_on(Root::Stack).iter();
-    taken.filter(|it| it.base.is_frame() && it.offset >= 0).min_by_key(|it| it.offset)
+/// Where the arguments lie on the caller's stack, if it takes their address or steps through them.
+fn list_start(function: &Function) -> Option<i64> {
+    let taken = function.aliases.based_on(Root::Stack).iter().filter(|it| it.base.is_frame());
+    let read = function.moves_from(Root::Stack, Direction::Forward);
+    let stepped = read.filter_map(|it| it.from.spans.first()).filter(|it| it.stride > 1);
+    let offsets = taken.map(|it| it.offset).chain(stepped.map(|it| it.start));
+    offsets.filter(|&offset| offset >= 0).min()
 }
 
 /// The parameters that are in the list which a function has.

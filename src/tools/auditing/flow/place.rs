@@ -68,8 +68,6 @@ pub struct Place {
 
 impl Span {
     pub const FIRST_BYTE: Self = Self::of(1);
-    /// The narrowest pointer.
-    pub const WORD: Self = Self::of(4);
     pub const TEXT: Self = Self::of(WINDOW);
     /// A buffer of unknown size.
     pub const OPEN: Self = Self::of(i64::MAX);

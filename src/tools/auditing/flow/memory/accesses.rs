@@ -6,11 +6,12 @@ use guard::error::CallError;
 
 use super::instances::{Index, Instances};
 use super::location::{Location, Object};
-use super::pointers::Pointers;
+use super::pointers::{Member, Pointers};
 use crate::project::Budget;
+use crate::tools::auditing::flow::blocks::{Position, Reach};
 use crate::tools::auditing::flow::function::Site;
 use crate::tools::auditing::flow::model::USUAL_SLOTS;
-use crate::tools::auditing::flow::place::{Place, Point, Root, Slot, Span, WINDOW};
+use crate::tools::auditing::flow::place::{Direction, Place, Point, Root, Slot, Span, WINDOW};
 use crate::tools::auditing::flow::summary::Move;
 
 /// The reads that are noted, in the whole program.
@@ -23,11 +24,16 @@ pub enum Reader<'a> {
     Call(Point, Slot),
 }
 
+#[derive(Clone, Copy)]
 pub struct Read<'a> {
     pub instance: Index,
     pub location: Location,
+    pub through: Member,
     pub reader: Reader<'a>,
 }
+
+/// Each instance's reads of a location, and which bytes they get. One that only calls a reader has none.
+pub type Readers<'a> = HashMap<Index, Vec<(&'a Read<'a>, Span)>>;
 
 #[derive(Default)]
 pub struct Accesses<'a> {
@@ -35,6 +41,7 @@ pub struct Accesses<'a> {
     read_count: usize,
     /// The offsets at which something is written, in each object that is no frame.
     fields: HashMap<Object, BTreeSet<i64>>,
+    /// The bytes of an object that an instance surely replaces, and where.
     overwrites: HashMap<(Index, Object), Vec<(Point, Span)>>,
 }
 
@@ -52,9 +59,10 @@ impl<'a> Accesses<'a> {
             let function = instances.function(instance);
             let located = |place: &Place| locations(instances, pointers, instance, place);
             for step in &function.moves {
-                let read = located(&step.from).into_iter().map(|it| within_global(it, instances));
+                let read = located(&step.from).into_iter();
+                let read = read.map(|(it, through)| (within_global(it, instances), through));
                 accesses.add_reads(instance, read.collect(), Reader::Move(step));
-                for Location { object, span, .. } in located(&step.to) {
+                for (Location { object, span, .. }, _) in located(&step.to) {
                     if !object.is_frame() {
                         accesses.fields.entry(object).or_default().insert(span.start);
                     }
@@ -69,7 +77,7 @@ impl<'a> Accesses<'a> {
             }
             for (at, place) in function.overwrites() {
                 let through = Vec::from_iter(pointers.leading_to(instance, place));
-                if let ([only], Some(span)) = (through.as_slice(), place.spans.last())
+                if let ([(only, _)], Some(span)) = (through.as_slice(), place.spans.last())
                     && (only.stride, span.stride) == (0, 0)
                     && *is_single
                         .entry(only.object)
@@ -83,11 +91,16 @@ impl<'a> Accesses<'a> {
         Ok(accesses)
     }
 
-    fn add_reads(&mut self, instance: Index, locations: Vec<Location>, reader: Reader<'a>) {
-        for location in locations.into_iter().take(MOST_READS - self.read_count) {
+    fn add_reads(
+        &mut self,
+        instance: Index,
+        locations: Vec<(Location, Member)>,
+        reader: Reader<'a>,
+    ) {
+        for (location, through) in locations.into_iter().take(MOST_READS - self.read_count) {
             self.read_count += 1;
             let known = self.reads.entry(location.object).or_default();
-            known.push(Read { instance, location, reader });
+            known.push(Read { instance, location, through, reader });
         }
     }
 
@@ -99,9 +112,42 @@ impl<'a> Accesses<'a> {
         self.reads.get(&object).map_or(&[], Vec::as_slice)
     }
 
-    /// The bytes of an object that an instance surely replaces, and where.
-    pub fn overwrites(&self, instance: Index, object: Object) -> &[(Point, Span)] {
-        self.overwrites.get(&(instance, object)).map_or(&[], Vec::as_slice)
+    pub fn readers(&self, location: &Location, instances: &Instances) -> Readers<'_> {
+        let mut readers = Readers::new();
+        for read in self.reads(location.object) {
+            if let Some(part) = location.part_of(&read.location) {
+                readers.entry(read.instance).or_default().push((read, part));
+            }
+        }
+        let mut pending = Vec::from_iter(readers.keys().copied());
+        while let Some(index) = pending.pop() {
+            let is_owner = location.object == Object::Frame(index);
+            for &(caller, _) in instances.get(index).callers.iter().filter(|_| !is_owner) {
+                readers.entry(caller).or_insert_with(|| {
+                    pending.push(caller);
+                    Vec::new()
+                });
+            }
+        }
+        readers
+    }
+
+    /// Where data lasts in an instance, and the parts of it that outlast an overwrite.
+    pub fn reach(
+        &self,
+        index: Index,
+        location: &Location,
+        from: Position,
+        instances: &Instances,
+    ) -> (Reach, Vec<(Point, Span)>) {
+        let all = self.overwrites.get(&(index, location.object)).into_iter().flatten();
+        let hits = all.filter(|(_, span)| location.array.is_none() && span.overlaps(location.span));
+        let barriers = Vec::from_iter(hits.clone().map(|&(at, _)| at));
+        let reach = instances.function(index).blocks.reach(from, Direction::Forward, &barriers);
+        let met = hits.filter(|(at, _)| reach.barriers_met.contains(at));
+        let rests = met.flat_map(|&(at, span)| location.span.without(span).map(move |it| (at, it)));
+        let rests = rests.collect();
+        (reach, rests)
     }
 
     /// Where a write of unknown size must end: at the next variable, or field that has its own writes.
@@ -123,17 +169,17 @@ impl Reader<'_> {
     }
 }
 
-/// All that a place may be, in one instance.
+/// All that a place may be in one instance, each with the pointer that leads there.
 pub fn locations(
     instances: &Instances,
     pointers: &Pointers,
     instance: Index,
     place: &Place,
-) -> Vec<Location> {
+) -> Vec<(Location, Member)> {
     let Some(&span) = place.spans.last() else { return Vec::new() };
     let all = pointers.leading_to(instance, place);
-    let to_data = all.filter(|it| !matches!(it.object, Object::Code(_)));
-    to_data.map(|it| it.reach(span, instances)).collect()
+    let to_data = all.filter(|(it, _)| !matches!(it.object, Object::Code(_)));
+    to_data.map(|(it, through)| (it.reach(span, instances), through)).collect()
 }
 
 /// A read of unknown size ends with its global. On the stack, the next variable may be a field.

@@ -151,8 +151,12 @@ impl<'a> Linker<'a> {
     fn store(&mut self, index: Index, alias: &Alias) {
         let Alias { offset, stride, .. } = *alias;
         let mut from = self.pointers.node(index, alias.base.root, &alias.base.spans);
-        if (offset, stride) != (0, 0) {
-            let to = self.pointers.new_set();
+        if (offset, stride) != (0, 0) || !alias.holder.is_value() {
+            let to = if alias.holder.is_value() {
+                self.pointers.new_set()
+            } else {
+                self.pointers.new_set_stored_at(index, alias.at)
+            };
             self.pointers.add_rule(from, Rule::Copy { to, offset, stride });
             from = to;
         }

@@ -6,6 +6,8 @@ use crate::tools::auditing::flow::place::{BACKWARD, Root, Span, WINDOW};
 /// How many elements an array of structs is taken to have at least, and at most.
 const FEWEST_ELEMENTS: i64 = 3;
 const MOST_ELEMENTS: i64 = 32;
+/// How many pointers into one object a set may have, unless that is a frame.
+const MOST_OFFSETS: usize = 6;
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub enum Object {
@@ -63,6 +65,34 @@ impl Pointer {
         let from = if is_to_start { 0 } else { self.offset };
         let stride = self.stride.max(stride.saturating_abs());
         Self { offset: from.saturating_add(by), stride, ..self }
+    }
+
+    /// What it adds to a set that has `known`. `before` gives what it was when it last left that set.
+    pub fn among(
+        self,
+        known: impl Iterator<Item = Self> + Clone,
+        before: impl FnOnce() -> Option<Self>,
+    ) -> Option<Self> {
+        let alike = known.filter(|it| it.object == self.object);
+        let is_new = |new: &Self| {
+            !alike
+                .clone()
+                .any(|it| it.offset == new.offset && (it.stride == 0) == (new.stride == 0))
+        };
+        let count = alike.clone().count();
+        if count == 0 {
+            return Some(self);
+        } else if !is_new(&self) || count >= MOST_OFFSETS && !self.object.is_frame() {
+            return None;
+        }
+        let distance = |other: &Self| self.offset.saturating_sub(other.offset).saturating_abs();
+        // A lexer would otherwise have a pointer for each length of token.
+        let close = alike.clone().find(|it| distance(it) % 4 != 0 && distance(it) < WINDOW);
+        // One that comes round with another offset is being stepped through an array.
+        let stepped =
+            || before().map(|old| Self { stride: distance(&old).max(self.stride), ..old });
+        let merged = close.map(|it| Self { stride: 1, ..it }).or_else(stepped);
+        Some(merged.unwrap_or(self)).filter(is_new)
     }
 
     /// Whether no other variable on the stack has its address taken, up to so many bytes on.

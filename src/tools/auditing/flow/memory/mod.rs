@@ -38,7 +38,8 @@ pub type Seed = (Id, Place, Position, Option<Point>);
 pub struct Reached {
     pub arrivals: Vec<Arrival>,
     pub trails: Trails,
-    /// The functions in which it was followed to the end: all that `main` calls, unless a limit was met.
+    /// The functions in which it was followed to the end: those under `main` that do not write it
+    /// through an unknown pointer, unless a limit was met.
     pub exhausted: HashSet<Id>,
 }
 

@@ -5,17 +5,16 @@ use std::iter::successors;
 
 use super::instances::{Index, Instances};
 use super::location::{Location, Object, Pointer};
-use crate::tools::auditing::flow::place::{Place, Point, Root, Span, WINDOW};
+use crate::tools::auditing::flow::place::{Place, Point, Root, Span};
 
 /// Once it is spent, some pointers stay unknown. That loses flows, and adds no false ones.
 const MOST_WORK: usize = 1_500_000;
 /// So many comparisons of two locations count as one unit of work.
 pub const COMPARISONS_PER_WORK: usize = 32;
-/// In one set: in all, and into one object that is no frame.
+/// In one set.
 const MOST_POINTERS: usize = 64;
-const MOST_OFFSETS: usize = 6;
-/// The longest round of copies that is seen to step a pointer.
-const LONGEST_ROUND: usize = 64;
+/// How many copies back a pointer is traced.
+const LONGEST_WAY: usize = 64;
 
 /// An index into the sets.
 pub type Node = usize;
@@ -48,13 +47,15 @@ pub enum Rule {
 }
 
 /// A set, and the index of a pointer in it.
-type Member = (Node, usize);
+pub type Member = (Node, usize);
 
 #[derive(Default)]
 struct Set {
     /// Each with the one that it was copied from.
     pointers: Vec<(Pointer, Option<Member>)>,
     rules: Vec<Rule>,
+    /// The line that stores it, if it is on its way into memory.
+    line: Option<(Index, Point)>,
     /// Where it lies, if it is what is written in a frame.
     address: Option<Pointer>,
 }
@@ -90,6 +91,19 @@ impl Pointers {
         self.sets.len() - 1
     }
 
+    pub fn new_set_stored_at(&mut self, instance: Index, at: Point) -> Node {
+        self.sets.push(Set { line: Some((instance, at)), ..Set::default() });
+        self.sets.len() - 1
+    }
+
+    /// The lines that stored a pointer on its way to its set, the first one first.
+    pub fn stores_of(&self, member: Member) -> Vec<(Index, Point)> {
+        let way = self.way(Some(member));
+        let mut lines = Vec::from_iter(way.filter_map(|(node, _)| self.sets.get(node)?.line));
+        lines.reverse();
+        lines
+    }
+
     /// The set of what is held at these spans behind a root.
     pub fn node(&mut self, instance: Index, root: Root, spans: &[Span]) -> Node {
         let start = self.root(instance, root);
@@ -120,15 +134,19 @@ impl Pointers {
     }
 
     /// The pointers through which a place's last span is reached, if [`Self::node`] was asked for them.
-    pub fn leading_to(&self, instance: Index, place: &Place) -> impl Iterator<Item = Pointer> {
+    pub fn leading_to(
+        &self,
+        instance: Index,
+        place: &Place,
+    ) -> impl Iterator<Item = (Pointer, Member)> {
         let node = place.spans.split_last().and_then(|(_, path)| {
             let root = *self.roots.get(&key(instance, place.root))?;
             path.iter().try_fold(root, |from, &span| self.loads.get(&(from, span)).copied())
         });
-        let set = node.and_then(|node| self.sets.get(node));
-        let all = set.into_iter().flat_map(|it| &it.pointers).map(|&(pointer, _)| pointer);
+        let members = node.into_iter().flat_map(|node| (0..).map(move |index| (node, index)));
+        let all = members.map_while(|member| Some((self.member(member)?.0, member)));
         let offset = place.spans.last().map_or(0, |span| span.start);
-        all.filter(move |&pointer| !self.is_before_head(pointer, offset))
+        all.filter(move |&(pointer, _)| !self.is_before_head(pointer, offset))
     }
 
     pub fn add_rule(&mut self, node: Node, rule: Rule) {
@@ -152,38 +170,18 @@ impl Pointers {
         self.pending.extend(set.rules.iter().map(|&rule| (member, rule)));
     }
 
-    /// A pointer that comes back to its set with another offset is being stepped through an array.
     fn admitted(&self, node: Node, new: Pointer, from: Option<Member>) -> Option<Pointer> {
         let known = &self.sets.get(node)?.pointers;
-        let alike = || known.iter().map(|(it, _)| it).filter(move |it| it.object == new.object);
-        let offsets = alike().count();
-        let is_new = |new: Pointer| {
-            !alike().any(|it| it.offset == new.offset && (it.stride == 0) == (new.stride == 0))
-        };
-        if known.len() >= MOST_POINTERS
-            || self.work >= MOST_WORK
-            || offsets >= MOST_OFFSETS && !new.object.is_frame()
-            || !is_new(new)
-        {
+        if known.len() >= MOST_POINTERS || self.work >= MOST_WORK {
             return None;
         }
-        let is_close = |it: &&Pointer| {
-            let distance = new.offset.saturating_sub(it.offset);
-            distance % Span::WORD.end != 0 && (1 - WINDOW..WINDOW).contains(&distance)
-        };
-        // A lexer would otherwise have a pointer for each length of token.
-        if let Some(&close) = alike().find(is_close) {
-            let stepped = Pointer { stride: 1, ..close };
-            return is_new(stepped).then_some(stepped);
-        }
-        let earlier = successors(from.filter(|_| offsets > 0), |&it| self.member(it)?.1);
-        let own = earlier.take(LONGEST_ROUND).find(|&(set, _)| set == node);
-        if let Some(&(old, _)) = own.and_then(|it| self.member(it)) {
-            let step = new.offset.saturating_sub(old.offset).saturating_abs();
-            let stepped = Pointer { stride: step.max(new.stride), ..old };
-            return is_new(stepped).then_some(stepped);
-        }
-        Some(new)
+        let before = || Some(self.member(self.way(from).find(|&(set, _)| set == node)?)?.0);
+        new.among(known.iter().map(|&(it, _)| it), before)
+    }
+
+    /// A pointer, the one that it was copied from, and so on back.
+    fn way(&self, last: Option<Member>) -> impl Iterator<Item = Member> {
+        successors(last, |&it| self.member(it)?.1).take(LONGEST_WAY)
     }
 
     /// A circular list starts as a link to itself. No element lies around that link, though the

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use guard::error::CallError;
 
-use super::accesses::{Read, Reader, locations};
+use super::accesses::{Read, Reader, Readers, locations};
 use super::instances::Index;
 use super::location::{Location, Object};
-use super::pointers::COMPARISONS_PER_WORK;
+use super::pointers::{COMPARISONS_PER_WORK, Member};
 use super::{Memory, Reached, Seed};
 use crate::project::Budget;
 use crate::tools::auditing::flow::blocks::{Position, Reach};
@@ -18,6 +18,7 @@ use crate::tools::auditing::flow::summary::Move;
 use crate::tools::auditing::flow::trail::{Trail, Trails};
 
 const MOST_WORK: usize = 1_000_000;
+const BLOCKS_PER_WORK: usize = 4;
 /// The largest element that a container is taken to copy, if the size is not known.
 const LARGEST_ELEMENT: i64 = 256;
 
@@ -30,9 +31,6 @@ enum Data {
     Given(Location, Position),
 }
 
-/// The reads of one location by each instance, with none for those that only call such an instance.
-type Readers<'a> = HashMap<Index, Vec<(Reader<'a>, Span)>>;
-
 pub struct Spread<'a> {
     memory: &'a Memory<'a>,
     pending: VecDeque<(Index, Data, Trail)>,
@@ -41,6 +39,8 @@ pub struct Spread<'a> {
     taken: HashSet<(Index, *const Move)>,
     /// Where each location is already known to hold what has been written.
     covered: HashMap<(Index, Location), Vec<Reach>>,
+    /// Whether a write is known to go anywhere.
+    has_object: HashMap<(Index, Position), bool>,
     readers: HashMap<Location, Rc<Readers<'a>>>,
     work: usize,
     trails: Trails,
@@ -49,8 +49,9 @@ pub struct Spread<'a> {
 
 impl<'a> Spread<'a> {
     pub fn new(memory: &'a Memory<'a>) -> Self {
-        let (pending, seen, taken, covered, readers, work, trails, arrivals) = Default::default();
-        Self { memory, pending, seen, taken, covered, readers, work, trails, arrivals }
+        let (pending, seen, taken, covered, has_object, readers, work, trails, arrivals) =
+            Default::default();
+        Self { memory, pending, seen, taken, covered, has_object, readers, work, trails, arrivals }
     }
 
     pub fn run(mut self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
@@ -77,7 +78,10 @@ impl<'a> Spread<'a> {
         let Memory { instances, accesses, .. } = self.memory;
         let is_cut_short = self.work >= MOST_WORK || accesses.is_full();
         let known = (0..instances.under_main).filter(|_| !is_cut_short);
-        let exhausted = known.map(|index| instances.get(index).function).collect();
+        let mut exhausted = HashSet::from_iter(known.map(|index| instances.get(index).function));
+        for ((index, _), _) in self.has_object.iter().filter(|(_, has_object)| !**has_object) {
+            exhausted.remove(&instances.get(*index).function);
+        }
         Ok(Reached { arrivals: self.arrivals, trails: self.trails, exhausted })
     }
 
@@ -94,12 +98,18 @@ impl<'a> Spread<'a> {
         self.trails.extend(trail, self.memory.instances.get(index).function, &[at])
     }
 
+    fn written(&mut self, index: Index, place: &Place, at: Position) -> Vec<(Location, Member)> {
+        let found = locations(&self.memory.instances, &self.memory.pointers, index, place);
+        *self.has_object.entry((index, at)).or_default() |= !found.is_empty();
+        found
+    }
+
     fn put(&mut self, index: Index, place: &Place, position: Position, trail: Trail) {
-        let Memory { instances, pointers, accesses } = self.memory;
+        let Memory { instances, accesses, .. } = self.memory;
         if place.is_value() {
-            self.add(index, Data::Value(place.root), trail, None);
+            return self.add(index, Data::Value(place.root), trail, None);
         }
-        for mut location in locations(instances, pointers, index, place) {
+        for (mut location, _) in self.written(index, place, position) {
             if location.span.is_open() {
                 location.span.end = accesses.end_of_room(&location, instances);
             }
@@ -117,8 +127,8 @@ impl<'a> Spread<'a> {
     /// Past the start of a copy of unknown size, `part` is as likely a neighbour as a field. So it
     /// goes only into an object that is no frame, and there into no other field.
     fn copy(&mut self, index: Index, step: &Move, part: Span, trail: Trail) {
-        let Memory { instances, pointers, accesses } = self.memory;
-        for whole in locations(instances, pointers, index, &step.to) {
+        let Memory { instances, accesses, .. } = self.memory;
+        for (whole, _) in self.written(index, &step.to, Position::Past(step.at)) {
             let mut span = part.moved(whole.span.start);
             if whole.span.is_open() {
                 span.end = span.end.min(accesses.end_of_room(&whole, instances));
@@ -129,6 +139,23 @@ impl<'a> Spread<'a> {
             if !span.is_empty() {
                 let data = Data::Written(Location { span, ..whole }, Position::Past(step.at));
                 self.add(index, data, trail, Some((index, step.at)));
+            }
+        }
+    }
+
+    fn read(&mut self, read: &Read, part: Span, trail: Trail) {
+        let Read { instance: index, through, reader, .. } = *read;
+        self.work += 1;
+        if matches!(reader, Reader::Move(step) if self.taken.contains(&(index, step))) {
+            return;
+        }
+        let stores = self.memory.pointers.stores_of(through).into_iter();
+        let trail = stores.fold(trail, |trail, (index, at)| self.via(index, at, trail));
+        match reader {
+            Reader::Move(step) if step.is_copy => self.copy(index, step, part, trail),
+            Reader::Move(step) => self.take(index, step, trail),
+            Reader::Call(at, slot) => {
+                self.arrive(index, at, Root::Argument(at, slot).behind(&[part]), trail);
             }
         }
     }
@@ -172,29 +199,24 @@ impl<'a> Spread<'a> {
         if readers.is_empty() {
             return None;
         }
-        let (reach, rests) = self.reach(index, location, position);
+        let Memory { instances, accesses, .. } = self.memory;
+        let (reach, rests) = accesses.reach(index, &location, position, instances);
+        self.work += reach.size() / BLOCKS_PER_WORK;
         for (at, span) in rests {
             self.add(index, kind(Location { span, ..location }, Position::Past(at)), trail, None);
         }
         let own = readers.get(&index).into_iter().flatten();
-        for &(reader, part) in own.filter(|(reader, _)| reach.contains(reader.at())) {
-            self.work += 1;
-            match reader {
-                Reader::Move(step) if step.is_copy => self.copy(index, step, part, trail),
-                Reader::Move(step) => self.take(index, step, trail),
-                Reader::Call(at, slot) => {
-                    self.arrive(index, at, Root::Argument(at, slot).behind(&[part]), trail);
-                }
-            }
+        for &(read, part) in own.filter(|(read, _)| reach.contains(read.reader.at())) {
+            self.read(read, part, trail);
         }
-        for &(at, callee) in &self.memory.instances.get(index).callees {
+        for &(at, callee) in &instances.get(index).callees {
             if readers.contains_key(&callee) && reach.contains(at) {
                 self.add(callee, Data::Given(location, Position::Edge), trail, Some((index, at)));
             }
         }
         // A thread or a handler of signals may run at any time.
-        if self.memory.instances.get(index).callers.is_empty() {
-            let others = self.memory.instances.roots.iter().filter(|&&root| root != index);
+        if instances.get(index).callers.is_empty() {
+            let others = instances.roots.iter().filter(|&&root| root != index);
             for &root in others.filter(|root| readers.contains_key(root)) {
                 self.add(root, Data::Given(location, Position::Edge), trail, None);
             }
@@ -222,45 +244,12 @@ impl<'a> Spread<'a> {
         self.covered.entry((index, location)).or_default().push(reach);
     }
 
-    /// Where data lasts, and the parts of it that outlast an overwrite.
-    fn reach(
-        &mut self,
-        index: Index,
-        location: Location,
-        from: Position,
-    ) -> (Reach, Vec<(Point, Span)>) {
-        let Memory { instances, accesses, .. } = self.memory;
-        let all = accesses.overwrites(index, location.object).iter();
-        let hits = all.filter(|(_, span)| location.array.is_none() && span.overlaps(location.span));
-        let barriers = Vec::from_iter(hits.clone().map(|&(at, _)| at));
-        let reach = instances.function(index).blocks.reach(from, Direction::Forward, &barriers);
-        self.work += reach.size() / 4;
-        let met = hits.filter(|(at, _)| reach.barriers_met.contains(at));
-        let rests = met.flat_map(|&(at, span)| location.span.without(span).map(move |it| (at, it)));
-        let rests = rests.collect();
-        (reach, rests)
-    }
-
     fn readers(&mut self, location: Location) -> Rc<Readers<'a>> {
         let Memory { instances, accesses, .. } = self.memory;
         let find = || {
-            let (reads, mut readers) = (accesses.reads(location.object), Readers::new());
-            for Read { instance, location: read, reader } in reads {
-                if let Some(part) = location.part_of(read) {
-                    readers.entry(*instance).or_default().push((*reader, part));
-                }
-            }
-            let mut pending = Vec::from_iter(readers.keys().copied());
-            while let Some(index) = pending.pop() {
-                let is_owner = location.object == Object::Frame(index);
-                for &(caller, _) in instances.get(index).callers.iter().filter(|_| !is_owner) {
-                    readers.entry(caller).or_insert_with(|| {
-                        pending.push(caller);
-                        Vec::new()
-                    });
-                }
-            }
-            self.work += reads.len() / COMPARISONS_PER_WORK + readers.len();
+            let readers = accesses.readers(&location, instances);
+            self.work +=
+                accesses.reads(location.object).len() / COMPARISONS_PER_WORK + readers.len();
             Rc::new(readers)
         };
         Rc::clone(self.readers.entry(location).or_insert_with(find))
