@@ -77,15 +77,32 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
     if (index.isConstant()) {
       return of(base).map(it -> it.indexed(Tree.signed(index) * scale));
     }
-    Varnode counted = Tree.original(index);
-    boolean hasOffset =
-        Tree.isDefinedBy(counted, PcodeOp.INT_ADD) && counted.getDef().getInput(1).isConstant();
-    long offset = hasOffset ? Tree.signed(counted.getDef().getInput(1)) * scale : 0;
-    long step = step(hasOffset ? counted.getDef().getInput(0) : counted) * scale;
-    if (step == (isNegated(counted) ? 1 : -1)) {
-      return of(base).map(it -> it.plus(offset).backward());
+    Index plain = new Index(index, scale, 0).peeled();
+    long step = step(plain.value()) * plain.scale();
+    return of(base)
+        .map(it -> it.plus(plain.offset()))
+        .map(it -> step == -1 ? it.backward() : it.indexed(step));
+  }
+
+  /** A value times a scale, plus an offset. */
+  private record Index(Varnode value, long scale, long offset) {
+    /** Takes the constants out of the value, since they say which field an array is. */
+    Index peeled() {
+      PcodeOp op = Tree.original(value).getDef();
+      if (op != null && op.getOpcode() == PcodeOp.INT_2COMP) {
+        return new Index(op.getInput(0), -scale, offset).peeled();
+      } else if (op == null || op.getNumInputs() != 2 || !op.getInput(1).isConstant()) {
+        return this;
+      }
+      Varnode inner = op.getInput(0);
+      long constant = Tree.signed(op.getInput(1));
+      return switch (op.getOpcode()) {
+        case PcodeOp.INT_ADD -> new Index(inner, scale, offset + constant * scale).peeled();
+        case PcodeOp.INT_MULT -> new Index(inner, scale * constant, offset).peeled();
+        case PcodeOp.INT_LEFT -> new Index(inner, scale << constant, offset).peeled();
+        default -> this;
+      };
     }
-    return of(base).map(it -> it.plus(offset).indexed(step));
   }
 
   /** Returns a number that the value is a multiple of. */
@@ -126,15 +143,6 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
 
   private static long divisor(long first, long second) {
     return second == 0 ? first : divisor(second, first % second);
-  }
-
-  private static boolean isNegated(Varnode index) {
-    PcodeOp op = Tree.original(index).getDef();
-    return op != null
-        && (op.getOpcode() == PcodeOp.INT_2COMP
-            || op.getOpcode() == PcodeOp.INT_MULT
-                && op.getInput(1).isConstant()
-                && Tree.signed(op.getInput(1)) == -1);
   }
 
   /** Tells whether the operation steps a pointer that comes round to it again. */

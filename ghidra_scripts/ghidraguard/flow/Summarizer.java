@@ -217,6 +217,7 @@ final class Summarizer {
         overwrites.add(List.of(point, address.reach(size).row()));
       }
       counting.addStore(point, address.reach(whole), value);
+      assign(point, address.reach(image.pointerSize()), values.cutFrom(value));
       int size = sizeOfFields(value);
       for (int low = 0; low < whole; low += size) {
         Place field = address.plus(values.offsetOf(value, low, size)).reach(size);

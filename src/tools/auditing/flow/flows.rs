@@ -101,7 +101,7 @@ pub fn find_flows(
                 }
                 let lines = trails.lines(search.whole(arrival.way));
                 // A name may stand for several objects, so where those are known they decide.
-                if is_by_name && lines.iter().all(|(id, _)| reached.exhausted.contains(id)) {
+                if is_by_name && reached.covers(&lines) {
                     continue;
                 }
                 reported.insert((address.clone(), argument));

@@ -38,9 +38,17 @@ pub type Seed = (Id, Place, Position, Option<Point>);
 pub struct Reached {
     pub arrivals: Vec<Arrival>,
     pub trails: Trails,
-    /// The functions in which it was followed to the end: those under `main` that do not write it
-    /// through an unknown pointer, unless a limit was met.
+    /// The functions in which it was followed to the end: those under `main`, unless a limit was met.
     pub exhausted: HashSet<Id>,
+    /// The lines that write it through a pointer of which no object is known.
+    lost: HashSet<(Id, Point)>,
+}
+
+impl Reached {
+    /// Whether a flow along these lines would be among the arrivals.
+    pub fn covers(&self, lines: &[(Id, Point)]) -> bool {
+        lines.iter().all(|line| self.exhausted.contains(&line.0) && !self.lost.contains(line))
+    }
 }
 
 pub struct Memory<'a> {

@@ -78,11 +78,13 @@ impl<'a> Spread<'a> {
         let Memory { instances, accesses, .. } = self.memory;
         let is_cut_short = self.work >= MOST_WORK || accesses.is_full();
         let known = (0..instances.under_main).filter(|_| !is_cut_short);
-        let mut exhausted = HashSet::from_iter(known.map(|index| instances.get(index).function));
-        for ((index, _), _) in self.has_object.iter().filter(|(_, has_object)| !**has_object) {
-            exhausted.remove(&instances.get(*index).function);
-        }
-        Ok(Reached { arrivals: self.arrivals, trails: self.trails, exhausted })
+        let exhausted = known.map(|index| instances.get(index).function).collect();
+        let lost = self.has_object.into_iter().filter_map(|write| match write {
+            ((index, Position::Past(at)), false) => Some((instances.get(index).function, at)),
+            _ => None,
+        });
+        let (arrivals, trails) = (self.arrivals, self.trails);
+        Ok(Reached { arrivals, trails, exhausted, lost: lost.collect() })
     }
 
     /// `line` is the step that takes the data there.
@@ -100,7 +102,9 @@ impl<'a> Spread<'a> {
 
     fn written(&mut self, index: Index, place: &Place, at: Position) -> Vec<(Location, Member)> {
         let found = locations(&self.memory.instances, &self.memory.pointers, index, place);
-        *self.has_object.entry((index, at)).or_default() |= !found.is_empty();
+        // Such as the end pointer of `strtol`, which is often null.
+        let is_optional = matches!(place.root, Root::Argument(..)) && place.spans.len() > 1;
+        *self.has_object.entry((index, at)).or_default() |= is_optional || !found.is_empty();
         found
     }
 
