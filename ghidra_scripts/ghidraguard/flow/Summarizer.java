@@ -168,11 +168,7 @@ final class Summarizer {
         assign(point, Place.argument(point, slot), unshown);
       }
     }
-    Register room = values.convention.roomForResult();
-    if (room != null && callees.stream().noneMatch(Function::isExternal)) {
-      Set<Pointer> given = values.registers.before(Tree.address(op), room).pointers();
-      assign(point, Place.argument(point, Convention.ROOM_SLOT), Operand.NONE.pointingTo(given));
-    }
+    passRoomForResult(op);
     if (op.getOpcode() == PcodeOp.CALLIND) {
       assign(
           point,
@@ -181,6 +177,15 @@ final class Summarizer {
     }
     calls.add(
         new Summary.Call(point, callees.stream().map(Summarizer::callee).toList(), arguments));
+  }
+
+  private void passRoomForResult(PcodeOp call) {
+    int point = tree.point(call);
+    Register room = values.convention.roomForResult();
+    if (room != null && tree.callees(call).stream().noneMatch(Function::isExternal)) {
+      Set<Pointer> given = values.registers.before(Tree.address(call), room).pointers();
+      assign(point, Place.argument(point, Convention.ROOM_SLOT), Operand.NONE.pointingTo(given));
+    }
   }
 
   /** Guessed arguments start with those in floating-point registers, and often have no type. */
@@ -211,13 +216,14 @@ final class Summarizer {
 
   private void store(int point, Set<Pointer> addresses, Varnode value) {
     int whole = values.sizeOf(value);
+    Operand cut = Operand.NONE.pointingTo(new Cuts(values, image).startingWith(value));
     for (Pointer address : addresses) {
       if (addresses.size() == 1 && address.isExact()) {
         int size = isEndOfString(value) ? Pointer.WINDOW : whole;
         overwrites.add(List.of(point, address.reach(size).row()));
       }
       counting.addStore(point, address.reach(whole), value);
-      assign(point, address.reach(image.pointerSize()), values.cutFrom(value));
+      assign(point, address.reach(image.pointerSize()), cut);
       int size = sizeOfFields(value);
       for (int low = 0; low < whole; low += size) {
         Place field = address.plus(values.offsetOf(value, low, size)).reach(size);

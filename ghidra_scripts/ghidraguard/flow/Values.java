@@ -143,7 +143,7 @@ final class Values {
       case PcodeOp.LOAD -> load(of(op.getInput(1)), 0, output.getSize());
       case PcodeOp.SUBPIECE ->
           part(op.getInput(0), (int) op.getInput(1).getOffset(), output.getSize());
-      case PcodeOp.PIECE -> joined(op);
+      case PcodeOp.PIECE -> calculated(op).pointingTo(new Cuts(this, image).joinedBy(op));
       case PcodeOp.MULTIEQUAL -> inputs(op);
       case PcodeOp.INDIRECT -> op.getInput(0).isConstant() ? leftByCall(op) : of(op.getInput(0));
       case PcodeOp.INT_EQUAL, PcodeOp.INT_NOTEQUAL, PcodeOp.INT_LESS, PcodeOp.INT_LESSEQUAL ->
@@ -246,27 +246,6 @@ final class Values {
     }
     Operand all = varying.stream().map(this::of).reduce(Operand.NONE, Operand::or);
     return all.pointingTo(arithmetic.of(op));
-  }
-
-  /** The decompiler cuts a pointer in two where an unaligned store of zeros has ended. */
-  private Operand joined(PcodeOp op) {
-    Varnode low = op.getInput(1);
-    if (op.getOutput().getSize() != image.pointerSize() || Integer.bitCount(low.getSize()) == 1) {
-      return calculated(op);
-    }
-    Operand whole = isExposed(low) ? image.read(addressOf(low), image.pointerSize()) : cutFrom(low);
-    return calculated(op).pointingTo(whole.pointers());
-  }
-
-  /** Returns the pointers that a value is the low bytes of, if no number has such a size. */
-  Operand cutFrom(Varnode low) {
-    PcodeOp op = Tree.original(low).getDef();
-    boolean isCut =
-        Integer.bitCount(low.getSize()) > 1
-            && Tree.isDefinedBy(Tree.original(low), PcodeOp.SUBPIECE)
-            && op.getInput(0).getSize() == image.pointerSize()
-            && op.getInput(1).getOffset() == 0;
-    return Operand.NONE.pointingTo(isCut ? of(op.getInput(0)).pointers() : Set.of());
   }
 
   private Operand inputs(PcodeOp op) {

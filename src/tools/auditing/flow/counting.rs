@@ -13,7 +13,8 @@ use super::place::{Place, Point, Root};
 use super::summary::Move;
 use crate::project::Budget;
 
-/// How many calls up a helper such as `advance(lexer)` counts for its caller, and how many counters.
+/// How many calls up a helper such as `advance(lexer)` counts for its caller, and how many
+/// counters.
 const LENDING_ROUNDS: usize = 2;
 const MOST_LENT: usize = 4;
 /// For one counter, and in one function.

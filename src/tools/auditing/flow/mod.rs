@@ -3,7 +3,8 @@
 //! Ghidra gives a [`Summary`] of each function: which places its data moves between, and which
 //! pointers it stores. `library` says the same of the functions of libc and Win32. `search` follows
 //! data along these moves in either direction, and `flows` and `trace` are the questions put to it.
-//! Where the program is small enough, `flows` also asks `memory`, which knows what pointers point at.
+//! Where the program is small enough, `flows` also asks `memory`, which knows what pointers point
+//! at.
 
 mod aliases;
 mod blocks;

@@ -32,7 +32,8 @@ pub struct Read<'a> {
     pub reader: Reader<'a>,
 }
 
-/// Each instance's reads of a location, and which bytes they get. One that only calls a reader has none.
+/// Each instance's reads of a location, and which bytes they get. One that only calls a reader has
+/// none.
 pub type Readers<'a> = HashMap<Index, Vec<(&'a Read<'a>, Span)>>;
 
 #[derive(Default)]
@@ -150,7 +151,8 @@ impl<'a> Accesses<'a> {
         (reach, rests)
     }
 
-    /// Where a write of unknown size must end: at the next variable, or field that has its own writes.
+    /// Where a write of unknown size must end: at the next variable, or field that has its own
+    /// writes.
     pub fn end_of_room(&self, location: &Location, instances: &Instances) -> i64 {
         let Location { object, span, .. } = *location;
         let next_field =

@@ -13,7 +13,8 @@ use crate::tools::auditing::flow::model::Model;
 use crate::tools::auditing::flow::place::{Direction, Place, Point, Root, Span};
 use crate::tools::auditing::flow::summary::{Alias, Move};
 
-/// The pointers that `memcpy` takes along are those in so many bytes: if its size is known, and if not.
+/// The pointers that `memcpy` takes along are those in so many bytes: if its size is known, and if
+/// not.
 const MOST_COPIED: i64 = 256;
 const USUALLY_COPIED: i64 = 64;
 /// How many places the address of a function is followed through, within one function.
@@ -131,7 +132,8 @@ impl<'a> Linker<'a> {
             (Root::Code(_), _) => {
                 self.store(index, &Alias::new(step.at, step.to.clone(), step.from.clone()));
             }
-            // Only the library writes there, as `getline` and `strdup` do, to memory that it brings.
+            // Only the library writes there, as `getline` and `strdup` do, to memory that it
+            // brings.
             (_, Root::Argument(..)) => self.make_objects(index, &step.to, 1),
             (_, Root::Result(at)) if at == step.at => self.make_objects(index, &step.to, 0),
             _ => {}

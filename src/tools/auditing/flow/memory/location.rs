@@ -67,7 +67,8 @@ impl Pointer {
         Self { offset: from.saturating_add(by), stride, ..self }
     }
 
-    /// What it adds to a set that has `known`. `before` gives what it was when it last left that set.
+    /// What it adds to a set that has `known`. `before` gives what it was when it last left that
+    /// set.
     pub fn among(
         self,
         known: impl Iterator<Item = Self> + Clone,

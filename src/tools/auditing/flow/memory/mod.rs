@@ -1,10 +1,12 @@
-//! Following input by the objects that it lies in, and not by the paths of pointers that lead there.
+//! Following input by the objects that it lies in, and not by the paths of pointers that lead
+//! there.
 //!
-//! What goes into a hash table, a tree or a growing array comes out under another name, or under one
-//! of endlessly many. So `pointers` works out which objects each pointer may point at, as Andersen's
-//! analysis does, and `spread` takes data from a write to the reads of the same bytes that may follow.
-//! Each chain of calls has its own `instances` of the functions, and so of what they allocate, which
-//! keeps two containers of one library apart. Only a program of modest size can afford that.
+//! What goes into a hash table, a tree or a growing array comes out under another name, or under
+//! one of endlessly many. So `pointers` works out which objects each pointer may point at, as
+//! Andersen's analysis does, and `spread` takes data from a write to the reads of the same bytes
+//! that may follow. Each chain of calls has its own `instances` of the functions, and so of what
+//! they allocate, which keeps two containers of one library apart. Only a program of modest size
+//! can afford that.
 
 mod accesses;
 mod instances;
@@ -38,7 +40,8 @@ pub type Seed = (Id, Place, Position, Option<Point>);
 pub struct Reached {
     pub arrivals: Vec<Arrival>,
     pub trails: Trails,
-    /// The functions in which it was followed to the end: those under `main`, unless a limit was met.
+    /// The functions in which it was followed to the end: those under `main`, unless a limit was
+    /// met.
     pub exhausted: HashSet<Id>,
     /// The lines that write it through a pointer of which no object is known.
     lost: HashSet<(Id, Point)>,

@@ -133,7 +133,8 @@ impl Pointers {
         node
     }
 
-    /// The pointers through which a place's last span is reached, if [`Self::node`] was asked for them.
+    /// The pointers through which a place's last span is reached, if [`Self::node`] was asked for
+    /// them.
     pub fn leading_to(
         &self,
         instance: Index,
@@ -202,7 +203,8 @@ impl Pointers {
         self.pending.is_empty()
     }
 
-    /// Applies one rule to one pointer. Gives a call, and an address that it has been found to go to.
+    /// Applies one rule to one pointer. Gives a call, and an address that it has been found to go
+    /// to.
     pub fn step(&mut self, instances: &Instances) -> Option<(Index, Point, i64)> {
         let (member, rule) = self.pending.pop_front()?;
         let &(pointer, _) = self.member(member)?;
