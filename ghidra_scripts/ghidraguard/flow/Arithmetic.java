@@ -3,15 +3,25 @@ package ghidraguard.flow;
 import ghidra.program.model.data.DataType;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Where the result of arithmetic points, given where its operands do. */
 record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   /** A smaller constant is an offset, even where the program has memory at that address. */
   private static final long LOWEST_TABLE = 0x10000;
+
+  /** How many operations deep an index is looked into, and how many inputs each may have. */
+  private static final int MOST_NESTED = 5;
+
+  private static final int MOST_JOINED = 3;
+
+  /** The low bits of an aligned pointer, in which trees keep a node's colour or kind. */
+  private static final long TAG_BITS = 7;
 
   List<Pointer> of(PcodeOp op) {
     Varnode first = op.getInput(0);
@@ -23,6 +33,10 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
           case PcodeOp.INT_SUB -> isPointer(second) ? Stream.empty() : moved(op, first, second, -1);
           case PcodeOp.INT_AND ->
               second.isConstant() && Tree.signed(second) < 0 ? of(first) : Stream.empty();
+          case PcodeOp.INT_OR ->
+              second.isConstant() && (second.getOffset() & ~TAG_BITS) == 0
+                  ? of(first)
+                  : Stream.empty();
           default -> Stream.empty();
         };
     return found.toList();
@@ -63,25 +77,72 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
     if (index.isConstant()) {
       return of(base).map(it -> it.indexed(Tree.signed(index) * scale));
     }
-    Varnode counted = Tree.original(index);
-    boolean hasOffset =
-        Tree.isDefinedBy(counted, PcodeOp.INT_ADD) && counted.getDef().getInput(1).isConstant();
-    long offset = hasOffset ? Tree.signed(counted.getDef().getInput(1)) * scale : 0;
-    long step = step(hasOffset ? counted.getDef().getInput(0) : counted) * scale;
-    return of(base).map(it -> it.plus(offset).indexed(step));
+    Index plain = new Index(index, scale, 0).peeled();
+    long step = step(plain.value()) * plain.scale();
+    return of(base)
+        .map(it -> it.plus(plain.offset()))
+        .map(it -> step == -1 ? it.backward() : it.indexed(step));
+  }
+
+  /** A value times a scale, plus an offset. */
+  private record Index(Varnode value, long scale, long offset) {
+    /** Takes the constants out of the value, since they say which field an array is. */
+    Index peeled() {
+      PcodeOp op = Tree.original(value).getDef();
+      if (op != null && op.getOpcode() == PcodeOp.INT_2COMP) {
+        return new Index(op.getInput(0), -scale, offset).peeled();
+      } else if (op == null || op.getNumInputs() != 2 || !op.getInput(1).isConstant()) {
+        return this;
+      }
+      Varnode inner = op.getInput(0);
+      long constant = Tree.signed(op.getInput(1));
+      return switch (op.getOpcode()) {
+        case PcodeOp.INT_ADD -> new Index(inner, scale, offset + constant * scale).peeled();
+        case PcodeOp.INT_MULT -> new Index(inner, scale * constant, offset).peeled();
+        case PcodeOp.INT_LEFT -> new Index(inner, scale << constant, offset).peeled();
+        default -> this;
+      };
+    }
   }
 
   /** Returns a number that the value is a multiple of. */
   private static long step(Varnode index) {
-    PcodeOp op = Tree.original(index).getDef();
-    if (op == null || op.getNumInputs() != 2 || !op.getInput(1).isConstant()) {
-      return 1;
+    return Math.max(1, step(index, new ArrayList<>()));
+  }
+
+  /** Returns 0 for what adds nothing: a zero, or a value that a loop has brought round again. */
+  private static long step(Varnode index, List<PcodeOp> open) {
+    Varnode value = Tree.original(index);
+    if (value.isConstant()) {
+      return Math.abs(Tree.signed(value));
     }
-    return switch (op.getOpcode()) {
-      case PcodeOp.INT_MULT -> Math.max(1, Math.abs(Tree.signed(op.getInput(1))));
-      case PcodeOp.INT_LEFT -> 1L << op.getInput(1).getOffset();
-      default -> 1;
-    };
+    PcodeOp op = value.getDef();
+    if (op == null || open.size() == MOST_NESTED) {
+      return 1;
+    } else if (open.contains(op)) {
+      return 0;
+    }
+    open.add(op);
+    LongStream inputs =
+        Stream.of(op.getInputs()).limit(MOST_JOINED).mapToLong(it -> step(it, open));
+    Varnode last = op.getInput(op.getNumInputs() - 1);
+    long step =
+        switch (op.getOpcode()) {
+          case PcodeOp.INT_SEXT, PcodeOp.INT_ZEXT, PcodeOp.INT_MULT ->
+              inputs.reduce(1, (first, second) -> first * second);
+          case PcodeOp.INT_ADD, PcodeOp.INT_OR, PcodeOp.MULTIEQUAL ->
+              inputs.reduce(0, Arithmetic::divisor);
+          case PcodeOp.INT_LEFT ->
+              last.isConstant() ? step(op.getInput(0), open) << last.getOffset() : 1;
+          case PcodeOp.INT_AND -> last.isConstant() ? Long.lowestOneBit(last.getOffset()) : 1;
+          default -> 1;
+        };
+    open.remove(op);
+    return step < 0 || op.getNumInputs() > MOST_JOINED ? 1 : step;
+  }
+
+  private static long divisor(long first, long second) {
+    return second == 0 ? first : divisor(second, first % second);
   }
 
   /** Tells whether the operation steps a pointer that comes round to it again. */

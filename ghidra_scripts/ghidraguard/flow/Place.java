@@ -17,6 +17,7 @@ record Place(Kind kind, long index, List<Span> spans) {
   static final Place GLOBAL = of(Kind.GLOBAL, 0);
   static final Place ARGV = of(Kind.ARGV, 0);
   static final Place RETURN = of(Kind.RETURN, 0);
+  static final Place UPPER_RETURN = of(Kind.UPPER_RETURN, 0);
   static final Place CONSTANT = of(Kind.CONSTANT, 0);
 
   static final int LAST_SLOT = 255;
@@ -29,6 +30,8 @@ record Place(Kind kind, long index, List<Span> spans) {
     GLOBAL,
     ARGV,
     RETURN,
+    /** The second register of a result, which the decompiler may not have seen to be returned. */
+    UPPER_RETURN,
     CONSTANT,
     /** The address of a function. */
     CODE,
@@ -40,11 +43,18 @@ record Place(Kind kind, long index, List<Span> spans) {
     ARGUMENT,
     /** The point of the call. */
     RESULT,
+    /** The point of the call. */
+    UPPER_RESULT,
     /** The point of a computed call, which goes to this value. */
     TARGET
   }
 
-  record Span(long start, long end) {}
+  /** The stride is that of the {@link Pointer} through which the bytes are reached. */
+  record Span(long start, long end, long stride) {
+    List<Long> row() {
+      return stride == 0 ? List.of(start, end) : List.of(start, end, stride);
+    }
+  }
 
   static Place of(Kind kind, long index) {
     return new Place(kind, index, List.of());
@@ -56,8 +66,12 @@ record Place(Kind kind, long index, List<Span> spans) {
 
   /** Returns some of the bytes that this points to. */
   Place behind(long offset, long size) {
+    return behind(new Span(offset, offset + size, 0));
+  }
+
+  Place behind(Span span) {
     List<Span> longer = new ArrayList<>(spans);
-    longer.add(new Span(offset, offset + size));
+    longer.add(span);
     return new Place(kind, index, longer);
   }
 
@@ -65,11 +79,11 @@ record Place(Kind kind, long index, List<Span> spans) {
   List<Object> row() {
     Object root =
         switch (kind) {
-          case STACK, GLOBAL, ARGV, RETURN, CONSTANT -> name();
+          case STACK, GLOBAL, ARGV, RETURN, UPPER_RETURN, CONSTANT -> name();
           case ARGUMENT -> Map.of(name(), List.of(index / SLOTS_PER_CALL, index % SLOTS_PER_CALL));
           default -> Map.of(name(), index);
         };
-    return List.of(root, spans.stream().map(it -> List.of(it.start(), it.end())).toList());
+    return List.of(root, spans.stream().map(Span::row).toList());
   }
 
   private String name() {

@@ -4,6 +4,7 @@ import ghidra.app.decompiler.DecompileResults;
 import ghidra.program.model.data.AbstractFloatDataType;
 import ghidra.program.model.lang.Register;
 import ghidra.program.model.listing.Function;
+import ghidra.program.model.listing.Instruction;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
 import ghidra.program.model.symbol.SourceType;
@@ -22,11 +23,14 @@ final class Summarizer {
   private static final int FIRST_FLOAT_SLOT = 128;
 
   private static final Pattern LETTERS = Pattern.compile("([2-7].){2,}");
+  private static final Pattern REPEATED_MOVE = Pattern.compile("MOVS[BWDQ]\\.REP");
 
   private final Tree tree;
   private final Image image;
   private final Values values;
   private final Statements statements;
+  private final Counting counting;
+  private final Tables tables;
 
   private final Map<Integer, List<String>> lines = new TreeMap<>();
   private final List<List<Object>> moves = new ArrayList<>();
@@ -39,6 +43,8 @@ final class Summarizer {
     image = new Image(results.getFunction().getProgram());
     values = new Values(tree, image, clobbers);
     statements = new Statements(results);
+    counting = new Counting(tree, values);
+    tables = new Tables(image);
   }
 
   Summary.Body body() {
@@ -50,14 +56,27 @@ final class Summarizer {
           assign(0, Values.addressOf(storage).reach(storage.getSize()), parameter);
         });
     for (PcodeOp op : tree.ops) {
-      int before = moves.size() + aliases.size();
+      int before = facts();
       add(op);
-      if (Tree.isCall(op) || moves.size() + aliases.size() > before && statements.of(op) != null) {
+      if (Tree.isCall(op) || facts() > before && statements.of(op) != null) {
         String code = Objects.requireNonNullElse(statements.of(op), "");
         lines.put(tree.point(op), List.of(Tree.address(op).toString(), code));
       }
     }
-    return new Summary.Body(tree.blocks, lines, moves, overwrites, aliases, calls);
+    return new Summary.Body(
+        tree.blocks,
+        lines,
+        moves,
+        overwrites,
+        aliases,
+        calls,
+        counting.tests,
+        counting.counts,
+        tables.rows());
+  }
+
+  private int facts() {
+    return moves.size() + aliases.size() + counting.tests.size();
   }
 
   private void add(PcodeOp op) {
@@ -65,13 +84,19 @@ final class Summarizer {
     switch (op.getOpcode()) {
       case PcodeOp.CALL, PcodeOp.CALLIND -> call(op);
       case PcodeOp.STORE -> store(point, values.of(op.getInput(1)).pointers(), op.getInput(2));
-      case PcodeOp.RETURN -> assign(point, Place.RETURN, returned(op));
+      case PcodeOp.RETURN -> {
+        assign(point, Place.RETURN, returned(op));
+        assign(point, Place.UPPER_RETURN, returnedAbove(op));
+      }
+      case PcodeOp.CBRANCH -> inlinedCopy(op);
       default -> {}
     }
+    counting.add(op);
     Varnode output = op.getOutput();
     if (output == null || values.isExposed(output)) {
       return;
     }
+    assign(point, values.variable(op), Operand.NONE.pointingTo(values.abridgedBy(op)));
     if (values.isVariable(output)) {
       assign(point, values.variable(op), values.computedBy(op).pointingTo(List.of()));
     }
@@ -90,7 +115,7 @@ final class Summarizer {
   private Operand returned(PcodeOp op) {
     if (op.getNumInputs() > 1) {
       Varnode value = op.getInput(1);
-      boolean isPair = value.getSize() == 2 * image.pointerSize();
+      boolean isPair = values.sizeOf(value) == 2 * image.pointerSize();
       return isPair
           ? values.part(value, 0, image.pointerSize()).or(values.of(value))
           : values.of(value);
@@ -99,6 +124,22 @@ final class Summarizer {
     // The return of a tail call has that call's address.
     boolean mayHide = register != null && !hasPrototype(tree.high.getFunction());
     return mayHide ? values.registers.after(Tree.address(op), register) : Operand.NONE;
+  }
+
+  private Operand returnedAbove(PcodeOp op) {
+    Register register = values.convention.upperResult();
+    boolean mayHide = register != null && !hasPrototype(tree.high.getFunction());
+    return mayHide ? values.registers.after(Tree.address(op), register) : Operand.NONE;
+  }
+
+  /** The loop of x86's {@code rep movs} stands for the {@code memcpy} that it replaced. */
+  private void inlinedCopy(PcodeOp branch) {
+    Instruction instruction = image.program().getListing().getInstructionAt(Tree.address(branch));
+    if (instruction != null && REPEATED_MOVE.matcher(instruction.getMnemonicString()).matches()) {
+      int point = tree.point(branch);
+      assign(point, Place.argument(point, 2), new Operand(counting.tested(branch), Set.of()));
+      calls.add(new Summary.Call(point, List.of(new Summary.Callee("memcpy", null)), List.of()));
+    }
   }
 
   private void call(PcodeOp op) {
@@ -127,6 +168,7 @@ final class Summarizer {
         assign(point, Place.argument(point, slot), unshown);
       }
     }
+    passRoomForResult(op);
     if (op.getOpcode() == PcodeOp.CALLIND) {
       assign(
           point,
@@ -135,6 +177,15 @@ final class Summarizer {
     }
     calls.add(
         new Summary.Call(point, callees.stream().map(Summarizer::callee).toList(), arguments));
+  }
+
+  private void passRoomForResult(PcodeOp call) {
+    int point = tree.point(call);
+    Register room = values.convention.roomForResult();
+    if (room != null && tree.callees(call).stream().noneMatch(Function::isExternal)) {
+      Set<Pointer> given = values.registers.before(Tree.address(call), room).pointers();
+      assign(point, Place.argument(point, Convention.ROOM_SLOT), Operand.NONE.pointingTo(given));
+    }
   }
 
   /** Guessed arguments start with those in floating-point registers, and often have no type. */
@@ -164,13 +215,17 @@ final class Summarizer {
   }
 
   private void store(int point, Set<Pointer> addresses, Varnode value) {
+    int whole = values.sizeOf(value);
+    Operand cut = Operand.NONE.pointingTo(new Cuts(values, image).startingWith(value));
     for (Pointer address : addresses) {
       if (addresses.size() == 1 && address.isExact()) {
-        int size = isEndOfString(value) ? Pointer.WINDOW : value.getSize();
+        int size = isEndOfString(value) ? Pointer.WINDOW : whole;
         overwrites.add(List.of(point, address.reach(size).row()));
       }
+      counting.addStore(point, address.reach(whole), value);
+      assign(point, address.reach(image.pointerSize()), cut);
       int size = sizeOfFields(value);
-      for (int low = 0; low < value.getSize(); low += size) {
+      for (int low = 0; low < whole; low += size) {
         Place field = address.plus(values.offsetOf(value, low, size)).reach(size);
         Operand part = values.part(value, low, size);
         assign(point, field, size == image.pointerSize() ? part : part.pointingTo(List.of()));
@@ -181,7 +236,7 @@ final class Summarizer {
   /** Compilers store several fields at once. */
   private int sizeOfFields(Varnode value) {
     Varnode whole = Tree.original(value);
-    int size = value.getSize();
+    int size = values.sizeOf(value);
     if (Tree.isDefinedBy(whole, PcodeOp.PIECE)
         && whole.getDef().getInput(0).getSize() * 2 == size) {
       size /= 2;
@@ -202,9 +257,11 @@ final class Summarizer {
   private void assign(int point, Place to, Operand value) {
     value.sources().forEach(from -> moves.add(List.of(point, from.row(), to.row())));
     for (Pointer pointer : value.pointers()) {
-      if (!pointer.base().equals(Place.GLOBAL) || !image.isReadOnly(pointer.offset())) {
+      boolean isGlobal = pointer.base().equals(Place.GLOBAL);
+      boolean isTable = isGlobal && tables.add(pointer.offset());
+      if (!isGlobal || isTable || !image.isReadOnly(pointer.offset())) {
         aliases.add(
-            List.of(point, to.row(), pointer.base().row(), pointer.offset(), pointer.isExact()));
+            List.of(point, to.row(), pointer.base().row(), pointer.offset(), pointer.stride()));
       }
     }
   }

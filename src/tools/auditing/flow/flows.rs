@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::blocks::Position;
-use super::function::{Id, Site, Target};
+use super::function::{Site, Target};
 use super::graph::Graph;
+use super::memory::{Memory, Seed};
 use super::model::{Model, plain_name};
 use super::place::{Direction, Place, Root, Span};
 use super::report::{End, Step, distinct};
@@ -62,8 +63,6 @@ impl Findings {
     }
 }
 
-type Seed = (Id, Place, Position, Option<u32>);
-
 /// Without `sources` or `sinks`, those of the library count.
 pub fn find_flows(
     graph: &Graph,
@@ -73,14 +72,21 @@ pub fn find_flows(
 ) -> Result<Findings, CallError> {
     let mut findings = Findings::default();
     let mut limits_met = Vec::new();
-    for (source, seeds) in seeds(graph, sources) {
+    let seeds = seeds(graph, sources);
+    let is_watched = |site: &Site| is_watched(graph, site, sinks);
+    let memory = if seeds.is_empty() { None } else { Memory::new(graph, &is_watched, budget)? };
+    for (source, seeds) in seeds {
         let mut search = Search::new(graph, Direction::Forward, LIMITS);
-        seeds
-            .into_iter()
-            .for_each(|(id, place, position, line)| search.start(id, place, position, line));
+        for (id, place, position, line) in seeds.iter().cloned() {
+            search.start(id, place, position, line);
+        }
         search.run(budget)?;
+        let reached = memory.as_ref().map(|it| it.spread(&seeds, budget)).transpose()?;
+        let reached = reached.unwrap_or_default();
+        let by_names = search.arrivals.iter().map(|it| (it, &search.trails, true));
+        let by_objects = reached.arrivals.iter().map(|it| (it, &reached.trails, false));
         let mut reported = HashSet::new();
-        for arrival in &search.arrivals {
+        for (arrival, trails, is_by_name) in by_objects.chain(by_names) {
             let (Some(site), Root::Argument(_, slot)) = (graph.site(arrival), arrival.place.root)
             else {
                 continue;
@@ -88,21 +94,22 @@ pub fn find_flows(
             let step = || graph.step(arrival.way.function, arrival.at);
             let sink = site.targets.iter().find(|it| is_danger(graph, it, site, arrival, sinks));
             if let Some(sink) = sink {
-                let (Step { function, address, .. }, argument) = (step(), site.call.number(slot));
-                if reported.insert((address.clone(), argument)) {
-                    let mut steps = graph.steps(&search.trails.lines(search.whole(arrival.way)));
-                    steps.retain(|it| *it != step());
-                    steps.push(step());
-                    let (source, sink) = (source.clone(), plain_name(&sink.name).to_owned());
-                    findings.flows.push(Flow {
-                        source,
-                        sink,
-                        argument,
-                        caller: function,
-                        address,
-                        steps,
-                    });
+                let (Step { function: caller, address, .. }, argument) =
+                    (step(), site.call.number(slot));
+                if reported.contains(&(address.clone(), argument)) {
+                    continue;
                 }
+                let lines = trails.lines(search.whole(arrival.way));
+                // A name may stand for several objects, so where those are known they decide.
+                if is_by_name && reached.covers(&lines) {
+                    continue;
+                }
+                reported.insert((address.clone(), argument));
+                let mut steps = graph.steps(&lines);
+                steps.retain(|it| *it != step());
+                steps.push(step());
+                let (source, sink) = (source.clone(), plain_name(&sink.name).to_owned());
+                findings.flows.push(Flow { source, sink, argument, caller, address, steps });
             } else if let Some(reason) =
                 site.call.argument(slot).and_then(|_| graph.blind_spot(site))
             {
@@ -110,8 +117,11 @@ pub fn find_flows(
             }
         }
         for stop in &search.stops {
-            let ends = if stop.why == Why::Limit { &mut limits_met } else { &mut findings.gave_up };
-            ends.push(graph.end(stop));
+            if stop.why != Why::Limit {
+                findings.gave_up.push(graph.end(stop));
+            } else if !reached.exhausted.contains(&stop.way.function) {
+                limits_met.push(graph.end(stop));
+            }
         }
         findings.sources.push(source);
     }
@@ -194,6 +204,15 @@ fn produced(graph: &Graph, target: &Target, site: &Site, wanted: Option<&[Wanted
         }
     }
     places
+}
+
+/// Whether it is worth knowing that input gets to a call.
+fn is_watched(graph: &Graph, site: &Site, sinks: Option<&[Wanted]>) -> bool {
+    let is_sink = |target: &Target| match sinks {
+        Some(wanted) => wanted.iter().any(|it| it.names(graph, target)),
+        None => target.model.is_some_and(Model::is_sink),
+    };
+    site.targets.iter().any(is_sink) || graph.blind_spot(site).is_some()
 }
 
 /// For a sink that the library does not know, any argument is dangerous.

@@ -54,6 +54,8 @@ pub enum Effect {
     Overwrites(Data),
     /// It returns that argument.
     Returns(Slot),
+    /// It puts the first argument where the second points.
+    Stores(Slot, Slot),
 }
 
 const SIZED: Data = Bytes(0, &[2]);
@@ -92,6 +94,9 @@ pub const MODELS: &[(&str, &[Effect])] = &[
     ("memset", &[Overwrites(SIZED), Returns(0)]),
     ("bzero explicit_bzero", &[Overwrites(Bytes(0, &[1]))]),
     ("realloc reallocarray", &[Returns(0)]),
+    ("bsearch lfind tfind", &[Returns(1)]),
+    // The root stands for every node, which starts with a pointer to its key.
+    ("tsearch", &[Stores(0, 1), Returns(1)]),
 
     ("printf vprintf wprintf warn warnx", &[Danger(Text(0))]),
     ("fprintf vfprintf dprintf vdprintf fwprintf syslog vsyslog err errx", &[Danger(Text(1))]),
@@ -110,8 +115,9 @@ pub const MODELS: &[(&str, &[Effect])] = &[
     ("ShellExecute", &[Danger(Text(2)), Danger(Text(3))]),
 
     ("strlen strnlen wcslen lstrlen strspn strcspn atoi atol atoll atof wtoi inet_addr", &[Derives(Text(0), Returned)]),
-    ("strtol strtoul strtoll strtoull strtoimax strtoumax strtod wcstol wcstoul", &[Derives(Text(0), Returned), Derives(Text(0), Indirect(1))]),
+    ("strtol strtoul strtoll strtoull strtoimax strtoumax strtod strtof wcstol wcstoul", &[Derives(Text(0), Returned), Derives(Text(0), Indirect(1))]),
     ("ntohl ntohs htonl htons abs labs toupper tolower", &[Derives(Number(0), Returned)]),
+    ("regexec", &[Derives(Text(1), Bytes(3, &[]))]),
     ("sscanf swscanf", &[Derives(Text(0), Scanned(1))]),
     ("strdup strndup wcsdup basename xpg_basename dirname gettext", &[Derives(Text(0), ReturnedText)]),
     ("strchr strrchr strchrnul strstr strcasestr strpbrk memchr memrchr rawmemchr memmem index rindex wcschr wcsstr", &[Derives(Text(0), ReturnedText), Derives(Text(0), Returned)]),
