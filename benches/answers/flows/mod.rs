@@ -1,4 +1,4 @@
-//! `find_flows` against what running the programs shows. docs/auditing.md has the method.
+//! `find_flows` against what running the programs shows. docs/accuracy.md has the method.
 //!
 //! The words are seeds, names of programs, or `held-out` or `tuned-on` for a whole set of those.
 
