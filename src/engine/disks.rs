@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use guard::error::CallError;
 use policy::text::quoted;
 
-/// As the C library words them in the locale that a JVM gets.
-const CAUSES: [&str; 5] = [
+/// As the engine words a failure of which Ghidra tells it no more, and as the C library words the
+/// causes in the locale that a JVM gets.
+const CAUSES: [&str; 7] = [
+    "Ghidra could not save",
+    "Ghidra could not write",
     "No space left on device",
     "Disk quota exceeded",
     "File too large",

@@ -12,7 +12,7 @@ mod subject;
 use self::subject::{Recipe, Subject};
 use crate::workbench::Workbench;
 
-const SETS: [&str; 3] = ["2", "shapes", "library"];
+const SETS: [&str; 3] = ["101", "shapes", "library"];
 
 fn generate(seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);

@@ -70,11 +70,20 @@ final class Handover {
     } catch (IOException e) {
       // The caller is told that nothing was replaced, so a later recovery must not do it either.
       if (saved.getParent().getFile(name) != null) {
-        saved.delete();
+        discard(saved);
       }
       throw e;
     }
     checked(saved.setName(name));
+  }
+
+  /** If it stays, the next opening puts it in place. So nothing may happen to the old one first. */
+  private static void discard(DomainFile saved) throws IOException {
+    try {
+      saved.delete();
+    } catch (FileInUseException e) {
+      throw new IOException("a folder could not be renamed", e);
+    }
   }
 
   /** Ghidra does not report a failure to write the file that describes a program. */
@@ -88,7 +97,9 @@ final class Handover {
   /** After a failed write Ghidra's index is untrue to the disk, until {@link Repair} has run. */
   private static Failure failed(IOException cause) {
     if (cause instanceof FileInUseException) {
-      return Kind.GHIDRA_ERROR.because("%s", Failure.reason(cause));
+      return Kind.GHIDRA_ERROR.because(
+          "Ghidra could not write to the project: %s, or its folder cannot be renamed",
+          Failure.reason(cause));
     }
     return Kind.FATAL.because(
         "Ghidra could not write to the project, whose disk may be full: %s", Failure.reason(cause));

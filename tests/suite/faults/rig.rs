@@ -101,19 +101,20 @@ impl Rig {
 
     fn suffer(&mut self, rehearsal: &Rehearsal, victim: Victim, harm: Harm) -> bool {
         let (request, process) = (self.prepare(rehearsal.job), self.process(victim));
+        let mut complaint = None;
         let (reply, struck) = match harm {
             Harm::At(act, spared, fault) => {
                 let tracer = Tracer::injecting(process, act, spared, fault);
                 let (reply, hit) = (self.send(&request), tracer.finish());
+                // Ghidra learns no cause when it fails to rename, or to write a file of properties.
+                let is_untold = victim == Victim::Jvm
+                    && (act == Act::Rename || hit.iter().any(|file| file.ends_with(".prp")));
                 let hit_files = !hit.is_empty() && hit.iter().all(|file| file.starts_with('/'));
-                if let (Reply::Failed(message), Some(cause), true) =
-                    (&reply, fault.cause(), hit_files)
+                if let (Reply::Failed(message), Some(cause)) = (&reply, fault.cause())
+                    && hit_files
+                    && !(message.contains("`/") && (is_untold || message.contains(cause)))
                 {
-                    // Java tells Ghidra no more than that a rename has failed.
-                    let is_untold = victim == Victim::Jvm && act == Act::Rename;
-                    let names_both =
-                        (is_untold || message.contains(cause)) && message.contains("`/");
-                    assert!(names_both, "no file or no cause for {hit:?} in: {message}");
+                    complaint = Some(format!("no place or no cause for {hit:?} in: {message}"));
                 }
                 (reply, !hit.is_empty())
             }
@@ -129,6 +130,7 @@ impl Rig {
             self.revive(victim, process);
         }
         self.check(rehearsal, &request, reply);
+        assert_eq!(complaint, None);
         struck
     }
 
