@@ -17,17 +17,17 @@ use super::store::{Entry, ProjectFolder, RemoteProgram};
 const FILE: &str = "program.json";
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
-struct Label {
+pub struct Label {
     /// The program's latest name.
     name: String,
     /// Of the files that were imported. Earlier releases did not store them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    source_md5s: BTreeSet<String>,
+    pub source_md5s: BTreeSet<String>,
     /// Of every program that the folder's records and snapshots tell of.
-    origins: BTreeSet<PathBuf>,
+    pub origins: BTreeSet<PathBuf>,
     /// The keys under which workers keep those programs.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    analyses: BTreeSet<String>,
+    pub analyses: BTreeSet<String>,
 }
 
 impl Stored for Label {
@@ -88,20 +88,12 @@ pub fn history_named(
     let last = || former(project, name, programs).into_iter().max_by_key(last_changed);
     let last = || Some(Identity { id: last()?, origins: Vec::new() });
     let Some(Identity { id, origins }) = live.or_else(last) else { return Ok(None) };
-    let all = BTreeSet::from_iter(origins_in(project, &id)?.into_iter().chain(origins));
+    let all = BTreeSet::from_iter(read(project, &id)?.origins.into_iter().chain(origins));
     Ok(Some(Identity { id, origins: all.into_iter().collect() }))
 }
 
-/// Of every program that the history with this id tells of.
-pub fn origins_in(project: &ProjectFolder, id: &str) -> Result<BTreeSet<PathBuf>, CallError> {
-    Ok(label_of(project, id)?.origins)
-}
-
-pub fn analyses_in(project: &ProjectFolder, id: &str) -> Result<BTreeSet<String>, CallError> {
-    Ok(label_of(project, id)?.analyses)
-}
-
-fn label_of(project: &ProjectFolder, id: &str) -> Result<Label, CallError> {
+/// That of the history with this id. It is empty if there is none.
+pub fn read(project: &ProjectFolder, id: &str) -> Result<Label, CallError> {
     let label = Label::load(&project.history(id).join(FILE));
     label
         .map(Option::unwrap_or_default)
@@ -121,9 +113,4 @@ pub fn former(project: &ProjectFolder, name: &str, programs: &[resolve::Program]
         (was_named && is_gone).then_some(id)
     });
     former.collect()
-}
-
-/// Empty where they are not known.
-pub fn source_md5s_in(project: &ProjectFolder, id: &str) -> BTreeSet<String> {
-    label_of(project, id).unwrap_or_default().source_md5s
 }

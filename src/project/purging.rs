@@ -64,11 +64,14 @@ impl Project {
             programs.iter().flat_map(|program| program.identity.origins.clone()).collect()
         };
         let mut origins = origins_of(&own);
+        let mut md5s =
+            BTreeSet::from_iter(own.iter().filter_map(|it| it.hashes.source_md5.clone()));
         let mut analyses = Vec::new();
         for id in &ids {
-            origins.extend(label::origins_in(folder, id)?);
-            analyses
-                .extend(label::analyses_in(folder, id)?.into_iter().map(|key| (key, id.clone())));
+            let kept = label::read(folder, id)?;
+            origins.extend(kept.origins);
+            md5s.extend(kept.source_md5s);
+            analyses.extend(kept.analyses.into_iter().map(|key| (key, id.clone())));
         }
         let (upload_dir, in_use) = (real_path(&settings.upload_dir), origins_of(&others));
         let is_upload = |path: &Path| path.is_file() && path.parent() == Some(&upload_dir);
@@ -76,9 +79,6 @@ impl Project {
         let (shared, uploads): (Vec<_>, Vec<_>) =
             uploads.filter(|(_, path)| is_upload(path)).partition(|(is_shared, _)| *is_shared);
         let paths = |all: Vec<(bool, PathBuf)>| all.into_iter().map(|(_, path)| path).collect();
-        let mut md5s =
-            BTreeSet::from_iter(own.iter().filter_map(|it| it.hashes.source_md5.clone()));
-        md5s.extend(ids.iter().flat_map(|id| label::source_md5s_in(folder, id)));
         let (uploads, other_uploads) = by_content(paths(uploads), md5s).await?;
         let mut outputs = settings.site().outputs_of(name).map_err(failed)?;
         outputs.sort();
