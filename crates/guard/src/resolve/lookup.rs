@@ -30,6 +30,8 @@ pub(super) struct Lookup {
     /// The argument that asks for what is in the way to be replaced, if one does.
     pub(super) replace: Option<String>,
     pub(super) reach: Reach,
+    /// The names of the programs in `reach`.
+    reached: HashSet<String>,
     pub(super) opened: HashSet<PathBuf>,
     acts: Vec<Act>,
     members: usize,
@@ -50,6 +52,7 @@ impl Lookup {
             planned: None,
             replace: None,
             reach: Reach::default(),
+            reached: HashSet::new(),
             opened: HashSet::new(),
             acts: Vec::new(),
             members: 0,
@@ -196,7 +199,7 @@ impl Lookup {
     }
 
     pub(super) fn reach_program(&mut self, name: String) {
-        if !self.reach.has_program(&name) {
+        if self.reached.insert(name.clone()) {
             let identity = self.named(&name).next().map(|program| program.identity.clone());
             self.reach.programs.push(Reached { name, identity, effects: Default::default() });
         }
@@ -208,7 +211,7 @@ impl Lookup {
         let is_ours = tool.host == Host::Own && tool.effect == Effect::Import;
         let inventory = self.inventory.as_ref().filter(|_| is_ours)?;
         // `force` replaces what the project held before, never an earlier file of this call.
-        if is_forced && !self.reach.has_program(name) {
+        if is_forced && !self.reached.contains(name) {
             return Some(Placement::New(name.to_owned()));
         }
         let is_chosen = Given { tool, args }.strings(Role::ProgramName).next().is_some();
