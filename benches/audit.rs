@@ -1,6 +1,10 @@
 //! Reading a log of a million records, against `sha256sum` on the same files; and what that log
 //! adds to the start of a guard.
 
+#[allow(dead_code, clippy::unwrap_used)]
+#[path = "../tests/suite/support/process.rs"]
+mod process;
+
 use std::error::Error;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -96,9 +100,7 @@ fn seconds(mut command: Command) -> Result<f64> {
 fn peak_mib(mut command: Command) -> Result<f64> {
     let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn()?, f64::NAN);
     while child.try_wait()?.is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
-        peak = kib.and_then(|kib| kib.parse::<f64>().ok()).map_or(peak, |kib| kib / 1024.0);
+        peak = process::status(child.id(), "VmHWM").map_or(peak, |kib| kib as f64 / 1024.0);
         std::thread::sleep(Duration::from_millis(2));
     }
     Ok(peak)

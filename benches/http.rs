@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::web::{Daemon, Visitor, memory};
+use crate::support::process::memory;
+use crate::support::web::{Daemon, Visitor};
 use crate::support::{World, fixture, stderr, stdout};
 
 const CONNECTIONS: usize = 64;

@@ -100,7 +100,7 @@ fn ask(client: &Client, size: usize) -> [f64; 4] {
 }
 
 fn resident_megabytes(process: u32) -> u64 {
-    crate::support::web::memory(process, "VmRSS") >> 20
+    crate::support::process::memory(process, "VmRSS") >> 20
 }
 
 /// Of a real analysis.

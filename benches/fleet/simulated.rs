@@ -1,6 +1,5 @@
 //! The queue under 200 simulated workers. Each has a connection of its own, and does no work.
 
-use std::fs;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,6 +9,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use crate::services::{Postgres, fleet_in};
+use crate::support::process::seconds;
 
 const WORKERS: usize = 200;
 const TEAMS: usize = 4;
@@ -17,7 +17,6 @@ const TEAMS: usize = 4;
 const RUNS: [(usize, usize); 2] = [(4000, 0), (400, 10_000)];
 /// Programs share most of their terms.
 const VOCABULARY: i32 = 200_000;
-const TICKS_PER_SECOND: f64 = 100.0;
 
 pub async fn next(post: &Post) -> Claim {
     loop {
@@ -46,12 +45,12 @@ pub fn measure() {
                 posts[0].fleet.queue(&job, Haste::Bulk).await.unwrap();
             }
             let queued = jobs as f64 / start.elapsed().as_secs_f64();
-            let (start, before) = (Instant::now(), ticks(postgres.id()));
+            let (start, before) = (Instant::now(), seconds(postgres.id()));
             let drains = posts.iter().map(|post| tokio::spawn(drain(Arc::clone(post), terms)));
             let done: usize = join_all(drains).await.into_iter().map(Result::unwrap).sum();
             assert_eq!(done, jobs);
             let rate = jobs as f64 / start.elapsed().as_secs_f64();
-            let ms = (ticks(postgres.id()) - before) / TICKS_PER_SECOND * 1e3 / jobs as f64;
+            let ms = (seconds(postgres.id()) - before) * 1e3 / jobs as f64;
             println!(
                 "{WORKERS} simulated workers, {terms} terms a job: {queued:.0} jobs queued and \
                  {rate:.0} finished a second, at {ms:.1} ms of PostgreSQL's processor time each"
@@ -69,14 +68,4 @@ async fn drain(post: Arc<Post>, terms: usize) -> usize {
         done += 1;
     }
     done
-}
-
-/// Of a process and its children, ended or not.
-fn ticks(process: u32) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
-    let own = stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(4);
-    let children = fs::read_to_string(format!("/proc/{process}/task/{process}/children"));
-    let children = children.unwrap_or_default();
-    let children = children.split_whitespace().map(|child| ticks(child.parse().unwrap()));
-    own.map(|field| field.parse::<f64>().unwrap()).chain(children).sum()
 }

@@ -157,7 +157,7 @@ fn ghidriff<'a>(
 
 /// Of the process that owns the project, where tools run. Ghidra's is apart.
 fn peak_megabytes(client: &Client) -> u64 {
-    support::web::memory(client.owner(), "VmHWM") >> 20
+    support::process::memory(client.owner(), "VmHWM") >> 20
 }
 
 fn address(function: &Value) -> u64 {

@@ -9,6 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use super::*;
+use crate::support::process::children;
 
 const NOBODY: u32 = 65_534;
 
@@ -101,30 +102,23 @@ fn assert_works(client: &Client) {
     client.call("decompile_function", json!({"program": "packed", "function": "main"})).ok();
 }
 
-fn children(parent: &str) -> Vec<String> {
-    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
-    let lists =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
-    lists.flat_map(|list| Vec::from_iter(list.split_whitespace().map(str::to_owned))).collect()
-}
-
 /// Returns how many processes there are below `parent`.
-fn assert_all_confined(parent: &str) -> usize {
-    let check = |child: &String| {
+fn assert_all_confined(parent: u32) -> usize {
+    let check = |child: u32| {
         let status = fs::read_to_string(format!("/proc/{child}/status")).unwrap();
         assert!(status.contains("NoNewPrivs:\t1") && status.contains("Seccomp:\t2"), "{status}");
         let environment = fs::read_to_string(format!("/proc/{child}/environ")).unwrap();
         assert!(!environment.contains("MADE_UP_TOKEN"));
         1 + assert_all_confined(child)
     };
-    children(parent).iter().map(check).sum()
+    children(parent).into_iter().map(check).sum()
 }
 
 #[test]
 fn a_script_reaches_only_its_own_folders_and_the_next_call_works() {
     let lab = Lab::new(|_, command| command);
     lab.assert_confined();
-    assert!(assert_all_confined(&lab.client.owner().to_string()) >= 2, "a JVM and its decompiler");
+    assert!(assert_all_confined(lab.client.owner()) >= 2, "a JVM and its decompiler");
 
     Lab::start(&lab.client, &lab.world, "exit now").fails("ghidra_error").saying("did not finish");
     assert_works(&lab.client);
@@ -134,7 +128,7 @@ fn a_script_reaches_only_its_own_folders_and_the_next_call_works() {
     let hasty = serve_asking(&world, Era::Stateless, |_| decision("once"));
     Lab::start(&hasty, &world, "loop on").fails("timeout").saying("did not finish");
     assert_works(&client);
-    assert_eq!(children(&client.owner().to_string()).len(), 1, "the script's JVM is gone");
+    assert_eq!(children(client.owner()).len(), 1, "the script's JVM is gone");
     drop((hasty, client));
 }
 

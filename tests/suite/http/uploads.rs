@@ -4,7 +4,7 @@ use std::fs;
 use std::net::Shutdown;
 
 use super::*;
-use crate::support::web::memory;
+use crate::support::process::memory;
 
 #[test]
 fn the_body_is_stored_and_logged_by_its_hash() {

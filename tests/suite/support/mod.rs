@@ -1,6 +1,8 @@
 //! A user's machine in a temporary folder, and a client for the server that runs on it.
 
 mod client;
+#[allow(dead_code, reason = "only benchmarks measure processor time")]
+pub mod process;
 mod waiting;
 pub mod web;
 mod world;

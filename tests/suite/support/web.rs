@@ -4,11 +4,13 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
+#[cfg(target_os = "linux")]
+pub use super::process::memory;
 use super::{World, stderr, stdout};
 
 /// Ends a test that hangs. It is no measure of speed.
@@ -26,13 +28,6 @@ impl World {
     pub fn listen(&self, flags: &[&str]) -> Daemon {
         Daemon::start(self.command(&[&["serve", "--http", "--port", "0"], flags].concat()))
     }
-}
-
-/// A line of Linux's account of a process, such as `VmRSS`, in bytes.
-pub fn memory(process: u32, field: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
 }
 
 pub struct Daemon {
