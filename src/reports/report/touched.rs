@@ -8,6 +8,7 @@ use policy::{Act, Basis, Effect, Verdict};
 use serde::Serialize;
 
 use crate::reports::Call;
+use crate::reports::facts::path;
 use crate::tools;
 
 pub(super) const APPROVED_BY: &str = "approved by ";
@@ -119,10 +120,6 @@ fn touched(act: &Act, call: &Call) -> Option<((Section, String), Vec<String>)> {
         }
     };
     Some(((section, subject), Vec::from_iter(note)))
-}
-
-fn path(act: &Act) -> Option<String> {
-    act.path.known().map(|path| path.resolved.as_ref().unwrap_or(&path.given).clone())
 }
 
 fn object(act: &Act) -> Option<String> {
