@@ -19,13 +19,12 @@ mod tls;
 mod tokens;
 mod uploads;
 
-use std::process::Output;
-
 use serde_json::{Value, json};
 
 use self::agent::Agent;
+use crate::guard::assert_ends;
 use crate::support::web::{Answer, Daemon, Visitor};
-use crate::support::{Era, World, stderr, stdout};
+use crate::support::{Era, World, stdout};
 use crate::tools::lab::{assert_has, column, eventually, text};
 
 const ERAS: [Era; 2] = [Era::Legacy, Era::Stateless];
@@ -43,7 +42,7 @@ fn world_with(rules: &str) -> World {
     world
 }
 
-fn upload(visitor: &Visitor, query: &str, content: impl AsRef<[u8]>) -> Answer {
+pub fn upload(visitor: &Visitor, query: &str, content: impl AsRef<[u8]>) -> Answer {
     visitor.post(&format!("/api/upload?filename={query}"), content)
 }
 
@@ -59,7 +58,7 @@ fn stored(world: &World) -> Vec<String> {
     names.filter(|name| name != ".gitignore").collect()
 }
 
-fn events(world: &World, event: &str) -> Value {
+pub fn events(world: &World, event: &str) -> Value {
     world.log().into_iter().filter(|record| record["event"] == event).collect()
 }
 
@@ -76,13 +75,6 @@ fn open_question(world: &World) -> String {
         let first = first.map(Result::unwrap).unwrap_or_default();
         first.get(0).unwrap_or(&first)["id"].as_str().map(str::to_owned)
     })
-}
-
-#[track_caller]
-fn assert_ends(output: &Output, status: i32, saying: &str) {
-    let printed = stdout(output) + &stderr(output);
-    assert_eq!(output.status.code(), Some(status), "{printed}");
-    assert_has(&printed, saying);
 }
 
 #[track_caller]

@@ -9,10 +9,11 @@ mod walk;
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Output;
 
 use serde_json::{Value, json};
 
+use crate::guard::assert_ends;
+use crate::http::{events, upload};
 use crate::support::web::{Answer, Daemon, Visitor};
 use crate::support::{World, stderr, stdout};
 use crate::tools::lab::{assert_has, column, eventually, rows, text};
@@ -46,27 +47,12 @@ fn call(visitor: &Visitor, tool: &str, args: Value) -> Answer {
     visitor.post(&format!("/api/{tool}"), args.to_string())
 }
 
-fn upload(visitor: &Visitor, query: &str, content: impl AsRef<[u8]>) -> Answer {
-    visitor.post(&format!("/api/upload?filename={query}"), content)
-}
-
 /// What a command that has to succeed prints.
 #[track_caller]
 fn run(world: &World, command: &str) -> String {
     let output = world.run(&Vec::from_iter(command.split(' ')));
     assert!(output.status.success(), "{command}: {}", stderr(&output));
     stdout(&output)
-}
-
-#[track_caller]
-fn assert_ends(output: &Output, status: i32, saying: &str) {
-    let printed = stdout(output) + &stderr(output);
-    assert_eq!(output.status.code(), Some(status), "{printed}");
-    assert_has(&printed, saying);
-}
-
-fn events(world: &World, event: &str) -> Value {
-    world.log().into_iter().filter(|record| record["event"] == event).collect()
 }
 
 /// The teams whose JVM is running.
