@@ -11,6 +11,7 @@ import ghidra.program.model.listing.VariableUtilities;
 import ghidra.program.model.symbol.Namespace;
 import ghidra.program.model.symbol.SymbolType;
 import ghidra.util.exception.UsrException;
+import ghidraguard.read.Thunks;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Kind;
 import java.util.Iterator;
@@ -27,7 +28,7 @@ public final class Classes {
           "`this` must point to a struct, whose class the function then joins; `%s` does not",
           type.getName());
     }
-    Function method = function.isThunk() ? function.getThunkedFunction(true) : function;
+    Function method = Thunks.past(function);
     if (!isOf(method.getParentNamespace(), struct, method.getProgram())) {
       method.setParentNamespace(classOf(struct, method.getProgram()));
     }

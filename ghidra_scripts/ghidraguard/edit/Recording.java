@@ -4,6 +4,7 @@ import ghidra.program.model.address.Address;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Program;
 import ghidraguard.read.Lookup;
+import ghidraguard.read.Thunks;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Args;
 import java.util.ArrayList;
@@ -92,13 +93,14 @@ public final class Recording {
     watch("equate", address);
   }
 
+  /** A thunk has the signature of the function that it leads to, so that one is watched. */
   public void watchFunction(Function function) {
-    watch("function", original(function).getEntryPoint());
+    watch("function", Thunks.past(function).getEntryPoint());
   }
 
   /** Also watches the function's class, which is what types its {@code this}. */
   public void watchVariables(Function function) {
-    watchSymbol(original(function).getEntryPoint());
+    watchSymbol(Thunks.past(function).getEntryPoint());
     watchFunction(function);
   }
 
@@ -119,10 +121,5 @@ public final class Recording {
   /** Watches facts that the history shows, but that only a snapshot brings back. */
   public void watch(String subject, String place, Facts facts) {
     watches.add(new Watch(subject, place, facts));
-  }
-
-  /** A thunk has the signature of the function that it leads to. */
-  private static Function original(Function function) {
-    return function.isThunk() ? function.getThunkedFunction(true) : function;
   }
 }

@@ -77,8 +77,7 @@ public final class FunctionNames {
     Map<Address, Function> byDestination = new HashMap<>();
     for (Function function : functions) {
       if (!function.isExternal() && Names.matches(function.getSymbol(), text, ignoreCase)) {
-        Function destination = function.isThunk() ? function.getThunkedFunction(true) : function;
-        byDestination.merge(destination.getEntryPoint(), function, better);
+        byDestination.merge(Thunks.past(function).getEntryPoint(), function, better);
       }
     }
     return byDestination.values().stream().sorted(byAddress).toList();
