@@ -71,9 +71,10 @@ impl Recording {
             saved.map_err(|error| no_way_back(program, error))?;
         }
         let mut recording = Self::begin(program, undo_of(kind), Some(kind)).await?;
-        if recording.has_snapshot {
-            let step = Step::whole(kind, "was interrupted, and changed the program".into());
-            recording.record.steps = vec![step];
+        let step = Step::whole(kind, "was interrupted, and changed the program".into());
+        recording.record.steps = vec![step];
+        // A restore notes its intent once it knows what it takes back.
+        if recording.has_snapshot && kind != "restore" {
             recording.intend().await.map_err(|error| no_way_back(program, error))?;
         }
         Ok(recording)

@@ -6,7 +6,7 @@ use guard::error::{CallError, ErrorKind};
 use serde::Deserialize;
 
 use super::context::Context;
-use super::history::{Intent, Ledger, Record};
+use super::history::{Intent, Ledger, Record, file_of};
 use super::program::Program;
 use super::store::{IfAbsent, Session};
 use super::undo::Undo;
@@ -64,9 +64,6 @@ fn has_changed(intent: &Record, now: Option<&str>) -> bool {
     let mut steps = intent.steps.iter();
     let makes_a_file = intent.is_restore()
         || steps.any(|step| step.undo() == Undo::Replaced || step.kind() == "script");
-    let [old, new] = [intent.before.as_deref(), now].map(|revision| {
-        let revision = revision?;
-        Some(revision.rsplit_once('-').filter(|_| makes_a_file).map_or(revision, |(file, _)| file))
-    });
-    old != new
+    let [old, new] = [intent.before.as_deref(), now];
+    if makes_a_file { old.map(file_of) != new.map(file_of) } else { old != new }
 }

@@ -7,9 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 use guard::Permit;
 use guard::call::Reply;
 use guard::catalog::{Param, Role, Shape};
-use guard::error::CallError;
-use policy::Args;
+use guard::error::{CallError, ErrorKind};
 use policy::text::quoted;
+use policy::{Args, Effect};
 use serde_json::Value;
 
 use super::link::upstream_error;
@@ -78,6 +78,15 @@ fn checked_path(
 ) -> Result<String, CallError> {
     let reach = permit.reach();
     let resolved = reach.resolved(given)?;
+    if permit.declared().effect == Effect::Delete
+        && role != Role::Destination
+        && session.takes_copies()
+    {
+        let advice = "in its profile, give that argument the role `guessed`";
+        let message =
+            format!("the server would delete only its own copy of {}; {advice}", quoted(given));
+        return Err(CallError::new(ErrorKind::Unsupported, message));
+    }
     if let Some(file) = reach.inputs.iter().find(|input| input.path == Path::new(resolved)) {
         return session.path_of(file);
     }

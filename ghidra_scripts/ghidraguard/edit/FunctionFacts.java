@@ -165,10 +165,21 @@ final class FunctionFacts implements Facts.Writable {
       if (field.startsWith(TYPE) && !present.contains(field)) {
         String[] key = field.substring(TYPE.length()).split(" from ");
         DataType type = type(Facts.text(wanted, field));
-        function.addLocalVariable(
+        Variable added =
             new LocalVariableImpl(
-                null, Integer.parseInt(key[1]), type, storage(key[0]), true, program),
-            SourceType.DEFAULT);
+                null, Integer.parseInt(key[1]), type, storage(key[0]), true, program);
+        checkRoomFor(added);
+        function.addLocalVariable(added, SourceType.DEFAULT);
+      }
+    }
+  }
+
+  /** Ghidra would take over a local that lies in the way, and that one is to stay. */
+  private void checkRoomFor(Variable added) {
+    for (Variable local : function.getLocalVariables()) {
+      if (local.getFirstUseOffset() == added.getFirstUseOffset()
+          && local.getVariableStorage().intersects(added.getVariableStorage())) {
+        throw Kind.BUSY.because("the variable `%s` has since taken its place", local.getName());
       }
     }
   }

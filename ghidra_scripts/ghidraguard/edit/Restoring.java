@@ -32,16 +32,19 @@ public final class Restoring {
         reaches.add(replay.reached());
       }
     }
+    boolean isOnSnapshot = context.args().has("path");
     List<Args> again = context.args().objects("redo");
     for (int index = 0; index < again.size(); index++) {
-      String failure = new Replay(context, again.get(index)).run(Edit::redo);
+      Replay step = new Replay(context, again.get(index));
+      // In place, later steps have been made already, and the edit itself could overwrite them.
+      String failure = isOnSnapshot ? step.run(Edit::redo) : step.setAfter();
       context.request().checkRunning();
       if (failure != null) {
         return new Draft(new Report(undone, reaches, index, failure), false);
       }
     }
     context.request().checkRunning();
-    boolean hasChanged = context.args().has("path") || !reaches.isEmpty() || !again.isEmpty();
+    boolean hasChanged = isOnSnapshot || !reaches.isEmpty() || !again.isEmpty();
     return new Draft(
         new Report(undone, reaches, null, null), hasChanged && !context.args().flag("dry_run"));
   }

@@ -27,7 +27,7 @@ import utilities.util.FileUtilities;
  *
  * <p>Ghidra ignores a failed write of an item's property file. When it cannot save a replayed
  * journal it deletes the index to build another, gives up at such a file, and from then on creates
- * items over the ones that it forgot. Each step here is atomic, and none removes a database.
+ * items over the ones that it forgot. Each step here is atomic, and none removes a program.
  */
 final class Repair {
   private static final Pattern ITEM_FILE =
@@ -80,10 +80,11 @@ final class Repair {
     }
     List<Item> items = new ArrayList<>();
     for (String id : ids) {
+      CutSave.takeBack(database(id), names(database(id)));
       Item item = read(id);
       if (item != null) {
         items.add(item);
-      } else if (names(database(id)).stream().anyMatch(name -> name.matches("db\\.\\d+\\.gbf"))) {
+      } else if (CutSave.hasVersion(names(database(id)))) {
         items.add(describeAgain(id));
       } else {
         Files.deleteIfExists(properties(id));

@@ -166,7 +166,8 @@ public final class Store {
       }
     } catch (IOException | UsrException | RuntimeException e) {
       if (WriteErrors.in(e) != null) {
-        throw Kind.GHIDRA_ERROR.because(
+        // The caller must not go on with an older list of programs.
+        throw Kind.FATAL.because(
             "Ghidra could not read `%s`: %s", file.getName(), WriteErrors.in(e));
       }
       // It is damaged, or of a newer Ghidra. The other programs are still to be listed.

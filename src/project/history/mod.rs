@@ -13,6 +13,6 @@ mod snapshot;
 pub(super) use ledger::Ledger;
 pub(super) use ownership::own_types;
 pub use plan::{At, History, Plan};
-pub use record::{Base, Record, Step, undo_of};
+pub use record::{Base, Record, Step, file_of, undo_of};
 pub(super) use record::{Intent, Written};
 pub(super) use snapshot::Snapshot;

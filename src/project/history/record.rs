@@ -123,10 +123,10 @@ impl Record {
         !self.undoes.is_empty() || self.reverts.is_some()
     }
 
-    /// What it takes to undo one of its steps without a trace. Only edits that add no type are
-    /// journaled, and those leave nothing behind but a namespace.
+    /// What it takes to undo one of its steps without a trace. An edit that is journaled has added
+    /// no type, which is all that renaming a variable could leave behind.
     pub fn undo(&self, step: &Step) -> Undo {
-        if self.journaled && step.kind() != "set_namespace" { Undo::Exact } else { step.undo() }
+        if self.journaled && step.kind() == "rename_variable" { Undo::Exact } else { step.undo() }
     }
 
     /// A first import has nothing to go back to.
@@ -179,4 +179,9 @@ pub fn undo_of(kind: &str) -> Undo {
         "import" | "delete" => Undo::Replaced,
         edit => edits::undo_of(edit).unwrap_or(Undo::Replay),
     }
+}
+
+/// Ghidra's id of a program's file, with which each of its revisions begins.
+pub fn file_of(revision: &str) -> &str {
+    revision.rsplit_once('-').map_or(revision, |(file, _)| file)
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Entry, ProjectFolder};
 use crate::engine::{Jvm, Request};
-use crate::project::history::{Ledger, Record, Written};
+use crate::project::history::{Ledger, Record, Written, file_of};
 
 /// The histories whose programs may lack their last edits.
 pub fn journals(folder: &ProjectFolder) -> Vec<Ledger> {
@@ -20,9 +20,10 @@ pub fn program_of<'a>(
     ledger: &Ledger,
     programs: &'a [Entry],
 ) -> Result<Option<&'a Entry>, CallError> {
-    let file = |revision: &Option<String>| Some(revision.as_ref()?.rsplit_once('-')?.0.to_owned());
-    let edited = ledger.records()?.last().and_then(|record| file(&record.after));
-    Ok(programs.iter().find(|entry| edited.is_some() && file(&entry.revision) == edited))
+    let records = ledger.records()?;
+    let edited = records.last().and_then(|record| record.after.as_deref()).map(file_of);
+    let is_it = |entry: &&Entry| entry.revision.as_deref().map(file_of) == edited;
+    Ok(programs.iter().filter(|_| edited.is_some()).find(is_it))
 }
 
 /// Leaves a notice for the program's next caller of any edit that it has to leave out.

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::support::World;
-use crate::tools::lab::{PROJECT, Server, projects, world_with_project};
+use crate::tools::lab::{PROJECT, Server, assert_has, eventually, projects, world_with_project};
 
 const EMPTY_INDEX: &str = "VERSION=1\n/\nNEXT-ID:0\nMD5:d41d8cd98f00b204e9800998ecf8427e\n";
 
@@ -87,4 +87,25 @@ fn a_database_outlives_its_property_file_and_the_loss_of_its_name() {
     fs::write(&crackme, "").unwrap();
     fs::write(store(&world).join("~index.dat"), EMPTY_INDEX).unwrap();
     assert_eq!(Server::start(&world).programs(), json!([format!("recovered-{id}"), "sample"]));
+}
+
+#[test]
+fn a_save_that_was_cut_short_is_taken_back_and_one_that_is_whole_stays() {
+    let world = world_with_project();
+    let file = |version| {
+        let id = properties_of(&world, "sample").file_stem().unwrap().display().to_string();
+        store(&world).join(format!("00/~{id}.db/db.{version}.gbf"))
+    };
+    let first = fs::read(file(1)).unwrap();
+    Server::start(&world).program("sample").rename("leaf", "twig");
+    eventually("it is saved and free", || crate::sharing::status(&world).is_null());
+    fs::write(file(1), first).unwrap();
+    assert!(Server::start(&world).program("sample").has_function("twig"));
+
+    eventually("it is free", || crate::sharing::status(&world).is_null());
+    let mut headless = fs::read(file(2)).unwrap();
+    headless[..32].fill(0);
+    fs::write(file(3), headless).unwrap();
+    assert_has(&Server::start(&world).program("sample").c("twig"), "counter");
+    assert!(!file(3).exists());
 }

@@ -106,9 +106,10 @@ impl Rig {
             Harm::At(act, spared, fault) => {
                 let tracer = Tracer::injecting(process, act, spared, fault);
                 let (reply, hit) = (self.send(&request), tracer.finish());
-                // Ghidra learns no cause when it fails to rename, or to write a file of properties.
-                let is_untold = victim == Victim::Jvm
-                    && (act == Act::Rename || hit.iter().any(|file| file.ends_with(".prp")));
+                // Ghidra learns no cause when it fails to rename, or to write its list of programs.
+                let is_of_list = |file: &String| file.ends_with(".prp") || file.ends_with(".dat");
+                let is_untold =
+                    victim == Victim::Jvm && (act == Act::Rename || hit.iter().any(is_of_list));
                 let hit_files = !hit.is_empty() && hit.iter().all(|file| file.starts_with('/'));
                 if let (Reply::Failed(message), Some(cause)) = (&reply, fault.cause())
                     && hit_files

@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::engine::processes::children;
-use crate::support::web::memory;
+use crate::support::process::memory;
 
 #[derive(Debug)]
 pub struct Usage {

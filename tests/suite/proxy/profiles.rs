@@ -208,3 +208,22 @@ fn reva_checks_in_only_when_the_call_says_so_and_is_then_judged_for_the_network(
         );
     }
 }
+
+#[test]
+fn a_tool_that_deletes_is_never_handed_a_copy() {
+    let path = json!({"path": {"type": "string"}});
+    let server = Scripted::offering(World::without_ghidra(), &[tool("remove", path)]);
+    server.world.write("ws/todo.txt", "milk");
+    let remove = |role: &str| {
+        let profile = format!(
+            "version = 1\nname = 'files'\neffects.delete = ['remove']\nroles.path = '{role}'"
+        );
+        server.world.write("ws/files.toml", profile);
+        let client = server.proxy("version = 1\ndefault = 'allow'", &["--profile", "files.toml"]);
+        client.call("remove", json!({"path": "todo.txt"}))
+    };
+    remove("file").fails("unsupported").saying("`guessed`");
+    assert!(server.calls().is_empty());
+    assert!(remove("guessed").is_ok());
+    assert_eq!(server.got("tools/call")[0]["params"]["arguments"]["path"], "todo.txt");
+}

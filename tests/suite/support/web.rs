@@ -9,8 +9,6 @@ use std::{io, thread};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-#[cfg(target_os = "linux")]
-pub use super::process::memory;
 use super::{World, stderr, stdout};
 
 /// Ends a test that hangs. It is no measure of speed.

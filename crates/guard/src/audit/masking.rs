@@ -16,7 +16,10 @@ const MAX_LOGGED_BYTES: usize = 4096;
 /// The arguments with bulk replaced by its size and hash, and credentials masked.
 pub(super) fn args(args: &Args, tool: &Tool) -> Args {
     let one = |(name, value): (&String, &Value)| match (tool.param(name), value) {
-        (Some(param), Value::String(bulk)) if param.role == Role::UploadContent => {
+        // A streamed upload has none, and the hash of nothing would pass for the file's.
+        (Some(param), Value::String(bulk))
+            if param.role == Role::UploadContent && !bulk.is_empty() =>
+        {
             (name.clone(), digest(bulk))
         }
         (Some(param), Value::String(code))

@@ -1,27 +1,25 @@
 //! Taking calls back.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
+mod performing;
+mod reverting;
 
-use guard::error::{CallError, ErrorKind};
+use std::collections::{BTreeMap, BTreeSet};
+
+use guard::error::CallError;
 use guard::{Edit, Grant, ProgramArg, Read};
-use policy::text::quoted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
+use self::performing::Report;
 use super::context::Context;
-use super::history::{At, Base, History, Ledger, Plan, Record, Step, Written};
-use super::identity;
-use super::label;
-use super::mending::{Reach, mend};
-use super::parcel::Parcel;
+use super::history::{At, History, Ledger, Record, Step, Written};
+use super::mending::mend;
 use super::program::{Program, unknown};
-use super::recording::Recording;
 use super::shared::Project;
 use super::store::{Entry, IfAbsent, Turn};
 use super::undo::Undo;
 use super::writer::{Writer, turn_to_write};
+use super::{identity, label};
 use crate::engine::blocking;
 
 /// When calls cannot all be taken back together, this many of the latest are tried one by one.
@@ -52,22 +50,6 @@ pub struct Restorer {
     dry_run: bool,
     /// Held if the history has a replacing import or a delete, whose undoing brings another program.
     _changing: Option<Turn>,
-}
-
-/// The engine's answer: for each step to undo, why it could not be.
-#[derive(Deserialize)]
-struct Report {
-    undone: Vec<Option<String>>,
-    reaches: Vec<Option<Reach>>,
-    failed_step: Option<usize>,
-    failure: Option<String>,
-}
-
-impl Report {
-    fn conflicts(&self, plan: &Plan) -> BTreeMap<At, String> {
-        let outcomes = plan.undo.iter().zip(&self.undone);
-        outcomes.filter_map(|(at, why)| Some((*at, why.clone()?))).collect()
-    }
 }
 
 /// A plan that has worked, but for the steps named.
@@ -124,6 +106,7 @@ impl Context {
             Program::at(self, self.session(IfAbsent::Create).await?, name, id),
             turn,
         );
+        writer.session.journal.check(name)?;
         let replaced = |(_, record, step): (At, &Record, &Step)| {
             record.can_be_undone() && step.undo() == Undo::Replaced
         };
@@ -231,145 +214,6 @@ impl Restorer {
         let is_mended = before == after
             || plan.from.is_none() && mend(&self.writer, [&before, &after], report.reaches).await;
         Ok(Ok(Done { conflicts, is_mended }))
-    }
-
-    /// The step that could not be made again, and why.
-    fn failed_step(&self, plan: &Plan, report: &Report) -> Option<(String, String)> {
-        let at = plan.redo.get(report.failed_step?)?;
-        Some((self.history.name(*at), report.failure.clone().unwrap_or_default()))
-    }
-
-    /// Only a plan that starts from a snapshot takes one, as the others lose nothing.
-    async fn perform(
-        &self,
-        plan: &Plan,
-        dry_run: bool,
-        describe: impl Fn(&Report, &mut Record),
-    ) -> Result<Written<Report>, CallError> {
-        let from = plan.from.and_then(|nth| self.history.records.get(nth));
-        let snapshot = match from {
-            Some(record) => {
-                let (packed, jvm) = (self.snapshot(record)?, self.writer.reader.jvm().await?);
-                Some(Parcel::holding(packed, &jvm.scratch).await?)
-            }
-            None => None,
-        };
-        let op = if from.is_some() { "unpack" } else { "restore" };
-        let args = self.arguments(plan, snapshot.as_ref(), dry_run);
-        let unreadable = |error| self.naming(from, error);
-        if dry_run {
-            return self.writer.change(op, args).await.map_err(unreadable);
-        }
-        let mut recording = match from {
-            Some(_) => Recording::of_whole(&self.writer, "restore").await?,
-            None => Recording::of_edits(&self.writer, Undo::Exact).await?,
-        };
-        recording.record.base =
-            from.map(|it| Base { call: it.call.clone(), steps: plan.redo.len() });
-        let written = recording.run(&self.writer, op, args, describe).await.map_err(unreadable)?;
-        if written.before == written.after {
-            recording.give_up().await;
-            return Ok(written);
-        }
-        self.writer.session.journal.note_saved(&self.writer.name);
-        recording.attempt(self.writer.session.list_again().await).await?;
-        recording.finish().await;
-        self.drop_superseded_snapshots();
-        Ok(written)
-    }
-
-    fn arguments(&self, plan: &Plan, snapshot: Option<&Parcel>, dry_run: bool) -> Value {
-        let steps = |places: &[At]| {
-            Vec::from_iter(places.iter().filter_map(|at| Some(self.history.get(*at)?.1)))
-        };
-        // An edit that is made again may have come from another program since the snapshot.
-        let entry = self.writer.session.entry(&self.writer.name);
-        let entry = entry.filter(|_| snapshot.is_some() && !plan.redo.is_empty());
-        json!({
-            "further_origins": entry.map(|entry| entry.origins().further_as_text()),
-            "undo": steps(&plan.undo),
-            "redo": steps(&plan.redo),
-            "path": snapshot.map(Parcel::path),
-            "stamp": Entry::stamp(&self.writer.id, &self.writer.name),
-            "replace": true,
-            "dry_run": dry_run,
-        })
-    }
-
-    /// Or else a run of undos would push out the snapshots that earlier calls need.
-    fn drop_superseded_snapshots(&self) {
-        let has_snapshot = |record: &Record| self.ledger.snapshot(&record.call).is_some();
-        for record in self.history.superseded(has_snapshot) {
-            self.ledger.drop_snapshot(&record.call);
-        }
-    }
-
-    /// Ghidra knows only its own copy of the snapshot of `record`.
-    fn naming(&self, record: Option<&Record>, mut error: CallError) -> CallError {
-        if let Some(path) = record.and_then(|record| self.ledger.snapshot(&record.call))
-            && error.kind == ErrorKind::GhidraError
-        {
-            let path = quoted(path.to_string_lossy());
-            error.message = format!("restoring from the snapshot {path} failed: {error}");
-        }
-        error
-    }
-
-    fn snapshot(&self, record: &Record) -> Result<File, CallError> {
-        let path = self
-            .ledger
-            .snapshot(&record.call)
-            .ok_or_else(|| CallError::not_found("no snapshot from before that call is kept"))?;
-        File::open(&path).map_err(|error| CallError::failed_on("read", &path, error))
-    }
-
-    /// Goes back to before a restore.
-    pub async fn revert(self, restore: &Record) -> Result<RestoreResult, CallError> {
-        if restore.reverts.is_some() || restore.after != self.revision {
-            return Err(CallError::bad_argument(
-                "a restore can be taken back only once, and only while it is the latest change",
-            ));
-        }
-        let detail = format!("took back the restore {}", restore.call);
-        match self.ledger.snapshot(&restore.call) {
-            None => self.make_again(restore, detail).await?,
-            Some(_) if self.dry_run => {}
-            Some(_) => {
-                let snapshot = self.snapshot(restore)?;
-                let mut recording = Recording::of_whole(&self.writer, "restore").await?;
-                recording.record.reverts = Some(restore.call.clone());
-                recording.intend().await?;
-                let unpacked = self.writer.unpack(snapshot, None, true).await;
-                recording.attempt(unpacked).await.map_err(|it| self.naming(Some(restore), it))?;
-                recording.finish_whole(detail).await?;
-            }
-        }
-        let is_unchanged = self.dry_run;
-        Ok(self.result(
-            restore.steps.iter().map(|step| row(restore, step, None)).collect(),
-            Vec::new(),
-            is_unchanged,
-        ))
-    }
-
-    /// For a restore that has only set old values again.
-    async fn make_again(&self, restore: &Record, detail: String) -> Result<(), CallError> {
-        let undone = self.history.undone_before(usize::MAX).into_iter();
-        let redo = Vec::from_iter(undone.filter(|(_, by)| *by == restore.call).map(|(at, _)| at));
-        let has_inverse =
-            |at: &At| self.history.get(*at).is_some_and(|(_, step)| step.undo() <= Undo::Inverse);
-        if redo.len() < restore.undoes.len() || !redo.iter().all(has_inverse) {
-            return Err(CallError::not_found("no snapshot from before that call is kept"));
-        }
-        let describe = |_: &Report, record: &mut Record| {
-            record.reverts = Some(restore.call.clone());
-            record.steps = vec![Step::whole("restore", detail.clone())];
-        };
-        let plan = Plan { redo, ..Plan::default() };
-        let report = self.perform(&plan, self.dry_run, describe).await?.result;
-        self.failed_step(&plan, &report).map_or(Ok(()), |(step, failure)| {
-            Err(CallError::failed(format!("make {step} again"), failure))
-        })
     }
 
     fn result(
