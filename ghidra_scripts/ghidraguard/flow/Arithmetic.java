@@ -28,11 +28,11 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
     Varnode second = op.getNumInputs() > 1 ? op.getInput(1) : null;
     Stream<Pointer> found =
         switch (op.getOpcode()) {
-          case PcodeOp.PTRADD -> moved(op, first, second, Tree.signed(op.getInput(2)));
+          case PcodeOp.PTRADD -> moved(op, first, second, Numbers.signed(op.getInput(2)));
           case PcodeOp.INT_ADD, PcodeOp.PTRSUB -> sum(op, first, second);
           case PcodeOp.INT_SUB -> isPointer(second) ? Stream.empty() : moved(op, first, second, -1);
           case PcodeOp.INT_AND ->
-              second.isConstant() && Tree.signed(second) < 0 ? of(first) : Stream.empty();
+              second.isConstant() && Numbers.signed(second) < 0 ? of(first) : Stream.empty();
           case PcodeOp.INT_OR ->
               second.isConstant() && (second.getOffset() & ~TAG_BITS) == 0
                   ? of(first)
@@ -72,10 +72,10 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
 
   private Stream<Pointer> moved(PcodeOp op, Varnode base, Varnode index, long scale) {
     if (index.isConstant() && !isInLoop(op, base)) {
-      return of(base).map(it -> it.plus(Tree.signed(index) * scale));
+      return of(base).map(it -> it.plus(Numbers.signed(index) * scale));
     }
     if (index.isConstant()) {
-      return of(base).map(it -> it.indexed(Tree.signed(index) * scale));
+      return of(base).map(it -> it.indexed(Numbers.signed(index) * scale));
     }
     Index plain = new Index(index, scale, 0).peeled();
     long step = step(plain.value()) * plain.scale();
@@ -95,7 +95,7 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
         return this;
       }
       Varnode inner = op.getInput(0);
-      long constant = Tree.signed(op.getInput(1));
+      long constant = Numbers.signed(op.getInput(1));
       return switch (op.getOpcode()) {
         case PcodeOp.INT_ADD -> new Index(inner, scale, offset + constant * scale).peeled();
         case PcodeOp.INT_MULT -> new Index(inner, scale * constant, offset).peeled();
@@ -114,7 +114,7 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   private static long step(Varnode index, List<PcodeOp> open) {
     Varnode value = Tree.original(index);
     if (value.isConstant()) {
-      return Math.abs(Tree.signed(value));
+      return Math.abs(Numbers.signed(value));
     }
     PcodeOp op = value.getDef();
     if (op == null || open.size() == MOST_NESTED) {
@@ -131,7 +131,7 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
           case PcodeOp.INT_SEXT, PcodeOp.INT_ZEXT, PcodeOp.INT_MULT ->
               inputs.reduce(1, (first, second) -> first * second);
           case PcodeOp.INT_ADD, PcodeOp.INT_OR, PcodeOp.MULTIEQUAL ->
-              inputs.reduce(0, Arithmetic::divisor);
+              inputs.reduce(0, Numbers::gcd);
           case PcodeOp.INT_LEFT ->
               last.isConstant() ? step(op.getInput(0), open) << last.getOffset() : 1;
           case PcodeOp.INT_AND -> last.isConstant() ? Long.lowestOneBit(last.getOffset()) : 1;
@@ -139,10 +139,6 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
         };
     open.remove(op);
     return step < 0 || op.getNumInputs() > MOST_JOINED ? 1 : step;
-  }
-
-  private static long divisor(long first, long second) {
-    return second == 0 ? first : divisor(second, first % second);
   }
 
   /** Tells whether the operation steps a pointer that comes round to it again. */

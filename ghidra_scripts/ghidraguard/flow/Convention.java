@@ -48,8 +48,7 @@ record Convention(
         pair == null || pair.size() != 2
             ? null
             : whole(pair.get(whole(pair.get(0)).equals(result) ? 1 : 0));
-    boolean isAarch64 = program.getLanguage().getProcessor().toString().equals("AARCH64");
-    Register room = isAarch64 ? program.getRegister("x8") : null;
+    Register room = Instructions.areAarch64(program) ? program.getRegister("x8") : null;
     Register stack = whole(program.getCompilerSpec().getStackPointer());
     return new Convention(program, arguments, result, upper, room, stack);
   }

@@ -23,6 +23,10 @@ public final class Instructions {
     this.program = program;
   }
 
+  public static boolean areAarch64(Program program) {
+    return program.getLanguage().getProcessor().toString().equals("AARCH64");
+  }
+
   public List<PcodeOp> code(Address address) {
     Instruction instruction = at(address);
     return instruction == null ? List.of() : List.of(instruction.getPcode());

@@ -137,7 +137,7 @@ final class Registers {
         int sign =
             op.getOpcode() == PcodeOp.INT_ADD ? 1 : op.getOpcode() == PcodeOp.INT_SUB ? -1 : 0;
         Stream<Pointer> moved = first.pointers().stream().filter(unused -> sign != 0);
-        yield first.pointingTo(moved.map(it -> it.plus(sign * Tree.signed(last))).toList());
+        yield first.pointingTo(moved.map(it -> it.plus(sign * Numbers.signed(last))).toList());
       }
     };
   }

@@ -61,7 +61,7 @@ public final class Sites {
     boolean isNumber = plain instanceof AbstractIntegerDataType;
     BigInteger value =
         isNumber && ((AbstractIntegerDataType) plain).isSigned()
-            ? BigInteger.valueOf(Tree.signed(constant, given.getSize()))
+            ? BigInteger.valueOf(Numbers.signed(constant, given.getSize()))
             : new BigInteger(Long.toUnsignedString(constant));
     int leastLength = type.getName().equals("char *") ? 0 : 2;
     boolean isAddress = given.getSize() == image.pointerSize() && !(isNumber && given.isConstant());

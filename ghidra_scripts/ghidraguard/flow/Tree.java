@@ -100,15 +100,6 @@ final class Tree {
     return value.getAddress().isStackAddress() || value.getAddress().isMemoryAddress();
   }
 
-  static long signed(Varnode constant) {
-    return signed(constant.getOffset(), constant.getSize());
-  }
-
-  static long signed(long value, int size) {
-    int unused = Long.SIZE - Byte.SIZE * Math.min(size, Long.BYTES);
-    return value << unused >> unused;
-  }
-
   /** Returns the value that this is a plain copy of. */
   static Varnode original(Varnode value) {
     Varnode found = value;

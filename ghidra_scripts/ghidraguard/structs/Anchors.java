@@ -5,17 +5,12 @@ import ghidra.program.model.address.AddressSpace;
 import ghidra.program.model.lang.Register;
 import ghidra.program.model.listing.Function;
 import ghidra.program.model.listing.Instruction;
-import ghidra.program.model.listing.Program;
 import java.util.HashMap;
 import java.util.Map;
 
 /** The addresses that AArch64 code puts together, for most of which analysis makes no reference. */
 final class Anchors {
   private Anchors() {}
-
-  static boolean areIn(Program program) {
-    return program.getLanguage().getProcessor().toString().equals("AARCH64");
-  }
 
   /** Tells whether a function may add a page and an offset up to one of these addresses. */
   static boolean takesAny(Function function, AddressSetView addresses) {

@@ -8,6 +8,7 @@ import ghidra.program.model.pcode.HighFunction;
 import ghidra.program.model.pcode.HighSymbol;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
+import ghidraguard.flow.Numbers;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -134,7 +135,9 @@ final class Locator {
     long first = choices.stream().mapToLong(Location::offset).min().orElseThrow();
     long stride = 0;
     for (Location choice : choices) {
-      stride = choice.strides().stream().reduce(Sum.gcd(stride, choice.offset() - first), Sum::gcd);
+      stride =
+          choice.strides().stream()
+              .reduce(Numbers.gcd(stride, choice.offset() - first), Numbers::gcd);
     }
     long start = first < 0 && stride != 0 ? Math.floorMod(first, stride) : first;
     return List.of(Location.of(memory, start).striding(stride));

@@ -12,6 +12,7 @@ import ghidra.program.model.pcode.PcodeOpAST;
 import ghidra.program.model.pcode.Varnode;
 import ghidraguard.flow.Clobbers;
 import ghidraguard.flow.Instructions;
+import ghidraguard.flow.Numbers;
 import ghidraguard.read.Thunks;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -121,7 +122,7 @@ final class Registers {
   /** Returns what a value is after {@code code}, the first operations of an instruction. */
   private Sum computed(Varnode value, List<PcodeOp> code, Address address) {
     if (value.isConstant()) {
-      return Sum.of(Sums.signed(value));
+      return Sum.of(Numbers.signed(value));
     }
     for (int nth = code.size() - 1; nth >= 0; nth--) {
       PcodeOp op = code.get(nth);

@@ -1,6 +1,7 @@
 package ghidraguard.structs;
 
 import ghidra.program.model.pcode.Varnode;
+import ghidraguard.flow.Numbers;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -33,15 +34,11 @@ record Sum(long constant, Map<Varnode, Integer> factors) {
 
   /** Returns the greatest common divisor of the factors, or 0 if there are none. */
   long stride() {
-    return factors.values().stream().mapToLong(Integer::longValue).reduce(0, Sum::gcd);
+    return factors.values().stream().mapToLong(Integer::longValue).reduce(0, Numbers::gcd);
   }
 
   /** Returns the mask of the lowest bits, as far as they are always 0. */
   int zeros() {
     return Integer.lowestOneBit((int) (stride() | constant)) - 1;
-  }
-
-  static long gcd(long first, long second) {
-    return second == 0 ? Math.abs(first) : gcd(second, first % second);
   }
 }

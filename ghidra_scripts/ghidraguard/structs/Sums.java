@@ -2,6 +2,7 @@ package ghidraguard.structs;
 
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
+import ghidraguard.flow.Numbers;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -29,7 +30,7 @@ final class Sums {
   /** Returns what a value is computed from, which is itself if that is no sum. */
   Sum defining(Varnode value) {
     if (value.isConstant()) {
-      return Sum.of(signed(value));
+      return Sum.of(Numbers.signed(value));
     }
     if (value.getDef() == null || depth >= MOST_DEPTH) {
       return Sum.of(value);
@@ -60,7 +61,9 @@ final class Sums {
       case PcodeOp.INT_NEGATE -> input(op, 0).times(-1).plus(Sum.of(-1));
       case PcodeOp.INT_MULT -> product(op);
       case PcodeOp.INT_LEFT ->
-          op.getInput(1).isConstant() ? input(op, 0).times(1L << signed(op.getInput(1))) : opaque;
+          op.getInput(1).isConstant()
+              ? input(op, 0).times(1L << Numbers.signed(op.getInput(1)))
+              : opaque;
       case PcodeOp.INT_RIGHT, PcodeOp.INT_SRIGHT -> shiftedBack(op);
       case PcodeOp.INT_ZEXT, PcodeOp.INT_SEXT -> extended(op.getInput(0));
       case PcodeOp.SUBPIECE ->
@@ -91,7 +94,7 @@ final class Sums {
   }
 
   private static long divisor(Sum sum) {
-    return Sum.gcd(sum.stride(), sum.constant());
+    return Numbers.gcd(sum.stride(), sum.constant());
   }
 
   /** A shift to the top and part of the way back extends an index and scales it. */
@@ -145,11 +148,6 @@ final class Sums {
 
   static OptionalLong constant(PcodeOp op, int slot) {
     Varnode input = op.getInput(slot);
-    return input.isConstant() ? OptionalLong.of(signed(input)) : OptionalLong.empty();
-  }
-
-  static long signed(Varnode constant) {
-    int unused = Long.SIZE - Byte.SIZE * Math.min(constant.getSize(), Long.BYTES);
-    return constant.getOffset() << unused >> unused;
+    return input.isConstant() ? OptionalLong.of(Numbers.signed(input)) : OptionalLong.empty();
   }
 }

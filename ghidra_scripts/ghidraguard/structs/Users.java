@@ -9,6 +9,7 @@ import ghidra.program.model.mem.MemoryBlock;
 import ghidra.program.model.symbol.RefType;
 import ghidra.program.model.symbol.Reference;
 import ghidra.program.model.symbol.ReferenceManager;
+import ghidraguard.flow.Instructions;
 import ghidraguard.project.Context;
 import ghidraguard.read.Listings;
 import ghidraguard.read.Thunks;
@@ -78,7 +79,7 @@ final class Users {
         }
       }
     }
-    if (!surroundings.isEmpty() && Anchors.areIn(program)) {
+    if (!surroundings.isEmpty() && Instructions.areAarch64(program)) {
       for (Function function : Listings.functions(program)) {
         context.request().checkRunning();
         if (Anchors.takesAny(function, surroundings)) {
