@@ -5,6 +5,7 @@ import ghidra.program.model.pcode.HighFunction;
 import ghidra.program.model.pcode.PcodeOp;
 import ghidra.program.model.pcode.Varnode;
 import ghidraguard.flow.Clobbers;
+import ghidraguard.wire.Request;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -34,15 +35,24 @@ final class Accesses {
   record Argument(PcodeOp call, Slot slot, Location target) {}
 
   /** Takes the parameters whose locations a caller has told. */
-  Accesses(HighFunction function, Field field, Map<Varnode, Location> given, Clobbers clobbers) {
+  Accesses(
+      HighFunction function,
+      Field field,
+      Map<Varnode, Location> given,
+      Clobbers clobbers,
+      Request request) {
     this.field = field;
     registers = new Registers(function, clobbers);
     locator = new Locator(function, field, given, registers);
     bytes = new Bytes(function, locator.sums);
     List<PcodeOp> ops = new ArrayList<>();
     function.getPcodeOps().forEachRemaining(ops::add);
-    ops.forEach(this::noteArrays);
     for (PcodeOp op : ops) {
+      request.checkRunning();
+      noteArrays(op);
+    }
+    for (PcodeOp op : ops) {
+      request.checkRunning();
       if (!Bytes.isMerge(op)) {
         noteVariables(op);
         notePointers(op);
@@ -50,6 +60,11 @@ final class Accesses {
         noteAssignments(op);
       }
     }
+  }
+
+  /** Tells whether a limit was met, so that some may be missing. */
+  boolean isCutShort() {
+    return locator.isCutShort();
   }
 
   private void noteArrays(PcodeOp op) {

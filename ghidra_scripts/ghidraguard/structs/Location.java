@@ -1,5 +1,6 @@
 package ghidraguard.structs;
 
+import ghidraguard.flow.Numbers;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -7,6 +8,9 @@ import java.util.Set;
 
 /** A base, plus an offset, plus an unknown multiple of each stride. A stride may go down. */
 record Location(Base base, long offset, Set<Long> strides) {
+  /** Any more are replaced by one that covers them all. */
+  private static final int MOST_STRIDES = 8;
+
   static Location of(Base base, long offset) {
     return new Location(base, offset, Set.of());
   }
@@ -33,6 +37,11 @@ record Location(Base base, long offset, Set<Long> strides) {
     Set<Long> all = new HashSet<>(strides);
     all.addAll(more);
     all.remove(0L);
+    if (all.size() > MOST_STRIDES) {
+      long common = all.stream().reduce(0L, Numbers::gcd);
+      return new Location(
+          base, offset, Set.of(all.stream().anyMatch(it -> it > 0) ? common : -common));
+    }
     return new Location(base, offset, all);
   }
 

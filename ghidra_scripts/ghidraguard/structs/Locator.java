@@ -37,12 +37,16 @@ final class Locator {
   private final Base frame;
   private final Address stackPointer;
   private final Map<Varnode, List<Location>> known = new HashMap<>();
+
+  /** The merges that are being worked out. Each loop has one, wherever it is entered. */
   private final Set<Varnode> open = new HashSet<>();
 
   /** The known values that count from one that is still open. */
   private final Set<Varnode> provisional = new HashSet<>();
 
+  private int depth;
   private int steps;
+  private boolean isCutShort;
 
   /** Takes the parameters whose locations a caller has told. */
   Locator(HighFunction function, Field field, Map<Varnode, Location> given, Registers registers) {
@@ -59,6 +63,11 @@ final class Locator {
       }
     }
     given.forEach((parameter, location) -> known.put(parameter, List.of(location)));
+  }
+
+  /** Tells whether a limit has left unknown where some value points. */
+  boolean isCutShort() {
+    return isCutShort;
   }
 
   /** Returns where a value itself lies, or null for a register or the like. */
@@ -151,13 +160,18 @@ final class Locator {
     if (open.contains(value)) {
       return List.of(Location.of(self, 0));
     }
-    if (open.size() >= MOST_DEPTH || ++steps > MOST_STEPS) {
+    if (depth >= MOST_DEPTH || ++steps > MOST_STEPS) {
+      isCutShort = true;
       return unknown();
     }
-    open.add(value);
     PcodeOp source = value.getDef();
-    List<Location> found =
-        source != null && source.getOpcode() == PcodeOp.MULTIEQUAL ? merged(source) : single(value);
+    boolean isMerge = source != null && source.getOpcode() == PcodeOp.MULTIEQUAL;
+    if (isMerge) {
+      open.add(value);
+    }
+    depth++;
+    List<Location> found = isMerge ? merged(source) : single(value);
+    depth--;
     open.remove(value);
     for (Varnode other : List.copyOf(provisional)) {
       if (known.get(other).stream().anyMatch(it -> it.base().equals(self))) {
@@ -195,6 +209,7 @@ final class Locator {
       strides.removeIf(stride -> stride % Math.max(1, type.getLength()) != 0);
     }
     List<Location> all = starts.stream().map(it -> it.striding(strides)).distinct().toList();
+    isCutShort |= all.size() > MOST_CHOICES && all.stream().anyMatch(this::isBetterThanType);
     return all.isEmpty() || all.size() > MOST_CHOICES ? unknown() : all;
   }
 

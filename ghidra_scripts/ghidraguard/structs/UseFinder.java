@@ -40,6 +40,9 @@ public final class UseFinder {
   private final Map<Key, Use> uses = new TreeMap<>(Key.ORDER);
   private final Set<Key> unclear = new TreeSet<>(Key.ORDER);
 
+  /** The functions in which a limit was met. */
+  private final Set<String> cutShort = new TreeSet<>();
+
   /** A {@code read}, a {@code write}, or an {@code address} that is passed on or stored. */
   public record Use(String function, String address, String access, String code) {}
 
@@ -81,22 +84,24 @@ public final class UseFinder {
               field.owner.getName());
     }
     finder.warnOfUnclear();
+    finder.warnOfPlaces(
+        "there are too many pointers to follow in %s; uses there may be missing", finder.cutShort);
     return finder.uses.values();
   }
 
   private void warnOfUnclear() {
     unclear.removeAll(uses.keySet());
     List<String> places = unclear.stream().map(it -> it.address().toString()).distinct().toList();
+    warnOfPlaces("which field is accessed cannot be told at %s; see the code there", places);
+  }
+
+  private void warnOfPlaces(String format, Collection<String> places) {
     if (!places.isEmpty()) {
+      String shown = String.join(", ", places.stream().limit(UNCLEAR_SHOWN).toList());
+      int rest = places.size() - UNCLEAR_SHOWN;
       context
           .request()
-          .warn(
-              "search_incomplete",
-              "which field is accessed cannot be told at %s%s; see the code there",
-              String.join(", ", places.subList(0, Math.min(places.size(), UNCLEAR_SHOWN))),
-              places.size() > UNCLEAR_SHOWN
-                  ? " and " + (places.size() - UNCLEAR_SHOWN) + " more"
-                  : "");
+          .warn("search_incomplete", format, rest > 0 ? shown + " and " + rest + " more" : shown);
     }
   }
 
@@ -120,7 +125,10 @@ public final class UseFinder {
 
   private void search(HighFunction tree, Map<Varnode, Location> given, int depth) {
     context.request().checkRunning();
-    Accesses accesses = new Accesses(tree, field, given, clobbers);
+    Accesses accesses = new Accesses(tree, field, given, clobbers, context.request());
+    if (accesses.isCutShort()) {
+      cutShort.add(names.label(tree.getFunction()));
+    }
     note(tree.getFunction(), accesses.found);
     if (depth == CALL_DEPTH) {
       return;
