@@ -20,6 +20,9 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
 
   private static final int MOST_JOINED = 3;
 
+  /** How many constants are taken out of an index. */
+  private static final int MOST_PEELED = 32;
+
   /** The low bits of an aligned pointer, in which trees keep a node's colour or kind. */
   private static final long TAG_BITS = 7;
 
@@ -77,7 +80,7 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
     if (index.isConstant()) {
       return of(base).map(it -> it.indexed(Numbers.signed(index) * scale));
     }
-    Index plain = new Index(index, scale, 0).peeled();
+    Index plain = new Index(index, scale, 0).peeled(MOST_PEELED);
     long step = step(plain.value()) * plain.scale();
     return of(base)
         .map(it -> it.plus(plain.offset()))
@@ -87,19 +90,19 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   /** A value times a scale, plus an offset. */
   private record Index(Varnode value, long scale, long offset) {
     /** Takes the constants out of the value, since they say which field an array is. */
-    Index peeled() {
-      PcodeOp op = Tree.original(value).getDef();
+    Index peeled(int most) {
+      PcodeOp op = most == 0 ? null : Tree.original(value).getDef();
       if (op != null && op.getOpcode() == PcodeOp.INT_2COMP) {
-        return new Index(op.getInput(0), -scale, offset).peeled();
+        return new Index(op.getInput(0), -scale, offset).peeled(most - 1);
       } else if (op == null || op.getNumInputs() != 2 || !op.getInput(1).isConstant()) {
         return this;
       }
       Varnode inner = op.getInput(0);
       long constant = Numbers.signed(op.getInput(1));
       return switch (op.getOpcode()) {
-        case PcodeOp.INT_ADD -> new Index(inner, scale, offset + constant * scale).peeled();
-        case PcodeOp.INT_MULT -> new Index(inner, scale * constant, offset).peeled();
-        case PcodeOp.INT_LEFT -> new Index(inner, scale << constant, offset).peeled();
+        case PcodeOp.INT_ADD -> new Index(inner, scale, offset + constant * scale).peeled(most - 1);
+        case PcodeOp.INT_MULT -> new Index(inner, scale * constant, offset).peeled(most - 1);
+        case PcodeOp.INT_LEFT -> new Index(inner, scale << constant, offset).peeled(most - 1);
         default -> this;
       };
     }
