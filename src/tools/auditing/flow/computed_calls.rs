@@ -1,6 +1,6 @@
 //! Completing the graph with the calls through pointers, whose targets take a search to find.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use guard::error::CallError;
 
@@ -17,20 +17,15 @@ const QUICK: Limits = Limits { work: 1000, depth: 4 };
 
 impl Graph {
     pub fn new(summaries: &[&Summary], budget: &Budget) -> Result<Self, CallError> {
-        let ids = HashMap::from_iter(summaries.iter().map(|summary| summary.entry).zip(0..));
-        let mut graph = Self::of_direct_calls(summaries, &ids, budget)?;
-        graph.resolve_pointers(&ids, budget)?;
+        let mut graph = Self::of_direct_calls(summaries, budget)?;
+        graph.resolve_pointers(budget)?;
         // The callees that have been found may reach farther.
         graph.index_globals();
         Ok(graph)
     }
 
     /// Gives each computed call the functions whose addresses reach it.
-    fn resolve_pointers(
-        &mut self,
-        ids: &HashMap<i64, Id>,
-        budget: &Budget,
-    ) -> Result<(), CallError> {
+    fn resolve_pointers(&mut self, budget: &Budget) -> Result<(), CallError> {
         for (id, at) in self.sites() {
             if !self.function(id).is_computed_call(at) {
                 continue;
@@ -47,7 +42,8 @@ impl Graph {
                     _ => is_whole = false,
                 }
             }
-            let found = Vec::from_iter(entries.iter().filter_map(|entry| ids.get(entry).copied()));
+            let found =
+                Vec::from_iter(entries.iter().filter_map(|entry| self.ids.get(entry).copied()));
             found.iter().for_each(|&callee| self.add_target(id, at, callee));
             if let Some(site) = self.site_mut(id, at) {
                 // The other addresses are of imports, or of code that is in no function.

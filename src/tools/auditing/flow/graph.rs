@@ -35,13 +35,13 @@ pub struct Graph {
 impl Graph {
     pub(super) fn of_direct_calls(
         summaries: &[&Summary],
-        ids: &HashMap<i64, Id>,
         budget: &Budget,
     ) -> Result<Self, CallError> {
-        let mut graph = Self { ids: ids.clone(), ..Self::default() };
+        let ids = summaries.iter().map(|summary| summary.entry).zip(0..).collect();
+        let mut graph = Self { ids, ..Self::default() };
         for summary in summaries {
             budget.check()?;
-            graph.functions.push(Function::new(summary, ids));
+            graph.functions.push(Function::new(summary, &graph.ids));
         }
         for (id, at) in graph.sites() {
             let callees = Vec::from_iter(
@@ -57,7 +57,7 @@ impl Graph {
         }
         graph.fill_lists();
         graph.explain_counts(budget)?;
-        graph.find_main(ids);
+        graph.find_main();
         graph.index_globals();
         Ok(graph)
     }
@@ -123,7 +123,7 @@ impl Graph {
         }
     }
 
-    fn find_main(&mut self, ids: &HashMap<i64, Id>) {
+    fn find_main(&mut self) {
         let started = |function: &Function| {
             // In a static program the starter has no name.
             let starts = function.calls.values().filter(|site| {
@@ -133,7 +133,7 @@ impl Graph {
             let firsts = starts.map(|site| Root::Argument(site.call.at, 0));
             let mut given = firsts.flat_map(|first| function.moves_from(first, Direction::Back));
             given.find_map(|given| match given.from.root {
-                Root::Code(entry) => ids.get(&entry).copied(),
+                Root::Code(entry) => self.ids.get(&entry).copied(),
                 _ => None,
             })
         };
