@@ -53,8 +53,27 @@ fn list_start(function: &Function) -> Option<i64> {
     let taken = function.aliases.based_on(Root::Stack).iter().filter(|it| it.base.is_frame());
     let read = function.moves_from(Root::Stack, Direction::Forward);
     let stepped = read.filter_map(|it| it.from.spans.first()).filter(|it| it.stride > 1);
+    let taken = taken.filter(|it| it.offset >= 0 && !is_of_parameter(function, it));
     let offsets = taken.map(|it| it.offset).chain(stepped.map(|it| it.start));
     offsets.filter(|&offset| offset >= 0).min()
+}
+
+/// Whether an address on the stack is that of a parameter which the function reads.
+fn is_of_parameter(function: &Function, taken: &Alias) -> bool {
+    // What `put_listed` stores is one byte wide, and is no parameter.
+    let is_there = |place: &Place| {
+        place
+            .spans
+            .first()
+            .is_some_and(|it| it.stride == 0 && it.start == taken.offset && it.size() > 1)
+    };
+    let mut stored = function.moves_from(Root::Stack, Direction::Back);
+    let declared = stored.find(|it| it.at == 0 && is_there(&it.to)).map(|it| it.from.root);
+    let is_used = |root| function.moves_from(root, Direction::Forward).any(|it| it.at != 0);
+    let is_read = function.moves_from(Root::Stack, Direction::Forward).any(|it| is_there(&it.from));
+    // Not all are declared. `va_arg` reads there too, but by an address that is kept.
+    let is_only_passed = matches!(taken.holder.root, Root::Argument(..));
+    declared.map_or(is_read && is_only_passed, |root| is_read || is_used(root))
 }
 
 /// The parameters that are in the list which a function has.
