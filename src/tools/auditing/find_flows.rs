@@ -68,7 +68,7 @@ impl Tool for FindFlows {
         let findings = program.cached::<Findings>(question, search).await?;
         let Findings { sources, flows: all, gave_up, is_cut_short, lacks_main } = &findings.value;
         if *is_cut_short {
-            let message = "in some functions there were too many places to follow, as `gave_up` shows; \
+            let message = "in some functions not all places could be followed, as `gave_up` shows; \
                            `trace_value` can go on from there";
             cx.warn("search_incomplete", message);
         }

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <libintl.h>
 #include <search.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -278,12 +279,40 @@ APART void grown(char *text) {
     popen(last_of(1, banner), "not from another list");
 }
 
+char last_words[64];
+APART void at_end(int number) { popen(last_words, "handler that is also called"); }
+
+APART void handled(char *text) {
+    at_end(0);
+    signal(SIGTERM, at_end);
+    snprintf(last_words, sizeof last_words, "%s -q", text);
+}
+
+struct settings { long numbers[64]; char *title, *command; };
+/* The compiler must not make instructions of it. */
+void *copy_bytes(void *, const void *, size_t) __asm__("memcpy");
+
+APART void copied(char *text) {
+    struct settings *settings = allocate(sizeof *settings), *copy = allocate(sizeof *copy);
+    settings->title = banner;
+    settings->command = text;
+    copy_bytes(copy, settings, sizeof *copy);
+    popen(copy->command, "far into a copy");
+    popen(copy->title, "not the copy's title");
+}
+
+APART void own_list_sink(char **texts) { limit += **texts; }
+
 APART void from_fread(void) {
     char text[64] = {0};
     if (!fread(text, 1, 63, stdin)) return;
     counted(text);
     hashed(text);
     grown(text);
+    handled(text);
+    copied(text);
+    char *texts[] = {text, NULL};
+    own_list_sink(texts);
 }
 
 int main(int argc, char **argv) {

@@ -52,7 +52,9 @@ fn every_planted_flow_is_found_and_no_decoy() {
         "fgets: global",
         "fgets: strcpy",
         "fread: counted by a helper",
+        "fread: far into a copy",
         "fread: growing array",
+        "fread: handler that is also called",
         "fread: hash table",
         "fread: length of a later token",
         "fread: list handed down",
@@ -173,6 +175,13 @@ fn any_function_can_be_a_source_or_a_sink() {
     program.fails("find_flows", json!({"sinks": "own_sink:0"}), "bad_argument").saying("from 1");
     program.ok("find_flows", json!({"sinks": vec!["popen"; 100]}));
     program.fails("find_flows", json!({"sinks": vec!["popen"; 101]}), "bad_argument").saying("100");
+}
+
+#[test]
+fn a_named_sink_may_get_its_input_two_pointers_deep() {
+    let found = plain().ok("find_flows", json!({"sources": "fread", "sinks": "own_list_sink"}));
+    let [flow] = rows(&found["flows"]) else { panic!("{found:#}") };
+    assert_eq!(fields(flow, ["sink", "argument"]), json!(["own_list_sink", 1]));
 }
 
 #[test]

@@ -32,7 +32,9 @@ impl Graph {
         }
         for function in &mut self.functions {
             budget.check()?;
-            moves_to_counters(function).into_iter().for_each(|step| function.add_move(step));
+            moves_to_counters(function, budget)?
+                .into_iter()
+                .for_each(|step| function.add_move(step));
         }
         Ok(())
     }
@@ -56,7 +58,7 @@ fn shared_counters(function: &Function) -> Vec<Place> {
 }
 
 /// Uses up the function's tests and counts.
-fn moves_to_counters(function: &mut Function) -> Vec<Move> {
+fn moves_to_counters(function: &mut Function, budget: &Budget) -> Result<Vec<Move>, CallError> {
     let (all_tests, counts) =
         (std::mem::take(&mut function.tests), std::mem::take(&mut function.counts));
     let mut tests = HashMap::<_, Vec<_>>::new();
@@ -66,6 +68,7 @@ fn moves_to_counters(function: &mut Function) -> Vec<Move> {
     let mut deciding = HashMap::new();
     let mut causes = BTreeMap::<&Place, BTreeMap<&Place, Point>>::new();
     for (at, counter) in counts.iter().take(MOST_COUNTS) {
+        budget.check()?;
         let Some(block) = function.blocks.index_of(*at) else { continue };
         let blocks = deciding.entry(block).or_insert_with(|| function.blocks.deciding(block));
         let known = causes.entry(counter).or_default();
@@ -84,5 +87,5 @@ fn moves_to_counters(function: &mut Function) -> Vec<Move> {
         };
         Vec::from_iter(tests.into_iter().map(step))
     });
-    moves.collect()
+    Ok(moves.collect())
 }

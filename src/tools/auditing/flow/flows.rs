@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::blocks::Position;
 use super::function::{Site, Target};
 use super::graph::Graph;
-use super::memory::{Memory, Seed};
+use super::memory::{Cover, Memory, Seed};
 use super::model::{Model, plain_name};
 use super::place::{Direction, Place, Root, Span};
 use super::report::{End, Step, distinct};
@@ -19,6 +19,7 @@ use crate::project::Budget;
 const ARGV: &str = "argv";
 /// For each source.
 const LIMITS: Limits = Limits { work: 500_000, depth: usize::MAX };
+const UNSURE: &str = "input may get here, but not all pointers on its way could be followed";
 
 /// A function that the caller has named as a source or a sink.
 #[derive(Clone, Debug)]
@@ -85,8 +86,9 @@ pub fn find_flows(
         let reached = reached.unwrap_or_default();
         let by_names = search.arrivals.iter().map(|it| (it, &search.trails, true));
         let by_objects = reached.arrivals.iter().map(|it| (it, &reached.trails, false));
-        let mut reported = HashSet::new();
+        let (mut reported, mut unsure) = (HashSet::new(), BTreeMap::new());
         for (arrival, trails, is_by_name) in by_objects.chain(by_names) {
+            budget.check()?;
             let (Some(site), Root::Argument(_, slot)) = (graph.site(arrival), arrival.place.root)
             else {
                 continue;
@@ -101,8 +103,17 @@ pub fn find_flows(
                 }
                 let lines = trails.lines(search.whole(arrival.way));
                 // A name may stand for several objects, so where those are known they decide.
-                if is_by_name && reached.covers(&lines) {
-                    continue;
+                let cover = memory
+                    .as_ref()
+                    .filter(|_| is_by_name)
+                    .map(|it| it.cover(&reached, arrival, &lines));
+                match cover {
+                    Some(Cover::Whole) => continue,
+                    Some(Cover::Unsure) => {
+                        unsure.insert((address, argument), step());
+                        continue;
+                    }
+                    Some(Cover::Lacking) | None => {}
                 }
                 reported.insert((address.clone(), argument));
                 let mut steps = graph.steps(&lines);
@@ -116,10 +127,12 @@ pub fn find_flows(
                 findings.gave_up.push(End { step: step(), reason });
             }
         }
+        unsure.retain(|sink, _| !reported.contains(sink));
+        limits_met.extend(unsure.into_values().map(|step| End { step, reason: UNSURE.to_owned() }));
         for stop in &search.stops {
             if stop.why != Why::Limit {
                 findings.gave_up.push(graph.end(stop));
-            } else if !reached.exhausted.contains(&stop.way.function) {
+            } else if !memory.as_ref().is_some_and(|it| it.exhausts(&reached, stop.way.function)) {
                 limits_met.push(graph.end(stop));
             }
         }

@@ -1,6 +1,6 @@
 //! Who reads, writes and overwrites each object.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use guard::error::CallError;
 
@@ -9,7 +9,7 @@ use super::location::{Location, Object};
 use super::pointers::{Member, Pointers};
 use crate::project::Budget;
 use crate::tools::auditing::flow::blocks::{Position, Reach};
-use crate::tools::auditing::flow::function::Site;
+use crate::tools::auditing::flow::function::{Id, Site};
 use crate::tools::auditing::flow::model::USUAL_SLOTS;
 use crate::tools::auditing::flow::place::{Direction, Place, Point, Root, Slot, Span, WINDOW};
 use crate::tools::auditing::flow::summary::Move;
@@ -44,6 +44,10 @@ pub struct Accesses<'a> {
     fields: HashMap<Object, BTreeSet<i64>>,
     /// The bytes of an object that an instance surely replaces, and where.
     overwrites: HashMap<(Index, Object), Vec<(Point, Span)>>,
+    /// The lines that copy a pointer which is not followed.
+    dropping: HashSet<(Id, Point)>,
+    /// For each line that reads memory, whether it is known to read any object.
+    has_object: HashMap<(Id, Point), bool>,
 }
 
 impl<'a> Accesses<'a> {
@@ -53,7 +57,8 @@ impl<'a> Accesses<'a> {
         is_watched: &dyn Fn(&Site) -> bool,
         budget: &Budget,
     ) -> Result<Self, CallError> {
-        let mut accesses = Self::default();
+        let dropping = pointers.dropping_copies().map(|(it, at)| (instances.get(it).function, at));
+        let mut accesses = Self { dropping: dropping.collect(), ..Self::default() };
         let mut is_single = HashMap::new();
         for instance in 0..instances.count() {
             budget.check()?;
@@ -61,6 +66,10 @@ impl<'a> Accesses<'a> {
             let located = |place: &Place| locations(instances, pointers, instance, place);
             for step in &function.moves {
                 let read = located(&step.from).into_iter();
+                if !step.from.is_value() {
+                    let line = (instances.get(instance).function, step.at);
+                    *accesses.has_object.entry(line).or_default() |= read.len() > 0;
+                }
                 let read = read.map(|(it, through)| (within_global(it, instances), through));
                 accesses.add_reads(instance, read.collect(), Reader::Move(step));
                 for (Location { object, span, .. }, _) in located(&step.to) {
@@ -103,6 +112,11 @@ impl<'a> Accesses<'a> {
             let known = self.reads.entry(location.object).or_default();
             known.push(Read { instance, location, through, reader });
         }
+    }
+
+    /// Whether data may pass a line unseen.
+    pub fn misses(&self, line: &(Id, Point)) -> bool {
+        self.dropping.contains(line) || self.has_object.get(line) == Some(&false)
     }
 
     pub fn is_full(&self) -> bool {

@@ -1,11 +1,15 @@
 //! A copy of each function for each chain of calls that leads to it, as far as there is room.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::iter::successors;
 
+use guard::error::CallError;
+
+use super::linking::relayed;
+use crate::project::Budget;
 use crate::tools::auditing::flow::function::{Function, Id};
 use crate::tools::auditing::flow::graph::Graph;
-use crate::tools::auditing::flow::place::{Point, Root};
+use crate::tools::auditing::flow::place::{Direction, Point, Root};
 
 /// The moves, stored pointers and calls of all instances together.
 const MOST_WEIGHT: usize = 300_000;
@@ -41,6 +45,7 @@ pub struct Instances<'a> {
     pub under_main: usize,
     by_function: HashMap<Id, Vec<Index>>,
     shared: HashMap<(Index, Id), Index>,
+    calls: HashSet<(Index, Point, Id)>,
     depth: usize,
     weight: usize,
     absent: Instance,
@@ -48,17 +53,17 @@ pub struct Instances<'a> {
 
 impl<'a> Instances<'a> {
     /// None yet, and the greatest depth at which all that the program calls will fit.
-    pub fn planned(graph: &'a Graph) -> Option<Self> {
-        let (depth, _) =
-            PLANS.into_iter().find(|&(depth, most)| Self::new(graph, depth).fits(most))?;
-        let stored = graph.functions.iter().flat_map(|it| &it.stored);
-        let mut sizes = stored.filter_map(|it| it.holder.spans.last()).map(|it| it.size());
-        let word = if sizes.any(|size| size == 4) { 4 } else { 8 };
-        Some(Self { word, ..Self::new(graph, depth) })
+    pub fn planned(graph: &'a Graph, budget: &Budget) -> Result<Option<Self>, CallError> {
+        for (depth, most) in PLANS {
+            if Self::new(graph, depth).fits(most, budget)? {
+                return Ok(Some(Self { word: word(graph), ..Self::new(graph, depth) }));
+            }
+        }
+        Ok(None)
     }
 
     fn new(graph: &'a Graph, depth: usize) -> Self {
-        let (all, roots, by_function, shared, weight, absent) = Default::default();
+        let (all, roots, by_function, shared, calls, weight, absent) = Default::default();
         Self {
             graph,
             word: 8,
@@ -67,26 +72,28 @@ impl<'a> Instances<'a> {
             under_main: 0,
             by_function,
             shared,
+            calls,
             depth,
             weight,
             absent,
         }
     }
 
-    fn fits(mut self, most: usize) -> bool {
+    fn fits(mut self, most: usize, budget: &Budget) -> Result<bool, CallError> {
         for id in self.entered_from_outside().into_iter().chain(self.graph.main) {
             self.add_root(id);
         }
         let mut next = 0;
         while next < self.count() && self.weight <= most {
             for (&at, site) in &self.function(next).calls {
+                budget.check()?;
                 for callee in site.bodies() {
                     self.call(next, at, callee);
                 }
             }
             next += 1;
         }
-        self.weight <= most
+        Ok(self.weight <= most)
     }
 
     pub fn is_full(&self) -> bool {
@@ -109,8 +116,9 @@ impl<'a> Instances<'a> {
         self.by_function.get(&function).map_or(&[], Vec::as_slice)
     }
 
-    /// The functions that code outside the program may call, and that have no instance yet. Those
-    /// are the ones whose addresses a command takes, and all of a library's that have no caller.
+    /// The functions that code outside the program may call. In a library, those are all that have
+    /// no caller. In a command, they are the ones whose addresses it gives to an import, or takes
+    /// and is not seen to call.
     pub fn entered_from_outside(&self) -> BTreeSet<Id> {
         let Graph { functions, ids, main, .. } = self.graph;
         if main.is_none() {
@@ -118,14 +126,22 @@ impl<'a> Instances<'a> {
             return (0..functions.len()).filter(is_uncalled).collect();
         }
         let running = self.by_function.keys().map(|&id| self.graph.function(id));
-        let used = running.flat_map(|it| {
+        let used = running.clone().flat_map(|it| {
             it.moves.iter().map(|it| &it.from).chain(it.tables.iter().map(|(_, base, _)| base))
         });
         let taken = used.filter_map(|place| match place.root {
             Root::Code(entry) => ids.get(&entry).copied(),
             _ => None,
         });
-        taken.filter(|&id| self.of(id).is_empty()).collect()
+        let computed =
+            self.calls.iter().filter(|&&(it, at, _)| self.function(it).is_computed_call(at));
+        let called = HashSet::<Id>::from_iter(computed.map(|&(.., id)| id));
+        let given = running.flat_map(given_to_imports).filter_map(|entry| ids.get(&entry).copied());
+        taken
+            .filter(|id| !called.contains(id))
+            .chain(given)
+            .filter(|&id| Some(id) != *main)
+            .collect()
     }
 
     /// Whether it runs at most once each time that its root does.
@@ -144,14 +160,20 @@ impl<'a> Instances<'a> {
 
     /// The instance that a call goes to, unless that is known already or there is no room for it.
     pub fn call(&mut self, caller: Index, at: Point, function: Id) -> Option<Index> {
-        let own = self.get(caller);
-        if own.callees.iter().any(|&(known, it)| known == at && self.get(it).function == function) {
+        if !self.calls.insert((caller, at, function)) {
             return None;
         }
+        let own = self.get(caller);
         let (depth, family) = (own.depth + 1, own.family);
         let made = |family| Instance { function, depth, family, ..Instance::default() };
-        let running = self.chain(caller).find(|&it| self.get(it).function == function);
-        let callee = match running.or_else(|| self.shared.get(&(family, function)).copied()) {
+        // A chain may be long, and no instance is made before those that lead to it.
+        let running = || {
+            let first = *self.of(function).first()?;
+            self.chain(caller)
+                .take_while(|&it| it >= first)
+                .find(|&it| self.get(it).function == function)
+        };
+        let callee = match self.shared.get(&(family, function)).copied().or_else(running) {
             Some(known) => known,
             None if depth <= self.depth => self.add(made(self.count()))?,
             None if is_allocator(self.graph.function(function)) => self.add(made(family))?,
@@ -179,6 +201,28 @@ impl<'a> Instances<'a> {
         self.all.push(instance);
         Some(index)
     }
+}
+
+/// A parameter on the stack counts as a stored pointer whatever its size, so it says nothing.
+fn word(graph: &Graph) -> i64 {
+    let stored = graph.functions.iter().flat_map(|it| &it.stored).filter(|it| it.at != 0);
+    let mut sizes = stored.filter_map(|it| it.holder.spans.last()).map(|it| it.size());
+    if sizes.any(|size| size == 4) { 4 } else { 8 }
+}
+
+/// The addresses of functions that it passes to imports of which nothing is known.
+fn given_to_imports(function: &Function) -> impl Iterator<Item = i64> {
+    let sites = function.calls.values();
+    let unknown =
+        sites.filter(|site| site.targets.iter().any(|it| it.id.is_none() && it.model.is_none()));
+    let arguments = unknown.flat_map(|site| {
+        site.call.arguments.iter().map(|it| Root::Argument(site.call.at, it.slot))
+    });
+    let given = arguments.flat_map(|argument| relayed(function, argument, Direction::Back));
+    given.filter_map(|place| match place.root {
+        Root::Code(entry) => Some(entry),
+        _ => None,
+    })
 }
 
 fn weight(function: &Function) -> usize {

@@ -59,7 +59,7 @@ impl<'a> Linker<'a> {
         loop {
             budget.check()?;
             if self.linked < self.instances.count() {
-                self.link(self.linked);
+                self.link(self.linked, budget)?;
                 self.linked += 1;
             } else if !self.pointers.is_settled() {
                 let Some((caller, at, entry)) = self.pointers.step(&self.instances) else {
@@ -77,7 +77,7 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn link(&mut self, index: Index) {
+    fn link(&mut self, index: Index, budget: &Budget) -> Result<(), CallError> {
         let function = self.instances.function(index);
         function.stored.iter().for_each(|alias| self.store(index, alias));
         if self.instances.of(self.instances.get(index).function).first() == Some(&index) {
@@ -85,8 +85,14 @@ impl<'a> Linker<'a> {
                 self.store(index, &Alias { offset, ..Alias::new(0, holder, base) });
             }
         }
-        function.moves.iter().for_each(|step| self.link_move(index, step));
+        for step in &function.moves {
+            budget.check()?;
+            if !self.pointers.is_spent() {
+                self.link_move(index, step);
+            }
+        }
         for (&at, site) in &function.calls {
+            budget.check()?;
             if function.is_computed_call(at) {
                 let sources = relayed(function, Root::Target(at), Direction::Back);
                 for Place { root, spans } in sources {
@@ -104,6 +110,7 @@ impl<'a> Linker<'a> {
                 self.make_objects(index, &Root::Result(at).behind(&[Span::OPEN]), 0);
             }
         }
+        Ok(())
     }
 
     fn link_move(&mut self, index: Index, step: &Move) {
@@ -121,6 +128,9 @@ impl<'a> Linker<'a> {
                 };
                 self.pointers.add_rule(from, load);
                 self.pointers.add_rule(to, Rule::Store { span: part, from: word });
+            }
+            if !span.is_open() && span.end > size {
+                self.pointers.leave_uncopied(index, step.at, from, Span::between(size, span.end));
             }
         }
         match (step.from.root, step.to.root) {
@@ -209,7 +219,7 @@ impl<'a> Linker<'a> {
 
 /// The places that a value is moved to or from, past any variables. The address of a function is no
 /// pointer in a summary, so it takes the moves.
-fn relayed(function: &Function, start: Root, direction: Direction) -> BTreeSet<&Place> {
+pub fn relayed(function: &Function, start: Root, direction: Direction) -> BTreeSet<&Place> {
     let is_variable = |place: &Place| place.is_value() && matches!(place.root, Root::Value(_));
     let (mut found, mut pending) = (BTreeSet::new(), vec![start]);
     while let Some(root) = pending.pop().filter(|_| found.len() < MOST_RELAYS) {

@@ -75,15 +75,10 @@ impl Pointer {
         before: impl FnOnce() -> Option<Self>,
     ) -> Option<Self> {
         let alike = known.filter(|it| it.object == self.object);
-        let is_new = |new: &Self| {
-            !alike
-                .clone()
-                .any(|it| it.offset == new.offset && (it.stride == 0) == (new.stride == 0))
-        };
-        let count = alike.clone().count();
-        if count == 0 {
+        let is_new = |new: &Self| !alike.clone().any(|it| it.is_like(*new));
+        if alike.clone().next().is_none() {
             return Some(self);
-        } else if !is_new(&self) || count >= MOST_OFFSETS && !self.object.is_frame() {
+        } else if !is_new(&self) || self.is_crowded_out(alike.clone()) {
             return None;
         }
         let distance = |other: &Self| self.offset.saturating_sub(other.offset).saturating_abs();
@@ -94,6 +89,18 @@ impl Pointer {
             || before().map(|old| Self { stride: distance(&old).max(self.stride), ..old });
         let merged = close.map(|it| Self { stride: 1, ..it }).or_else(stepped);
         Some(merged.unwrap_or(self)).filter(is_new)
+    }
+
+    /// Whether a set that has `known` lacks it, and has no room for it.
+    pub fn is_crowded_out(self, known: impl Iterator<Item = Self> + Clone) -> bool {
+        let mut alike = known.filter(|it| it.object == self.object);
+        !self.object.is_frame()
+            && alike.clone().count() >= MOST_OFFSETS
+            && !alike.any(|it| it.is_like(self))
+    }
+
+    fn is_like(self, other: Self) -> bool {
+        self.offset == other.offset && (self.stride == 0) == (other.stride == 0)
     }
 
     /// Whether no other variable on the stack has its address taken, up to so many bytes on.

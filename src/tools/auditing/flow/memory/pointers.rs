@@ -76,6 +76,10 @@ pub struct Pointers {
     rules: HashSet<(Node, Rule)>,
     heads: HashSet<Pointer>,
     pending: VecDeque<(Member, Rule)>,
+    /// Whether a set has had no room for a pointer.
+    has_refused: bool,
+    /// The lines that copy more than is followed, each with the pointers in the rest.
+    uncopied: Vec<(Index, Point, Node)>,
     work: usize,
 }
 
@@ -94,6 +98,19 @@ impl Pointers {
     pub fn new_set_stored_at(&mut self, instance: Index, at: Point) -> Node {
         self.sets.push(Set { line: Some((instance, at)), ..Set::default() });
         self.sets.len() - 1
+    }
+
+    /// Notes that a line copies this span behind a set's pointers, and that no rule does.
+    pub fn leave_uncopied(&mut self, instance: Index, at: Point, from: Node, span: Span) {
+        let to = self.new_set();
+        self.add_rule(from, Rule::Load { span, to });
+        self.uncopied.push((instance, at, to));
+    }
+
+    /// The lines that copy a pointer which is not followed.
+    pub fn dropping_copies(&self) -> impl Iterator<Item = (Index, Point)> {
+        let dropping = self.uncopied.iter().filter(|&&(.., rest)| self.member((rest, 0)).is_some());
+        dropping.map(|&(instance, at, _)| (instance, at))
     }
 
     /// The lines that stored a pointer on its way to its set, the first one first.
@@ -162,7 +179,12 @@ impl Pointers {
     }
 
     pub fn add(&mut self, node: Node, pointer: Pointer, from: Option<Member>) {
-        let Some(pointer) = self.admitted(node, pointer, from) else { return };
+        let Some(pointer) = self.admitted(node, pointer, from) else {
+            let known = self.sets.get(node).map_or(&[][..], |it| &it.pointers);
+            self.has_refused |= known.len() >= MOST_POINTERS
+                || pointer.is_crowded_out(known.iter().map(|&(it, _)| it));
+            return;
+        };
         let Some(set) = self.sets.get_mut(node) else { return };
         let member = (node, set.pointers.len());
         set.pointers.push((pointer, from));
@@ -195,8 +217,16 @@ impl Pointers {
         self.sets.get(node)?.pointers.get(index)
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.work >= MOST_WORK
+    }
+
+    pub fn is_whole(&self) -> bool {
+        !self.is_spent() && !self.has_refused
+    }
+
     pub fn is_cut_short(&self) -> bool {
-        self.work >= MOST_WORK || self.sets.iter().any(|it| it.pointers.len() >= MOST_POINTERS)
+        self.is_spent() || self.sets.iter().any(|it| it.pointers.len() >= MOST_POINTERS)
     }
 
     pub fn is_settled(&self) -> bool {

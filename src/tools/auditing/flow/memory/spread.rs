@@ -18,6 +18,8 @@ use crate::tools::auditing::flow::summary::Move;
 use crate::tools::auditing::flow::trail::{Trail, Trails};
 
 const MOST_WORK: usize = 1_000_000;
+/// The reads that are kept for all locations together.
+const MOST_KEPT: usize = 1_000_000;
 const BLOCKS_PER_WORK: usize = 4;
 /// The largest element that a container is taken to copy, if the size is not known.
 const LARGEST_ELEMENT: i64 = 256;
@@ -39,9 +41,10 @@ pub struct Spread<'a> {
     taken: HashSet<(Index, *const Move)>,
     /// Where each location is already known to hold what has been written.
     covered: HashMap<(Index, Location), Vec<Reach>>,
-    /// Whether a write is known to go anywhere.
-    has_object: HashMap<(Index, Position), bool>,
+    /// Whether a write is known to go anywhere. A call has one for each argument that it fills.
+    has_object: HashMap<(Index, Position, Option<Root>), bool>,
     readers: HashMap<Location, Rc<Readers<'a>>>,
+    kept: usize,
     work: usize,
     trails: Trails,
     arrivals: Vec<Arrival>,
@@ -49,13 +52,26 @@ pub struct Spread<'a> {
 
 impl<'a> Spread<'a> {
     pub fn new(memory: &'a Memory<'a>) -> Self {
-        let (pending, seen, taken, covered, has_object, readers, work, trails, arrivals) =
+        let (pending, seen, taken, covered, has_object, readers, kept, work, trails, arrivals) =
             Default::default();
-        Self { memory, pending, seen, taken, covered, has_object, readers, work, trails, arrivals }
+        Self {
+            memory,
+            pending,
+            seen,
+            taken,
+            covered,
+            has_object,
+            readers,
+            kept,
+            work,
+            trails,
+            arrivals,
+        }
     }
 
     pub fn run(mut self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
         for (function, place, position, line) in seeds {
+            budget.check()?;
             for &index in self.memory.instances.of(*function) {
                 let trail = self.trails.extend(Trail::default(), *function, line.as_slice());
                 self.put(index, place, *position, trail);
@@ -80,7 +96,7 @@ impl<'a> Spread<'a> {
         let known = (0..instances.under_main).filter(|_| !is_cut_short);
         let exhausted = known.map(|index| instances.get(index).function).collect();
         let lost = self.has_object.into_iter().filter_map(|write| match write {
-            ((index, Position::Past(at)), false) => Some((instances.get(index).function, at)),
+            ((index, Position::Past(at), _), false) => Some((instances.get(index).function, at)),
             _ => None,
         });
         let (arrivals, trails) = (self.arrivals, self.trails);
@@ -90,7 +106,7 @@ impl<'a> Spread<'a> {
     /// `line` is the step that takes the data there.
     fn add(&mut self, index: Index, data: Data, trail: Trail, line: Option<(Index, Point)>) {
         self.work += 1;
-        if self.seen.insert((index, data)) {
+        if self.work < MOST_WORK && self.seen.insert((index, data)) {
             let trail = line.map_or(trail, |(index, at)| self.via(index, at, trail));
             self.pending.push_back((index, data, trail));
         }
@@ -102,9 +118,11 @@ impl<'a> Spread<'a> {
 
     fn written(&mut self, index: Index, place: &Place, at: Position) -> Vec<(Location, Member)> {
         let found = locations(&self.memory.instances, &self.memory.pointers, index, place);
+        let argument = Some(place.root).filter(|it| matches!(it, Root::Argument(..)));
         // Such as the end pointer of `strtol`, which is often null.
-        let is_optional = matches!(place.root, Root::Argument(..)) && place.spans.len() > 1;
-        *self.has_object.entry((index, at)).or_default() |= is_optional || !found.is_empty();
+        let is_optional = argument.is_some() && place.spans.len() > 1;
+        *self.has_object.entry((index, at, argument)).or_default() |=
+            is_optional || !found.is_empty();
         found
     }
 
@@ -211,6 +229,9 @@ impl<'a> Spread<'a> {
         }
         let own = readers.get(&index).into_iter().flatten();
         for &(read, part) in own.filter(|(read, _)| reach.contains(read.reader.at())) {
+            if self.work >= MOST_WORK {
+                return None;
+            }
             self.read(read, part, trail);
         }
         for &(at, callee) in &instances.get(index).callees {
@@ -250,8 +271,13 @@ impl<'a> Spread<'a> {
 
     fn readers(&mut self, location: Location) -> Rc<Readers<'a>> {
         let Memory { instances, accesses, .. } = self.memory;
+        if self.kept > MOST_KEPT {
+            self.readers.clear();
+            self.kept = 0;
+        }
         let find = || {
             let readers = accesses.readers(&location, instances);
+            self.kept += readers.values().map(Vec::len).sum::<usize>();
             self.work +=
                 accesses.reads(location.object).len() / COMPARISONS_PER_WORK + readers.len();
             Rc::new(readers)
