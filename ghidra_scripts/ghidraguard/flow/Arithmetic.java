@@ -20,6 +20,9 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
 
   private static final int MOST_JOINED = 3;
 
+  /** How many constants are taken out of an index. */
+  private static final int MOST_PEELED = 32;
+
   /** The low bits of an aligned pointer, in which trees keep a node's colour or kind. */
   private static final long TAG_BITS = 7;
 
@@ -28,11 +31,11 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
     Varnode second = op.getNumInputs() > 1 ? op.getInput(1) : null;
     Stream<Pointer> found =
         switch (op.getOpcode()) {
-          case PcodeOp.PTRADD -> moved(op, first, second, Tree.signed(op.getInput(2)));
+          case PcodeOp.PTRADD -> moved(op, first, second, Numbers.signed(op.getInput(2)));
           case PcodeOp.INT_ADD, PcodeOp.PTRSUB -> sum(op, first, second);
           case PcodeOp.INT_SUB -> isPointer(second) ? Stream.empty() : moved(op, first, second, -1);
           case PcodeOp.INT_AND ->
-              second.isConstant() && Tree.signed(second) < 0 ? of(first) : Stream.empty();
+              second.isConstant() && Numbers.signed(second) < 0 ? of(first) : Stream.empty();
           case PcodeOp.INT_OR ->
               second.isConstant() && (second.getOffset() & ~TAG_BITS) == 0
                   ? of(first)
@@ -72,12 +75,12 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
 
   private Stream<Pointer> moved(PcodeOp op, Varnode base, Varnode index, long scale) {
     if (index.isConstant() && !isInLoop(op, base)) {
-      return of(base).map(it -> it.plus(Tree.signed(index) * scale));
+      return of(base).map(it -> it.plus(Numbers.signed(index) * scale));
     }
     if (index.isConstant()) {
-      return of(base).map(it -> it.indexed(Tree.signed(index) * scale));
+      return of(base).map(it -> it.indexed(Numbers.signed(index) * scale));
     }
-    Index plain = new Index(index, scale, 0).peeled();
+    Index plain = new Index(index, scale, 0).peeled(MOST_PEELED);
     long step = step(plain.value()) * plain.scale();
     return of(base)
         .map(it -> it.plus(plain.offset()))
@@ -87,19 +90,19 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   /** A value times a scale, plus an offset. */
   private record Index(Varnode value, long scale, long offset) {
     /** Takes the constants out of the value, since they say which field an array is. */
-    Index peeled() {
-      PcodeOp op = Tree.original(value).getDef();
+    Index peeled(int most) {
+      PcodeOp op = most == 0 ? null : Tree.original(value).getDef();
       if (op != null && op.getOpcode() == PcodeOp.INT_2COMP) {
-        return new Index(op.getInput(0), -scale, offset).peeled();
+        return new Index(op.getInput(0), -scale, offset).peeled(most - 1);
       } else if (op == null || op.getNumInputs() != 2 || !op.getInput(1).isConstant()) {
         return this;
       }
       Varnode inner = op.getInput(0);
-      long constant = Tree.signed(op.getInput(1));
+      long constant = Numbers.signed(op.getInput(1));
       return switch (op.getOpcode()) {
-        case PcodeOp.INT_ADD -> new Index(inner, scale, offset + constant * scale).peeled();
-        case PcodeOp.INT_MULT -> new Index(inner, scale * constant, offset).peeled();
-        case PcodeOp.INT_LEFT -> new Index(inner, scale << constant, offset).peeled();
+        case PcodeOp.INT_ADD -> new Index(inner, scale, offset + constant * scale).peeled(most - 1);
+        case PcodeOp.INT_MULT -> new Index(inner, scale * constant, offset).peeled(most - 1);
+        case PcodeOp.INT_LEFT -> new Index(inner, scale << constant, offset).peeled(most - 1);
         default -> this;
       };
     }
@@ -114,7 +117,7 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
   private static long step(Varnode index, List<PcodeOp> open) {
     Varnode value = Tree.original(index);
     if (value.isConstant()) {
-      return Math.abs(Tree.signed(value));
+      return Math.abs(Numbers.signed(value));
     }
     PcodeOp op = value.getDef();
     if (op == null || open.size() == MOST_NESTED) {
@@ -131,7 +134,7 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
           case PcodeOp.INT_SEXT, PcodeOp.INT_ZEXT, PcodeOp.INT_MULT ->
               inputs.reduce(1, (first, second) -> first * second);
           case PcodeOp.INT_ADD, PcodeOp.INT_OR, PcodeOp.MULTIEQUAL ->
-              inputs.reduce(0, Arithmetic::divisor);
+              inputs.reduce(0, Numbers::gcd);
           case PcodeOp.INT_LEFT ->
               last.isConstant() ? step(op.getInput(0), open) << last.getOffset() : 1;
           case PcodeOp.INT_AND -> last.isConstant() ? Long.lowestOneBit(last.getOffset()) : 1;
@@ -139,10 +142,6 @@ record Arithmetic(Function<Varnode, Set<Pointer>> pointers) {
         };
     open.remove(op);
     return step < 0 || op.getNumInputs() > MOST_JOINED ? 1 : step;
-  }
-
-  private static long divisor(long first, long second) {
-    return second == 0 ? first : divisor(second, first % second);
   }
 
   /** Tells whether the operation steps a pointer that comes round to it again. */
