@@ -107,7 +107,8 @@ final class Slot {
             "`%s` was saved by a Ghidra that this one cannot read: %s", name(), Failure.reason(e));
       } catch (IOException e) {
         if (WriteErrors.in(e) != null) {
-          throw e;
+          throw Kind.GHIDRA_ERROR.because(
+              "Ghidra could not open `%s`: %s", name(), WriteErrors.in(e));
         }
         throw Kind.GHIDRA_ERROR.because(
             "Ghidra could not read `%s`, whose file in `%s` may be damaged or cut off: %s",

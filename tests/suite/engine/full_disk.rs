@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::processes::{children, home_of, jvm};
 use super::repair::tiny;
-use crate::tools::lab::{PROJECT, Server, projects, world_with_project};
+use crate::tools::lab::{PROJECT, Server, eventually, projects, world_with_project};
 
 /// `None` lifts the limit.
 pub fn limit(process: u32, resource: Resource, most: Option<u64>) {
@@ -52,14 +52,22 @@ fn a_save_that_finds_no_room_says_where_and_why_and_works_once_there_is() {
     let sample = server.program("sample");
     sample.edit(json!([{"kind": "define_type", "c": "typedef int first;"}]));
     let java = jvm(&server);
+    assert!(world.run(&["stop", "--release"]).status.success());
+    let files = WalkDir::new(projects(&world)).into_iter().flatten().map(|file| file.into_path());
+    let saved = files
+        .filter(|path| path.ends_with("db.2.gbf"))
+        .find(|path| path.to_string_lossy().contains("/idata/"));
+    limit(java, Resource::Fsize, Some(saved.unwrap().metadata().unwrap().len() - 1));
     let edit = json!({"edits": [{"kind": "define_type", "c": "typedef int second;"}]});
-    limit(java, Resource::Fsize, Some(500_000));
-    // The first may still find the copy that Ghidra has made ahead.
-    for _ in 0..2 {
-        let refusal = sample.fails("apply_edits", edit.clone(), "ghidra_error");
-        refusal.saying("File too large").saying(&format!("{PROJECT}.rep"));
-    }
+    let refusal = sample.fails("apply_edits", edit.clone(), "ghidra_error");
+    refusal.saying("could not save `sample`: File too large").saying(&format!("{PROJECT}.rep"));
+
+    // This opens it again, and the copy that Ghidra then makes for its next save fails.
     sample.rename("leaf", "twig");
+    let copies = || WalkDir::new(projects(&world)).into_iter().flatten();
+    eventually("the copy is gone", || {
+        !copies().any(|it| it.path().extension().is_some_and(|end| end == "ps"))
+    });
     limit(java, Resource::Fsize, None);
     sample.ok("apply_edits", edit);
     assert!(sample.has_function("twig") && !sample.described("second").is_null());
