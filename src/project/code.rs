@@ -17,6 +17,8 @@ use crate::engine::Answer;
 const QUESTION: &str = "code";
 /// With an entry address, what a function's C is stored under.
 const STORED_AS: &str = "c ";
+/// Or else a stream of edits would keep a slow function from ever being decompiled.
+const MOST_INTERRUPTIONS: usize = 10;
 
 /// None for a function that does not decompile.
 pub type Outcome = Option<Arc<Decompiled>>;
@@ -93,6 +95,28 @@ pub async fn decompile(
     reader: &Reader,
     address: &str,
 ) -> Result<Result<Arc<Decompiled>, CallError>, CallError> {
+    ask(reader, address, false).await
+}
+
+/// The same for one of many, which is begun again if an edit has to wait for it.
+pub async fn decompile_giving_way(
+    reader: &Reader,
+    address: &str,
+) -> Result<Result<Arc<Decompiled>, CallError>, CallError> {
+    for _ in 0..MOST_INTERRUPTIONS {
+        match ask(reader, address, true).await {
+            Err(error) if error.kind == ErrorKind::Busy => {}
+            ended => return ended,
+        }
+    }
+    decompile(reader, address).await
+}
+
+async fn ask(
+    reader: &Reader,
+    address: &str,
+    gives_way: bool,
+) -> Result<Result<Arc<Decompiled>, CallError>, CallError> {
     #[derive(Deserialize)]
     #[serde(untagged)]
     enum Row {
@@ -106,7 +130,8 @@ pub async fn decompile(
     if let Some(decompiled) = code.and_then(|code| code.value.get(address)?) {
         return Ok(Ok(decompiled));
     }
-    let [row] = reader.ask("read.decompile", json!({"functions": [address]})).await?.value;
+    let args = json!({"functions": [address], "gives_way": gives_way});
+    let [row] = reader.ask("read.decompile", args).await?.value;
     let result = match row {
         Row::Done(decompiled) => Ok(decompiled),
         Row::Failed { error, error_kind: kind @ ErrorKind::GhidraError } => {

@@ -12,7 +12,7 @@ use guard::{ProgramArg, Read};
 use policy::text::quoted;
 use serde_json::json;
 
-use super::code::{Code, Outcome, decompile};
+use super::code::{Code, Outcome, decompile_giving_way};
 use super::context::Context;
 use super::decompiled::Decompiled;
 use super::program::Program;
@@ -98,7 +98,7 @@ pub(super) async fn fill(reader: &Reader) -> Result<bool, CallError> {
     }
 }
 
-/// A request for each function, so that an edit never waits for more than those under way.
+/// A request for each function, so that edits can come between.
 async fn decompile_all<'a>(
     reader: &Reader,
     functions: Vec<&'a FunctionSummary>,
@@ -110,7 +110,7 @@ async fn decompile_all<'a>(
     let (total, mut reported) = (functions.len() as f64, Instant::now());
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let one = |function: &'a FunctionSummary| async move {
-        (&*function.address, decompile(reader, &function.address).await)
+        (&*function.address, decompile_giving_way(reader, &function.address).await)
     };
     let work = Vec::from_iter(functions.into_iter().map(one));
     let mut results = stream::iter(work).buffer_unordered(cores).enumerate();

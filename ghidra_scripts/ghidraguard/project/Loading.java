@@ -43,7 +43,10 @@ public final class Loading implements AutoCloseable {
       return new Loading(new Recipe(file, GzfLoader.class::isInstance, null, List.of()), request);
     } catch (IOException | RuntimeException e) {
       request.checkRunning();
-      throw failed("the packed program", e);
+      // Ghidra passes over a failure of the last write as it unpacks.
+      throw Kind.GHIDRA_ERROR.because(
+          "the packed program is damaged or cut off, or Ghidra could not write its copy: %s",
+          Failure.reason(e));
     }
   }
 
@@ -98,17 +101,13 @@ public final class Loading implements AutoCloseable {
         throw Unloadable.explain(recipe.file());
       }
       failIfUncompiled(e);
-      throw failed("the file", WriteErrors.in(e) == null ? failure : e);
+      if (WriteErrors.in(e) != null) {
+        throw Kind.GHIDRA_ERROR.because("Ghidra could not write its copy: %s", WriteErrors.in(e));
+      }
+      throw Kind.GHIDRA_ERROR.because(
+          "Ghidra's loader failed, so the file may be damaged or cut off: %s",
+          failure.getMessage());
     }
-  }
-
-  private static Failure failed(String what, Exception cause) {
-    String refusal = WriteErrors.in(cause);
-    return refusal == null
-        ? Kind.GHIDRA_ERROR.because(
-            "Ghidra's loader failed, so %s may be damaged or cut off: %s",
-            what, Failure.reason(cause))
-        : Kind.GHIDRA_ERROR.because("Ghidra could not write its copy of %s: %s", what, refusal);
   }
 
   public Program program() {

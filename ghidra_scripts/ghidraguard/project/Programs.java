@@ -271,7 +271,7 @@ public final class Programs {
       try {
         return work.run(slot);
       } finally {
-        lock.unlock();
+        slot.release(lock, request);
       }
     } finally {
       leave(slot);

@@ -12,7 +12,10 @@ import ghidraguard.wire.Request;
 import ghidraguard.wire.WriteErrors;
 import java.io.IOException;
 import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
@@ -20,6 +23,9 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 /** One place in the project, with the program there while it is open. */
 final class Slot {
   private static final long POLL_MILLIS = 20;
+
+  /** Most functions are decompiled sooner than a new decompiler would start. */
+  private static final int POLLS_BEFORE_INTERRUPTING = 10;
 
   final String path;
   final ReadWriteLock lock = new ReentrantReadWriteLock(true);
@@ -34,6 +40,8 @@ final class Slot {
   /** Whether a write has failed under a reader, after which Ghidra's buffers may be unsound. */
   volatile boolean isSpoiled;
 
+  private final AtomicInteger waitingWriters = new AtomicInteger();
+  private final Set<Request> givingWay = ConcurrentHashMap.newKeySet();
   private final Store store;
   private final Decompilers decompilers;
   private volatile Program program;
@@ -45,14 +53,41 @@ final class Slot {
     this.unsaved = unsaved;
   }
 
+  /**
+   * A request polls, so that it can be cancelled and holds up no reader meanwhile. Readers that
+   * overlap could thus keep a writer out for ever, so those of a long series give way to it.
+   */
   void acquire(Lock wanted, Request request) throws InterruptedException {
-    do {
-      request.checkRunning();
-      String holder = job;
-      if (holder != null) {
-        throw Kind.BUSY.because("`%s` is being %s; try again when that is done", name(), holder);
+    boolean isWriter = wanted == lock.writeLock();
+    boolean givesWay = request.args().flag("gives_way");
+    waitingWriters.addAndGet(isWriter ? 1 : 0);
+    try {
+      for (int polls = 0; true; polls++) {
+        request.checkRunning();
+        String holder = job;
+        if (holder != null) {
+          throw Kind.BUSY.because("`%s` is being %s; try again when that is done", name(), holder);
+        }
+        if (isWriter && polls >= POLLS_BEFORE_INTERRUPTING) {
+          givingWay.forEach(Request::giveWay);
+        }
+        if (givesWay && waitingWriters.get() > 0) {
+          Thread.sleep(POLL_MILLIS);
+        } else if (wanted.tryLock(POLL_MILLIS, TimeUnit.MILLISECONDS)) {
+          break;
+        }
       }
-    } while (!wanted.tryLock(POLL_MILLIS, TimeUnit.MILLISECONDS));
+    } finally {
+      waitingWriters.addAndGet(isWriter ? -1 : 0);
+    }
+    if (givesWay) {
+      givingWay.add(request);
+    }
+  }
+
+  void release(Lock held, Request request) {
+    givingWay.remove(request);
+    held.unlock();
   }
 
   String name() {

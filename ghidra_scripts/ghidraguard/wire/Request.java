@@ -113,6 +113,11 @@ public final class Request {
     }
   }
 
+  /** Stops a read that has offered to let edits go first. */
+  public void giveWay() {
+    stop(Kind.BUSY);
+  }
+
   void proceed() {
     leave.complete(true);
   }
@@ -132,6 +137,9 @@ public final class Request {
   }
 
   private Failure stopFailure() {
+    if (stopped.get() == Kind.BUSY) {
+      return Kind.BUSY.because("an edit of the program went first; call again");
+    }
     return timedOut()
         ? Kind.TIMEOUT.because("the deadline passed before Ghidra finished")
         : Kind.CANCELLED.because("the request was cancelled");

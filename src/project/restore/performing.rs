@@ -8,7 +8,7 @@ use policy::text::quoted;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Restorer;
+use super::restorer::Restorer;
 use crate::project::history::{At, Base, Plan, Record, Written};
 use crate::project::mending::Reach;
 use crate::project::parcel::Parcel;

@@ -3,7 +3,7 @@
 use guard::error::CallError;
 
 use super::performing::Report;
-use super::{RestoreResult, Restorer, row};
+use super::restorer::{RestoreResult, Restorer, row};
 use crate::project::history::{Plan, Record, Step, file_of};
 use crate::project::recording::Recording;
 

@@ -123,6 +123,27 @@ fn a_decompiler_that_is_over_its_time_is_ended() {
     eventually("another takes its place", || decompiles("right"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_first_search_lets_an_edit_go_first_and_loses_no_function() {
+    let world = world_with_project().env("GHIDRA_GUARD_DECOMPILE_S", "3600");
+    let (searcher, editor) = (Server::start(&world), Server::start(&world));
+    searcher.program("sample").c("leaf");
+    let [decompiler] = children(jvm(&searcher))[..] else { panic!("expected one decompiler") };
+    stop(decompiler);
+    let search = json!({"program": "sample", "query": "[{]", "limit": 0});
+    let first = reaching(decompiler, || begin(&searcher, "search_code", search.clone()));
+    let rename = json!({"program": "sample", "target": "answer", "new_name": "reply"});
+    let rename = begin(&editor, "rename_function", rename);
+    eventually("the slow function is given up", || has_pending_signal(decompiler));
+    signal(decompiler, Signal::CONT);
+    editor.client.response(rename).ok();
+
+    let (first, again) = (searcher.client.response(first).ok(), searcher.ok("search_code", search));
+    assert!(first["warnings"].as_array().is_none_or(Vec::is_empty), "{first:#}");
+    assert_eq!(first["returned"], again["returned"]);
+}
+
 /// Stops the one decompiler, which then stands for a slow one, and returns it with a call to it.
 #[cfg(target_os = "linux")]
 fn hold_up(server: &Server, function: &str) -> (u32, u64) {

@@ -14,7 +14,10 @@ use super::strace::{Act, Fault, Tracer};
 use crate::engine::processes::signal;
 use crate::guard::assert_ends;
 use crate::support::{World, stderr};
-use crate::tools::lab::{PROJECT, Server, eventually, projects, rows};
+use crate::tools::lab::{PROJECT, Server, eventually, projects, rows, text};
+
+/// Ghidra may drop the cause when it fails to write these: its list of programs, and what it unpacks.
+const UNTOLD: [&str; 3] = [".prp", ".dat", ".pdb.db/"];
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Victim {
@@ -106,10 +109,9 @@ impl Rig {
             Harm::At(act, spared, fault) => {
                 let tracer = Tracer::injecting(process, act, spared, fault);
                 let (reply, hit) = (self.send(&request), tracer.finish());
-                // Ghidra learns no cause when it fails to rename, or to write its list of programs.
-                let is_of_list = |file: &String| file.ends_with(".prp") || file.ends_with(".dat");
-                let is_untold =
-                    victim == Victim::Jvm && (act == Act::Rename || hit.iter().any(is_of_list));
+                let is_untold = victim == Victim::Jvm
+                    && (act == Act::Rename
+                        || hit.iter().any(|file| UNTOLD.iter().any(|it| file.contains(it))));
                 let hit_files = !hit.is_empty() && hit.iter().all(|file| file.starts_with('/'));
                 if let (Reply::Failed(message), Some(cause)) = (&reply, fault.cause())
                     && hit_files
@@ -175,6 +177,16 @@ impl Rig {
             "after {reply:?} of {job:?} there is\n{now}\nand not\n{before}\nor\n{after}"
         );
 
+        if now["calls"] != before["calls"] {
+            let calls = self.server.program("fw").ok("list_history", json!({}))["calls"].take();
+            let restored = self.world.run(&["restore", "fw", "--call", text(&calls[0]["call"])]);
+            assert!(restored.status.success(), "after {reply:?}: {restored:?}");
+            assert_eq!(
+                content(&self.server, "fw"),
+                before["fw"],
+                "after {reply:?} and its undoing"
+            );
+        }
         let restored = self.world.run(&["restore", "fw", "--since", &self.furnished.since]);
         assert!(restored.status.success(), "after {reply:?}: {restored:?}");
         assert_eq!(

@@ -225,5 +225,5 @@ fn a_tool_that_deletes_is_never_handed_a_copy() {
     remove("file").fails("unsupported").saying("`guessed`");
     assert!(server.calls().is_empty());
     assert!(remove("guessed").is_ok());
-    assert_eq!(server.got("tools/call")[0]["params"]["arguments"]["path"], "todo.txt");
+    assert_eq!(server.got("tools/call")[0]["arguments"]["path"], "todo.txt");
 }

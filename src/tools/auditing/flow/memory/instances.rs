@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use guard::error::CallError;
 
-use super::linking::relayed;
+use super::relays::relayed;
 use crate::project::Budget;
 use crate::tools::auditing::flow::function::{Function, Id};
 use crate::tools::auditing::flow::graph::Graph;

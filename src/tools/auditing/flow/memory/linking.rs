@@ -7,8 +7,9 @@ use guard::error::CallError;
 use super::instances::{Index, Instances};
 use super::location::Object;
 use super::pointers::{Node, Pointers, Rule};
+use super::relays::relayed;
 use crate::project::Budget;
-use crate::tools::auditing::flow::function::{Function, Id};
+use crate::tools::auditing::flow::function::Id;
 use crate::tools::auditing::flow::model::Model;
 use crate::tools::auditing::flow::place::{Direction, Place, Point, Root, Span};
 use crate::tools::auditing::flow::summary::{Alias, Move};
@@ -17,8 +18,6 @@ use crate::tools::auditing::flow::summary::{Alias, Move};
 /// not.
 const MOST_COPIED: i64 = 256;
 const USUALLY_COPIED: i64 = 64;
-/// How many places the address of a function is followed through, within one function.
-const MOST_RELAYS: usize = 300;
 
 pub struct Linker<'a> {
     instances: Instances<'a>,
@@ -215,21 +214,4 @@ impl<'a> Linker<'a> {
             self.assign(caller, &to.into(), returned);
         }
     }
-}
-
-/// The places that a value is moved to or from, past any variables. The address of a function is no
-/// pointer in a summary, so it takes the moves.
-pub fn relayed(function: &Function, start: Root, direction: Direction) -> BTreeSet<&Place> {
-    let is_variable = |place: &Place| place.is_value() && matches!(place.root, Root::Value(_));
-    let (mut found, mut pending) = (BTreeSet::new(), vec![start]);
-    while let Some(root) = pending.pop().filter(|_| found.len() < MOST_RELAYS) {
-        for Move { from, to, .. } in function.moves_from(root, direction) {
-            let (near, far) = if direction == Direction::Forward { (from, to) } else { (to, from) };
-            if near.is_value() && found.insert(far) && is_variable(far) {
-                pending.push(far.root);
-            }
-        }
-    }
-    found.retain(|place| !is_variable(place));
-    found
 }

@@ -13,6 +13,7 @@ mod instances;
 mod linking;
 mod location;
 mod pointers;
+mod relays;
 mod spread;
 
 use std::collections::HashSet;
