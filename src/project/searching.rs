@@ -22,12 +22,6 @@ impl<T> Searched<T> {
     pub fn count(&self) -> usize {
         self.answers.len() + self.ruled_out.len()
     }
-
-    /// So that a result which is too long loses the programs without a hit first.
-    pub fn hits_first(mut self, has_hit: impl Fn(&T) -> bool) -> Self {
-        self.answers.sort_by_key(|answer| !has_hit(answer));
-        self
-    }
 }
 
 impl Context {

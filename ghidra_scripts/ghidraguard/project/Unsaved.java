@@ -33,7 +33,7 @@ final class Unsaved {
 
   /** The versions of a file that is checked out from a repository are not numbered by its saves. */
   static boolean isPossible(DomainFile file) {
-    return file.canSave() && !file.isVersioned();
+    return !file.isReadOnly() && !file.isVersioned();
   }
 
   static String newRevision(DomainFile file) {

@@ -99,9 +99,8 @@ impl Targets {
             });
             Ok(paged.collect::<Vec<_>>())
         };
-        let searched = cx.each_program(programs.is_one(), Sought::Anything, rows_of).await?;
         let Searched { answers: results, failures, .. } =
-            searched.hits_first(|rows| rows.iter().any(|row| row.total > 0));
+            cx.each_program(programs.is_one(), Sought::Anything, rows_of).await?;
         Ok(XrefList {
             program: only.unwrap_or_else(|| "*".to_owned()),
             direction: direction.to_owned(),

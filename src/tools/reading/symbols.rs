@@ -70,7 +70,7 @@ impl Tool for ListSymbolsProject {
         let searched =
             cx.each_program(false, Sought::Symbols { kind: &kind, pattern }, list).await?;
         let (programs_searched, Searched { answers: results, failures, .. }) =
-            (searched.count(), searched.hits_first(|list| list.total > 0));
+            (searched.count(), searched);
         let total = results.iter().map(|list| list.total).sum();
         Ok(SymbolListProject { kind, programs_searched, total, results, failures })
     }

@@ -61,7 +61,7 @@ impl Tool for SearchCodeProject {
         let run = |program| search.clone().run(cx, program);
         let searched = cx.each_program(false, search.sought(), run).await?;
         let (programs_searched, Searched { answers: results, failures, .. }) =
-            (searched.count(), searched.hits_first(|result| result.returned > 0));
+            (searched.count(), searched);
         Ok(CodeSearchProjectResults {
             backend: search.backend(),
             query: search.query,

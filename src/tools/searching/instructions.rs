@@ -204,9 +204,8 @@ impl Stretch {
                 hits: rows,
             })
         };
-        let searched = cx.each_program(programs.is_one(), Sought::Anything, hits_in).await?;
         let Searched { answers: results, failures, .. } =
-            searched.hits_first(|list| list.total > 0);
+            cx.each_program(programs.is_one(), Sought::Anything, hits_in).await?;
         let total = results.iter().map(|list| list.total).sum();
         Ok(InstructionSearchResults {
             query,

@@ -75,7 +75,7 @@ fn every_planted_flow_is_found_and_no_decoy() {
         "scanf: scanned length",
     ];
     for program in [plain(), hardened()] {
-        let found = program.ok("find_flows", json!({}));
+        let found = program.ok("find_flows", json!({"limit": 0}));
         assert_eq!(Vec::from_iter(named(&found)), planted, "{}", program.name);
     }
 }

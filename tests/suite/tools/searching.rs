@@ -163,18 +163,19 @@ fn a_search_of_several_programs_goes_on_after_one_that_fails() {
 }
 
 #[test]
-fn programs_with_a_hit_come_first_so_that_a_cut_spares_them() {
-    let programs = ["crackme", "sample"].map(|name| lab().shared(name).name);
+fn a_search_of_many_programs_that_is_cut_keeps_the_last_ones_hit() {
+    let world = super::lab::world_with_project();
+    let policy =
+        world.write("short.toml", "version = 1\ndefault = 'allow'\noutput.max_chars = 2000");
+    let server = super::lab::Server::of(world.serve(&["--policy", policy.to_str().unwrap()]));
+    for nth in 0..6 {
+        server.ok("analyze_binary", crate::engine::repair::tiny(&world, &format!("{nth:a>200}")));
+    }
     for (tool, args) in [
-        ("search_code_project", json!({"programs": programs, "query": "diamond"})),
-        (
-            "list_symbols_project",
-            json!({"programs": programs, "kind": "function", "pattern": "diamond"}),
-        ),
-        ("list_xrefs_to", json!({"program": programs, "target": "leaf"})),
-        ("search_constants", json!({"program": programs, "value": 42})),
+        ("search_code_project", json!({"query": "0x600df00d"})),
+        ("search_constants", json!({"program": "*", "value": "0x600df00d"})),
     ] {
-        let found = column(&lab().ok(tool, args)["results"], "program");
-        assert_eq!(found, json!(["sample", "crackme"]), "{tool}");
+        let found = server.ok(tool, args);
+        assert!(rows(&column(&found["results"], "program")).contains(&json!("sample")), "{found}");
     }
 }

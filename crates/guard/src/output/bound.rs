@@ -42,6 +42,8 @@ struct Cut {
     is_text: bool,
     /// Whether the rows are a page, which `offset` moves.
     is_page: bool,
+    /// How many rows went first, as they told only of a program in which nothing was found.
+    empty: usize,
 }
 
 struct Cutter {
@@ -81,6 +83,13 @@ impl Cut {
             (false, true) => next("offset", 0),
             _ => None,
         };
+        if self.empty > 0 {
+            let (with_hits, empty) = (of - self.empty, self.empty);
+            let rest = if *kept < with_hits { ": ask for the rest in a narrower call" } else { "" };
+            return format!(
+                "`{field}` leaves out {empty} rows without a hit, and has {kept} of the other {with_hits}{rest}"
+            );
+        }
         let unit = if self.is_text { "lines" } else { "rows" };
         let way_on = way_on.unwrap_or_else(|| "ask for the rest in a narrower call".to_owned());
         format!("`{field}` has the first {kept} of {of} {unit}: {way_on}")
@@ -107,10 +116,13 @@ fn fit_object(fields: &mut Map<String, Value>, room: usize, cutter: &mut Cutter)
 const MIN_FIELD_SIZE: usize = 100;
 
 fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cutter: &mut Cutter) {
+    let mut empty = 0;
     let (kept, of, is_text) = match fields.get_mut(name) {
         Some(Value::Object(inner)) => return fit_object(inner, room, cutter),
         Some(Value::Array(rows)) => {
             let of = rows.len();
+            rows.retain(|row| !is_without_hits(row));
+            empty = of - rows.len();
             fit_rows(rows, room, cutter);
             if rows.len() == of {
                 return;
@@ -131,7 +143,14 @@ fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cutter: &
             *value = true.into();
         }
     }
-    cutter.cuts.push(Cut { field: name.to_owned(), kept, of, is_text, is_page });
+    cutter.cuts.push(Cut { field: name.to_owned(), kept, of, is_text, is_page, empty });
+}
+
+/// A search of many programs has a row for each, and the few with a hit may be the last.
+fn is_without_hits(row: &Value) -> bool {
+    let is_zero = |count| row.get(count).map(|count| *count == 0);
+    row.get("program").is_some_and(Value::is_string)
+        && is_zero("total").or(is_zero("returned")) == Some(true)
 }
 
 /// Keeps the rows that fit, or else as much of the first as does.

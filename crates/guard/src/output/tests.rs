@@ -30,6 +30,23 @@ fn a_result_is_untouched_up_to_its_last_character() {
 }
 
 #[test]
+fn programs_without_a_hit_are_cut_first_and_only_from_a_result_that_is_too_long() {
+    let row = |nth, hits: usize| json!({"program": format!("p{nth}"), "returned": hits});
+    let search = |programs| {
+        let rows = (1..=programs).map(|nth| row(nth, usize::from(nth == programs)));
+        finished(json!({"results": Vec::from_iter(rows)}), json!({}), &SMALL)
+    };
+    assert_eq!(search(2), json!({"results": [row(1, 0), row(2, 1)]}));
+    let cut = search(300);
+    assert_eq!(cut["results"], json!([row(300, 1)]));
+    let said = cut["warnings"][0]["message"].as_str().unwrap();
+    assert!(
+        said.ends_with("leaves out 299 rows without a hit, and has 1 of the other 1"),
+        "{said}"
+    );
+}
+
+#[test]
 fn a_page_is_cut_at_a_row_and_names_the_next_offset() {
     let rows: Vec<_> = (0..200).map(|n| json!({"name": format!("f{n}")})).collect();
     let page = json!({"total": 900, "returned": 200, "truncated": false, "functions": rows});

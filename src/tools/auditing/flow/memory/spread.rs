@@ -9,9 +9,10 @@ use super::accesses::{Read, Reader, Readers, locations};
 use super::instances::Index;
 use super::location::{Location, Object};
 use super::pointers::{COMPARISONS_PER_WORK, Member};
-use super::{Memory, Reached, Seed};
+use super::solved::Memory;
 use crate::project::Budget;
 use crate::tools::auditing::flow::blocks::{Position, Reach};
+use crate::tools::auditing::flow::function::Id;
 use crate::tools::auditing::flow::place::{Direction, Place, Point, Root, Span, WINDOW};
 use crate::tools::auditing::flow::search::{Arrival, Way};
 use crate::tools::auditing::flow::summary::Move;
@@ -24,6 +25,27 @@ const BLOCKS_PER_WORK: usize = 4;
 /// The largest element that a container is taken to copy, if the size is not known.
 const LARGEST_ELEMENT: i64 = 256;
 
+/// Where input starts, and the line that is its first step.
+pub type Seed = (Id, Place, Position, Option<Point>);
+
+/// What one source's data gets to.
+#[derive(Default)]
+pub struct Reached {
+    pub arrivals: Vec<Arrival>,
+    pub trails: Trails,
+    /// The functions in which it was followed to the end: those under `main`, unless a limit was
+    /// met.
+    pub(super) exhausted: HashSet<Id>,
+    /// The lines that write it through a pointer of which no object is known.
+    pub(super) lost: HashSet<(Id, Point)>,
+}
+
+impl Memory<'_> {
+    pub fn spread(&self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
+        Spread::new(self).run(seeds, budget)
+    }
+}
+
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 enum Data {
     Value(Root),
@@ -33,7 +55,7 @@ enum Data {
     Given(Location, Position),
 }
 
-pub struct Spread<'a> {
+struct Spread<'a> {
     memory: &'a Memory<'a>,
     pending: VecDeque<(Index, Data, Trail)>,
     seen: HashSet<(Index, Data)>,
@@ -51,7 +73,7 @@ pub struct Spread<'a> {
 }
 
 impl<'a> Spread<'a> {
-    pub fn new(memory: &'a Memory<'a>) -> Self {
+    fn new(memory: &'a Memory<'a>) -> Self {
         let (pending, seen, taken, covered, has_object, readers, kept, work, trails, arrivals) =
             Default::default();
         Self {
@@ -69,9 +91,11 @@ impl<'a> Spread<'a> {
         }
     }
 
-    pub fn run(mut self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
+    fn run(mut self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
         for (function, place, position, line) in seeds {
             budget.check()?;
+            // The command line comes in by the head of `main`.
+            let line = line.or((place.root == Root::Argv).then_some(0));
             for &index in self.memory.instances.of(*function) {
                 let trail = self.trails.extend(Trail::default(), *function, line.as_slice());
                 self.put(index, place, *position, trail);
