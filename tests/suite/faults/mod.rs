@@ -30,7 +30,7 @@ fn rehearse(rig: &mut Rig) -> BTreeMap<Job, Rehearsal> {
 /// The first and the last act on each file, and every `stride`th in all.
 fn places(files: &[String], stride: usize) -> BTreeSet<usize> {
     let last = BTreeMap::from_iter(files.iter().zip(0..));
-    let first = BTreeMap::from_iter(files.iter().zip(0..files.len()).rev());
+    let first = BTreeMap::from_iter(files.iter().enumerate().rev().map(|(at, file)| (file, at)));
     (0..files.len()).step_by(stride).chain(first.into_values()).chain(last.into_values()).collect()
 }
 

@@ -75,7 +75,8 @@ impl Tracer {
     /// Its result is the file of each act.
     pub fn watching(process: u32, act: Act) -> Self {
         let (child, output) = attach(process, act, None);
-        let files = move || output.flatten().filter_map(|line| file_in(&line)).collect();
+        let files =
+            move || output.map_while(Result::ok).filter_map(|line| file_in(&line)).collect();
         Self { running: Arc::new(Some(child).into()), thread: thread::spawn(files) }
     }
 
@@ -96,7 +97,7 @@ impl Tracer {
                 resume(process);
             }
             let mut hit = Vec::new();
-            for line in output.flatten().filter(|line| is_hit(line, fault)) {
+            for line in output.map_while(Result::ok).filter(|line| is_hit(line, fault)) {
                 hit.push(file_in(&line).unwrap_or(line));
                 if fault == Fault::IoError {
                     current.lock().iter_mut().for_each(interrupt);
@@ -116,7 +117,7 @@ impl Tracer {
 /// Returns once the process has done so many acts on files, or false if the tracing ends first.
 fn step(process: u32, output: &mut Output, acts: usize) -> bool {
     let mut done = 0;
-    output.flatten().any(|line| {
+    output.map_while(Result::ok).any(|line| {
         done += usize::from(file_in(&line).is_some());
         if done < acts {
             resume(process);

@@ -172,8 +172,8 @@ fn a_search_of_many_programs_that_is_cut_keeps_the_last_ones_hit() {
         server.ok("analyze_binary", crate::engine::repair::tiny(&world, &format!("{nth:a>200}")));
     }
     for (tool, args) in [
-        ("search_code_project", json!({"query": "0x600df00d"})),
-        ("search_constants", json!({"program": "*", "value": "0x600df00d"})),
+        ("search_code_project", json!({"query": "diamond"})),
+        ("search_constants", json!({"program": "*", "value": 42})),
     ] {
         let found = server.ok(tool, args);
         assert!(rows(&column(&found["results"], "program")).contains(&json!("sample")), "{found}");

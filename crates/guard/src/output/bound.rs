@@ -83,16 +83,15 @@ impl Cut {
             (false, true) => next("offset", 0),
             _ => None,
         };
-        if self.empty > 0 {
-            let (with_hits, empty) = (of - self.empty, self.empty);
-            let rest = if *kept < with_hits { ": ask for the rest in a narrower call" } else { "" };
-            return format!(
-                "`{field}` leaves out {empty} rows without a hit, and has {kept} of the other {with_hits}{rest}"
-            );
+        let (empty, of) = (self.empty, of - self.empty);
+        let thinned = format!("`{field}` leaves out {empty} rows without a hit");
+        if empty > 0 && *kept == of {
+            return thinned;
         }
+        let start = if empty > 0 { thinned + ", and" } else { format!("`{field}`") };
         let unit = if self.is_text { "lines" } else { "rows" };
         let way_on = way_on.unwrap_or_else(|| "ask for the rest in a narrower call".to_owned());
-        format!("`{field}` has the first {kept} of {of} {unit}: {way_on}")
+        format!("{start} has the first {kept} of {of} {unit}: {way_on}")
     }
 }
 

@@ -40,10 +40,7 @@ fn programs_without_a_hit_are_cut_first_and_only_from_a_result_that_is_too_long(
     let cut = search(300);
     assert_eq!(cut["results"], json!([row(300, 1)]));
     let said = cut["warnings"][0]["message"].as_str().unwrap();
-    assert!(
-        said.ends_with("leaves out 299 rows without a hit, and has 1 of the other 1"),
-        "{said}"
-    );
+    assert!(said.ends_with("leaves out 299 rows without a hit"), "{said}");
 }
 
 #[test]
