@@ -49,7 +49,7 @@ final class LockedProject extends DefaultProject {
       return new LockedProject(locator, false);
     } catch (LockException e) {
       if (locator.getMarkerFile().getUsableSpace() == 0) {
-        throw Kind.GHIDRA_ERROR.because("Ghidra cannot write its lock, as `TMPDIR` is full");
+        throw Kind.GHIDRA_ERROR.because("Ghidra could not write its lock: `TMPDIR` is full");
       }
       throw Kind.BUSY.because(
           "project `%s` is open in another Ghidra%s; close it there and try again",

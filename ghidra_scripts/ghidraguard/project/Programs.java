@@ -4,26 +4,17 @@ import ghidra.framework.model.DomainFile;
 import ghidra.framework.model.DomainFolder;
 import ghidra.program.model.listing.Program;
 import ghidraguard.wire.Args;
-import ghidraguard.wire.Kind;
 import ghidraguard.wire.Request;
 import ghidraguard.wire.WriteErrors;
 import java.io.File;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 
-/** Lends out programs, to many readers or one writer each, and keeps the recent ones open. */
+/** Lends out programs, to many readers or one writer each. */
 public final class Programs {
-  private static final int MAX_OPEN = Integer.getInteger("ghidraguard.openPrograms", 8);
-
   private final Store store;
-  private final Redo redo;
+  private final Slots slots;
   private final Decompilers decompilers = new Decompilers();
-
-  /** By project path, least recently used first. */
-  private final Map<String, Slot> slots = new LinkedHashMap<>(16, 0.75f, true);
 
   /** An op on the program that the request names. */
   public interface Work {
@@ -48,10 +39,6 @@ public final class Programs {
    */
   public record Written(Object result, String before, String after, boolean isUnsaved) {}
 
-  interface SlotWork<T> {
-    T run(Slot slot) throws Exception;
-  }
-
   /** What the engine holds at the moment. */
   public record Status(
       boolean projectOpen,
@@ -62,12 +49,12 @@ public final class Programs {
 
   public Programs(Store store, Redo redo) {
     this.store = store;
-    this.redo = redo;
+    slots = new Slots(path -> new Slot(path, store, decompilers, new Unsaved(redo)), store);
   }
 
   /** Runs work that changes nothing. */
   public Object read(Request request, Work work) throws Exception {
-    return locked(
+    return slots.locked(
         request,
         request.args().text("program"),
         ReadWriteLock::readLock,
@@ -168,17 +155,19 @@ public final class Programs {
 
   /** Returns the named program's revision, or null if there is no such program. */
   public String revision(Request request) throws Exception {
-    return locked(request, request.args().text("program"), ReadWriteLock::readLock, Slot::revision);
+    return slots.locked(
+        request, request.args().text("program"), ReadWriteLock::readLock, Slot::revision);
   }
 
   /** Returns the receipt in the named program's file. */
   public Receipt receipt(Request request) throws Exception {
-    return locked(request, request.args().text("program"), ReadWriteLock::readLock, Slot::receipt);
+    return slots.locked(
+        request, request.args().text("program"), ReadWriteLock::readLock, Slot::receipt);
   }
 
   /** Runs work on a private copy of the program, whose changes are thrown away. */
   public Object onCopy(Request request, Work work) throws Exception {
-    return locked(
+    return slots.locked(
         request,
         request.args().text("program"),
         ReadWriteLock::readLock,
@@ -199,7 +188,7 @@ public final class Programs {
 
   /** Packs the program's file without opening it. If that lacks edits, {@code failure} stands. */
   void packAsStored(Request request, File packed, Exception failure) throws Exception {
-    locked(
+    slots.locked(
         request,
         request.args().text("program"),
         ReadWriteLock::readLock,
@@ -213,31 +202,24 @@ public final class Programs {
   }
 
   /** Closes every program without saving, and releases the project's lock. */
-  public synchronized void closeProject() {
-    for (Slot slot : slots.values()) {
-      if (slot.users > 0) {
-        throw Kind.BUSY.because("`%s` is still in use", slot.name());
-      }
-    }
-    slots.values().forEach(Slot::close);
-    slots.clear();
-    store.close();
+  public void closeProject() {
+    slots.closeProject();
   }
 
   /** Reports without waiting for any program. */
-  public synchronized Status status() {
+  public Status status() {
     Runtime runtime = Runtime.getRuntime();
     return new Status(
         store.isOpen(),
-        slots.values().stream().filter(Slot::isOpen).map(Slot::name).sorted().toList(),
+        slots.openNames(),
         decompilers.count(),
         runtime.totalMemory() - runtime.freeMemory(),
         runtime.maxMemory());
   }
 
   /** Runs work alone. With a {@code job}, such as "imported", others are turned away meanwhile. */
-  <T> T exclusively(Request request, String name, String job, SlotWork<T> work) throws Exception {
-    return locked(
+  <T> T exclusively(Request request, String name, String job, Slots.Work<T> work) throws Exception {
+    return slots.locked(
         request,
         name,
         ReadWriteLock::writeLock,
@@ -256,52 +238,5 @@ public final class Programs {
     Object result = work.run(new Context(request, program, decompilers));
     request.checkWrites();
     return result;
-  }
-
-  private <T> T locked(
-      Request request,
-      String name,
-      java.util.function.Function<ReadWriteLock, Lock> side,
-      SlotWork<T> work)
-      throws Exception {
-    Slot slot = enter(isOpenAtTheTop(name) ? "/" + name : store.pathOf(name));
-    try {
-      Lock lock = side.apply(slot.lock);
-      slot.acquire(lock, request);
-      try {
-        return work.run(slot);
-      } finally {
-        slot.release(lock, request);
-      }
-    } finally {
-      leave(slot);
-    }
-  }
-
-  /** Spares most requests the project's own lookup, which goes to the disk. */
-  private synchronized boolean isOpenAtTheTop(String name) {
-    Slot slot = name.contains("/") ? null : slots.get("/" + name);
-    return slot != null && slot.isOpen();
-  }
-
-  private synchronized Slot enter(String path) {
-    Slot slot =
-        slots.computeIfAbsent(
-            path, unused -> new Slot(path, store, decompilers, new Unsaved(redo)));
-    slot.users++;
-    return slot;
-  }
-
-  private synchronized void leave(Slot left) {
-    left.users--;
-    if (left.users == 0 && left.isSpoiled) {
-      left.close();
-    }
-    long surplus = slots.values().stream().filter(Slot::isOpen).count() - MAX_OPEN;
-    slots.values().stream()
-        .filter(slot -> slot.users == 0 && slot.isOpen())
-        .limit(Math.max(surplus, 0))
-        .forEach(Slot::close);
-    slots.values().removeIf(slot -> slot.users == 0 && !slot.isOpen() && !slot.hasUnsaved());
   }
 }

@@ -31,7 +31,7 @@ final class Slot {
   final ReadWriteLock lock = new ReentrantReadWriteLock(true);
   final Unsaved unsaved;
 
-  /** Requests that hold or await the lock; guarded by the {@link Programs} that owns this slot. */
+  /** Requests that hold or await the lock; guarded by the {@link Slots} that owns this slot. */
   int users;
 
   /** Long work that holds the write lock, which others are told about instead of waiting. */

@@ -104,6 +104,11 @@ fn a_jvm_copies_little_to_the_temporary_folder() {
     let files = WalkDir::new(home_of(jvm(&server))).into_iter().flatten();
     let bytes: u64 = files.flat_map(|file| file.path().symlink_metadata()).map(|it| it.len()).sum();
     assert!(bytes < 32 << 20, "{bytes}");
+    // The analyzer is there only if it can read its signatures, which a build from source lacks.
+    let options = server.program("a").ok("list_analysis_options", json!({})).to_string();
+    assert!(
+        options.contains("\"Function ID\"") || std::env::var_os("GHIDRA_INSTALL_DIR").is_some()
+    );
 }
 
 #[test]
