@@ -32,6 +32,11 @@ pub(crate) fn lower(code: &str) -> Result<Lowered, Failure> {
     survey.visit_body(module.suite());
     let mut lowering = Lowering { source: code, survey, ..Lowering::default() };
     match module.suite().split_last() {
+        // The parser lets this pass, and the error would then be about our call around it.
+        Some((Stmt::Expr(result), _)) if result.value.is_starred_expr() => {
+            let message = "SyntaxError: can't use starred expression here";
+            return Err(Failure::at(code, result.range.start().into(), message));
+        }
         // What is made of literals alone needs no prelude.
         Some((Stmt::Expr(result), earlier)) if any_over_expr(&result.value, Expr::is_name_expr) => {
             lowering.visit_body(earlier);
@@ -82,6 +87,11 @@ impl<'a> Visitor<'a> for Lowering<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_starred_result_is_refused_and_a_tuple_with_one_is_not() {
+        assert_eq!(["*i()", "*i(),"].map(|code| lower(code).is_ok()), [false, true]);
+    }
 
     #[test]
     fn fuzzed_python_is_refused_or_lowered_to_python_that_loses_no_line() {
