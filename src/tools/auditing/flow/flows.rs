@@ -184,7 +184,8 @@ fn seeds(graph: &Graph, wanted: Option<&[Wanted]>) -> BTreeMap<String, Vec<Seed>
         let reads_argv = function.moves_from(Root::Argv, Direction::Forward).next().is_some();
         if wants_argv(wanted) && (reads_argv || !function.aliases.based_on(Root::Argv).is_empty()) {
             let strings = Root::Argv.behind(&[Span::OPEN, Span::OPEN]);
-            seeds.entry(ARGV.to_owned()).or_default().push((id, strings, Position::Edge, None));
+            // The command line comes in by the head of `main`.
+            seeds.entry(ARGV.to_owned()).or_default().push((id, strings, Position::Edge, Some(0)));
         }
         for (&at, site) in &function.calls {
             for target in &site.targets {

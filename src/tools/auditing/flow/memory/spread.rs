@@ -94,8 +94,6 @@ impl<'a> Spread<'a> {
     fn run(mut self, seeds: &[Seed], budget: &Budget) -> Result<Reached, CallError> {
         for (function, place, position, line) in seeds {
             budget.check()?;
-            // The command line comes in by the head of `main`.
-            let line = line.or((place.root == Root::Argv).then_some(0));
             for &index in self.memory.instances.of(*function) {
                 let trail = self.trails.extend(Trail::default(), *function, line.as_slice());
                 self.put(index, place, *position, trail);
