@@ -54,10 +54,8 @@ public final class Programs {
 
   /** Runs work that changes nothing. */
   public Object read(Request request, Work work) throws Exception {
-    return slots.locked(
+    return shared(
         request,
-        request.args().text("program"),
-        ReadWriteLock::readLock,
         slot -> {
           try {
             return run(work, request, slot.open(request));
@@ -70,10 +68,8 @@ public final class Programs {
 
   /** Runs work alone, and either keeps its changes or drops them all. */
   public Written write(Request request, Change change) throws Exception {
-    return exclusively(
+    return alone(
         request,
-        request.args().text("program"),
-        null,
         slot -> {
           String before = slot.revision();
           boolean isKept = false;
@@ -97,10 +93,8 @@ public final class Programs {
 
   /** Saves the edits that the program's file lacks. Its revision stays as it is. */
   public void save(Request request) throws Exception {
-    exclusively(
+    alone(
         request,
-        request.args().text("program"),
-        null,
         slot -> {
           slot.saveEdits(request);
           return null;
@@ -109,10 +103,8 @@ public final class Programs {
 
   /** Drops the edits of the last request that left them unsaved, as their record has failed. */
   public void retract(Request request) throws Exception {
-    exclusively(
+    alone(
         request,
-        request.args().text("program"),
-        null,
         slot -> {
           slot.unsaved.retract();
           slot.close();
@@ -122,10 +114,8 @@ public final class Programs {
 
   /** Runs work on the packed program at {@code path}, which then takes the named one's place. */
   public Written rebuild(Request request, Change change) throws Exception {
-    return exclusively(
+    return alone(
         request,
-        request.args().text("program"),
-        null,
         slot -> {
           String before = slot.revision();
           DomainFolder folder = slot.folderToWrite(request.args().flag("replace"));
@@ -155,22 +145,18 @@ public final class Programs {
 
   /** Returns the named program's revision, or null if there is no such program. */
   public String revision(Request request) throws Exception {
-    return slots.locked(
-        request, request.args().text("program"), ReadWriteLock::readLock, Slot::revision);
+    return shared(request, Slot::revision);
   }
 
   /** Returns the receipt in the named program's file. */
   public Receipt receipt(Request request) throws Exception {
-    return slots.locked(
-        request, request.args().text("program"), ReadWriteLock::readLock, Slot::receipt);
+    return shared(request, Slot::receipt);
   }
 
   /** Runs work on a private copy of the program, whose changes are thrown away. */
   public Object onCopy(Request request, Work work) throws Exception {
-    return slots.locked(
+    return shared(
         request,
-        request.args().text("program"),
-        ReadWriteLock::readLock,
         slot -> {
           Program copy =
               (Program)
@@ -188,10 +174,8 @@ public final class Programs {
 
   /** Packs the program's file without opening it. If that lacks edits, {@code failure} stands. */
   void packAsStored(Request request, File packed, Exception failure) throws Exception {
-    slots.locked(
+    shared(
         request,
-        request.args().text("program"),
-        ReadWriteLock::readLock,
         slot -> {
           if (slot.hasUnsaved()) {
             throw failure;
@@ -231,6 +215,14 @@ public final class Programs {
             slot.job = null;
           }
         });
+  }
+
+  private <T> T shared(Request request, Slots.Work<T> work) throws Exception {
+    return slots.locked(request, request.args().text("program"), ReadWriteLock::readLock, work);
+  }
+
+  private <T> T alone(Request request, Slots.Work<T> work) throws Exception {
+    return exclusively(request, request.args().text("program"), null, work);
   }
 
   private Object run(Work work, Request request, Program program) throws Exception {
