@@ -2,24 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use guard::error::CallError;
 use policy::text::quoted;
 
-/// As the engine words a failure of which Ghidra tells it no more, and as the C library words the
-/// causes in the locale that a JVM gets.
-const CAUSES: [&str; 7] = [
-    "Ghidra could not save",
-    "Ghidra could not write",
-    "No space left on device",
-    "Disk quota exceeded",
-    "File too large",
-    "Input/output error",
-    "Read-only file system",
-];
 /// Ghidra has removed what it could not finish, so a full disk may have this much free again.
 const NEARLY_FULL_BYTES: u64 = 256 << 20;
 
 /// The folders that a JVM writes, each with what it is.
+#[derive(Default)]
 pub(super) struct Disks(Vec<(&'static str, PathBuf)>);
 
 impl Disks {
@@ -28,12 +17,10 @@ impl Disks {
         Self(database.into_iter().chain([("`TMPDIR`", temporary.to_owned())]).collect())
     }
 
-    pub(super) fn name_in(&self, mut error: CallError) -> CallError {
-        if CAUSES.iter().any(|cause| error.message.contains(cause)) {
-            let places = Vec::from_iter(self.0.iter().map(|(what, folder)| describe(what, folder)));
-            error.message += &format!(". Ghidra writes to {}", places.join(", and to "));
-        }
-        error
+    /// `failure`, with a sentence that says where the write may have been.
+    pub(super) fn added_to(&self, failure: &str) -> String {
+        let places = Vec::from_iter(self.0.iter().map(|(what, folder)| describe(what, folder)));
+        format!("{failure}. Ghidra writes to {}", places.join(", and to "))
     }
 }
 

@@ -5,6 +5,8 @@ use guard::error::{CallError, ErrorKind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::disks::Disks;
+
 pub const MOST_FRAME_BYTES: usize = 64 << 20;
 
 #[derive(Debug)]
@@ -33,13 +35,15 @@ struct Frame {
 struct Failure {
     kind: String,
     message: String,
+    #[serde(default)]
+    is_write: bool,
 }
 
 /// The request that `line` belongs to, and what happened to it.
-pub fn parse(line: &[u8]) -> Option<(u64, Event)> {
+pub(super) fn parse(line: &[u8], disks: &Disks) -> Option<(u64, Event)> {
     let frame: Frame = serde_json::from_slice(line).ok()?;
     let event = match frame {
-        Frame { error: Some(failure), .. } => failure.into(),
+        Frame { error: Some(failure), .. } => failure.into_event(disks),
         Frame { rows: Some(rows), .. } => Event::Rows(rows),
         Frame { progress: Some(mut progress), .. } => {
             progress.total.take_if(|total| *total == 0.0);
@@ -52,12 +56,13 @@ pub fn parse(line: &[u8]) -> Option<(u64, Event)> {
     Some((frame.id, event))
 }
 
-impl From<Failure> for Event {
-    fn from(Failure { kind, message }: Failure) -> Self {
+impl Failure {
+    fn into_event(self, disks: &Disks) -> Event {
+        let message = if self.is_write { disks.added_to(&self.message) } else { self.message };
         // A JVM cannot pass for the guard by naming one of the guard's own kinds.
-        let kind = match kind.as_str() {
-            "out_of_memory" => return Self::OutOfMemory,
-            "fatal" => return Self::Fatal(message),
+        let kind = match self.kind.as_str() {
+            "out_of_memory" => return Event::OutOfMemory,
+            "fatal" => return Event::Fatal(message),
             "bad_argument" => ErrorKind::BadArgument,
             "busy" => ErrorKind::Busy,
             "cancelled" => ErrorKind::Cancelled,
@@ -67,7 +72,7 @@ impl From<Failure> for Event {
             "timeout" => ErrorKind::Timeout,
             _ => ErrorKind::Error,
         };
-        Self::Failed(CallError::new(kind, message))
+        Event::Failed(CallError::new(kind, message))
     }
 }
 
@@ -84,7 +89,7 @@ mod tests {
         ];
         fuzz::mutations(&seeds, 20_000, |line| {
             let plain = serde_json::from_slice::<serde_json::Value>(line);
-            if let (Some((id, _)), Ok(plain)) = (parse(line), plain) {
+            if let (Some((id, _)), Ok(plain)) = (parse(line, &Disks::default()), plain) {
                 // Serde also reads a struct from a list of its fields.
                 assert_eq!(plain.get("id").unwrap_or(&plain[0]), &serde_json::json!(id));
             }
@@ -94,7 +99,7 @@ mod tests {
     #[test]
     fn a_jvm_cannot_ask_for_an_approval() {
         let line = br#"{"id": 7, "error": {"kind": "approval_required", "message": "m"}}"#;
-        let Some((7, Event::Failed(error))) = parse(line) else { panic!() };
+        let Some((7, Event::Failed(error))) = parse(line, &Disks::default()) else { panic!() };
         assert_eq!(error.kind, ErrorKind::Error);
     }
 }

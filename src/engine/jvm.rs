@@ -69,7 +69,6 @@ pub struct Jvm {
     process: Arc<Process>,
     input: mpsc::UnboundedSender<String>,
     next_id: AtomicU64,
-    disks: Disks,
     pub scratch: Arc<Scratch>,
 }
 
@@ -80,9 +79,9 @@ impl Jvm {
         database: Option<&Path>,
     ) -> Result<Self, CallError> {
         let (input, lines) = mpsc::unbounded_channel();
-        let process = Process::spawn(command, lines, Arc::clone(&scratch))?;
         let disks = Disks::new(scratch.parent(), database);
-        Ok(Self { process, input, next_id: 1.into(), disks, scratch })
+        let process = Process::spawn(command, lines, Arc::clone(&scratch), disks)?;
+        Ok(Self { process, input, next_id: 1.into(), scratch })
     }
 
     pub fn id(&self) -> Option<u32> {
@@ -210,7 +209,7 @@ impl Jvm {
                 biased;
                 () = &mut will_not_stop => break,
                 Some(event) = events.recv() => event,
-                cause = self.process.ended.wait() => return Err(self.disks.name_in(cause.clone())),
+                cause = self.process.ended.wait() => return Err(cause.clone()),
             };
             match event {
                 Event::Progress(progress) => work.report(progress),
@@ -226,7 +225,7 @@ impl Jvm {
                 Event::Failed(error) => {
                     pending.events = None;
                     let is_stopped = error.kind == ErrorKind::Cancelled;
-                    return Err(if is_stopped { stopped() } else { self.disks.name_in(error) });
+                    return Err(if is_stopped { stopped() } else { error });
                 }
                 Event::OutOfMemory | Event::Fatal(_) => {}
             }

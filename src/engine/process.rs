@@ -15,6 +15,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{SetOnce, mpsc};
 use tokio_util::sync::CancellationToken;
 
+use super::disks::Disks;
 use super::frames::{Event, MOST_FRAME_BYTES};
 use super::{Scratch, frames};
 use crate::lines;
@@ -37,6 +38,7 @@ pub struct Process {
     pub id: Option<u32>,
     /// Each request that should have stopped by now holds a clone.
     pub overdue: Arc<()>,
+    disks: Disks,
     dying: CancellationToken,
     killed_because: OnceLock<CallError>,
     log: Mutex<VecDeque<String>>,
@@ -44,10 +46,11 @@ pub struct Process {
 
 impl Process {
     /// Starts `command`, and writes `input` to it. `scratch` is kept until the process is gone.
-    pub fn spawn(
+    pub(super) fn spawn(
         mut command: Command,
         input: mpsc::UnboundedReceiver<String>,
         scratch: Arc<Scratch>,
+        disks: Disks,
     ) -> Result<Arc<Self>, CallError> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| CallError::failed("start Java", error))?;
@@ -55,7 +58,7 @@ impl Process {
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(CallError::failed("start Java", "it has no pipes"));
         };
-        let process = Arc::new(Self { id: child.id(), ..Self::default() });
+        let process = Arc::new(Self { id: child.id(), disks, ..Self::default() });
         tokio::spawn(process.dying.clone().run_until_cancelled_owned(write(stdin, input)));
         let supervised = Arc::clone(&process);
         tokio::spawn(async move {
@@ -109,7 +112,7 @@ impl Process {
                 let message = format!("Ghidra's answer is over {most} MiB; ask for less at once");
                 return self.kill(CallError::new(ErrorKind::TooLarge, message));
             };
-            match frames::parse(&line) {
+            match frames::parse(&line, &self.disks) {
                 Some((_, Event::OutOfMemory)) => self.kill(out_of_memory()),
                 Some((_, Event::Fatal(why))) => self.kill(given_up(&why)),
                 Some((id, event)) => {

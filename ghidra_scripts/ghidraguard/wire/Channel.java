@@ -26,6 +26,8 @@ public final class Channel {
   private final BufferedReader input;
   private final OutputStream output;
 
+  private record Problem(String kind, String message, boolean isWrite) {}
+
   /** Takes over both streams. */
   public Channel(InputStream input, OutputStream output) {
     this.input = new BufferedReader(new InputStreamReader(input, StandardCharsets.UTF_8));
@@ -69,6 +71,7 @@ public final class Channel {
   }
 
   void sendError(Long id, Failure failure) {
-    send(id, "error", Map.of("kind", failure.kind(), "message", failure.getMessage()), List.of());
+    Problem problem = new Problem(failure.kind(), failure.getMessage(), WriteErrors.isOne(failure));
+    send(id, "error", problem, List.of());
   }
 }

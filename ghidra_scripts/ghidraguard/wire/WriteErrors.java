@@ -15,6 +15,9 @@ public final class WriteErrors {
           "No space left on device|Disk quota exceeded|File too large|Input/output error"
               + "|Read-only file system");
 
+  /** How the engine words a failed write of which Ghidra tells it no cause. */
+  private static final Pattern UNEXPLAINED = Pattern.compile("Ghidra could not (save|write)");
+
   /** The thread that copies a program's file ahead of its next save. It can spoil only that. */
   private static final String COPIER = "Pre-Save";
 
@@ -47,6 +50,12 @@ public final class WriteErrors {
   /** For when a copy that failed has been begun again. */
   public static void forgetTheCopiers() {
     OF_THE_COPIER.set(null);
+  }
+
+  /** Says whether a failure is, or wraps, that of a write. */
+  static boolean isOne(Failure failure) {
+    return CAUSE.matcher(failure.getMessage()).find()
+        || UNEXPLAINED.matcher(failure.getMessage()).find();
   }
 
   static Logged latest() {
