@@ -31,6 +31,7 @@ final class ItemIndex {
   private final Map<String, Item> items = new HashMap<>();
 
   private final Set<String> folders = new TreeSet<>(Set.of("/"));
+  private final Path store;
   private final List<String> lines;
   private final boolean hasJournal;
   private long nextId;
@@ -47,6 +48,7 @@ final class ItemIndex {
   }
 
   ItemIndex(Path store) throws IOException {
+    this.store = store;
     lines = linesOf(store.resolve(FILE));
     String folder = "/";
     for (String line : lines) {
@@ -76,6 +78,19 @@ final class ItemIndex {
 
   Optional<String> idAt(String path) {
     return items.values().stream().filter(item -> item.path().equals(path)).map(Item::id).findAny();
+  }
+
+  /** Returns the folder that holds an item's files, and those of its neighbours. */
+  Path shelf(String id) {
+    return store.resolve(id.substring(5, 7));
+  }
+
+  Path properties(String id) {
+    return shelf(id).resolve(id + ".prp");
+  }
+
+  Path database(String id) {
+    return shelf(id).resolve("~" + id + ".db");
   }
 
   /** Whether Ghidra can use it without writing, and would then find these items and no others. */

@@ -65,12 +65,6 @@ final class Repair {
     new Repair(folder.resolve("user"), "ProgramUserData").run();
   }
 
-  /** Returns the folder of the database of the item at a project path, or else the store. */
-  static Path databaseOf(Path store, String path) throws IOException {
-    Repair files = new Repair(store, null);
-    return files.index.idAt(path).map(files::database).orElse(store);
-  }
-
   private void run() throws IOException {
     Set<String> ids = storedIds();
     boolean isIndexed =
@@ -80,15 +74,17 @@ final class Repair {
     }
     List<Item> items = new ArrayList<>();
     for (String id : ids) {
-      CutSave.takeBack(database(id), names(database(id)));
+      Path database = index.database(id);
+      List<String> files = names(database);
+      CutSave.takeBack(database, files);
       Item item = read(id);
       if (item != null) {
         items.add(item);
-      } else if (CutSave.hasVersion(names(database(id)))) {
+      } else if (CutSave.hasVersion(files)) {
         items.add(describeAgain(id));
       } else {
-        Files.deleteIfExists(properties(id));
-        FileUtilities.deleteDir(database(id).toFile());
+        Files.deleteIfExists(index.properties(id));
+        FileUtilities.deleteDir(database.toFile());
       }
     }
     tellApart(items);
@@ -107,7 +103,7 @@ final class Repair {
       for (String name : names(store.resolve(shelf))) {
         Matcher file = ITEM_FILE.matcher(name);
         String id = file.matches() ? file.group(name.startsWith("~") ? 2 : 1) : null;
-        if (id != null && shelf(id).endsWith(shelf)) {
+        if (id != null && index.shelf(id).endsWith(shelf)) {
           ids.add(id);
         }
       }
@@ -117,10 +113,11 @@ final class Repair {
 
   /** Returns null if the property file is missing or cut off. */
   private Item read(String id) throws IOException {
-    if (!Files.exists(properties(id)) || !text(properties(id)).contains("</FILE_INFO>")) {
+    if (!Files.exists(index.properties(id))
+        || !text(index.properties(id)).contains("</FILE_INFO>")) {
       return null;
     }
-    IndexedPropertyFile file = new IndexedPropertyFile(properties(id).toFile());
+    IndexedPropertyFile file = new IndexedPropertyFile(index.properties(id).toFile());
     return new Item(id, file.getParentPath(), file.getName(), file.getFileID());
   }
 
@@ -131,7 +128,7 @@ final class Repair {
         Stream.of(contentType, known.folder(), fileId, known.name())
             .map(XmlUtilities::escapeElementEntities)
             .toArray();
-    replace(properties(id), PROPERTIES.formatted(values));
+    replace(index.properties(id), PROPERTIES.formatted(values));
     Msg.warn(this, "recovered " + known.path());
     return new Item(id, known.folder(), known.name(), fileId);
   }
@@ -144,7 +141,7 @@ final class Repair {
       Item item = items.get(nth);
       if (!paths.add(item.path())) {
         String suffix = ".recovered-" + item.id();
-        Path file = properties(item.id());
+        Path file = index.properties(item.id());
         replace(file, NAME.matcher(text(file)).replaceFirst("$0" + suffix));
         items.set(nth, new Item(item.id(), item.folder(), item.name() + suffix, item.fileId()));
       }
@@ -160,18 +157,6 @@ final class Repair {
     } finally {
       Files.deleteIfExists(draft);
     }
-  }
-
-  private Path shelf(String id) {
-    return store.resolve(id.substring(5, 7));
-  }
-
-  private Path properties(String id) {
-    return shelf(id).resolve(id + ".prp");
-  }
-
-  private Path database(String id) {
-    return shelf(id).resolve("~" + id + ".db");
   }
 
   private static String text(Path file) throws IOException {

@@ -127,7 +127,8 @@ public final class Store {
   /** Returns the folder in which a file's database lies. */
   Path placeOf(DomainFile file) throws IOException {
     Path store = project.getProjectLocator().getProjectDir().toPath().toRealPath().resolve("idata");
-    return Repair.databaseOf(store, file.getPathname());
+    ItemIndex index = new ItemIndex(store);
+    return index.idAt(file.getPathname()).map(index::database).orElse(store);
   }
 
   int fileCount() {
