@@ -38,8 +38,12 @@ fn subject(act: &Act) -> String {
     }
     let path = act.path.known().filter(|_| act.basis != Basis::Origin).map(|path| &path.given);
     let program = act.program.known().map(|program| format!(" on program {}", quoted(program)));
-    let object = path.map(|path| format!(" of {}", quoted(path))).or(program).unwrap_or_default();
-    format!("{}{object}{argument}", act.effect)
+    let (action, of) = match act.effect {
+        Effect::Unknown => ("an unknown action".to_owned(), "on"),
+        effect => (effect.to_string(), "of"),
+    };
+    let object = path.map(|path| format!(" {of} {}", quoted(path))).or(program).unwrap_or_default();
+    format!("{action}{object}{argument}")
 }
 
 fn alternative(act: &Act, acts: &[Act]) -> &'static str {

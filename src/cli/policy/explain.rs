@@ -6,11 +6,11 @@ use std::sync::Arc;
 use guard::Backend;
 use guard::approval::describe_act;
 use guard::call::Transport;
-use guard::catalog::{OWN_SERVER, Tool};
+use guard::catalog::OWN_SERVER;
 use guard::memory::Memory;
 use guard::resolve::{Checked, resolve};
 use policy::text::{quoted, visible};
-use policy::{Act, Basis, Fact, Ruling, Verdict};
+use policy::{Act, Basis, Effect, Fact, Ruling, Verdict};
 use tokio::sync::watch;
 
 use crate::cli::Failure;
@@ -18,23 +18,23 @@ use crate::cli::call::Typed;
 use crate::config::settings::Settings;
 use crate::project::sharing::Attached;
 
-pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Failure> {
+pub(super) async fn run(
+    typed: &Typed,
+    server: Option<&str>,
+    settings: Arc<Settings>,
+) -> Result<(), Failure> {
     let loader = crate::surfaces::assembly::loader(Arc::clone(&settings));
     let loaded = loader.load()?;
     let mut out = io::stdout();
     writeln!(out, "policy: {}", visible(&loaded.files.join(", ")))?;
-    let tool = match loader.tool(&typed.tool) {
-        Some(tool) => tool,
-        None => {
-            writeln!(
-                out,
-                "{} is no known tool, so it is judged as `unknown`",
-                quoted(&typed.tool)
-            )?;
-            Arc::new(Tool::unknown(OWN_SERVER, &typed.tool))
-        }
-    };
-    let args = tool.check(typed.args()?)?;
+    let args = typed.args()?;
+    let tool = loader.described(server, &typed.tool, &args);
+    if tool.effect == Effect::Unknown {
+        let hint = if server.is_none() { "; for another server's, give `--server`" } else { "" };
+        let name = quoted(&typed.tool);
+        writeln!(out, "{name} is no known tool, so it is judged as `unknown`{hint}")?;
+    }
+    let args = tool.check(args)?;
     let toolbox = Arc::new(Attached::new(
         Arc::clone(&settings),
         watch::channel(loaded.policy.sandbox.clone()).1,
@@ -42,8 +42,9 @@ pub(super) async fn run(typed: &Typed, settings: Arc<Settings>) -> Result<(), Fa
     ));
     let (who, team) = (settings.who.clone(), settings.team_name());
     let call = Arc::new(Checked { policy: loaded.policy, who, team, tool, args });
-    let mut resolved =
-        resolve(&call, None, &Arc::new(settings.site()), Some(toolbox.clone())).await;
+    // Our project says nothing of another server's programs.
+    let inventory = (call.tool.server == OWN_SERVER).then(|| toolbox.clone() as _);
+    let mut resolved = resolve(&call, None, &Arc::new(settings.site()), inventory).await;
     let caller = call.caller(Transport::Cli);
     let settled = resolved.settle_doubts(toolbox.as_ref(), &call, &caller).await;
     let (acts, reach) = (resolved.acts, settled.and(resolved.reach));

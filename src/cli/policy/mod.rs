@@ -61,6 +61,9 @@ enum Command {
     Explain {
         #[command(flatten)]
         call: Typed,
+        /// As a call to the server of this name behind the proxy, by the shipped profiles
+        #[arg(long, value_name = "NAME")]
+        server: Option<String>,
         /// As a member of this team, on its project
         #[arg(long, value_name = "TEAM", value_parser = teams::check_name)]
         team: Option<String>,
@@ -103,7 +106,9 @@ pub(super) async fn run(options: Options, settings: Arc<Settings>) -> Result<(),
         }
         Command::Check { .. } => check(&loader),
         Command::Test { cases } => test(cases, &loader).await,
-        Command::Explain { call, .. } => explain::run(&call, settings).await,
+        Command::Explain { call, server, .. } => {
+            explain::run(&call, server.as_deref(), settings).await
+        }
         Command::Replay { policies, json, filter } => {
             let policies = loader.with_a_base([options.flags.policy, policies].concat())?;
             replay::run(&Settings { policies, ..settings.common().clone() }, filter, json)
@@ -159,7 +164,9 @@ async fn test(mut cases: Vec<PathBuf>, loader: &Loader) -> Result<(), Failure> {
     for named in &cases {
         let files =
             WalkDir::new(named).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>();
-        let mut files = files.map_err(|error| Failure::Usage(error.to_string()))?;
+        let mut files = files.map_err(|error| {
+            Failure::Usage(format!("{error}; to test a policy, name it with `--policy`"))
+        })?;
         let is_toml = |path: &Path| path.extension().is_some_and(|extension| extension == "toml");
         files.retain(|file| {
             !file.file_type().is_dir() && (file.depth() == 0 || is_toml(file.path()))

@@ -80,6 +80,11 @@ impl Loader {
         self.tools.iter().find(|tool| tool.name == name).cloned()
     }
 
+    /// The tool that a call of `name` is judged as, on our own server unless another is named.
+    pub fn described(&self, server: Option<&str>, name: &str, args: &policy::Args) -> Arc<Tool> {
+        self_test::described(server, name, args, &self.tools, self.recognise)
+    }
+
     pub fn load(&self) -> Result<Loaded, Fault> {
         self.load_stamping(&mut Stamps::default())
     }

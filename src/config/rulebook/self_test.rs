@@ -111,15 +111,25 @@ pub(super) fn checked(
     tools: &[Arc<Tool>],
     recognise: Recognise,
 ) -> Result<Checked, CallError> {
-    let server = test.server.as_deref();
-    let known = tools.iter().find(|t| t.name == test.tool && server.is_none_or(|s| s == t.server));
-    let foreign = || {
-        let profiled = server.and_then(|server| recognise(server, &test.tool, &test.args));
-        profiled.unwrap_or_else(|| Tool::unknown(server.unwrap_or(OWN_SERVER), &test.tool))
-    };
-    let tool = known.cloned().unwrap_or_else(|| Arc::new(foreign()));
+    let tool = described(test.server.as_deref(), &test.tool, &test.args, tools, recognise);
     let (args, who) = (tool.check(test.args.clone())?, test.who.clone().unwrap_or("local".into()));
     Ok(Checked { policy: Arc::clone(policy), who, team: test.team.clone(), tool, args })
+}
+
+/// One of `tools`, or else the tool of a shipped profile if a server is named, or else an unknown one.
+pub(super) fn described(
+    server: Option<&str>,
+    name: &str,
+    args: &Args,
+    tools: &[Arc<Tool>],
+    recognise: Recognise,
+) -> Arc<Tool> {
+    let known = tools.iter().find(|t| t.name == name && server.is_none_or(|s| s == t.server));
+    let foreign = || {
+        let profiled = server.and_then(|server| recognise(server, name, args));
+        profiled.unwrap_or_else(|| Tool::unknown(server.unwrap_or(OWN_SERVER), name))
+    };
+    known.cloned().unwrap_or_else(|| Arc::new(foreign()))
 }
 
 pub(super) fn report(test: &Test, outcome: &Outcome) -> TestReport {

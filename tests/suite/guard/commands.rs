@@ -75,6 +75,20 @@ fn explain_shows_acts_spellings_and_rules_and_runs_nothing() {
 }
 
 #[test]
+fn explain_judges_another_servers_tool_by_its_profile() {
+    let world = World::without_ghidra();
+    let explain = |words: &[&str]| world.run(&[&["policy", "explain"], words].concat());
+    let theirs = |call: [&str; 2]| explain(&[&["--server", "theirs"], &call[..]].concat());
+    let delete = ["delete_project_binary", "binary_name=a"];
+    assert_ends(&theirs(delete), 0, "verdict: deny by rule `deletes`");
+    assert_ends(&theirs(["list_exports", "binary_name=a"]), 0, "verdict: allow");
+    assert_ends(&theirs(["import_binary", "binary_path=.env"]), 0, "verdict: deny");
+    assert_ends(&theirs(["send_mail", "to=someone"]), 0, "judged as `unknown`\n");
+    assert_ends(&explain(&delete), 0, "give `--server`");
+    assert_ends(&world.run(&["policy", "test", "strict"]), 2, "name it with `--policy`");
+}
+
+#[test]
 fn call_prints_json_and_ends_with_the_status() {
     let world = World::without_ghidra();
     let printed = |output: &Output| serde_json::from_slice::<Value>(&output.stdout).unwrap();
