@@ -69,8 +69,8 @@ impl Tool for ListSymbolsProject {
         let pattern = given(&self.wanted.pattern).unwrap_or_default();
         let searched =
             cx.each_program(false, Sought::Symbols { kind: &kind, pattern }, list).await?;
-        let (programs_searched, Searched { answers: results, failures, .. }) =
-            (searched.count(), searched);
+        let programs_searched = searched.count();
+        let Searched { answers: results, failures, .. } = searched;
         let total = results.iter().map(|list| list.total).sum();
         Ok(SymbolListProject { kind, programs_searched, total, results, failures })
     }

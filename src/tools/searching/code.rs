@@ -60,8 +60,8 @@ impl Tool for SearchCodeProject {
         let search = self.how.search_for(self.query)?;
         let run = |program| search.clone().run(cx, program);
         let searched = cx.each_program(false, search.sought(), run).await?;
-        let (programs_searched, Searched { answers: results, failures, .. }) =
-            (searched.count(), searched);
+        let programs_searched = searched.count();
+        let Searched { answers: results, failures, .. } = searched;
         Ok(CodeSearchProjectResults {
             backend: search.backend(),
             query: search.query,

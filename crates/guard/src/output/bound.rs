@@ -149,6 +149,7 @@ fn fit_field(fields: &mut Map<String, Value>, name: &str, room: usize, cutter: &
 fn is_without_hits(row: &Value) -> bool {
     let is_zero = |count| row.get(count).map(|count| *count == 0);
     row.get("program").is_some_and(Value::is_string)
+        && row.get("error").is_none_or(Value::is_null)
         && is_zero("total").or(is_zero("returned")) == Some(true)
 }
 

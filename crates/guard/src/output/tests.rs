@@ -41,6 +41,10 @@ fn programs_without_a_hit_are_cut_first_and_only_from_a_result_that_is_too_long(
     assert_eq!(cut["results"], json!([row(300, 1)]));
     let said = cut["warnings"][0]["message"].as_str().unwrap();
     assert!(said.ends_with("leaves out 299 rows without a hit"), "{said}");
+
+    let failed = json!({"program": "p", "total": 0, "error": "no such target"});
+    let rows = Vec::from_iter((1..300).map(|nth| row(nth, 0)).chain([failed.clone()]));
+    assert_eq!(finished(json!({"results": rows}), json!({}), &SMALL)["results"], json!([failed]));
 }
 
 #[test]
