@@ -80,13 +80,12 @@ pub async fn get_function_at(cx: &Context<'_>) -> Result<Value, CallError> {
     }
 
     let Args { address: text } = cx.args()?;
-    let address = Address::parse(&text).ok_or_else(|| {
-        CallError::bad_argument(format!(
-            "{} is not an address; give hex such as `00401000`",
-            quoted(&text)
-        ))
-    })?;
-    let function = found(named::program(cx).await?.function_around(&address).await)?;
+    let program = named::program(cx).await?;
+    let address = match Address::parse(&text) {
+        Some(address) => address,
+        None => Lookup::for_reading(cx, &*program).place(&text).await?.address,
+    };
+    let function = found(program.function_around(&address).await)?;
     let function = function
         .ok_or_else(|| CallError::not_found(format!("no function holds {}", quoted(&text))))?;
     let mut detail = function_row(cx, &function);

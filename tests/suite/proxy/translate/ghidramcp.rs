@@ -70,6 +70,8 @@ fn reads(server: &Server) {
     assert_has(&program.c("main"), "return helper();");
     let inside = program.ok("get_function_at", json!({"address": "0x401005"}));
     assert_eq!(fields(&inside, ["name", "is_entry_point"]), json!(["main", false]));
+    let named = program.ok("get_function_at", json!({"address": "main"}));
+    assert_eq!(fields(&named, ["name", "is_entry_point"]), json!(["main", true]));
     let listing = program.ok("disassemble", json!({"target": "main", "count": 2}));
     assert_eq!(fields(&listing, ["instruction_count", "truncated"]), json!([2, true]));
     for (tool, target) in [("list_xrefs_to", "helper"), ("list_xrefs_from", "main")] {
