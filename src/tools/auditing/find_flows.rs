@@ -66,11 +66,17 @@ impl Tool for FindFlows {
             .await
         };
         let findings = program.cached::<Findings>(question, search).await?;
-        let Findings { sources, flows: all, gave_up, is_cut_short, lacks_main } = &findings.value;
+        let Findings { sources, flows: all, gave_up, is_cut_short, lacks_pointers, lacks_main } =
+            &findings.value;
         if *is_cut_short {
             let message = "in some functions not all places could be followed, as `gave_up` shows; \
                            `trace_value` can go on from there";
             cx.warn("search_incomplete", message);
+        }
+        if *lacks_pointers {
+            let message = "the program is too large to work out what each pointer points at, so \
+                           flows through lists, trees and hash tables may be missing";
+            cx.warn("pointers_incomplete", message);
         }
         if *lacks_main && is_command(&program.info().await?) {
             let message = "`main` was not found, so `argv` is no source; give it that name";

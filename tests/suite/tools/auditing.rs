@@ -120,6 +120,29 @@ fn a_call_through_a_pointer_is_a_gap_unless_all_its_targets_are_known() {
 }
 
 #[test]
+fn a_program_with_too_many_objects_to_tell_apart_is_warned_of_and_its_plain_flows_are_found() {
+    // Each call of an allocator makes an object of its own, so each level has ten times as many.
+    let flows = |levels: usize| {
+        let level = |nth| {
+            let call = format!("make{}();", nth - 1);
+            format!("char *make{nth}(void) {{ {} return {call} }}\n", call.repeat(9))
+        };
+        let source = format!(
+            "void *malloc(unsigned long); int getchar(void), system(const char *);\n\
+             char *make0(void) {{ return malloc(8); }}\n{}\
+             int main(void) {{ char *line = make{levels}(); *line = getchar(); system(line); }}",
+            String::from_iter((1..=levels).map(level))
+        );
+        let built = lab().compile(&format!("objects{levels}"), &source, &["-O0", "-fno-builtin"]);
+        let found = lab().import(&built).ok("find_flows", json!({}));
+        assert_eq!(found["flows"][0]["sink"], "system", "{found:#}");
+        found
+    };
+    assert_has(warning(&flows(6), "pointers_incomplete").unwrap(), "may be missing");
+    assert_eq!(warning(&flows(2), "pointers_incomplete"), None);
+}
+
+#[test]
 fn a_command_without_a_known_main_is_warned_of_and_so_is_a_search_that_meets_its_limit() {
     // Each turn of the chain is one more place, and one function may have 10,000.
     let chain = "x = labs(x);".repeat(1500);

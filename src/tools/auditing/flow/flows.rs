@@ -51,6 +51,8 @@ pub struct Findings {
     /// First those where the search met a limit.
     pub gave_up: Vec<End>,
     pub is_cut_short: bool,
+    /// The program is beyond the limits of working out what its pointers point at.
+    pub lacks_pointers: bool,
     /// `argv` was to be a source, and where the program gets it is not known.
     pub lacks_main: bool,
 }
@@ -83,6 +85,7 @@ pub fn find_flows(
         }
         search.run(budget)?;
         let reached = memory.as_ref().map(|it| it.spread(&seeds, budget)).transpose()?;
+        findings.lacks_pointers |= reached.as_ref().is_none_or(|it| it.is_cut_short);
         let reached = reached.unwrap_or_default();
         let by_names = search.arrivals.iter().map(|it| (it, &search.trails, true));
         let by_objects = reached.arrivals.iter().map(|it| (it, &reached.trails, false));

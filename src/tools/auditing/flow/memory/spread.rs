@@ -33,6 +33,8 @@ pub type Seed = (Id, Place, Position, Option<Point>);
 pub struct Reached {
     pub arrivals: Vec<Arrival>,
     pub trails: Trails,
+    /// Whether a limit was met, here or in working out what the pointers point at.
+    pub is_cut_short: bool,
     /// The functions in which it was followed to the end: those under `main`, unless a limit was
     /// met.
     pub(super) exhausted: HashSet<Id>,
@@ -113,7 +115,7 @@ impl<'a> Spread<'a> {
                 }
             }
         }
-        let Memory { instances, accesses, .. } = self.memory;
+        let Memory { instances, pointers, accesses } = self.memory;
         let is_cut_short = self.work >= MOST_WORK || accesses.is_full();
         let known = (0..instances.under_main).filter(|_| !is_cut_short);
         let exhausted = known.map(|index| instances.get(index).function).collect();
@@ -122,7 +124,8 @@ impl<'a> Spread<'a> {
             _ => None,
         });
         let (arrivals, trails) = (self.arrivals, self.trails);
-        Ok(Reached { arrivals, trails, exhausted, lost: lost.collect() })
+        let is_cut_short = is_cut_short || instances.is_full() || pointers.is_spent();
+        Ok(Reached { arrivals, trails, is_cut_short, exhausted, lost: lost.collect() })
     }
 
     /// `line` is the step that takes the data there.
