@@ -54,33 +54,45 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
         reader.jvm().await?;
         reader.cache.clear(&reader.name).await;
     }
-    let gather = async {
-        let (table, code) = (program.functions().await?, Code::of(reader).await?);
-        // Taken now, since an edit may drop some of it while the rest is decompiled.
-        let with_code = || table.value.iter().filter(|function| function.has_code());
-        let mut outcomes: HashMap<_, _> = with_code()
-            .filter_map(|it| Some((it.address.as_str(), code.value.get(&it.address)?)))
-            .collect();
-        let mut missing =
-            Vec::from_iter(with_code().filter(|it| !outcomes.contains_key(&*it.address)));
-        missing.sort_by_key(|function| std::cmp::Reverse(function.size));
-        from_cache = missing.is_empty();
-        let is_complete = match decompile_all(reader, missing, &mut outcomes).await {
-            Err(error) if error.kind != ErrorKind::Timeout => return Err(error),
-            ended => ended.is_ok(),
-        };
-        let functions = Vec::from_iter(with_code().filter_map(|it| {
-            let code = outcomes.remove(&*it.address)??;
-            Some(Function { label: it.label.clone(), address: it.address.clone(), code })
-        }));
-        // This allows for the ranking. The C itself is counted with `code`.
-        let (bytes, all) = (functions.iter().map(|it| it.c().len()).sum(), with_code().count());
-        let corpus = Corpus { functions, ranking: OnceLock::new(), all, is_complete };
-        Ok(Answer { value: corpus, warnings: table.warnings.clone(), bytes })
+    let find = async {
+        let ((first, was_kept), edited) = program.noting_edits(gather(program)).await?;
+        from_cache = was_kept;
+        if was_kept || edited.is_none() || !first.value.is_complete {
+            return Ok(first);
+        }
+        // Most of the C has been mended and kept, so this is quick.
+        let ((mut again, was_kept), edited) = program.noting_edits(gather(program)).await?;
+        again.warnings.extend(edited.filter(|_| !was_kept));
+        Ok(again)
     };
-    let corpus = program.cached_if(QUESTION.to_owned(), gather, |it| it.is_complete).await?;
+    let corpus = program.cached_if(QUESTION.to_owned(), find, |it| it.is_complete).await?;
     warn_of_gaps(program, &corpus.value);
     Ok((corpus, from_cache))
+}
+
+/// Also says whether no function had to be decompiled.
+async fn gather(program: &Program) -> Result<(Answer<Corpus>, bool), CallError> {
+    let (table, code) = (program.functions().await?, Code::of(&program.reader).await?);
+    // Taken now, since an edit may drop some of it while the rest is decompiled.
+    let with_code = || table.value.iter().filter(|function| function.has_code());
+    let mut outcomes: HashMap<_, _> = with_code()
+        .filter_map(|it| Some((it.address.as_str(), code.value.get(&it.address)?)))
+        .collect();
+    let mut missing = Vec::from_iter(with_code().filter(|it| !outcomes.contains_key(&*it.address)));
+    missing.sort_by_key(|function| std::cmp::Reverse(function.size));
+    let was_kept = missing.is_empty();
+    let is_complete = match decompile_all(&program.reader, missing, &mut outcomes).await {
+        Err(error) if error.kind != ErrorKind::Timeout => return Err(error),
+        ended => ended.is_ok(),
+    };
+    let functions = Vec::from_iter(with_code().filter_map(|it| {
+        let code = outcomes.remove(&*it.address)??;
+        Some(Function { label: it.label.clone(), address: it.address.clone(), code })
+    }));
+    // This allows for the ranking. The C itself is counted with `code`.
+    let (bytes, all) = (functions.iter().map(|it| it.c().len()).sum(), with_code().count());
+    let corpus = Corpus { functions, ranking: OnceLock::new(), all, is_complete };
+    Ok((Answer { value: corpus, warnings: table.warnings.clone(), bytes }, was_kept))
 }
 
 /// Decompiles every function into the stored index, and says whether each has C.

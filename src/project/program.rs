@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use guard::call::Warning;
 use guard::error::{CallError, ErrorKind};
 use guard::{Grant, ProgramArg, Read};
 use policy::text::{prefix, quoted, visible};
@@ -240,6 +241,20 @@ impl Program {
         is_kept: impl FnOnce(&T) -> bool,
     ) -> Result<Shared<T>, CallError> {
         Ok(self.passed_on(self.reader.cached_if(question, find, is_kept).await?))
+    }
+
+    /// For work of several requests. The warning is there if an edit may have come between them.
+    pub async fn noting_edits<T>(
+        &self,
+        work: impl Future<Output = Result<T, CallError>>,
+    ) -> Result<(T, Option<Warning>), CallError> {
+        let (start, done) = (self.reader.key(""), work.await?);
+        let message = format!(
+            "{} was edited meanwhile, so some functions may show as they were before; call again",
+            quoted(&self.name)
+        );
+        let is_edited = !self.reader.cache.is_current(&start);
+        Ok((done, is_edited.then(|| Warning::new("edited_meanwhile", message))))
     }
 
     /// Its warnings become the call's.

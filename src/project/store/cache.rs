@@ -161,6 +161,13 @@ impl Cache {
         }
     }
 
+    /// Whether the program is sure to be as it was when `key` was made.
+    pub fn is_current(&self, key: &Key) -> bool {
+        let mut is_current = false;
+        self.if_current(key, |_| is_current = true);
+        is_current
+    }
+
     pub fn count(&self) -> usize {
         self.contents.lock().answers.len()
     }

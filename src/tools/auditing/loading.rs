@@ -17,6 +17,19 @@ pub async fn graph(cx: &Context, program: &Program) -> Result<Shared<Graph>, Cal
 }
 
 async fn build(cx: &Context, program: &Program) -> Result<Answer<Graph>, CallError> {
+    let (parts, edited) = program.noting_edits(parts(program)).await?;
+    cx.compute(move |budget| {
+        let summaries = Vec::from_iter(parts.iter().flat_map(|part| &part.value));
+        let mut warnings = parts.first().map(|part| part.warnings.clone()).unwrap_or_default();
+        warnings.extend(warning_of_gaps(&summaries));
+        warnings.extend(edited.filter(|_| parts.len() > 1));
+        let bytes = parts.iter().map(|part| part.bytes).sum();
+        Ok(Answer { value: Graph::new(&summaries, budget)?, warnings, bytes })
+    })
+    .await
+}
+
+async fn parts(program: &Program) -> Result<Vec<Answer<Vec<Summary>>>, CallError> {
     let mut parts = Vec::<Answer<Vec<Summary>>>::new();
     while parts.last().is_none_or(|part| part.value.len() == FUNCTIONS_PER_PART) {
         let done = parts.len() * FUNCTIONS_PER_PART;
@@ -29,14 +42,7 @@ async fn build(cx: &Context, program: &Program) -> Result<Answer<Graph>, CallErr
             _ => error,
         })?);
     }
-    cx.compute(move |budget| {
-        let summaries = Vec::from_iter(parts.iter().flat_map(|part| &part.value));
-        let mut warnings = parts.first().map(|part| part.warnings.clone()).unwrap_or_default();
-        warnings.extend(warning_of_gaps(&summaries));
-        let bytes = parts.iter().map(|part| part.bytes).sum();
-        Ok(Answer { value: Graph::new(&summaries, budget)?, warnings, bytes })
-    })
-    .await
+    Ok(parts)
 }
 
 fn warning_of_gaps(summaries: &[&Summary]) -> Option<Warning> {

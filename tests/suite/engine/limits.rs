@@ -141,7 +141,7 @@ fn a_first_search_lets_an_edit_go_first_and_loses_no_function() {
 
     let (first, again) = (searcher.client.response(first).ok(), searcher.ok("search_code", search));
     assert!(first["warnings"].as_array().is_none_or(Vec::is_empty), "{first:#}");
-    assert_eq!(first["returned"], again["returned"]);
+    assert_eq!(first["matches"], again["matches"]);
 }
 
 /// Stops the one decompiler, which then stands for a slow one, and returns it with a call to it.
