@@ -19,6 +19,7 @@ import ghidraguard.c.StandardTypes;
 import ghidraguard.read.TypeNames;
 import ghidraguard.wire.Kind;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -35,6 +36,7 @@ final class FunctionFacts implements Facts.Writable {
   private static final String PARAMETER = "parameter ";
   private static final String LOCAL = "local ";
   private static final String TYPE = "type of local ";
+  private static final String COMMENT = "comment on ";
   private static final Gson JSON = new Gson();
 
   private final Program program;
@@ -78,11 +80,11 @@ final class FunctionFacts implements Facts.Writable {
     Facts.put(facts, "convention", function.getCallingConventionName());
     Facts.put(facts, "no_return", function.hasNoReturn());
     Facts.put(facts, "inline", function.isInline());
-    for (int index = 0; index < parameters.size(); index++) {
-      Facts.put(facts, PARAMETER + (index + 1), givenName(parameters.get(index)));
+    for (Map.Entry<String, Variable> variable : variables().entrySet()) {
+      Facts.put(facts, variable.getKey(), givenName(variable.getValue()));
+      Facts.put(facts, COMMENT + variable.getKey(), variable.getValue().getComment());
     }
     for (Variable local : function.getLocalVariables()) {
-      Facts.put(facts, LOCAL + key(local), givenName(local));
       Facts.put(facts, TYPE + key(local), local.getDataType().getPathName());
     }
     return facts;
@@ -113,28 +115,22 @@ final class FunctionFacts implements Facts.Writable {
       writeSignature(signature(wanted));
     }
     writeLocals(wanted);
-    List<Parameter> parameters = parameters();
-    for (int index = 0; index < parameters.size(); index++) {
-      name(parameters.get(index), Facts.text(wanted, PARAMETER + (index + 1)));
-    }
-    for (Variable local : function.getLocalVariables()) {
-      name(local, Facts.text(wanted, LOCAL + key(local)));
+    for (Map.Entry<String, Variable> variable : variables().entrySet()) {
+      name(variable.getValue(), Facts.text(wanted, variable.getKey()));
+      comment(variable.getValue(), Facts.text(wanted, COMMENT + variable.getKey()));
     }
     function.setSignatureSource(signature(wanted).source());
   }
 
   private void writeSignature(Signature wanted) throws UsrException {
-    List<Parameter> old = parameters();
     List<Parameter> parameters = new ArrayList<>();
     for (String type : wanted.parameters()) {
       int index = parameters.size();
-      Parameter parameter =
+      parameters.add(
           wanted.storage() == null
               ? new ParameterImpl(null, type(type), program)
               : new ParameterImpl(
-                  null, type(type), storage(wanted.storage().get(index + 1)), program);
-      parameter.setComment(index < old.size() ? old.get(index).getComment() : null);
-      parameters.add(parameter);
+                  null, type(type), storage(wanted.storage().get(index + 1)), program));
     }
     DataType result = type(wanted.returns());
     function.updateFunction(
@@ -188,6 +184,24 @@ final class FunctionFacts implements Facts.Writable {
     if (!Objects.equals(name, givenName(variable))) {
       variable.setName(name, name == null ? SourceType.DEFAULT : SourceType.USER_DEFINED);
     }
+  }
+
+  private static void comment(Variable variable, String comment) {
+    if (!Objects.equals(comment, variable.getComment())) {
+      variable.setComment(comment);
+    }
+  }
+
+  /** Returns the parameters and then the locals, each by the field that holds its name. */
+  private Map<String, Variable> variables() {
+    Map<String, Variable> variables = new LinkedHashMap<>();
+    for (Parameter parameter : parameters()) {
+      variables.put(PARAMETER + (variables.size() + 1), parameter);
+    }
+    for (Variable local : function.getLocalVariables()) {
+      variables.put(LOCAL + key(local), local);
+    }
+    return variables;
   }
 
   private List<Parameter> parameters() {
