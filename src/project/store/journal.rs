@@ -133,7 +133,7 @@ impl Journal {
     pub(super) async fn recover(&self, jvm: &Jvm, programs: &[Entry]) -> Result<(), CallError> {
         for ledger in recovery::journals(&self.folder) {
             let Some(entry) = recovery::program_of(&ledger, programs)? else {
-                ledger.end_journal()?;
+                recovery::give_up(&ledger)?;
                 continue;
             };
             let name = entry.name.clone();

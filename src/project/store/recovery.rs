@@ -26,6 +26,20 @@ pub fn program_of<'a>(
     Ok(programs.iter().filter(|_| edited.is_some()).find(is_it))
 }
 
+/// For a journal whose program's file is gone. Another file may have the program's identity now.
+pub fn give_up(ledger: &Ledger) -> Result<(), CallError> {
+    if let Some(last) = ledger.last()?.filter(|last| last.journaled) {
+        let notice = format!(
+            "after a crash the program's file was removed or replaced, so the edits up to call {} \
+             were not made again, and the last of them may be missing",
+            last.call
+        );
+        tracing::warn!("{notice}");
+        ledger.leave_notice(&notice)?;
+    }
+    ledger.end_journal()
+}
+
 /// Leaves a notice for the program's next caller of any edit that it has to leave out.
 pub async fn replay(
     jvm: &Jvm,

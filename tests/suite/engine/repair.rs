@@ -90,6 +90,21 @@ fn a_database_outlives_its_property_file_and_the_loss_of_its_name() {
 }
 
 #[test]
+fn a_journal_whose_program_has_got_another_file_id_is_not_given_up_in_silence() {
+    let world = world_with_project();
+    let (server, properties) = (Server::start(&world), properties_of(&world, "sample"));
+    server.program("sample").rename("leaf", "twig");
+    super::journal::crash(&server);
+    drop(server);
+    fs::write(&properties, "").unwrap();
+    fs::write(store(&world).join("~index.dat"), EMPTY_INDEX).unwrap();
+    let recovered = format!("recovered-{}", properties.file_stem().unwrap().display());
+    let listed = Server::start(&world).program(&recovered).ok("list_functions", json!({}));
+    let notice = crate::tools::lab::warning(&listed, "edits_left_out");
+    assert!(notice.unwrap().contains("may be missing"), "{listed:#}");
+}
+
+#[test]
 fn a_save_that_was_cut_short_is_taken_back_and_one_that_is_whole_stays() {
     let world = world_with_project();
     let file = |version| {
