@@ -58,7 +58,9 @@ impl Context {
             Waiting { patience, is_polled_batch: false, is_elsewhere: false },
             |cx| async move {
                 let program = Program::granted(&cx, &grant).await?;
-                let args = json!({"program": program.name, "analyzer_options": options});
+                let args = json!({
+                    "program": program.name, "analyzer_options": options, "call": cx.permit.call(),
+                });
                 let jvm = program.reader.jvm().await?;
                 let analysis =
                     jvm.ask(analysis_request("reanalyze", args, &cx.work, cx.settings()));

@@ -34,7 +34,7 @@ impl Context {
         };
         let deleted = writer.change("delete", json!({})).await;
         let session = writer.session.clone();
-        let listed = session.list_again().await;
+        let listed = session.list_after_a_save().await;
         let Deleted { remaining } = recording.attempt(deleted).await?;
         recording.attempt(listed).await?;
         recording.finish_whole("deleted the program".into()).await?;

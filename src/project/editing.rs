@@ -138,7 +138,7 @@ async fn make(
         return Ok((rows, true));
     }
     if sets_origins {
-        writer.session.list_again().await?;
+        writer.session.list_after_a_save().await?;
     }
     let mending = mend(writer, [&before, &after], reaches);
     if !is_unsaved {

@@ -39,8 +39,7 @@ impl Program {
         replace: bool,
     ) -> Result<(), CallError> {
         let (name, id) = (&*self.name, &*self.id);
-        Unpacking { name, id, origins, replace, is_nameless: false }
-            .run(&self.session, packed)
-            .await
+        let unpacking = Unpacking { name, id, origins, replace, is_nameless: false };
+        unpacking.run(&self.session, packed).await.and(self.session.list_after_a_save().await)
     }
 }

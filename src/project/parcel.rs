@@ -69,7 +69,7 @@ pub struct Unpacking<'a> {
 }
 
 impl Unpacking<'_> {
-    /// It is not cancelled, which would lose its work.
+    /// It is not cancelled, which would lose its work. The caller lists the programs afterwards.
     pub async fn run(self, session: &Session, packed: File) -> Result<(), CallError> {
         let Self { name, id, origins, replace, is_nameless } = self;
         let jvm = session.ghidra.jvm().await?;
@@ -86,7 +86,7 @@ impl Unpacking<'_> {
         let unpacked = jvm.ask::<IgnoredAny>(Request::housekeeping("unpack", args)).await;
         // The session may be a later one than its writer's.
         session.cache.forget(name);
-        unpacked.and(session.list_again().await)
+        unpacked.map(drop)
     }
 }
 

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::history::{Base, Intent, Ledger, Record, Snapshot, Step, Written, undo_of};
 use super::program::Program;
 use super::settling::settle;
+use super::store::saved_all_the_same;
 use super::undo::Undo;
 use super::writer::Writer;
 use super::{label, ops};
@@ -141,7 +142,9 @@ impl Recording {
 
     /// Notes the record as it is by now.
     pub async fn intend(&mut self) -> Result<(), CallError> {
-        let intent = Intent { record: self.record.clone(), leaves_receipt: self.whole.is_none() };
+        // The other changes to a whole program put a new file in its place.
+        let leaves_receipt = matches!(self.whole, None | Some("reanalyze"));
+        let intent = Intent { record: self.record.clone(), leaves_receipt };
         let (ledger, snapshot) = (self.ledger.clone(), self.snapshot.take());
         blocking(move || ledger.intend(&intent, snapshot)).await?;
         self.is_intended = true;
@@ -219,7 +222,7 @@ impl Recording {
 
     /// For a change to the program as a whole.
     pub async fn finish_whole(mut self, detail: String) -> Result<(), CallError> {
-        self.record.after = self.program.final_revision().await?;
+        self.record.after = self.program.final_revision().await.map_err(saved_all_the_same)?;
         self.record.steps = vec![Step::whole(self.whole.unwrap_or_default(), detail)];
         self.finish().await;
         Ok(())

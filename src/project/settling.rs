@@ -18,6 +18,8 @@ struct Receipt {
     call: String,
     /// Whether nothing has saved the file since.
     is_latest: bool,
+    /// Whether nothing has saved the file since it was made.
+    is_as_created: bool,
 }
 
 impl Context {
@@ -47,14 +49,18 @@ pub async fn settle(ledger: Ledger, program: Option<&Program>) -> Result<(), Cal
         Some(program) => program.final_revision().await?,
         None => None,
     };
-    let (was_made, after) = match program.filter(|_| now.is_some()) {
-        Some(program) if leaves_receipt => {
-            let Receipt { call, is_latest } = program.housekeeping("receipt").await?;
-            // What another tool has saved since has to show as a gap in the revisions.
-            (call == record.call, if is_latest { now } else { record.before.clone() })
+    let receipt: Option<Receipt> = match program.filter(|_| now.is_some()) {
+        Some(program) if !program.session.remote.has(&program.name) => {
+            Some(program.housekeeping("receipt").await?)
         }
-        _ => (!leaves_receipt && has_changed(&record, now.as_deref()), now),
+        _ => None,
     };
+    let (was_made, is_untouched_since) = match leaves_receipt {
+        true => receipt.map_or((false, true), |it| (it.call == record.call, it.is_latest)),
+        false => (has_changed(&record, now.as_deref()), receipt.is_none_or(|it| it.is_as_created)),
+    };
+    // What another tool has saved since has to show as a gap in the revisions.
+    let after = if is_untouched_since { now } else { record.before.clone() };
     blocking(move || ledger.conclude(&Record { after, ..record }, was_made)).await
 }
 

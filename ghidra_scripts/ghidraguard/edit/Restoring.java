@@ -20,7 +20,10 @@ public final class Restoring {
 
   private Restoring() {}
 
-  /** Keeps nothing if a step cannot be made again, since that would lose someone's work. */
+  /**
+   * Keeps nothing if a step cannot be made again, since that would lose someone's work, or if one
+   * that {@code is_required} cannot be undone.
+   */
   public static Draft apply(Context context) {
     List<String> undone = new ArrayList<>();
     List<Reach.Report> reaches = new ArrayList<>();
@@ -30,6 +33,8 @@ public final class Restoring {
       undone.add(failure);
       if (failure == null) {
         reaches.add(replay.reached());
+      } else if (step.flag("is_required")) {
+        return new Draft(new Report(undone, reaches, null, null), false);
       }
     }
     boolean isOnSnapshot = context.args().has("path");

@@ -48,6 +48,7 @@ public final class Imports {
           try {
             Program program = slot.openToWrite(request);
             Analysis.run(program, request);
+            Receipt.leave(program, request.args().text("call", ""));
             slot.save();
             return ProgramInfo.of(program);
           } finally {

@@ -9,8 +9,9 @@ import java.util.Map;
  * had made its change.
  *
  * @param isLatest whether nothing has saved the file since
+ * @param isAsCreated whether nothing has saved the file since it was made
  */
-public record Receipt(String call, boolean isLatest) {
+public record Receipt(String call, boolean isLatest, boolean isAsCreated) {
   /** A call, and the number of the version of the file that it saved. */
   private static final String KEY = "Guard Call";
 
@@ -21,7 +22,10 @@ public record Receipt(String call, boolean isLatest) {
 
   static Receipt in(DomainFile file, Map<String, String> metadata) {
     String text = metadata.getOrDefault(KEY, "");
+    boolean countsSaves = !file.isVersioned();
     return new Receipt(
-        text.split(" ")[0], !file.isVersioned() && text.endsWith(" " + file.getVersion()));
+        text.split(" ")[0],
+        countsSaves && text.endsWith(" " + file.getVersion()),
+        countsSaves && file.getVersion() == 1);
   }
 }

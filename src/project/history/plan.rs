@@ -1,6 +1,6 @@
 //! Which steps can be taken back, and from which snapshot. Nothing here touches Ghidra or a file.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use policy::text::quoted;
 
@@ -126,22 +126,30 @@ impl History {
         Err("the snapshot from before it is no longer kept".into())
     }
 
-    /// The records whose snapshots nothing can need after one more restore: those of restores, and
-    /// those since which nothing stood when the next was taken.
+    /// The records whose snapshots nothing can need after one more restore. A step starts from the
+    /// latest usable snapshot before it, and so will the next step to be made.
     pub fn superseded(&self, has_snapshot: impl Fn(&Record) -> bool) -> Vec<&Record> {
+        let standing = BTreeSet::from_iter(self.standing().map(|(at, ..)| at));
         let kept = self.records.iter().enumerate().filter(|(_, record)| has_snapshot(record));
-        let (restores, starts): (Vec<_>, Vec<_>) =
-            kept.partition(|(_, record)| record.is_restore());
-        let idle = starts.iter().zip(starts.iter().skip(1)).filter(|((from, _), (next, _))| {
-            let undone = self.undone_before(*next);
-            let mut between = self.steps().filter(|((nth, _), ..)| (*from..*next).contains(nth));
-            between.all(|(at, ..)| undone.contains_key(&at))
+        let kept = Vec::from_iter(kept);
+        let usable = kept.iter().filter_map(|&(nth, record)| {
+            (!record.is_restore() && self.surplus(nth, &standing).is_some()).then_some(nth)
         });
-        idle.map(|(start, _)| start).chain(&restores).map(|(_, record)| *record).collect()
+        let usable = BTreeSet::from_iter(usable);
+        let users = self.standing().filter(|(_, record, step)| record.undo(step) > Undo::Exact);
+        let users = users.map(|((nth, _), ..)| nth).chain([self.records.len()]);
+        let needed = BTreeSet::from_iter(users.filter_map(|nth| usable.range(..=nth).next_back()));
+        kept.into_iter().filter(|(nth, _)| !needed.contains(nth)).map(|(_, it)| it).collect()
     }
 
     /// The steps that the snapshot of record `from` has and should not. None if it cannot be mended.
     fn surplus(&self, from: usize, kept: &BTreeSet<At>) -> Option<Vec<At>> {
+        // It may hold a step that was taken back later, and whose record has been cut off.
+        let calls = HashSet::<&String>::from_iter(self.records.iter().map(|record| &record.call));
+        let mut undone_since = self.records.iter().skip(from).flat_map(|record| &record.undoes);
+        if undone_since.any(|(call, _)| !calls.contains(call)) {
+            return None;
+        }
         let (undone, mut surplus) = (self.undone_before(from), Vec::new());
         for (at, _, step) in self.steps().rev().filter(|((nth, _), ..)| *nth < from) {
             match (!undone.contains_key(&at), kept.contains(&at)) {
@@ -246,8 +254,11 @@ mod tests {
     fn a_snapshot_is_superseded_only_when_no_undo_can_start_from_it() {
         for (words, superseded) in [
             ("apply_type* script* -1* script*", "1 2"),
-            ("apply_type* script* set_comment -1* script*", "3"),
-            ("apply_type* apply_type* -0*", "2"),
+            ("apply_type* script* set_comment -1* script*", "1 3"),
+            ("apply_type* script* apply_type -1* script*", "3"),
+            ("apply_type* apply_type* -0*", "1 2"),
+            ("apply_type* script* script* -2* -1*", "2 3 4"),
+            ("apply_type* script* script* -2* -1* script*", "1 2 3 4"),
             ("apply_type* -0", ""),
         ] {
             let words = Vec::from_iter(words.split(' '));
@@ -265,6 +276,7 @@ mod tests {
             ("apply_type* then_outside set_comment", "another tool"),
             ("then_outside*", "another tool"),
             ("apply_type apply_type*", "no longer kept"),
+            ("apply_type* -99", "no longer kept"),
         ] {
             assert!(plan(words, 0).unwrap_err().contains(why), "{words}");
         }

@@ -130,7 +130,7 @@ impl Fetch {
         let is_nameless = self.summary.info.name == NAMELESS;
         let id = entry.stamped_id().unwrap_or_default();
         let unpacking = Unpacking { name, id, origins: Some(&origins), replace, is_nameless };
-        unpacking.run(session, packed).await?;
+        unpacking.run(session, packed).await.and(session.list_again().await)?;
         if let Some(revision) = session.revision(name)
             && session.cache.is_made_by(&self.summary.made_by)
         {

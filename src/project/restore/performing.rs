@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::restorer::Restorer;
 use crate::project::history::{At, Base, Plan, Record, Written};
 use crate::project::mending::Reach;
+use crate::project::ops;
 use crate::project::parcel::Parcel;
 use crate::project::recording::Recording;
 use crate::project::store::Entry;
@@ -72,23 +73,27 @@ impl Restorer {
             return Ok(written);
         }
         self.writer.session.journal.note_saved(&self.writer.name);
-        recording.attempt(self.writer.session.list_again().await).await?;
+        recording.attempt(self.writer.session.list_after_a_save().await).await?;
+        if recording.record.reverts.is_none() {
+            self.drop_superseded_snapshots(from);
+        }
         recording.finish().await;
-        self.drop_superseded_snapshots();
         Ok(written)
     }
 
     fn arguments(&self, plan: &Plan, snapshot: Option<&Parcel>, dry_run: bool) -> Value {
-        let steps = |places: &[At]| {
-            Vec::from_iter(places.iter().filter_map(|at| Some(self.history.get(*at)?.1)))
+        let undone = self.history.undone_before(usize::MAX);
+        let to_undo = |at: &At| {
+            let step = json!(self.history.get(*at)?.1);
+            Some(ops::joined([step, json!({"is_required": undone.contains_key(at)})]))
         };
         // An edit that is made again may have come from another program since the snapshot.
         let entry = self.writer.session.entry(&self.writer.name);
         let entry = entry.filter(|_| snapshot.is_some() && !plan.redo.is_empty());
         json!({
             "further_origins": entry.map(|entry| entry.origins().further_as_text()),
-            "undo": steps(&plan.undo),
-            "redo": steps(&plan.redo),
+            "undo": Vec::from_iter(plan.undo.iter().filter_map(to_undo)),
+            "redo": Vec::from_iter(plan.redo.iter().filter_map(|at| Some(self.history.get(*at)?.1))),
             "path": snapshot.map(Parcel::path),
             "stamp": Entry::stamp(&self.writer.id, &self.writer.name),
             "replace": true,
@@ -96,11 +101,14 @@ impl Restorer {
         })
     }
 
-    /// Or else a run of undos would push out the snapshots that earlier calls need.
-    fn drop_superseded_snapshots(&self) {
+    /// Or else a run of undos would push out the snapshots that earlier calls need. `start` is the
+    /// record from whose snapshot the program has just been made.
+    fn drop_superseded_snapshots(&self, start: Option<&Record>) {
         let has_snapshot = |record: &Record| self.ledger.snapshot(&record.call).is_some();
         for record in self.history.superseded(has_snapshot) {
-            self.ledger.drop_snapshot(&record.call);
+            if start.is_none_or(|start| start.call != record.call) {
+                self.ledger.drop_snapshot(&record.call);
+            }
         }
     }
 

@@ -18,7 +18,10 @@ impl Restorer {
         let detail = format!("took back the restore {}", restore.call);
         match self.ledger.snapshot(&restore.call) {
             None => self.make_again(restore, detail).await?,
-            Some(_) if self.dry_run => {}
+            Some(_) if self.dry_run => {
+                let from = self.history.records.iter().position(|it| it.call == restore.call);
+                self.perform(&Plan { from, ..Plan::default() }, true, |_, _| {}).await?;
+            }
             Some(_) => {
                 let snapshot = self.snapshot(restore)?;
                 let mut recording = Recording::of_whole(&self.writer, "restore").await?;

@@ -106,8 +106,11 @@ impl Restorer {
         if let Some((later, failure)) = self.failed_step(&plan, &report) {
             return Ok(Err(format!("{later} builds on it: {failure}")));
         }
-        let mut conflicts = report.conflicts(&plan);
-        conflicts.retain(|at, _| targets.contains(at));
+        let conflicts = report.conflicts(&plan);
+        if let Some((undone, why)) = conflicts.iter().find(|(at, _)| !targets.contains(at)) {
+            let undone = self.history.name(*undone);
+            return Ok(Err(format!("that would bring back {undone}, which was undone: {why}")));
+        }
         let is_mended = before == after
             || plan.from.is_none() && mend(&self.writer, [&before, &after], report.reaches).await;
         Ok(Ok(Done { conflicts, is_mended }))

@@ -28,6 +28,6 @@ pub use lease::Witness;
 pub use remote::{RemoteProgram, RemotePrograms};
 pub use resident::{IfAbsent, Resident};
 pub use seats::Seats;
-pub use session::Session;
+pub use session::{Session, saved_all_the_same};
 pub use shelf::Row;
 pub use turns::{Turn, Turns};

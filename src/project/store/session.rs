@@ -171,6 +171,11 @@ impl Session {
         Ok(())
     }
 
+    /// The same, when a failure must not pass for that of the change.
+    pub async fn list_after_a_save(&self) -> Result<(), CallError> {
+        self.list_again().await.map_err(saved_all_the_same)
+    }
+
     /// Starts work that is cancelled when the project closes.
     pub fn in_background<F>(&self, start: impl FnOnce(Work) -> F)
     where
@@ -190,4 +195,10 @@ impl Session {
         self.list_again().await?;
         close_project(jvm).await
     }
+}
+
+/// Repeating an undo or a script would make another change.
+pub fn saved_all_the_same(mut error: CallError) -> CallError {
+    error.message += ". But the change was saved before that, so do not repeat the call";
+    error
 }

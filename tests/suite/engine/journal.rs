@@ -33,7 +33,7 @@ pub fn crash(server: &Server) {
 }
 
 /// Has plain Ghidra list the functions of `sample`, and then rename some.
-fn in_plain_ghidra(world: &World, renames: &[(&str, &str)]) -> String {
+pub fn in_plain_ghidra(world: &World, renames: &[(&str, &str)]) -> String {
     let rename = |(function, name): &(&str, &str)| {
         let source = "ghidra.program.model.symbol.SourceType.USER_DEFINED";
         format!(r#"getFunctionAt(toAddr("{}")).setName("{name}", {source});"#, at(function, 0))

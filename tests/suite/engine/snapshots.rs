@@ -8,10 +8,13 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::full_disk::limit;
+use super::journal::{crash, in_plain_ghidra};
 use super::processes::{begin, is_running, jvm};
 use super::repair::tiny;
 use crate::support::World;
-use crate::tools::lab::{PROJECT, Server, eventually, projects, text, world_with_project};
+use crate::tools::lab::{
+    PROJECT, Server, assert_has, eventually, projects, text, world_with_project,
+};
 use crate::tools::scripts::script;
 
 #[test]
@@ -86,6 +89,30 @@ fn a_crash_between_a_save_and_its_record_leaves_earlier_patches_to_be_undone() {
     let restored = world.run(&["restore", "sample", "--call", text(&calls[1]["call"])]);
     assert!(restored.status.success(), "{restored:?}");
     assert!(!sample.c("answer").contains("return 7;") && !sample.described("late").is_null());
+}
+
+#[test]
+fn what_another_tool_saves_after_a_crash_is_not_put_down_to_the_interrupted_call() {
+    let in_an_analysis = |world: &World| {
+        let server = Server::start(world);
+        begin(&server, "reanalyze", json!({"program": "sample"}));
+        eventually("it has begun", || !history_files(world, "pending.json").is_empty());
+        crash(&server);
+    };
+    let after_a_script = |world: &World| {
+        let mut args = script(world, "Writes", "currentProgram.setCompiler(\"other\");");
+        (args["program"], args["read_only"]) = (json!("sample"), json!(false));
+        crash_before_the_record(world, "run_ghidra_script", args);
+    };
+    for interrupt in [in_an_analysis as fn(&World), after_a_script] {
+        let world = world_with_project();
+        Server::start(&world).program("sample").rename("left", "west");
+        let began = jiff::Timestamp::now().to_string();
+        interrupt(&world);
+        assert_has(&in_plain_ghidra(&world, &[("leaf", "by_hand")]), "Save succeeded");
+        world.run(&["restore", "sample", "--since", &began]);
+        assert!(Server::start(&world).program("sample").has_function("by_hand"));
+    }
 }
 
 #[test]

@@ -139,6 +139,31 @@ fn what_a_later_name_leans_on_stays_and_does_not_block_earlier_undos() {
 }
 
 #[test]
+fn a_prototype_that_is_undone_without_a_snapshot_gives_a_parameter_its_comment_back() {
+    let world = world_with_project();
+    let server = serve_as(&world, "alice");
+    let sample = server.program("sample");
+    let run = |name, on_leaf: &str| {
+        let body = format!(r#"var leaf = getGlobalFunctions("leaf").get(0); {on_leaf}"#);
+        let mut args = script(&world, name, &body);
+        args["read_only"] = json!(false);
+        sample.ok("run_ghidra_script", args)
+    };
+    let set = |prototype| {
+        sample.edit(json!([{"kind": "set_prototype", "target": "leaf", "prototype": prototype}]))
+    };
+    set("int leaf(int a, int b)");
+    run("Notes", r#"leaf.getParameter(1).setComment("in bytes");"#);
+    set("int leaf(void)");
+    let emptied = last_call(&sample);
+    // No snapshot will do, since the guard cannot repeat a script.
+    run("Later", r#"leaf.setComment("stays");"#);
+    assert_eq!(restore(&world, &["--call", &emptied])["conflicts"], json!([]));
+    let shown = run("Shows", r#"println(leaf.getParameter(1).getComment() + leaf.getComment());"#);
+    assert_has(&shown.to_string(), "in bytesstays");
+}
+
+#[test]
 fn scripts_analyses_replacements_and_deletes_can_be_taken_back() {
     let world = world_with_project();
     let server = serve_as(&world, "alice");
@@ -236,6 +261,33 @@ fn twenty_calls_are_tried_one_by_one() {
     assert_eq!([&restored["restored"], &conflicts].map(|list| rows(list).len()), [19, 2]);
     assert_has(text(&conflicts[0]), "builds on it");
     assert_has(text(&conflicts[1]), "it was not tried");
+}
+
+#[test]
+fn going_back_to_a_snapshot_never_brings_back_what_was_undone() {
+    let world = world_with_project();
+    let server = serve_as(&world, "alice");
+    let sample = server.program("sample");
+    let comment = |text| sample.ok("set_comment", json!({"address": "leaf", "comment": text}));
+    let declare =
+        |c| sample.edit(json!([{"kind": "set_prototype", "target": "leaf", "prototype": c}]));
+    let rename = |old, new| sample.edit(json!([variable("leaf", old, new)]));
+    declare("int leaf(int a, int other)");
+    rename("a", "b");
+    let first = last_call(&sample);
+    rename("other", "a");
+    let mut args = script(&world, "Writes", r#"currentProgram.setCompiler("other");"#);
+    args["read_only"] = json!(false);
+    sample.ok("run_ghidra_script", args);
+    let scripted = last_call(&sample);
+    comment("stays");
+    rename("a", "c");
+    assert_eq!(restore(&world, &["--call", &first])["conflicts"], json!([]));
+    let before = sample.c("leaf");
+    // In the script's snapshot, `a` is taken.
+    let refused = restore(&world, &["--call", &scripted]);
+    assert_has(text(&refused["conflicts"][0]["conflict"]), "would bring back");
+    assert_eq!(sample.c("leaf"), before);
 }
 
 #[test]
