@@ -55,15 +55,21 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
         reader.cache.clear(&reader.name).await;
     }
     let find = async {
-        let ((first, was_kept), edited) = program.noting_edits(gather(program)).await?;
+        let ((mut corpus, was_kept), mut edited) = program.noting_edits(gather(program)).await?;
         from_cache = was_kept;
-        if was_kept || edited.is_none() || !first.value.is_complete {
-            return Ok(first);
+        edited.take_if(|_| was_kept);
+        // After most edits the C has been mended and kept, so that this is quick.
+        if edited.is_some() && corpus.value.is_complete {
+            match program.noting_edits(gather(program)).await {
+                Ok(((again, was_kept), edited_again)) if again.value.is_complete => {
+                    (corpus, edited) = (again, edited_again.filter(|_| !was_kept));
+                }
+                Err(error) if error.kind != ErrorKind::Timeout => return Err(error),
+                _ => {}
+            }
         }
-        // Most of the C has been mended and kept, so this is quick.
-        let ((mut again, was_kept), edited) = program.noting_edits(gather(program)).await?;
-        again.warnings.extend(edited.filter(|_| !was_kept));
-        Ok(again)
+        corpus.warnings.extend(edited);
+        Ok(corpus)
     };
     let corpus = program.cached_if(QUESTION.to_owned(), find, |it| it.is_complete).await?;
     warn_of_gaps(program, &corpus.value);

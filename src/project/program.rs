@@ -243,6 +243,11 @@ impl Program {
         Ok(self.passed_on(self.reader.cached_if(question, find, is_kept).await?))
     }
 
+    /// Fetches it, if only the workers have it. To [`Self::noting_edits`] that looks like an edit.
+    pub async fn bring(&self) -> Result<(), CallError> {
+        self.reader.bring().await
+    }
+
     /// For work of several requests. The warning is there if an edit may have come between them.
     pub async fn noting_edits<T>(
         &self,
@@ -250,7 +255,7 @@ impl Program {
     ) -> Result<(T, Option<Warning>), CallError> {
         let (start, done) = (self.reader.key(""), work.await?);
         let message = format!(
-            "{} was edited meanwhile, so some functions may show as they were before; call again",
+            "{} may have been edited meanwhile, and some functions show as they were; call again",
             quoted(&self.name)
         );
         let is_edited = !self.reader.cache.is_current(&start);

@@ -59,8 +59,12 @@ impl Reader {
 
     /// Starts Ghidra and gives it the program, if need be.
     pub async fn jvm(&self) -> Result<Arc<Jvm>, CallError> {
-        self.unless_cancelled(self.remote.bring(&self.work)).await??;
+        self.bring().await?;
         self.unless_cancelled(self.ghidra.jvm()).await?
+    }
+
+    pub async fn bring(&self) -> Result<(), CallError> {
+        self.unless_cancelled(self.remote.bring(&self.work)).await?
     }
 
     /// None also while Ghidra does not have the program.

@@ -55,21 +55,24 @@ pub async fn settle(ledger: Ledger, program: Option<&Program>) -> Result<(), Cal
         }
         _ => None,
     };
-    let (was_made, is_untouched_since) = match leaves_receipt {
-        true => receipt.map_or((false, true), |it| (it.call == record.call, it.is_latest)),
-        false => (has_changed(&record, now.as_deref()), receipt.is_none_or(|it| it.is_as_created)),
+    let [old, new] = [record.before.as_deref(), now.as_deref()];
+    let (was_made, is_untouched_since) = if leaves_receipt {
+        receipt.map_or((false, true), |it| (it.call == record.call, it.is_latest))
+    } else if makes_a_file(&record) {
+        (old.map(file_of) != new.map(file_of), receipt.is_none_or(|it| it.is_as_created))
+    } else {
+        // Only the notes of earlier releases are of neither kind.
+        (old != new, true)
     };
     // What another tool has saved since has to show as a gap in the revisions.
     let after = if is_untouched_since { now } else { record.before.clone() };
     blocking(move || ledger.conclude(&Record { after, ..record }, was_made)).await
 }
 
-/// For a change to the program as a whole. Most put a new file in its place, whereas a save by
-/// another tool changes only the end of a revision.
-fn has_changed(intent: &Record, now: Option<&str>) -> bool {
+/// Whether it puts a new file in the program's place, or none. A save by another tool changes only
+/// the end of a revision.
+fn makes_a_file(intent: &Record) -> bool {
     let mut steps = intent.steps.iter();
-    let makes_a_file = intent.is_restore()
-        || steps.any(|step| step.undo() == Undo::Replaced || step.kind() == "script");
-    let [old, new] = [intent.before.as_deref(), now];
-    if makes_a_file { old.map(file_of) != new.map(file_of) } else { old != new }
+    intent.is_restore()
+        || steps.any(|step| step.undo() == Undo::Replaced || step.kind() == "script")
 }

@@ -92,6 +92,9 @@ final class FunctionFacts implements Facts.Writable {
 
   @Override
   public String support(String field) {
+    if (field.startsWith(COMMENT)) {
+      return support(field.substring(COMMENT.length()));
+    }
     if (field.startsWith(PARAMETER)) {
       return SIGNATURE;
     }
@@ -100,6 +103,9 @@ final class FunctionFacts implements Facts.Writable {
 
   @Override
   public boolean isSupported(String field, Map<String, JsonElement> facts) {
+    if (field.startsWith(COMMENT)) {
+      return isSupported(field.substring(COMMENT.length()), facts);
+    }
     return field.startsWith(PARAMETER)
         ? Integer.parseInt(field.substring(PARAMETER.length()))
             <= signature(facts).parameters().size()

@@ -65,7 +65,8 @@ final class Reach {
     }
     // A function's locals are all of it that its callers do not show.
     boolean showsInCallers =
-        has(changes, "symbol", "namespace") || has(changes, "function", "(?!(type of )?local ).*");
+        has(changes, "symbol", "namespace")
+            || has(changes, "function", "(?!(type of |comment on )?local ).*");
     boolean outdatesUsers = showsInCallers || renames && !now.isUnambiguous();
     FunctionNames names = new FunctionNames(program);
     return new Report(

@@ -11,7 +11,7 @@ use guard::store::private_folder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Intent, Record, Snapshot};
+use super::{History, Intent, Record, Snapshot};
 
 /// Beyond this, the older half of a program's records goes.
 const MOST_LOG_BYTES: u64 = 16 << 20;
@@ -75,10 +75,20 @@ impl Ledger {
             Ok((length, length + line.len() as u64))
         })?;
         if now > MOST_LOG_BYTES
-            && let Err(error) = self.writing(&self.log(), |log| halve(log, before as usize))
+            && let Err(error) = self.shorten(before as usize)
         {
             tracing::warn!("{error}");
         }
+        Ok(())
+    }
+
+    /// Also drops the snapshots that can then not be used, so that no later edit counts on one.
+    fn shorten(&self, length: usize) -> Result<(), CallError> {
+        let all = self.records()?;
+        self.writing(&self.log(), |log| halve(log, length))?;
+        let left = History { records: self.records()? };
+        let unusable = all.len().saturating_sub(left.records.len()) + left.first_mendable();
+        all.iter().take(unusable).for_each(|record| self.drop_snapshot(&record.call));
         Ok(())
     }
 
@@ -305,6 +315,20 @@ mod tests {
             let calls = calls(&ledger);
             assert_eq!([&calls[0], calls.last().unwrap()], [first, "25"]);
         }
+    }
+
+    #[test]
+    fn a_snapshot_goes_with_its_record_and_with_that_of_an_undone_step_that_it_holds() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::new(folder.path().join("p"));
+        let undo = Record { undoes: vec![("1".into(), 0)], ..record(3, 0) };
+        for record in [record(1, 7 << 20), record(2, 8 << 20), undo, record(4, 2 << 20)] {
+            ledger.add_snapshot(&record.call, io::empty()).unwrap().keep();
+            ledger.append(&record).unwrap();
+        }
+        assert_eq!(calls(&ledger), ["2", "3", "4"]);
+        let kept = ["1", "2", "3", "4"].map(|call| ledger.snapshot(call).is_some());
+        assert_eq!(kept, [false, false, true, true]);
     }
 
     #[test]

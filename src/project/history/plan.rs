@@ -142,12 +142,22 @@ impl History {
         kept.into_iter().filter(|(nth, _)| !needed.contains(nth)).map(|(_, it)| it).collect()
     }
 
+    /// The snapshot of a record before this one may hold a step that has since been taken back, and
+    /// whose record has been cut off.
+    pub(super) fn first_mendable(&self) -> usize {
+        let calls = HashSet::<&String>::from_iter(self.records.iter().map(|record| &record.call));
+        let reverted = self.records.iter().filter_map(|record| record.reverts.as_ref());
+        let reverted = HashSet::<&String>::from_iter(reverted);
+        let undoes_the_unknown = |record: &Record| {
+            record.undoes.iter().any(|(call, _)| !calls.contains(call))
+                && !reverted.contains(&record.call)
+        };
+        self.records.iter().rposition(undoes_the_unknown).unwrap_or(0)
+    }
+
     /// The steps that the snapshot of record `from` has and should not. None if it cannot be mended.
     fn surplus(&self, from: usize, kept: &BTreeSet<At>) -> Option<Vec<At>> {
-        // It may hold a step that was taken back later, and whose record has been cut off.
-        let calls = HashSet::<&String>::from_iter(self.records.iter().map(|record| &record.call));
-        let mut undone_since = self.records.iter().skip(from).flat_map(|record| &record.undoes);
-        if undone_since.any(|(call, _)| !calls.contains(call)) {
+        if from < self.first_mendable() {
             return None;
         }
         let (undone, mut surplus) = (self.undone_before(from), Vec::new());

@@ -35,7 +35,8 @@ pub fn give_up(ledger: &Ledger) -> Result<(), CallError> {
             last.call
         );
         tracing::warn!("{notice}");
-        ledger.leave_notice(&notice)?;
+        // A full disk is not to keep the other programs from being opened.
+        let _ = ledger.leave_notice(&notice);
     }
     ledger.end_journal()
 }

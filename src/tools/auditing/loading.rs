@@ -17,6 +17,7 @@ pub async fn graph(cx: &Context, program: &Program) -> Result<Shared<Graph>, Cal
 }
 
 async fn build(cx: &Context, program: &Program) -> Result<Answer<Graph>, CallError> {
+    program.bring().await?;
     let (parts, edited) = program.noting_edits(parts(program)).await?;
     cx.compute(move |budget| {
         let summaries = Vec::from_iter(parts.iter().flat_map(|part| &part.value));

@@ -139,7 +139,7 @@ fn what_a_later_name_leans_on_stays_and_does_not_block_earlier_undos() {
 }
 
 #[test]
-fn a_prototype_that_is_undone_without_a_snapshot_gives_a_parameter_its_comment_back() {
+fn an_undo_without_a_snapshot_loses_no_comment_on_a_variable() {
     let world = world_with_project();
     let server = serve_as(&world, "alice");
     let sample = server.program("sample");
@@ -161,6 +161,15 @@ fn a_prototype_that_is_undone_without_a_snapshot_gives_a_parameter_its_comment_b
     assert_eq!(restore(&world, &["--call", &emptied])["conflicts"], json!([]));
     let shown = run("Shows", r#"println(leaf.getParameter(1).getComment() + leaf.getComment());"#);
     assert_has(&shown.to_string(), "in bytesstays");
+
+    // A comment keeps its variable, even if the edit that stored the variable goes.
+    sample.edit(json!([variable("three_locals", "iVar1", "first")]));
+    let stored = last_call(&sample);
+    let local = r#"getGlobalFunctions("three_locals").get(0).getLocalVariables(null)"#;
+    run("Local", &format!(r#"for (var it : {local}) it.setComment("on " + it.getName());"#));
+    assert_eq!(restore(&world, &["--call", &stored])["conflicts"], json!([]));
+    let shown = run("Locals", &format!("for (var it : {local}) println(it.getComment());"));
+    assert_has(&shown.to_string(), "on first");
 }
 
 #[test]

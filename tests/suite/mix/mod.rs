@@ -28,7 +28,9 @@ fn every_caller_sees_what_the_model_allows_and_nothing_is_left_behind() {
     let world = ["QUERY_TIMEOUT_S", "ANALYZE_TIMEOUT_S"]
         .iter()
         .fold(every_tool::world(), |world, name| world.env(name, DEADLINE.to_string()))
-        .env("GHIDRA_GUARD_HEAP_MB", "1024");
+        .env("GHIDRA_GUARD_HEAP_MB", "1024")
+        // No caller ends its sessions, and a run is over before the first has been idle for an hour.
+        .env("GHIDRA_GUARD_MAX_SESSIONS", "4");
     let policy = format!(
         "version = 1\ndefault = 'allow'\n\
          [[deny]]\nname = 'inside'\nprogram = '{SECRET}'\nexcept.who = 'insider-*'"
