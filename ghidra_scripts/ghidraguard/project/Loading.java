@@ -116,7 +116,7 @@ public final class Loading implements AutoCloseable {
 
   @Override
   public void close() {
-    program.release(this);
+    Closing.release(program, this);
   }
 
   private static CompilerSpec target(Args args) {

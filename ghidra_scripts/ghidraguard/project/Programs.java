@@ -167,7 +167,7 @@ public final class Programs {
             return run(work, request, copy);
           } finally {
             decompilers.forget(copy);
-            copy.release(this);
+            Closing.release(copy, this);
           }
         });
   }

@@ -229,11 +229,12 @@ final class Slot {
 
   /** Closes the program without saving. */
   synchronized void close() {
-    if (program != null) {
-      decompilers.forget(program);
-      program.release(this);
-      program = null;
-    }
+    Program open = program;
+    program = null;
     isSpoiled = false;
+    if (open != null) {
+      decompilers.forget(open);
+      Closing.release(open, this);
+    }
   }
 }
