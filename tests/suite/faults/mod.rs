@@ -27,11 +27,20 @@ fn rehearse(rig: &mut Rig) -> BTreeMap<Job, Rehearsal> {
     chosen(Job::ALL).into_iter().map(|job| (job, rig.rehearse(job))).collect()
 }
 
-/// The first and the last act on each file, and every `stride`th in all.
+/// Ghidra's list of programs takes a few writes to change, and each of those matters.
+const FEW_ACTS: usize = 5;
+
+/// The first and the last act on each file, each act on a file that has few, and every `stride`th.
 fn places(files: &[String], stride: usize) -> BTreeSet<usize> {
-    let last = BTreeMap::from_iter(files.iter().zip(0..));
-    let first = BTreeMap::from_iter(files.iter().enumerate().rev().map(|(at, file)| (file, at)));
-    (0..files.len()).step_by(stride).chain(first.into_values()).chain(last.into_values()).collect()
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    files.iter().zip(0..).for_each(|(file, at)| by_file.entry(file).or_default().push(at));
+    let notable = by_file.into_values().flat_map(|acts| match acts[..] {
+        [first, .., last] if acts.len() > FEW_ACTS => vec![first, last],
+        _ => acts,
+    });
+    let endings = env::var("FAULTS_FILES").unwrap_or_default();
+    let is_chosen = |at: &usize| endings.split(',').any(|ending| files[*at].ends_with(ending));
+    (0..files.len()).step_by(stride).chain(notable).filter(is_chosen).collect()
 }
 
 fn cases_of(rig: &mut Rig, job: Job, victim: Victim, act: Act) -> Vec<Case> {

@@ -19,6 +19,9 @@ use crate::tools::lab::{PROJECT, Server, eventually, projects, rows, text};
 /// Ghidra may drop the cause when it fails to write these: its list of programs, and what it unpacks.
 const UNTOLD: [&str; 3] = [".prp", ".dat", ".pdb.db/"];
 
+/// What a thread gets in place of the fault, if `strace` lets go of it in the middle of one.
+const HALF_INJECTED: &str = "Function not implemented";
+
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Victim {
     /// The guard that the client has started, which writes the log.
@@ -109,13 +112,16 @@ impl Rig {
             Harm::At(act, spared, fault) => {
                 let tracer = Tracer::injecting(process, act, spared, fault);
                 let (reply, hit) = (self.send(&request), tracer.finish());
+                println!("struck {:?}", hit.first());
                 let is_untold = victim == Victim::Jvm
                     && (act == Act::Rename
                         || hit.iter().any(|file| UNTOLD.iter().any(|it| file.contains(it))));
                 let hit_files = !hit.is_empty() && hit.iter().all(|file| file.starts_with('/'));
                 if let (Reply::Failed(message), Some(cause)) = (&reply, fault.cause())
                     && hit_files
-                    && !(message.contains("`/") && (is_untold || message.contains(cause)))
+                    && !(message.contains("`/")
+                        && (is_untold
+                            || [cause, HALF_INJECTED].iter().any(|it| message.contains(it))))
                 {
                     complaint = Some(format!("no place or no cause for {hit:?} in: {message}"));
                 }
