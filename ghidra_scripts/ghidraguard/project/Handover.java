@@ -67,11 +67,10 @@ final class Handover {
     String name = saved.getName().substring(0, saved.getName().length() - SAVED.length());
     try {
       deleteIfPresent(saved.getParent(), name);
-    } catch (IOException e) {
+    } catch (FileInUseException e) {
       // The caller is told that nothing was replaced, so a later recovery must not do it either.
-      if (saved.getParent().getFile(name) != null) {
-        discard(saved);
-      }
+      // After any other failure the old file may be gone, though Ghidra still lists it.
+      discard(saved);
       throw e;
     }
     checked(saved.setName(name));
@@ -86,9 +85,12 @@ final class Handover {
     }
   }
 
-  /** Ghidra does not report a failure to write the file that describes a program. */
+  /**
+   * Ghidra does not report a failure to write the file that describes a program. Version 12 even
+   * remembers the content type that it meant to write, so only the class tells.
+   */
   private static DomainFile checked(DomainFile file) throws IOException {
-    if (file == null || !"Program".equals(file.getContentType())) {
+    if (file == null || !Program.class.isAssignableFrom(file.getDomainObjectClass())) {
       throw new IOException("a property file was cut off");
     }
     return file;

@@ -163,6 +163,7 @@ public final class Programs {
                   slot.file()
                       .getReadOnlyDomainObject(this, DomainFile.DEFAULT_VERSION, request.monitor());
           try {
+            store.checkListedWhole(slot.file());
             slot.unsaved.catchUp(new Context(request, copy, decompilers));
             return run(work, request, copy);
           } finally {

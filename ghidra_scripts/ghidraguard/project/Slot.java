@@ -136,6 +136,7 @@ final class Slot {
     if (program == null) {
       try {
         program = (Program) file().getDomainObject(this, true, false, request.monitor());
+        store.checkListedWhole(file());
         unsaved.catchUp(new Context(request, program, decompilers));
       } catch (VersionException e) {
         throw Kind.GHIDRA_ERROR.because(

@@ -144,6 +144,13 @@ public final class Store {
     return Receipt.in(file, metadata(file));
   }
 
+  /** For a file that has been opened. If it was listed as unreadable, no rule saw its origins. */
+  void checkListedWhole(DomainFile file) {
+    if (Map.of().equals(metadata.get(lastWritten(file)))) {
+      throw Kind.FATAL.because("Ghidra had failed to read the facts of `%s`", file.getName());
+    }
+  }
+
   private Map<String, String> metadata(DomainFile file) {
     return metadata.computeIfAbsent(lastWritten(file), unused -> readMetadata(file));
   }

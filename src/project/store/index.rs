@@ -152,8 +152,11 @@ impl Index {
                 Err(folder.failed("read the index of", error))
             }
             stored => {
-                let mut index =
-                    stored.ok().flatten().filter(|index| index.fingerprint == folder.fingerprint());
+                // A program without an origin could not be read, which may have been a passing failure.
+                let mut index = stored.ok().flatten().filter(|index| {
+                    index.fingerprint == folder.fingerprint()
+                        && index.programs.iter().all(|entry| entry.origin.is_some())
+                });
                 index.iter_mut().for_each(|index| identify(&mut index.programs));
                 Ok(index)
             }

@@ -105,6 +105,20 @@ fn a_journal_whose_program_has_got_another_file_id_is_not_given_up_in_silence() 
 }
 
 #[test]
+fn a_program_that_was_listed_without_its_origin_is_read_again() {
+    let world = world_with_project();
+    Server::start(&world).program("sample").rename("leaf", "twig");
+    eventually("it is saved and free", || crate::sharing::status(&world).is_null());
+    let file = projects(&world).join(format!("{PROJECT}.index.json"));
+    let mut index: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    let sample = &mut index["programs"][1];
+    (sample["stamp"], sample["origin"]) = Default::default();
+    fs::write(&file, index.to_string()).unwrap();
+    let history = Server::start(&world).program("sample").ok("list_history", json!({}));
+    assert_eq!(history["calls"][0]["tool"], "rename_function");
+}
+
+#[test]
 fn a_save_that_was_cut_short_is_taken_back_and_one_that_is_whole_stays() {
     let world = world_with_project();
     let file = |version| {
