@@ -2,7 +2,7 @@ package ghidraguard.project;
 
 import ghidra.program.model.listing.Program;
 import ghidraguard.wire.Failure;
-import ghidraguard.wire.Kind;
+import ghidraguard.wire.Unsound;
 
 /** Lets go of a program, even after a save of it has failed. */
 final class Closing {
@@ -19,7 +19,7 @@ final class Closing {
       }
       program.release(consumer);
     } catch (RuntimeException e) {
-      throw Kind.FATAL.because("Ghidra could not close a program: %s", Failure.reason(e));
+      Unsound.because("Ghidra could not close a program: " + Failure.reason(e));
     }
   }
 }

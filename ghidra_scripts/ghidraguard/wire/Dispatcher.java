@@ -94,11 +94,12 @@ public final class Dispatcher {
 
   private void answer(long id, String op, Request request) {
     try {
+      Unsound.check();
       Object result = find(op).run(request);
       running.remove(id);
       channel.send(id, "ok", result, request.warnings());
     } catch (Throwable thrown) {
-      Failure failure = request.explain(thrown);
+      Failure failure = Unsound.fatalIfSo(request.explain(thrown));
       running.remove(id);
       channel.sendError(id, failure);
     }
