@@ -19,8 +19,8 @@ const CALLERS: usize = 8;
 const ROUNDS: usize = 10;
 /// Of every call, in seconds.
 const DEADLINE: u64 = 120;
-/// A shorter run ends before the caches are full.
-const CALLS_TO_LEVEL_OFF: usize = 50_000;
+/// In a shorter run, Java is still enlarging its heap after the third round.
+const CALLS_TO_LEVEL_OFF: usize = 500_000;
 
 #[test]
 fn every_caller_sees_what_the_model_allows_and_nothing_is_left_behind() {
