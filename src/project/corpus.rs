@@ -54,15 +54,19 @@ pub async fn of(program: &Program, refresh: bool) -> Result<(Shared<Corpus>, boo
         reader.jvm().await?;
         reader.cache.clear(&reader.name).await;
     }
+    // What was all kept is taken at one moment, which no edit can come between.
+    let gather_once = || async {
+        let ((corpus, was_kept), edited) = program.noting_edits(gather(program)).await?;
+        Ok::<_, CallError>((corpus, was_kept, edited.filter(|_| !was_kept)))
+    };
     let find = async {
-        let ((mut corpus, was_kept), mut edited) = program.noting_edits(gather(program)).await?;
+        let (mut corpus, was_kept, mut edited) = gather_once().await?;
         from_cache = was_kept;
-        edited.take_if(|_| was_kept);
         // After most edits the C has been mended and kept, so that this is quick.
         if edited.is_some() && corpus.value.is_complete {
-            match program.noting_edits(gather(program)).await {
-                Ok(((again, was_kept), edited_again)) if again.value.is_complete => {
-                    (corpus, edited) = (again, edited_again.filter(|_| !was_kept));
+            match gather_once().await {
+                Ok((again, _, edited_again)) if again.value.is_complete => {
+                    (corpus, edited) = (again, edited_again);
                 }
                 Err(error) if error.kind != ErrorKind::Timeout => return Err(error),
                 _ => {}

@@ -110,12 +110,15 @@ impl History {
         };
         let kept: BTreeSet<_> =
             self.standing().map(|(at, ..)| at).filter(|at| !targets.contains(at)).collect();
+        let mendable = self.first_mendable();
         for (from, record) in self.records.iter().enumerate().take(first + 1).rev() {
             if record.is_restore() || !has_snapshot(record) {
                 continue;
             }
             self.check_unbroken(from, targets, &kept, revision)?;
-            if let Some(undo) = self.surplus(from, &kept) {
+            if from >= mendable
+                && let Some(undo) = self.surplus(from, &kept)
+            {
                 return Ok(Plan {
                     from: Some(from),
                     undo,
@@ -131,10 +134,10 @@ impl History {
     pub fn superseded(&self, has_snapshot: impl Fn(&Record) -> bool) -> Vec<&Record> {
         let standing = BTreeSet::from_iter(self.standing().map(|(at, ..)| at));
         let kept = self.records.iter().enumerate().filter(|(_, record)| has_snapshot(record));
-        let kept = Vec::from_iter(kept);
-        let usable = kept.iter().filter_map(|&(nth, record)| {
-            (!record.is_restore() && self.surplus(nth, &standing).is_some()).then_some(nth)
-        });
+        let (kept, mendable) = (Vec::from_iter(kept), self.first_mendable());
+        let usable = kept.iter().filter(|(nth, record)| *nth >= mendable && !record.is_restore());
+        let usable =
+            usable.filter_map(|&(nth, _)| self.surplus(nth, &standing).is_some().then_some(nth));
         let usable = BTreeSet::from_iter(usable);
         let users = self.standing().filter(|(_, record, step)| record.undo(step) > Undo::Exact);
         let users = users.map(|((nth, _), ..)| nth).chain([self.records.len()]);
@@ -157,9 +160,6 @@ impl History {
 
     /// The steps that the snapshot of record `from` has and should not. None if it cannot be mended.
     fn surplus(&self, from: usize, kept: &BTreeSet<At>) -> Option<Vec<At>> {
-        if from < self.first_mendable() {
-            return None;
-        }
         let (undone, mut surplus) = (self.undone_before(from), Vec::new());
         for (at, _, step) in self.steps().rev().filter(|((nth, _), ..)| *nth < from) {
             match (!undone.contains_key(&at), kept.contains(&at)) {

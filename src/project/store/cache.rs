@@ -60,6 +60,12 @@ struct Standing {
     backlog: Option<Backlog>,
 }
 
+impl Standing {
+    fn is_as_at(&self, key: &Key) -> bool {
+        self.generation == key.generation && !self.is_frozen
+    }
+}
+
 struct Kept {
     answer: Arc<dyn Any + Send + Sync>,
     bytes: usize,
@@ -155,17 +161,14 @@ impl Cache {
     /// Runs `keep` unless the program may have changed since `key` was made.
     pub fn if_current(&self, key: &Key, keep: impl FnOnce(Keeping)) {
         let (contents, program) = (&mut *self.contents.lock(), &key.place.program);
-        let standing = contents.standing(program);
-        if standing.generation == key.generation && !standing.is_frozen {
+        if contents.standing(program).is_as_at(key) {
             keep(Keeping { contents, program, capacity: self.capacity });
         }
     }
 
     /// Whether the program is sure to be as it was when `key` was made.
     pub fn is_current(&self, key: &Key) -> bool {
-        let mut is_current = false;
-        self.if_current(key, |_| is_current = true);
-        is_current
+        self.contents.lock().standing(&key.place.program).is_as_at(key)
     }
 
     pub fn count(&self) -> usize {

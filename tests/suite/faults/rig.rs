@@ -19,7 +19,8 @@ use crate::tools::lab::{PROJECT, Server, eventually, projects, rows, text};
 /// Ghidra may drop the cause when it fails to write these: its list of programs, and what it unpacks.
 const UNTOLD: [&str; 3] = [".prp", ".dat", ".pdb.db/"];
 
-/// What a thread gets in place of the fault, if `strace` lets go of it in the middle of one.
+/// `strace` fails a call by giving it an invalid number, and sets the error afterwards. A thread
+/// that it lets go of in between gets this one instead, so that the case says nothing about errors.
 const HALF_INJECTED: &str = "Function not implemented";
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -117,15 +118,15 @@ impl Rig {
                     && (act == Act::Rename
                         || hit.iter().any(|file| UNTOLD.iter().any(|it| file.contains(it))));
                 let hit_files = !hit.is_empty() && hit.iter().all(|file| file.starts_with('/'));
+                let is_garbled = matches!(&reply, Reply::Failed(it) if it.contains(HALF_INJECTED));
                 if let (Reply::Failed(message), Some(cause)) = (&reply, fault.cause())
                     && hit_files
-                    && !(message.contains("`/")
-                        && (is_untold
-                            || [cause, HALF_INJECTED].iter().any(|it| message.contains(it))))
+                    && !is_garbled
+                    && !(message.contains("`/") && (is_untold || message.contains(cause)))
                 {
                     complaint = Some(format!("no place or no cause for {hit:?} in: {message}"));
                 }
-                (reply, !hit.is_empty())
+                (reply, !hit.is_empty() && !is_garbled)
             }
             Harm::KillAfter(share) => thread::scope(|scope| {
                 scope.spawn(|| {
