@@ -1,5 +1,7 @@
 //! Deadlines, memory, and what a JVM may touch.
 
+use std::thread;
+
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -142,6 +144,24 @@ fn a_first_search_lets_an_edit_go_first_and_loses_no_function() {
     let (first, again) = (searcher.client.response(first).ok(), searcher.ok("search_code", search));
     assert!(first["warnings"].as_array().is_none_or(Vec::is_empty), "{first:#}");
     assert_eq!(first["matches"], again["matches"]);
+}
+
+#[test]
+fn a_search_warns_only_while_edits_keep_overtaking_it() {
+    let world = world_with_project();
+    let (searcher, editor) = (Server::start(&world), Server::start(&world));
+    let search = json!({"program": "sample", "query": "[{]", "limit": 0});
+    let warnings = || searcher.ok("search_code", search.clone())["warnings"].to_string();
+    thread::scope(|scope| {
+        let overtaken = scope.spawn(|| {
+            eventually("a search is overtaken", || warnings().contains("edited_meanwhile"));
+        });
+        for nth in (0..).take_while(|_| !overtaken.is_finished()) {
+            let c = format!("typedef int number{nth};");
+            editor.program("sample").edit(json!([{"kind": "define_type", "c": c}]));
+        }
+    });
+    assert!(!warnings().contains("edited_meanwhile"));
 }
 
 /// Stops the one decompiler, which then stands for a slow one, and returns it with a call to it.

@@ -139,6 +139,7 @@ impl Rig {
         if struck && matches!(harm, Harm::At(.., Fault::Kill) | Harm::KillAfter(_)) {
             self.revive(victim, process);
         }
+        println!("replied {reply:?}");
         self.check(rehearsal, &request, reply);
         assert_eq!(complaint, None);
         struck
@@ -177,6 +178,7 @@ impl Rig {
         let is_right = match &reply {
             Reply::Done => now == *after,
             Reply::Failed(message) if message.contains("nothing was changed") => now == *before,
+            Reply::Failed(message) if message.contains("the change was saved") => now == *after,
             Reply::Failed(_) | Reply::None => now == *before || now == *after,
         };
         assert!(

@@ -316,3 +316,17 @@ fn an_undo_that_took_no_snapshot_can_be_taken_back() {
     sample.ok("undo", json!({}));
     assert!(sample.has_function("leaf") && !sample.c("three_locals").contains("first"));
 }
+
+#[test]
+fn a_rehearsal_of_taking_back_a_restore_that_took_a_snapshot_changes_nothing() {
+    let world = world_with_project();
+    let server = serve_as(&world, "alice");
+    let sample = server.program("sample");
+    sample.edit(json!([{"kind": "define_type", "c": "struct pair { int a, b; }"}]));
+    sample.ok("undo", json!({}));
+    let undo = last_call(&sample);
+    let rehearsed = restore(&world, &["--call", &undo, "--dry-run"]);
+    assert!(sample.described("pair").is_null() && last_call(&sample) == undo);
+    assert_eq!(restore(&world, &["--call", &undo])["restored"], rehearsed["restored"]);
+    assert!(!sample.described("pair").is_null());
+}

@@ -27,7 +27,7 @@ fn rules_see_arguments_as_the_upstream_would_read_them() {
     let server = Scripted::offering(World::without_ghidra(), &[tool("run", properties)]);
     let client =
         server.proxy(&format!("{ALLOW_ALL}[[deny]]\ntool = 'run'\nargs.force = true"), &[]);
-    client.call("run", json!({})).fails("denied");
+    client.call("run", json!({})).fails("denied").saying("an unknown action");
     client.call("run", json!({"force": "yes"})).fails("denied");
     assert_eq!(client.call("run", json!({"force": "no"})).ok()["got"], json!({"force": false}));
 }
