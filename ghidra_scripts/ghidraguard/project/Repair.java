@@ -27,11 +27,12 @@ import utilities.util.FileUtilities;
  *
  * <p>Ghidra ignores a failed write of an item's property file. When it cannot save a replayed
  * journal it deletes the index to build another, gives up at such a file, and from then on creates
- * items over the ones that it forgot. Each step here is atomic, and none removes a program.
+ * items over the ones that it forgot. Each step here is atomic, and none removes a program that
+ * Ghidra has not deleted.
  */
 final class Repair {
   private static final Pattern ITEM_FILE =
-      Pattern.compile("(\\p{XDigit}{8})\\.prp|~(\\p{XDigit}{8})\\.db");
+      Pattern.compile("(\\p{XDigit}{8})\\.prp|~(\\p{XDigit}{8})\\.db(\\.delete)?");
   private static final Pattern NAME = Pattern.compile("NAME=\"NAME\"[^>]*VALUE=\"[^\"]*");
   private static final String PROPERTIES =
       """
@@ -75,6 +76,7 @@ final class Repair {
     List<Item> items = new ArrayList<>();
     for (String id : ids) {
       Path database = index.database(id);
+      settleDelete(database, index.properties(id));
       List<String> files = names(database);
       CutSave.takeBack(database, files);
       Item item = read(id);
@@ -94,6 +96,19 @@ final class Repair {
       Files.deleteIfExists(store.resolve("~journal.bak"));
       replace(store.resolve(ItemIndex.FILE), index.textFor(items));
       Files.deleteIfExists(store.resolve(ItemIndex.JOURNAL));
+    }
+  }
+
+  /** Ghidra deletes by renaming the database, removing the property file, and then the database. */
+  private static void settleDelete(Path database, Path properties) throws IOException {
+    Path doomed = database.resolveSibling(database.getFileName() + ".delete");
+    if (!Files.exists(doomed)) {
+      return;
+    }
+    if (Files.exists(properties) && !Files.exists(database)) {
+      Files.move(doomed, database, StandardCopyOption.ATOMIC_MOVE);
+    } else {
+      FileUtilities.deleteDir(doomed.toFile());
     }
   }
 
