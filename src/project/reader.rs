@@ -31,6 +31,8 @@ pub struct Reader {
     remote: Remote,
     /// That of its file when the project was last listed.
     listed_revision: Option<String>,
+    /// Whether Ghidra failed to read it then, so that no rule has seen its origins.
+    lacks_origin: bool,
     /// When its call began, and how long that may take. None for work ahead of any call.
     allowance: Option<(Instant, Duration)>,
 }
@@ -49,6 +51,7 @@ impl Reader {
             ghidra: Arc::clone(&session.ghidra),
             remote: Remote::of(session, name, settings),
             listed_revision: session.revision(name),
+            lacks_origin: session.lacks_origin(name),
             allowance: Some((Instant::now(), settings.query_timeout)),
         }
     }
@@ -112,7 +115,8 @@ impl Reader {
     /// Has to come before the stored index is read or added to.
     pub async fn learn_revision(&self) -> Result<(), CallError> {
         let key = self.key("");
-        if self.cache.revision(&self.name).is_none()
+        if !self.lacks_origin
+            && self.cache.revision(&self.name).is_none()
             && let Some(revision) = self.revision().await?
         {
             self.remote.stock(&self.work).await?;

@@ -173,10 +173,12 @@ public final class Store {
         opened.release(this);
       }
     } catch (IOException | UsrException | RuntimeException e) {
-      if (WriteErrors.in(e) != null) {
-        // The caller must not go on with an older list of programs.
+      String cause = WriteErrors.in(e);
+      if (cause != null || file.isOpen()) {
+        // The caller must not go on with an older list, or use a program that has no origins.
         throw Kind.FATAL.because(
-            "Ghidra could not read `%s`: %s", file.getName(), WriteErrors.in(e));
+            "Ghidra could not read `%s`: %s",
+            file.getName(), cause == null ? Failure.reason(e) : cause);
       }
       // It is damaged, or of a newer Ghidra. The other programs are still to be listed.
       return facts;

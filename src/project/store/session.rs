@@ -107,6 +107,10 @@ impl Session {
         self.find(program, |entry| entry.id() == id) == Some(true)
     }
 
+    pub fn lacks_origin(&self, program: &str) -> bool {
+        self.find(program, |entry| entry.origin.is_none()) == Some(true)
+    }
+
     pub fn entry(&self, program: &str) -> Option<Entry> {
         self.find(program, Entry::clone)
     }

@@ -30,6 +30,11 @@ fn properties_of(world: &World, program: &str) -> PathBuf {
         .unwrap()
 }
 
+fn database_of(world: &World, program: &str) -> PathBuf {
+    let properties = properties_of(world, program);
+    properties.with_file_name(format!("~{}.db", properties.file_stem().unwrap().display()))
+}
+
 /// The arguments that import a file too small to take any time.
 pub fn tiny(world: &World, name: &str) -> serde_json::Value {
     let file = world.write(&format!("ws/{name}"), [b"\xc3", name.as_bytes()].concat());
@@ -109,22 +114,50 @@ fn a_program_that_was_listed_without_its_origin_is_read_again() {
     let world = world_with_project();
     Server::start(&world).program("sample").rename("leaf", "twig");
     eventually("it is saved and free", || crate::sharing::status(&world).is_null());
-    let file = projects(&world).join(format!("{PROJECT}.index.json"));
+    forget_origin_of_sample(&world);
+    let history = Server::start(&world).program("sample").ok("list_history", json!({}));
+    assert_eq!(history["calls"][0]["tool"], "rename_function");
+}
+
+fn forget_origin_of_sample(world: &World) {
+    let file = projects(world).join(format!("{PROJECT}.index.json"));
     let mut index: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
     let sample = &mut index["programs"][1];
     (sample["stamp"], sample["origin"]) = Default::default();
     fs::write(&file, index.to_string()).unwrap();
-    let history = Server::start(&world).program("sample").ok("list_history", json!({}));
-    assert_eq!(history["calls"][0]["tool"], "rename_function");
+}
+
+#[test]
+fn no_stored_answer_is_given_about_a_program_whose_origins_cannot_be_read() {
+    let world = world_with_project();
+    assert!(Server::start(&world).program("sample").has_function("leaf"));
+    eventually("it is free", || crate::sharing::status(&world).is_null());
+    let file = database_of(&world, "sample").join("db.1.gbf");
+    let file = fs::File::options().write(true).open(file).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    file.set_len(100).and_then(|()| file.set_modified(modified)).unwrap();
+    let server = Server::start(&world);
+    server.program("sample").fails("list_functions", json!({}), "ghidra_error").saying("damaged");
+    assert!(server.program("crackme").has_function("check_password"));
+}
+
+#[test]
+fn a_delete_that_was_cut_short_is_taken_back_or_finished() {
+    let world = world_with_project();
+    let databases = ["crackme", "sample"].map(|name| database_of(&world, name));
+    let doomed = databases.each_ref().map(|it| it.with_extension("db.delete"));
+    databases.iter().zip(&doomed).for_each(|(from, to)| fs::rename(from, to).unwrap());
+    fs::remove_file(properties_of(&world, "crackme")).unwrap();
+    let server = Server::start(&world);
+    assert_eq!(server.programs(), json!(["sample"]));
+    assert_has(&server.program("sample").c("leaf"), "counter");
+    assert!(!doomed[0].exists() && !databases[0].exists());
 }
 
 #[test]
 fn a_save_that_was_cut_short_is_taken_back_and_one_that_is_whole_stays() {
     let world = world_with_project();
-    let file = |version| {
-        let id = properties_of(&world, "sample").file_stem().unwrap().display().to_string();
-        store(&world).join(format!("00/~{id}.db/db.{version}.gbf"))
-    };
+    let file = |version| database_of(&world, "sample").join(format!("db.{version}.gbf"));
     let first = fs::read(file(1)).unwrap();
     Server::start(&world).program("sample").rename("leaf", "twig");
     eventually("it is saved and free", || crate::sharing::status(&world).is_null());
