@@ -45,8 +45,9 @@ fn places(files: &[String], stride: usize) -> BTreeSet<usize> {
 
 fn cases_of(rig: &mut Rig, job: Job, victim: Victim, act: Act) -> Vec<Case> {
     let files = rig.watch(job, victim, act);
-    let faults =
-        |at| chosen(Fault::ALL).into_iter().map(move |it| (job, victim, Harm::At(act, at, it)));
+    let mut faults = chosen(Fault::ALL);
+    faults.retain(|fault| (act, *fault) != (Act::Remove, Fault::FullDisk));
+    let faults = |at| faults.iter().map(move |it| (job, victim, Harm::At(act, at, *it)));
     let stride =
         if (victim, act) == (Victim::Jvm, Act::Write) { setting("FAULTS_STRIDE", 1) } else { 1 };
     let cases = Vec::from_iter(places(&files, stride).into_iter().flat_map(faults));

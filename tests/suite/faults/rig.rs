@@ -114,15 +114,10 @@ impl Rig {
                 let tracer = Tracer::injecting(process, act, spared, fault);
                 let (reply, hit) = (self.send(&request), tracer.finish());
                 println!("struck {:?}", hit.first());
-                let is_untold = victim == Victim::Jvm
-                    && (act == Act::Rename
-                        || hit.iter().any(|file| UNTOLD.iter().any(|it| file.contains(it))));
-                let hit_files = !hit.is_empty() && hit.iter().all(|file| file.starts_with('/'));
                 let is_garbled = matches!(&reply, Reply::Failed(it) if it.contains(HALF_INJECTED));
                 if let (Reply::Failed(message), Some(cause)) = (&reply, fault.cause())
-                    && hit_files
                     && !is_garbled
-                    && !(message.contains("`/") && (is_untold || message.contains(cause)))
+                    && !is_explained(message, cause, (victim, act), &hit)
                 {
                     complaint = Some(format!("no place or no cause for {hit:?} in: {message}"));
                 }
@@ -267,6 +262,16 @@ impl Drop for Rig {
     fn drop(&mut self) {
         self.world.run(&["stop"]);
     }
+}
+
+/// Whether an error names the place and the cause, as far as `victim` can know them.
+fn is_explained(message: &str, cause: &str, (victim, act): (Victim, Act), hit: &[String]) -> bool {
+    let hit_files = !hit.is_empty() && hit.iter().all(|file| file.starts_with('/'));
+    let has_place = message.contains("`/") || hit.iter().any(|file| message.contains(file));
+    let is_untold = victim == Victim::Jvm
+        && (matches!(act, Act::Rename | Act::Remove)
+            || hit.iter().any(|file| UNTOLD.iter().any(|it| file.contains(it))));
+    !hit_files || has_place && (is_untold || message.contains(cause))
 }
 
 /// A program's revision has its file's time in it.

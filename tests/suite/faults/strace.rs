@@ -19,6 +19,7 @@ pub enum Act {
     Write,
     Sync,
     Rename,
+    Remove,
 }
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -30,13 +31,14 @@ pub enum Fault {
 }
 
 impl Act {
-    pub const ALL: [Self; 3] = [Self::Write, Self::Sync, Self::Rename];
+    pub const ALL: [Self; 4] = [Self::Write, Self::Sync, Self::Rename, Self::Remove];
 
     fn system_calls(self) -> &'static str {
         match self {
             Self::Write => "write,writev,pwrite64,pwritev,copy_file_range,sendfile,ftruncate",
             Self::Sync => "fsync,fdatasync",
             Self::Rename => "/^rename",
+            Self::Remove => "/^(unlink|rmdir)",
         }
     }
 }
@@ -149,11 +151,13 @@ fn other_than_files(process: u32) -> Vec<String> {
     others.map(|it| it.file_name().into_string().unwrap()).collect()
 }
 
-/// The file that a line of `strace` shows being written, synced, or renamed to.
+/// The file that a line of `strace` shows being written, synced, renamed to, or removed.
 fn file_in(line: &str) -> Option<String> {
     let (name, arguments) = line.split_once('(')?;
     let path = match name.rsplit(' ').next()? {
         rename if rename.starts_with("rename") => arguments.rsplit('"').nth(1)?,
+        "unlink" | "rmdir" => arguments.split('"').nth(1)?,
+        "unlinkat" if arguments.contains(", \"/") => arguments.split('"').nth(1)?,
         "copy_file_range" => arguments.split('<').nth(2)?.split('>').next()?,
         _ => arguments.split('<').nth(1)?.split('>').next()?,
     };
