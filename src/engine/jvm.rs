@@ -16,7 +16,6 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use super::Scratch;
-use super::disks::Disks;
 use super::frames::Event;
 use super::process::Process;
 
@@ -79,8 +78,7 @@ impl Jvm {
         database: Option<&Path>,
     ) -> Result<Self, CallError> {
         let (input, lines) = mpsc::unbounded_channel();
-        let disks = Disks::new(scratch.parent(), database);
-        let process = Process::spawn(command, lines, Arc::clone(&scratch), disks)?;
+        let process = Process::spawn(command, lines, Arc::clone(&scratch), database)?;
         Ok(Self { process, input, next_id: 1.into(), scratch })
     }
 

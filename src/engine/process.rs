@@ -1,7 +1,9 @@
 //! A JVM's process: its pipes, its end, and what it said last.
 
 use std::collections::{HashMap, VecDeque};
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -42,6 +44,9 @@ pub struct Process {
     dying: CancellationToken,
     killed_because: OnceLock<CallError>,
     log: Mutex<VecDeque<String>>,
+    /// Whether it holds a project. Once at work, it then logs about programs of any caller.
+    is_shared: bool,
+    has_answered: AtomicBool,
 }
 
 impl Process {
@@ -50,7 +55,7 @@ impl Process {
         mut command: Command,
         input: mpsc::UnboundedReceiver<String>,
         scratch: Arc<Scratch>,
-        disks: Disks,
+        database: Option<&Path>,
     ) -> Result<Arc<Self>, CallError> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| CallError::failed("start Java", error))?;
@@ -58,7 +63,8 @@ impl Process {
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(CallError::failed("start Java", "it has no pipes"));
         };
-        let process = Arc::new(Self { id: child.id(), disks, ..Self::default() });
+        let (disks, is_shared) = (Disks::new(scratch.parent(), database), database.is_some());
+        let process = Arc::new(Self { id: child.id(), disks, is_shared, ..Self::default() });
         tokio::spawn(process.dying.clone().run_until_cancelled_owned(write(stdin, input)));
         let supervised = Arc::clone(&process);
         tokio::spawn(async move {
@@ -116,6 +122,7 @@ impl Process {
                 Some((_, Event::OutOfMemory)) => self.kill(out_of_memory()),
                 Some((_, Event::Fatal(why))) => self.kill(given_up(&why)),
                 Some((id, event)) => {
+                    self.has_answered.store(true, Ordering::Relaxed);
                     let listener = self.listeners.lock().get(&id).cloned();
                     if let Some(listener) = listener {
                         let _ = listener.send(event).await;
@@ -159,7 +166,9 @@ impl Process {
             "Ghidra ended unexpectedly ({status}). Acknowledged edits are saved, and the next \
              call starts it again"
         );
-        if !log.is_empty() {
+        if self.is_shared && self.has_answered.load(Ordering::Relaxed) {
+            tracing::warn!("Ghidra ended unexpectedly ({status}). Its last words:\n{log}");
+        } else if !log.is_empty() {
             message += &format!(". Its last words:\n{log}");
         }
         CallError::new(ErrorKind::GhidraError, message).with(CRASHED, true)
@@ -184,4 +193,21 @@ fn out_of_memory() -> CallError {
          larger `GHIDRA_GUARD_HEAP_MB`",
     )
     .with(CRASHED, true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn callers_get_the_last_words_unless_those_may_be_about_anothers_program() {
+        let tells = |is_shared, has_answered: bool| {
+            let process =
+                Process { is_shared, has_answered: has_answered.into(), ..Process::default() };
+            process.note(b"INFO Deleted local file secret");
+            process.cause(None).message.contains("secret")
+        };
+        assert!(tells(false, true) && tells(true, false));
+        assert!(!tells(true, true));
+    }
 }

@@ -50,8 +50,7 @@ fn keep_label(program: &Program) -> Result<(), CallError> {
 
 fn no_way_back(program: &Program, mut error: CallError) -> CallError {
     error.message = format!(
-        "nothing was changed, as no snapshot of {} could be kept (it needs room in `TMPDIR` and in \
-         the project's folder): {}",
+        "nothing was changed, as no snapshot of {} could be kept: {}",
         quoted(&program.name),
         error.message
     );

@@ -22,7 +22,9 @@ fn a_dead_jvm_fails_the_call_in_flight_and_the_next_call_starts_another() {
         folders.flatten().any(|folder| folder.path().join("large").exists())
     });
     signal(first, Signal::KILL);
-    server.client.response(import).fails("ghidra_error").saying("SIGKILL");
+    let crashed = server.client.response(import);
+    crashed.fails("ghidra_error").saying("SIGKILL");
+    assert!(!crashed.0.to_string().contains("last words"), "{}", crashed.0);
 
     assert_has(&sample.c("left"), "twig(");
     assert_eq!(server.programs(), json!(["crackme", "sample"]));
