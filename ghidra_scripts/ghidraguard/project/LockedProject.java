@@ -46,7 +46,9 @@ final class LockedProject extends DefaultProject {
       }
       goBy(owner(locator));
       repair(locator);
-      return new LockedProject(locator, false);
+      Project project = new LockedProject(locator, false);
+      awaitCleanup();
+      return project;
     } catch (LockException e) {
       if (locator.getMarkerFile().getUsableSpace() == 0) {
         throw Kind.GHIDRA_ERROR.because("Ghidra could not write its lock: `TMPDIR` is full");
@@ -54,6 +56,18 @@ final class LockedProject extends DefaultProject {
       throw Kind.BUSY.because(
           "project `%s` is open in another Ghidra%s; close it there and try again",
           locator.getName(), holder(locator));
+    }
+  }
+
+  /**
+   * Ghidra removes left-over copies for saves in the background as it opens a project. On a busy
+   * machine it would also get that of a program which we have opened since, whose save then fails.
+   */
+  private static void awaitCleanup() throws InterruptedException {
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread.getName().equals("Database-Item-Cleanup")) {
+        thread.join();
+      }
     }
   }
 

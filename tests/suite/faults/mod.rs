@@ -88,6 +88,12 @@ fn a_sample_of_failed_writes_loses_nothing() {
 }
 
 #[test]
+#[ignore = "needs strace 6.3 and leave to trace; .ci/run has both"]
+fn a_thread_that_starts_late_spoils_no_save() {
+    Rig::new().bear_late_threads(Job::Batch);
+}
+
+#[test]
 #[ignore = "takes hours"]
 fn every_failed_write_loses_nothing() {
     let mut rig = Rig::new();

@@ -98,6 +98,17 @@ impl Rig {
         tracer.finish()
     }
 
+    /// Opens the project and does the job, while each new thread of the JVM starts late.
+    pub fn bear_late_threads(&mut self, job: Job) {
+        let request = self.prepare(job);
+        let jvm = self.process(Victim::Jvm);
+        self.release();
+        let tracer = Tracer::delaying_threads(jvm);
+        let reply = self.send(&request);
+        assert!(tracer.finish().iter().any(|line| line.ends_with("(DELAYED)")));
+        assert!(matches!(reply, Reply::Done), "{reply:?}");
+    }
+
     /// Says whether the harm struck. The error is what went wrong, after which the rig is spent.
     pub fn attempt(&mut self, job: &Rehearsal, victim: Victim, harm: Harm) -> Result<bool, String> {
         let attempt = AssertUnwindSafe(|| self.suffer(job, victim, harm));

@@ -82,6 +82,14 @@ impl Tracer {
         Self { running: Arc::new(Some(child).into()), thread: thread::spawn(files) }
     }
 
+    /// Each thread that a JVM starts then waits a second before it runs, as it sets its name.
+    pub fn delaying_threads(process: u32) -> Self {
+        let options = ["--trace=prctl", "--inject=prctl:delay_enter=1s"];
+        let (child, output) = attach_with(process, options.map(Into::into).into());
+        let lines = move || output.map_while(Result::ok).collect();
+        Self { running: Arc::new(Some(child).into()), thread: thread::spawn(lines) }
+    }
+
     /// Lets `spared` acts succeed. Its result is the file of each act that met the fault.
     pub fn injecting(process: u32, act: Act, spared: usize, fault: Fault) -> Self {
         let first = if spared == 0 { fault.injection() } else { "signal=STOP" };
@@ -129,13 +137,18 @@ fn step(process: u32, output: &mut Output, acts: usize) -> bool {
 }
 
 fn attach(process: u32, act: Act, injection: Option<&str>) -> (Child, Output) {
+    let mut options = vec![format!("--trace={}", act.system_calls())];
+    options.extend(injection.map(|it| format!("--inject={}:{it}", act.system_calls())));
+    if act == Act::Write {
+        options.push(format!("--trace-fds=!{}", other_than_files(process).join(",")));
+    }
+    attach_with(process, options)
+}
+
+fn attach_with(process: u32, options: Vec<String>) -> (Child, Output) {
     let mut strace = Command::new("strace");
     strace.args(["-f", "-y", "-s0", "--detach-on=execve", "--signal=none", "--status=!detached"]);
-    strace.arg(format!("--trace={}", act.system_calls())).arg(format!("--attach={process}"));
-    strace.args(injection.map(|it| format!("--inject={}:{it}", act.system_calls())));
-    if act == Act::Write {
-        strace.arg(format!("--trace-fds=!{}", other_than_files(process).join(",")));
-    }
+    strace.args(options).arg(format!("--attach={process}"));
     let mut child = strace.stderr(Stdio::piped()).spawn().expect("these tests need strace");
     let mut output = BufReader::new(child.stderr.take().unwrap()).lines();
     let greeting = output.next().unwrap().unwrap();
