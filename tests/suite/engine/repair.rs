@@ -114,17 +114,13 @@ fn a_program_that_was_listed_without_its_origin_is_read_again() {
     let world = world_with_project();
     Server::start(&world).program("sample").rename("leaf", "twig");
     eventually("it is saved and free", || crate::sharing::status(&world).is_null());
-    forget_origin_of_sample(&world);
-    let history = Server::start(&world).program("sample").ok("list_history", json!({}));
-    assert_eq!(history["calls"][0]["tool"], "rename_function");
-}
-
-fn forget_origin_of_sample(world: &World) {
-    let file = projects(world).join(format!("{PROJECT}.index.json"));
+    let file = projects(&world).join(format!("{PROJECT}.index.json"));
     let mut index: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
     let sample = &mut index["programs"][1];
     (sample["stamp"], sample["origin"]) = Default::default();
     fs::write(&file, index.to_string()).unwrap();
+    let history = Server::start(&world).program("sample").ok("list_history", json!({}));
+    assert_eq!(history["calls"][0]["tool"], "rename_function");
 }
 
 #[test]
